@@ -1,0 +1,1 @@
+"""Benchmarks: each subpackage is one command that prints its tables."""

@@ -1,0 +1,1 @@
+"""Held-out accuracy of the default network beside black boxes and other maps."""

@@ -1,0 +1,112 @@
+"""Other packages that predict from a map. Each is imported only when it is used."""
+
+import shutil
+import subprocess
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.metrics import pairwise_distances_argmin
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+
+SOM_PEERS = ("xyf", "minisom", "susi")
+PEERS = (*SOM_PEERS, "umap")
+
+EPOCHS = 100
+MOST_STEPS = {"xyf": 300_000, "minisom": 50_000, "susi": 10_000}
+LONGEST_SIDE = 20
+
+
+def is_installed(name: str) -> bool:
+    """Say whether the peer can run here."""
+    if name != "xyf":
+        return find_spec(name) is not None
+    command = ["Rscript", "-e", "library(kohonen)"]
+    return bool(shutil.which("Rscript")) and not subprocess.call(command, stderr=subprocess.DEVNULL)
+
+
+class Peer(BaseEstimator):
+    """One of `PEERS`, on preprocessed columns. A SOM has about 5 √rows units, the usual rule."""
+
+    def __init__(self, name: str, task: str):
+        self.name = name
+        self.task = task
+
+    def fit(self, X, y):
+        if self.task == "classification":
+            self.classes_, y = np.unique(y, return_inverse=True)
+        if self.name == "umap":
+            self.predictor_ = _fit_umap(X, y, self.task)
+        else:
+            side = min(round((5 * len(X) ** 0.5) ** 0.5), LONGEST_SIDE)
+            steps = min(EPOCHS * len(X), MOST_STEPS[self.name])
+            fit = {"xyf": _fit_xyf, "minisom": _fit_minisom, "susi": _fit_susi}[self.name]
+            self.predictor_ = fit(X, y, self.task, side, steps)
+        return self
+
+    def predict(self, X):
+        predicted = np.ravel(self.predictor_.predict(X))
+        return self.classes_[predicted] if self.task == "classification" else predicted
+
+
+def _as_columns(y, task):
+    return np.eye(y.max() + 1)[y] if task == "classification" else y[:, None]
+
+
+def _winner_takes_all(prototypes, values, task):
+    if task == "classification":
+        return KNeighborsClassifier(1).fit(prototypes, values.argmax(axis=1))
+    return KNeighborsRegressor(1).fit(prototypes, values)
+
+
+def _fit_xyf(X, y, task, side, steps):
+    script = Path(__file__).resolve().with_name("xyf.R")
+    with tempfile.TemporaryDirectory() as folder:
+        X.astype(float).tofile(Path(folder, "x"))
+        _as_columns(y, task).astype(float).tofile(Path(folder, "y"))
+        arguments = [script, folder, len(X), side, steps // len(X), task]
+        subprocess.run(["Rscript", *map(str, arguments)], check=True)
+        # Reading the label codebook lets every unit predict; kohonen's own predict can give NA.
+        prototypes, values = (
+            np.fromfile(Path(folder, name)).reshape(side * side, -1)
+            for name in ("prototypes", "values")
+        )
+    return _winner_takes_all(prototypes, values, task)
+
+
+def _fit_minisom(X, y, task, side, steps):
+    from minisom import MiniSom
+
+    # The default decay ends at a third of the first radius, which blurs the prototypes.
+    decays = {"decay_function": "linear_decay_to_zero"}
+    decays["sigma_decay_function"] = "inverse_decay_to_one"
+    som = MiniSom(side, side, X.shape[1], sigma=side / 4, random_seed=0, **decays)
+    som.random_weights_init(X)
+    som.train(X, steps, random_order=True)
+    prototypes = som.get_weights().reshape(side * side, -1)
+    winners = pairwise_distances_argmin(X, prototypes)
+    occupied, targets = np.unique(winners), _as_columns(y, task)  # empty units have no vote
+    votes = np.array([targets[winners == unit].mean(axis=0) for unit in occupied])
+    return _winner_takes_all(prototypes[occupied], votes, task)
+
+
+def _fit_susi(X, y, task, side, steps):
+    import susi
+
+    settings = {"n_iter_unsupervised": steps, "n_iter_supervised": steps, "n_jobs": 1}
+    if task == "classification":
+        model = susi.SOMClassifier(side, side, do_class_weighting=False, random_state=0, **settings)
+    else:
+        model = susi.SOMRegressor(side, side, random_state=0, **settings)
+    return model.fit(X, y)
+
+
+def _fit_umap(X, y, task):
+    from umap import UMAP
+
+    if task == "classification":
+        return make_pipeline(UMAP(random_state=0), KNeighborsClassifier(5)).fit(X, y)
+    return make_pipeline(UMAP(target_metric="l2", random_state=0), KNeighborsRegressor(5)).fit(X, y)
