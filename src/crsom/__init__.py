@@ -1,1 +1,53 @@
-"""Supervised self-organizing maps."""
+"""Supervised self-organizing maps: one model that both predicts and draws the problem."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from crsom import metrics
+    from crsom.core.errors import DataWarning, InputError
+    from crsom.loading import load
+    from crsom.mapnet import MapClassifier, MapRegressor
+    from crsom.report import Report, explore
+    from crsom.rrbf import SOM, RRBFAutoencoder, RRBFClassifier, SRRBFClassifier
+    from crsom.tables import read_table
+
+__all__ = [
+    "SOM",
+    "DataWarning",
+    "InputError",
+    "MapClassifier",
+    "MapRegressor",
+    "RRBFAutoencoder",
+    "RRBFClassifier",
+    "Report",
+    "SRRBFClassifier",
+    "explore",
+    "load",
+    "metrics",
+    "read_table",
+]
+
+# Names are imported on first use, so that `crsom --help` does not wait for scikit-learn.
+_HOMES = {
+    "core.errors": ("DataWarning", "InputError"),
+    "loading": ("load",),
+    "mapnet": ("MapClassifier", "MapRegressor"),
+    "report": ("Report", "explore"),
+    "rrbf": ("SOM", "RRBFAutoencoder", "RRBFClassifier", "SRRBFClassifier"),
+    "tables": ("read_table",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("metrics", "torch"):
+        return import_module(f"crsom.{name}")
+    for home, names in _HOMES.items():
+        if name in names:
+            globals()[name] = value = getattr(import_module(f"crsom.{home}"), name)
+            return value
+    raise AttributeError(f"module 'crsom' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

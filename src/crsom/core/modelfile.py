@@ -1,0 +1,147 @@
+"""The model file: a NumPy .npz archive of plain arrays and one JSON entry, with no pickle.
+
+docs/model-file.md describes the format.
+"""
+
+import dataclasses
+import json
+import math
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crsom.core.columns import Columns
+from crsom.core.encoding import Encoding
+from crsom.core.errors import InputError
+from crsom.core.files import PathLike, replacing
+from crsom.core.grid import Grid
+from crsom.core.scaling import Scaling
+
+FORMAT_VERSION = 1
+_HEADER = "model.json"
+_PARTS = {part.__name__: part for part in (Columns, Encoding, Grid, Scaling)}
+
+
+def _pack(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
+    """`value` as JSON, with its arrays of numbers moved to `arrays`."""
+    if isinstance(value, np.ndarray):
+        if value.dtype.kind not in "biuf":
+            return {"labels": _pack(value.tolist(), name, arrays)}
+        arrays[name] = np.ascontiguousarray(value)
+        return {"array": name}
+    if isinstance(value, np.generic):
+        return value.item()
+    if dataclasses.is_dataclass(value):
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return {type(value).__name__: _pack(fields, name, arrays)}
+    if isinstance(value, dict):  # as pairs, since JSON would turn a key such as 3 into text
+        pairs = [
+            (_pack(k, name, arrays), _pack(v, f"{name}.{k}", arrays)) for k, v in value.items()
+        ]
+        return {"dict": pairs}
+    if isinstance(value, list | tuple):
+        items = [_pack(item, f"{name}.{place}", arrays) for place, item in enumerate(value)]
+        return items if isinstance(value, list) else {"tuple": items}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise InputError(f"Cannot save {name}: a model file holds numbers and text, not {value!r}.")
+
+
+def _unpack(packed: Any, archive: zipfile.ZipFile) -> Any:
+    if isinstance(packed, list):
+        return [_unpack(item, archive) for item in packed]
+    if not isinstance(packed, dict):
+        return packed
+    ((tag, content),) = packed.items()
+    if tag == "array":
+        return _read_array(archive, f"{content}.npy")
+    content = _unpack(content, archive)
+    if tag in _PARTS:
+        return _PARTS[tag](**content)
+    return {"dict": dict, "tuple": tuple, "labels": lambda x: np.array(x, object)}[tag](content)
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    with archive.open(name) as entry:
+        np.lib.format.read_magic(entry)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(entry)
+        size = archive.getinfo(name).file_size - entry.tell()
+        if dtype.kind not in "biuf" or math.prod(shape) * dtype.itemsize != size:
+            raise ValueError(f"{name} claims a size or type that it does not have")
+        array = np.frombuffer(entry.read(), dtype).reshape(shape).copy()
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} holds numbers that are not finite")
+    return array
+
+
+def write_model(model: Any, path: PathLike) -> None:
+    """Save an estimator's settings and its fitted attributes, all but its snapshots."""
+    settings = model.get_params()
+    if not isinstance(settings["random_state"], int | np.integer):
+        settings["random_state"] = None
+    state = {k: v for k, v in vars(model).items() if k.endswith("_") and k != "snapshots_"}
+    arrays: dict[str, np.ndarray] = {}
+    header = {
+        "format": "crsom",
+        "version": FORMAT_VERSION,
+        "estimator": type(model).__name__,
+        "settings": {name: _pack(value, name, arrays) for name, value in settings.items()},
+        "state": {name: _pack(value, name, arrays) for name, value in state.items()},
+    }
+    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        # ZipInfo's fixed date makes equal models equal files.
+        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header))
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                np.lib.format.write_array(entry, array, version=(1, 0), allow_pickle=False)
+
+
+def _read_header(archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:
+    foreign = InputError(f"{path} is not a crsom model file.")
+    if _HEADER not in archive.namelist():
+        raise foreign
+    # Entries are stored, not compressed, so an honest file is larger than all of them together.
+    entries = archive.infolist()
+    if any(entry.compress_type != zipfile.ZIP_STORED for entry in entries):
+        raise ValueError("it has been compressed")
+    if sum(max(entry.file_size, entry.compress_size) for entry in entries) > path.stat().st_size:
+        raise ValueError("it claims to hold more than its own size")
+    header = json.loads(archive.read(_HEADER))
+    if not isinstance(header, dict) or header.get("format") != "crsom":
+        raise foreign
+    if header["version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {header['version']}, and this crsom reads up to "
+            f"{FORMAT_VERSION}. Upgrade crsom to open it."
+        )
+    return header
+
+
+def read_model(path: PathLike, estimators: Mapping[str, type]) -> Any:
+    """Open a file written by `write_model`, as one of `estimators`."""
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"There is no model file {path}.")
+    with path.open("rb") as file:
+        if file.read(2) != b"PK":
+            raise InputError(f"{path} is not a crsom model file.")
+        try:
+            with zipfile.ZipFile(file) as archive:
+                header = _read_header(archive, path)
+                settings, state = (
+                    {name: _unpack(value, archive) for name, value in header[part].items()}
+                    for part in ("settings", "state")
+                )
+            model = estimators[header["estimator"]](**settings)
+            vars(model).update({k: v for k, v in state.items() if k.endswith("_")}, snapshots_=[])
+            # Kernels do not check bounds, so no array of the wrong shape may reach one.
+            if {name: w.shape for name, w in model.weights_.items()} != model.weight_shapes():
+                raise ValueError("its weights do not fit its map")
+        except InputError:
+            raise
+        except Exception as error:  # a damaged archive can fail in any way at any step
+            raise InputError(f"{path} is damaged or cut short: {error}.") from error
+    return model

@@ -1,0 +1,100 @@
+"""One way to read blocks of rows from an array, a memory map, a sparse matrix or a DataFrame."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array
+
+from crsom.core.errors import InputError
+from crsom.core.limits import within_limit
+
+Index = slice | np.ndarray
+#: Rows in memory: an array of numbers, or a DataFrame of anything.
+Block = np.ndarray | pd.DataFrame
+
+_BLOCK_CELLS = 1 << 20
+_BLOCK_ROWS = (16, 16_384)
+_SAMPLE_CELLS = 1 << 22
+_SAMPLE_ROWS = (256, 20_000)
+
+
+def spread_over(count: int, most: int) -> np.ndarray:
+    """At most `most` sorted positions from all over `count` rows, the same every time."""
+    if count <= most:
+        return np.arange(count)
+    # One from each of `most` equal stretches; a plain stride would lock on to periodic rows.
+    edges = np.arange(most + 1) * count // most
+    return np.random.default_rng(0).integers(edges[:-1], edges[1:])
+
+
+def block_size(width: int) -> int:
+    """How many rows of `width` numbers to hold at once."""
+    return min(max(_BLOCK_CELLS // width, _BLOCK_ROWS[0]), _BLOCK_ROWS[1])
+
+
+def sample_size(width: int) -> int:
+    """How many rows of `width` numbers stand in for a table when its statistics are taken."""
+    return min(max(_SAMPLE_CELLS // width, _SAMPLE_ROWS[0]), _SAMPLE_ROWS[1])
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some or all of a table's rows, read on demand and never copied whole."""
+
+    table: Any
+    #: The columns' names, if the user gave any.
+    names: pd.Index | None = None
+    #: Which of the table's rows these are; None for all.
+    index: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, table: Any) -> "Rows":
+        """Check what a user passed as X."""
+        if isinstance(table, Rows):
+            return table
+        if isinstance(table, pd.DataFrame):
+            if table.empty:
+                raise InputError("The table is empty: {} rows, {} columns.".format(*table.shape))
+            rows = cls(table, table.columns)
+        elif hasattr(table, "to_pandas"):  # Polars and Arrow
+            return cls.of(table.to_pandas())
+        else:
+            plain = isinstance(table, np.ndarray) and table.ndim == 2 and table.size > 0
+            if not (plain and table.dtype.kind in "biuf"):
+                table = check_array(table, accept_sparse="csr", dtype=None, ensure_all_finite=False)
+            rows = cls(table if table.dtype.kind in "biuf" else pd.DataFrame(table))
+        within_limit("columns", rows.width, "The table", "Are its rows and columns swapped?")
+        return rows
+
+    def __len__(self) -> int:
+        return self.table.shape[0] if self.index is None else len(self.index)
+
+    @property
+    def width(self) -> int:
+        return self.table.shape[1]
+
+    def subset(self, index: np.ndarray) -> "Rows":
+        """The rows at these positions, still unread."""
+        return replace(self, index=index if self.index is None else self.index[index])
+
+    def take(self, index: Index) -> Block:
+        """Read the rows at these positions."""
+        if self.index is not None:
+            index = self.index[index]
+        if isinstance(self.table, pd.DataFrame):
+            whole = isinstance(index, slice) and index == slice(0, len(self.table))
+            return self.table if whole else self.table.iloc[index]
+        block = self.table[index]
+        return block.toarray() if sparse.issparse(block) else np.asarray(block)
+
+    def sample(self, most: int) -> Block:
+        """Read at most `most` rows from all over the table."""
+        return self.take(spread_over(len(self), most))
+
+    def spans(self, width: int = 0) -> list[slice]:
+        """Consecutive blocks, sized for work that is `width` numbers wide for each row."""
+        count, step = len(self), block_size(max(width, self.width))
+        return [slice(start, min(start + step, count)) for start in range(0, count, step)]

@@ -1,0 +1,131 @@
+"""Putting number columns on one scale, whatever their units and however wild a few cells are."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from crsom.core.compiled import kernel, read_only
+from crsom.core.errors import InputError
+
+#: Standardised values are bent so that they approach this many spreads and never pass it.
+SOFT_LIMIT = 3.0
+#: Squared distances between larger numbers would overflow float32.
+LARGEST = 1e15
+_FENCE = 3.0
+
+
+@kernel
+def _rescale(
+    values: np.ndarray, terms: np.ndarray, bend: float, gain: float, out: np.ndarray
+) -> int:
+    """Write the scaled values to the first columns of `out`, and count the infinite ones."""
+    centre, factor, fill = terms[0], terms[1], terms[2]
+    infinite = 0
+    for row in range(values.shape[0]):
+        given, scaled = values[row], out[row]
+        for column in range(len(centre)):
+            value = given[column]
+            infinite += abs(value) == np.inf
+            value = (value - centre[column]) * factor[column] if value == value else fill[column]
+            scaled[column] = min(max(value, -LARGEST), LARGEST)
+        if bend:
+            for column in range(len(centre)):
+                value = scaled[column]
+                scaled[column] = gain * value / np.sqrt(np.float32(1.0) + bend * value * value)
+    return infinite
+
+
+def _centre_and_spread(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and deviation, leaving out cells far beyond its middle values.
+
+    The middle is taken over distinct values, so that a code such as -999999 counts once however
+    often it occurs, and so does the zero in a column of mostly zeros.
+    """
+    ordered = np.sort(np.ascontiguousarray(sample.T)).astype(np.float64)
+    present = ~np.isnan(ordered)
+    # In units of each column's largest value, since squares of 1e300 or 1e-300 are not floats.
+    size = np.abs(ordered).max(axis=1, where=present, initial=1e-300, keepdims=True)
+    ordered /= size
+    fresh = present.copy()
+    fresh[:, 1:] &= ordered[:, 1:] != ordered[:, :-1]
+    rank = np.cumsum(fresh, axis=1, dtype=np.int32)
+    skipped = np.ceil(0.1 * (rank[:, -1:] - 1))
+    low, high = (
+        np.take_along_axis(ordered, np.argmax(rank >= target, axis=1, keepdims=True), axis=1)
+        for target in (1 + skipped, rank[:, -1:] - skipped)
+    )
+    reach = np.where(high > low, _FENCE * (high - low), np.inf)
+    usual = (ordered >= low - reach) & (ordered <= high + reach)
+    count = np.maximum(usual.sum(axis=1, keepdims=True), 1)
+    centre = np.sum(ordered, axis=1, where=usual, keepdims=True) / count
+    ordered -= centre
+    ordered *= ordered
+    spread = np.sqrt(np.sum(ordered, axis=1, where=usual, keepdims=True) / count)
+    spread[rank[:, -1] < 2] = 0
+    return (centre * size)[:, 0], (spread * size)[:, 0]
+
+
+def _reciprocal(spread: np.ndarray) -> np.ndarray:
+    return np.divide(1.0, spread, out=np.zeros_like(spread), where=spread > 1e-307)
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """(value − centre) × factor for each column; `fill` if it is missing; then bent if `soft`."""
+
+    #: (3, columns): centre, factor and fill. A constant column has a factor of zero.
+    terms: np.ndarray
+    soft: bool
+    #: The size of one spread after scaling.
+    gain: float = 1.0
+
+    @classmethod
+    def learn(
+        cls, sample: np.ndarray, extremes: np.ndarray, coded: np.ndarray, scale: Any
+    ) -> "Scaling":
+        """Scale by `sample`, given the whole table's (2, columns) least and greatest values.
+
+        Columns marked `coded` are categories of two levels, coded 0 and 1.
+        """
+        centre, spread = _centre_and_spread(sample)
+        low, high = np.nan_to_num(extremes)
+        half_range = high / 2 - low / 2
+        if scale is None:
+            if np.abs(extremes).max(initial=0, where=~np.isnan(extremes)) > LARGEST:
+                raise InputError(f'Numbers beyond {LARGEST:g} need scale="auto".')
+            return cls(np.array([np.zeros_like(centre), np.ones_like(centre), centre]), False)
+        if isinstance(scale, str):
+            # A column may vary only in rows that the sample missed.
+            spread = np.where(coded, np.sqrt(0.5), np.where(spread > 0, spread, half_range))
+            factor = _reciprocal(spread) * (half_range > 0)
+            return cls(np.array([centre, factor, np.zeros_like(centre)]), True)
+        factor = _reciprocal(half_range) * (scale[1] - scale[0]) / 2
+        origin = low - scale[0] * _reciprocal(factor)
+        return cls(np.array([origin, factor, (centre - origin) * factor]), False)
+
+    @property
+    def constant(self) -> np.ndarray:
+        return self.terms[1] == 0
+
+    def woken(self, values: np.ndarray) -> "Scaling":
+        """This scaling, with a factor for each constant column that varies in `values`."""
+        terms, asleep = self.terms.copy(), np.flatnonzero(self.constant)
+        if self.soft and len(asleep):
+            seen = np.vstack([values[:, asleep], terms[0, asleep]])
+            centre, spread = _centre_and_spread(np.where(np.isinf(seen), np.nan, seen))
+            terms[:2, asleep] = centre, _reciprocal(spread)
+        return replace(self, terms=terms)
+
+    def apply(self, values: np.ndarray, out: np.ndarray) -> bool:
+        """Write the scaled columns into `out`; False if a value was infinite."""
+        number = out.dtype.type
+        bend = number(self.soft / SOFT_LIMIT**2)
+        return not _rescale(read_only(values), read_only(self.terms), bend, number(self.gain), out)
+
+    def undo(self, scaled: np.ndarray) -> np.ndarray:
+        """Scaled columns back in the user's units."""
+        values = scaled.astype(np.float64) / self.gain
+        if self.soft:
+            values /= np.sqrt(np.maximum(1 - (values / SOFT_LIMIT) ** 2, 1e-2))
+        return values * _reciprocal(self.terms[1]) + self.terms[0]

@@ -1,0 +1,105 @@
+"""Holding rows out honestly: by class, with groups and duplicate rows kept on one side."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crsom.core.errors import InputError
+from crsom.core.rows import Rows
+
+# With fewer distinct rows than this the table is a tally of a few cases. Repeats are then the data
+# itself, and holding whole cases out would measure nothing that a user will meet.
+FEWEST_DISTINCT_ROWS = 30
+
+
+def row_keys(rows: Rows, ignored: list[int] | None = None) -> np.ndarray:
+    """(n,): a hash of each row that is equal for equal rows, leaving out the `ignored` columns."""
+    mixers = np.random.default_rng(0).integers(2**63, size=rows.width, dtype=np.uint64) * 2 + 1
+    mixers[ignored or []] = 0
+    keys = np.zeros(len(rows), np.uint64)
+    for span in rows.spans():
+        frame = pd.DataFrame(rows.take(span), copy=False)
+        numeric = np.array([dtype.kind in "biuf" for dtype in frame.dtypes])
+        # Adding zero makes -0.0 into 0.0. A float's bits differ mostly at the top, which
+        # multiplying would push out, so fold them down first.
+        bits = (frame.loc[:, numeric].to_numpy(np.float64, na_value=np.nan) + 0.0).view(np.uint64)
+        bits ^= bits >> 31
+        keys[span] = np.einsum("nc,c->n", bits, mixers[numeric])
+        for position in np.flatnonzero(~numeric & (mixers > 0)):
+            column = frame.iloc[:, position]
+            column = column.astype(str) if column.dtype == object else column
+            hashes = pd.util.hash_pandas_object(column, index=False).to_numpy()
+            keys[span] += hashes * mixers[position]
+    return keys
+
+
+def bundles(keys: np.ndarray, groups: Any = None) -> np.ndarray:
+    """(n,): a number from 0 shared by the rows that must stay together: equal, or of one group."""
+    distinct, copies = np.unique(keys, return_inverse=True)
+    if len(distinct) < min(FEWEST_DISTINCT_ROWS, len(keys) / 2):
+        copies = np.arange(len(keys))
+    if groups is None:
+        return copies
+    from scipy.sparse import coo_array, csgraph
+
+    members, _ = pd.factorize(pd.Series(np.asarray(groups).ravel()), use_na_sentinel=False)
+    if len(members) != len(keys):
+        raise InputError(f"groups has {len(members)} entries for {len(keys)} rows.")
+    # Two groups that share a row become one bundle.
+    size = members.max() + copies.max() + 2
+    links = coo_array((np.ones(len(keys), bool), (members, size - 1 - copies)), (size, size))
+    joined = csgraph.connected_components(links, directed=False)[1][members]
+    # Unless common rows chain most groups together, which would leave nothing to hold out.
+    chained = np.bincount(joined).max() > max(len(keys) / 2, np.bincount(members).max())
+    return members if chained else np.unique(joined, return_inverse=True)[1]
+
+
+def _places(bundle: np.ndarray, strata: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
+    """Lay each stratum's bundles along [0, 1) in random order, by size; give each row's place.
+
+    A bundle that spans strata counts for its rarest. One that holds the whole of a stratum has no
+    place (infinity), because training could not do without it.
+    """
+    sizes = np.bincount(bundle)
+    strata = np.zeros(len(bundle), np.int32) if strata is None else strata - strata.min()
+    counts = np.bincount(strata)
+    home = np.zeros(len(sizes), np.int32)
+    needed = []
+    for stratum in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
+        own = bundle[strata == stratum]
+        home[own] = stratum
+        needed += [own[0]] * bool((own == own[0]).all())
+    places = np.empty(len(sizes), np.float32)
+    for stratum in np.flatnonzero(counts):
+        own = rng.permutation(np.flatnonzero(home == stratum))
+        places[own] = (np.cumsum(sizes[own]) - sizes[own] / 2) / max(sizes[own].sum(), 1)
+    places[needed] = np.inf
+    return places[bundle]
+
+
+def hold_out(
+    bundle: np.ndarray, strata: np.ndarray | None, share: float, rng: np.random.Generator
+) -> np.ndarray:
+    """(n,) booleans that mark about `share` of each stratum as held out, in whole bundles.
+
+    `strata` are class codes. Every class keeps some rows for training, so a class that is too
+    small may have none held out.
+    """
+    places = _places(bundle, strata, rng)
+    held = places < share
+    if not held.any() and np.isfinite(places.min()) and share > 0:  # a few large groups
+        held = bundle == bundle[places.argmin()]
+    if strata is None:
+        return held & ~held.all()
+    for stratum in np.setdiff1d(strata[held], strata[~held]):
+        held &= bundle != bundle[np.argmax(strata == stratum)]
+    return held
+
+
+def folds(
+    bundle: np.ndarray, strata: np.ndarray | None, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """(n,): each row's fold, from 0 to `count` − 1, or -1 for rows that are never held out."""
+    places = _places(bundle, strata, rng)
+    return np.where(places <= 1, np.minimum(places * count, count - 1), -1).astype(np.int8)

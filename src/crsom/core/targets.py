@@ -1,0 +1,78 @@
+"""Checking what is to be predicted: class labels, or values."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+from sklearn.utils import check_array, column_or_1d
+
+from crsom.core.columns import listing
+from crsom.core.errors import InputError
+from crsom.core.limits import within_limit
+
+#: The code of a row that has no label.
+UNLABELLED = -1
+
+
+def _check_length(y: Any, n_rows: int) -> None:
+    if y is None:
+        raise InputError("This model requires y to be passed, but the target y is None.")
+    length = len(y) if hasattr(y, "__len__") else len(np.asarray(y))
+    if length != n_rows:
+        raise InputError(f"X and y have inconsistent numbers of samples: {n_rows} and {length}.")
+
+
+def _typed(labels: pd.Index) -> np.ndarray:
+    """Distinct labels as an array of their natural type."""
+    holds = infer_dtype(labels.tolist())
+    if holds in ("mixed", "mixed-integer"):
+        raise InputError(f"Unknown label type: the labels mix kinds: {listing(labels.tolist())}.")
+    typed = np.array(labels.tolist(), dtype=object if holds == "string" else None)
+    if typed.dtype.kind == "f" and not np.isfinite(typed).all():
+        raise InputError("Input y contains infinity.")
+    if typed.dtype.kind in "fc" and (typed != np.round(typed)).any():
+        raise InputError(
+            "Unknown label type: continuous. For a target that is a quantity, use MapRegressor."
+        )
+    return typed
+
+
+def read_labels(
+    y: Any, n_rows: int, classes: Any = None, unlabelled: Any = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and each row's place among them or `UNLABELLED`.
+
+    None, NaN, blank text and the value `unlabelled` mark a row without a label. If `classes` are
+    given, any other label is an error.
+    """
+    _check_length(y, n_rows)
+    if not isinstance(y, pd.Series):
+        # As objects, since NumPy would turn the NaN in ["a", nan] into the text "nan".
+        y = np.array(y, dtype=object) if isinstance(y, list | tuple) else y
+        y = pd.Series(column_or_1d(y, warn=True), copy=False)
+    places, seen = pd.factorize(y)
+    real = np.array([bool(str(label).strip()) and label != unlabelled for label in seen], bool)
+    labels = _typed(pd.Index(seen[real]))
+    known = np.unique(labels if classes is None else _typed(pd.Index(classes)))
+    if len(known) < 2:
+        found = f"only one class, {known.tolist()[0]!r}" if len(known) else "no labels"
+        raise InputError(f"The target has {found}. A classifier needs at least two classes.")
+    within_limit("classes", len(known), "The target", "Is it a quantity, or an identifier?")
+    codes = np.full(len(seen) + 1, UNLABELLED, np.int32)
+    codes[:-1][real] = matched = pd.Index(known, dtype=object).get_indexer(labels.astype(object))
+    if (matched < 0).any():
+        new = listing(labels[matched < 0].tolist())
+        raise InputError(f"The labels {new} are not among the classes {listing(known.tolist())}.")
+    return known, codes[places]
+
+
+def read_values(y: Any, n_rows: int) -> np.ndarray:
+    """Targets as floats of shape (n,) or (n, outputs); NaN marks a missing one."""
+    _check_length(y, n_rows)
+    values = check_array(
+        y, ensure_2d=False, dtype=np.float64, ensure_all_finite="allow-nan", input_name="y"
+    )
+    if np.isnan(values).all(axis=0).any():
+        raise InputError("The target has no values: input y contains NaN alone.")
+    return values

@@ -1,0 +1,82 @@
+"""Running blocks of work on several threads with the same result as on one."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread, whose sums do not depend on the number of cores.
+
+    The limit is process-wide, so callers are counted and the last one out lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._blas = None
+        self._limit = ExitStack()
+        self._callers = 0
+        self._allowed = 1
+        self._new_lock()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._new_lock)
+
+    def _new_lock(self) -> None:
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> int:
+        """Returns the number of threads that BLAS was allowed before."""
+        with self._lock:
+            if self._callers == 0:
+                blas = self._blas or ThreadpoolController().select(user_api="blas")
+                self._blas = blas  # type: ignore[assignment]
+                counts = [library["num_threads"] for library in blas.info()]
+                self._allowed = min(counts, default=os.cpu_count() or 1)
+                self._limit.enter_context(blas.limit(limits=1))
+            self._callers += 1
+            return self._allowed
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if self._callers == 0:
+                self._limit.close()
+
+
+serial_blas = _SerialBlas()
+
+
+def in_order(
+    work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
+) -> Iterator[Result]:
+    """Yield `work(item)` for each item in turn, computing only a few ahead.
+
+    `n_jobs=None` takes as many threads as BLAS would, and so respects `OMP_NUM_THREADS` and
+    joblib's limits. Negative numbers count back from the number of cores.
+    """
+    with serial_blas as allowed:
+        threads = allowed if n_jobs is None else n_jobs
+        if threads < 0:
+            threads += (os.cpu_count() or 1) + 1
+        if min(threads, len(items)) <= 1:
+            yield from map(work, items)
+            return
+        pool = ThreadPoolExecutor(threads)
+        running: deque[Future[Result]] = deque()
+        try:
+            for item in items:
+                running.append(pool.submit(work, item))
+                if len(running) > 2 * threads:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
