@@ -1,0 +1,1 @@
+"""The numbers behind a report, from any fitted model. Nothing here draws."""

@@ -1,0 +1,57 @@
+"""How far a batch of rows has moved from the training rows, judged on the map alone."""
+
+from typing import Any
+
+import numpy as np
+
+from crsom.core.base import Landing, MapEstimator
+from crsom.core.neighbourhood import Neighbourhood
+
+_TRIALS = 64
+# Hits are compared after a blur of about this share of the map's side.
+_BLUR = 0.1
+
+
+def drift(model: MapEstimator, X: Any) -> float:
+    """Roughly, the share of the rows of `X` that are out of place on the map, from 0 to 1.
+
+    It is near 0 for a fresh sample from the training distribution, and near 1 for unrelated rows.
+    It counts rows that land in other parts of the map than the training rows did, and rows that
+    lie farther from their winners. What sampling alone would explain is taken off, so a small
+    batch must move further to be noticed. No training rows and no labels are needed.
+    """
+    return drift_of(model, model.locate(X))
+
+
+def drift_of(model: MapEstimator, landing: Landing) -> float:
+    """`drift`, for rows that have already landed."""
+    return 1 - (1 - _moved(model, landing.winner)) * (1 - _strayed(model, landing.distance))
+
+
+def _beyond(seen: float, by_chance: float) -> float:
+    return float(max(seen - by_chance, 0) / max(1 - by_chance, 1e-9))
+
+
+def _moved(model: MapEstimator, winner: np.ndarray) -> float:
+    """The total variation between the batch's blurred hits and the training rows'."""
+    grid, trained = model.geometry_, model.unit_hits_
+    blur = Neighbourhood(grid, max(_BLUR**2 * grid.n_units, 1.0))
+    # The first column is the real pair; the others are pairs drawn from one distribution.
+    rng, shares = np.random.default_rng(0), trained / trained.sum()
+    maps = []
+    for hits in (trained, np.bincount(winner, minlength=grid.n_units)):
+        drawn = rng.multinomial(max(round(hits.sum()), 1), shares, _TRIALS)
+        counts = np.vstack([hits, drawn]).T
+        maps.append(blur.spread(counts / counts.sum(axis=0) / blur.totals))
+    variation = np.abs(maps[0] - maps[1]).sum(axis=0) / 2
+    return _beyond(variation[0], np.quantile(variation[1:], 0.95))
+
+
+def _strayed(model: MapEstimator, distance: np.ndarray) -> float:
+    """The share of rows farther from their winners than 95% of fresh rows should be."""
+    # A prototype fitted to m rows is nearer to those than to fresh ones, by (m − 1) / (m + 1) in
+    # squared distance.
+    crowd = model.unit_hits_.sum() / np.count_nonzero(model.unit_hits_)
+    reach = model.distances_[95] * np.sqrt((crowd + 1) / max(crowd - 1, 0.25))
+    by_chance = 0.05 + 2 * np.sqrt(0.05 * 0.95 / len(distance))
+    return _beyond(np.mean(distance > reach), by_chance)

@@ -1,0 +1,40 @@
+"""How closely a map follows its rows, and its own model."""
+
+from typing import Any
+
+import numpy as np
+
+from crsom.analysis.model import outputs, unit_outputs
+from crsom.core.base import ClassPredictor, MapEstimator, MapPredictor
+from crsom.core.errors import InputError
+
+
+def quantization_error(model: MapEstimator, X: Any) -> float:
+    """The mean distance from a row to its winner's prototype, in the prototypes' space."""
+    return float(model.locate(X).distance.mean(dtype=np.float64))
+
+
+def topographic_error(model: MapEstimator, X: Any) -> float:
+    """The share of rows whose winner and runner-up do not touch, by a side or a corner."""
+    landing = model.locate(X)
+    touching = np.zeros(len(landing.winner), bool)
+    for neighbour in model.geometry_.around.T:
+        touching |= neighbour[landing.winner] == landing.runner_up
+    return float(1 - touching.mean())
+
+
+def map_fidelity(model: MapEstimator, X: Any) -> float:
+    """How far the colour under a row is the prediction for it; 1 if always.
+
+    For a classifier, the share of rows whose winner's leading class is the predicted one. For a
+    regressor, the R² of the winner's value as an estimate of the prediction.
+    """
+    if not isinstance(model, MapPredictor) or (colours := unit_outputs(model)) is None:
+        raise InputError(f"{type(model).__name__} predicts no target, so it has no fidelity.")
+    winner = model.winner(X)
+    if isinstance(model, ClassPredictor):
+        leaders = model.classes_[colours.argmax(axis=1)]
+        return float(np.mean(leaders[winner] == model.predict(X)))
+    predicted = outputs(model, X)
+    missed = np.mean((colours[winner] - predicted) ** 2, axis=0)
+    return float(np.mean(1 - missed / np.maximum(predicted.var(axis=0), 1e-300)))
