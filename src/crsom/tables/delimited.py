@@ -1,0 +1,252 @@
+"""Text tables, block by block. Odd lines are mended here, so pandas' reader sees a clean table."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, compress, islice
+from pathlib import Path
+
+import pandas as pd
+
+from crsom.core.errors import InputError
+from crsom.tables.cells import NO_VALUE, NOT_AVAILABLE, is_number, is_value
+from crsom.tables.layout import SEPARATORS, TOTAL, Row, find_layout, squeeze
+from crsom.tables.names import fold, unique_names
+from crsom.tables.notes import Notes
+from crsom.tables.sources import find_encoding, open_bytes
+
+SAMPLE_CHARACTERS = 1 << 16
+SAMPLE_LINES = 25
+BLOCK_CHARACTERS = 1 << 23
+BLOCK_ROWS = 100_000
+LONGEST_LINE = 1 << 24
+
+CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
+TWO_NUMBERS = re.compile(r"\d +-?\d")
+
+
+class DelimitedFile:
+    """A text table. Its blocks are indexed by line number."""
+
+    def __init__(
+        self,
+        path: Path,
+        sep: str | None,
+        decimal: str | None,
+        header_row: int | None,
+        encoding: str | None,
+        expected: Collection[str],
+    ) -> None:
+        self.path = path
+        self.encoding = encoding or find_encoding(path)
+        self.layout = layout = find_layout(
+            self._first_lines(header_row or 0), sep, decimal, header_row, expected
+        )
+        self.decimal = layout.decimal
+        self.has_header = layout.header_line is not None
+        self.columns = (
+            unique_names(layout.header[layout.used.start : layout.used.stop])
+            if self.has_header
+            else [str(at + 1) for at in layout.used]
+        )
+        valued = compress(layout.sample, layout.valued)
+        self._markers = NO_VALUE.intersection(chain.from_iterable(valued)) - {""}
+        self.marks_missing_as_na = bool(self._markers & NOT_AVAILABLE - {"?"})
+        first_column = layout.sample[layout.used.start]
+        self._most_words = max(len(cell.split()) for cell in first_column[:-3] or first_column)
+        self._totals_are_data = sum(bool(TOTAL.fullmatch(cell)) for cell in first_column) > 1
+        self._folded_header = [fold(cell) for cell in layout.header if cell]
+
+    def describe(self) -> dict[str, str]:
+        sep, line = self.layout.sep, self.layout.header_line
+        return {
+            "encoding": self.encoding,
+            "separator": SEPARATORS.get(sep, repr(sep)),
+            "decimal mark": "comma" if self.decimal == "," else "point",
+            "header": f"line {line}" if line else "none",
+        }
+
+    def plain_numbers(self) -> set[str]:
+        """The columns that pandas may parse by itself: numbers, but not codes such as 007."""
+        layout = self.layout
+        mark = re.escape(layout.decimal or ".")
+        number = rf"(?!0\d+\n|\d{{16}})[+-]?\d*+(?:{mark}\d*+)?(?:[eE][+-]?\d+)?"
+        plain = re.compile(rf"(?:(?:{number}|{'|'.join(map(re.escape, NO_VALUE))})\n)*+", re.ASCII)
+        return {
+            name
+            for name, at in zip(self.columns, layout.used, strict=True)
+            if layout.valued[at]
+            and layout.sep != layout.decimal
+            and plain.fullmatch("\n".join([*layout.sample[at], ""]))
+        }
+
+    def blocks(
+        self, text: Collection[str], notes: Notes, written: bool = False
+    ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame | None]]:
+        """Yield each block with the `text` columns unparsed and, if asked, as it was written."""
+        layout = self.layout
+        names: list[str | int] = list(range(len(layout.header)))
+        names[layout.used.start : layout.used.stop] = self.columns
+        margins = [name for name in names if isinstance(name, int)]
+        # Naming the missing cells column by column is slow, so it is done only if some were seen.
+        missing = {name: [""] if name in text else NO_VALUE for name in names}
+        options = {
+            "sep": layout.sep,
+            "names": names,
+            "skipinitialspace": layout.padded,
+            "skip_blank_lines": False,
+            "low_memory": False,
+            "keep_default_na": False,
+        }
+        for data, lines in self._clean_blocks(notes):
+            block = pd.read_csv(
+                io.BytesIO(data),
+                dtype=dict.fromkeys(text, object) or None,
+                decimal="," if layout.decimal == "," != layout.sep else ".",
+                na_values=missing if self._markers else [""],
+                **options,
+            )
+            if len(block) != len(lines):
+                raise InputError(f"Quotes do not pair up between lines {lines[0]} and {lines[-1]}.")
+            block.index = pd.Index(lines)
+            cells = None
+            if written:
+                cells = pd.read_csv(io.BytesIO(data), dtype=object, na_filter=False, **options)
+                cells = cells[self.columns].set_axis(block.index)
+            if margins:
+                if outside := block.index[block[margins].notna().any(axis=1)].tolist():
+                    notes.add("Ignored cells outside the table's columns", outside)
+                block = block[self.columns]
+            yield block, cells
+
+    @contextmanager
+    def _open(self) -> Iterator[io.TextIOWrapper]:
+        with open_bytes(self.path) as file, io.TextIOWrapper(file, self.encoding) as text:
+            yield text
+
+    def _first_lines(self, header_row: int) -> list[str]:
+        lines: list[str] = []
+        size = 0
+        with self._open() as file:
+            while size < SAMPLE_CHARACTERS or len(lines) < SAMPLE_LINES + header_row:
+                if not (line := file.readline(LONGEST_LINE)):
+                    break
+                if len(line) == LONGEST_LINE:
+                    raise InputError(f"Line {len(lines) + 1} is over {LONGEST_LINE:,} characters.")
+                lines.append(line if lines else line.removeprefix("\ufeff"))
+                size += len(line)
+        start = "".join(lines[:SAMPLE_LINES])[:4096]
+        if not lines:
+            raise InputError("It is empty.")
+        if len(CONTROL.findall(start)) > 0.05 * len(start):
+            raise InputError("It is not a table. If it is text, give --encoding.")
+        if re.match(r'\s*(?:<[?!]|<html|%PDF|\[?\s*\{\s*")', start):
+            raise InputError("It is JSON, markup or PDF, not a table. Save it as CSV.")
+        return lines
+
+    def _clean_blocks(self, notes: Notes) -> Iterator[tuple[bytes, list[int]]]:
+        """Yield blocks in which every row has all its cells, with each row's line number."""
+        layout = self.layout
+        sep, separators = layout.sep, len(layout.header) - 1
+        gap, escaped = sep + sep, re.escape(sep)
+        names = r"\W+".join(re.escape(cell) for cell in [c for c in layout.header if c][:2])
+        may_not_be_data = re.compile(
+            rf'[^{escaped}]*+[{escaped}\s"]*+$|\W*?(?i:{TOTAL.pattern}|{names or "$"})'
+        ).match
+        rows: list[str] = []
+        numbers: list[int] = []
+        size = 0
+        with self._open() as file:
+            lines: Iterator[str] = chain([file.readline().removeprefix("\ufeff")], file)
+            lines = map(squeeze, lines) if sep == " " else lines
+            for at, line in enumerate(islice(lines, layout.first_line - 1), 1):
+                if at != layout.header_line and line.strip(f'{sep}" \n'):
+                    what = "units" if at > (layout.header_line or at) else "text above the table"
+                    notes.add(f"Skipped {what}", [at], warning=False)
+            end = layout.first_line - 1
+            for line in lines:
+                start = end = end + 1
+                if (
+                    line.count(sep) != separators
+                    or ('"' in line and line.count('"') % 2)
+                    or may_not_be_data(line)
+                    or (
+                        " " in line
+                        and (gap in line or line[-2] == sep)
+                        and TWO_NUMBERS.search(line)
+                    )
+                ):
+                    more = chain([line], lines, _open_quote(start))
+                    reader = csv.reader(more, delimiter=sep, skipinitialspace=layout.padded)
+                    row = self._mend(next(reader), start, notes)
+                    end += reader.line_num - 1
+                    if row is None:
+                        continue
+                    line = '"' + f'"{sep}"'.join([cell.replace('"', '""') for cell in row]) + '"\n'
+                rows.append(line)
+                numbers.append(start)
+                size += len(line)
+                if size >= BLOCK_CHARACTERS or len(rows) >= BLOCK_ROWS:
+                    yield "".join(rows).encode(), numbers
+                    rows, numbers, size = [], [], 0
+        if rows:
+            yield "".join(rows).encode(), numbers
+
+    def _mend(self, row: Row, line: int, notes: Notes) -> Row | None:
+        """A row with the table's number of cells, or None if the line is not data."""
+        width = len(self.layout.header)
+        filled = [cell for cell in map(str.strip, row) if cell]
+        if skipped := self._not_data(row, filled):
+            notes.add(f"Skipped {skipped}", [line], warning=skipped == "totals")
+            return None
+        if any(map(str.strip, row[width:])):
+            raise InputError(
+                f"Line {line} has {len(row)} cells, but the table has {width}. Put quotes round "
+                "a cell that holds the separator, or give --sep or --header-row."
+            )
+        short = len(row) < self.layout.used.stop
+        row = row[:width] + [""] * (width - len(row))
+        if self._part_numbers(row):
+            notes.add("Restored a lost separator between two numbers", [line])
+        elif short:
+            notes.add("Too few cells, so the last ones are read as missing", [line])
+        return row
+
+    def _not_data(self, row: Row, filled: Row) -> str | None:
+        if not filled:
+            return "empty rows"
+        first, *rest = filled
+        header = self._folded_header
+        if header and fold(first) == header[0] and list(map(fold, filled)) == header:
+            return "a repeated header"
+        if len(self.columns) == 1 or is_value(first) or first in NO_VALUE:
+            return None
+        if TOTAL.fullmatch(first.rstrip(":")) and not self._totals_are_data:
+            return "totals" if all(is_number(cell) or cell in NO_VALUE for cell in rest) else None
+        start = self.layout.used.start
+        if rest or first not in "".join(row[: start + 1]):
+            return None
+        unlike_column = self.layout.valued[start] or len(first.split()) > self._most_words
+        return "text among the rows" if len(row) == 1 or unlike_column else None
+
+    def _part_numbers(self, row: Row) -> bool:
+        """Turn `1.5 2, 3, (empty)` into `1.5, 2, 3`: two numbers in a cell, and a gap to fill."""
+        valued = self.layout.valued
+        for at, cell in enumerate(row):
+            parts = cell.split() if valued[at] else []
+            if len(parts) == 2 and all(map(is_number, parts)) and not is_number(cell):
+                gaps = [
+                    later for later in self.layout.used if later > at and not row[later].strip()
+                ]
+                if len(gaps) == 1 and valued[at + 1]:
+                    row[at : gaps[0] + 1] = parts + row[at + 1 : gaps[0]]
+                    return True
+        return False
+
+
+def _open_quote(line: int) -> Iterable[str]:
+    """Fail if a row's reader asks for a line after the last."""
+    yield from ()
+    raise InputError(f"Line {line} opens a quote that is never closed.")

@@ -1,0 +1,77 @@
+"""Names of columns and classes, and which spellings are the same name."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+
+from crsom.core.errors import InputError
+from crsom.tables.cells import tidy
+
+ROW_NAMES = "row_name"
+"""The name given to a first column that has none, as R and pandas write their row names."""
+
+GENOTYPE = re.compile(r"(?:([a-z])\1/?)+|([a-z])/\2")
+INITIALS = ({"y", "n"}, {"t", "f"}, {"m", "f"})
+SLIP_SHARE = 0.2
+
+
+def fold(name: object) -> str:
+    """A name without its letter case or stray spaces."""
+    return " ".join(tidy(str(name)).casefold().split())
+
+
+def unique_names(header: Sequence[str]) -> list[str]:
+    """Name each column: a blank is named for its position, and repeats become x, x.1, x.2."""
+    given = [" ".join(tidy(cell).split()) for cell in header]
+    taken = set(given)
+    names: dict[str, None] = {}
+    for position, own in enumerate(given):
+        name = stem = own or (str(position + 1) if position else ROW_NAMES)
+        repeat = 0
+        while name in names or (name != own and name in taken):
+            repeat += 1
+            name = f"{stem}.{repeat}"
+        names[name] = None
+    return list(names)
+
+
+def match_column(name: str, columns: Iterable[str]) -> str | None:
+    """The one column called `name`, whatever its letter case and stray spaces, or None."""
+    wanted = fold(name)
+    alike = [column for column in columns if fold(column) == wanted]
+    if len(alike) > 1:
+        alike = [column for column in alike if column == name.strip()]
+    return alike[0] if alike else None
+
+
+def find_column(name: str, columns: Sequence[str]) -> str:
+    """As `match_column`, but no match is an `InputError` that suggests the nearest names."""
+    if (found := match_column(name, columns)) is not None:
+        return found
+    nearest = get_close_matches(fold(name), map(fold, columns), n=1)
+    if alike := [repr(column) for column in columns if fold(column) in nearest]:
+        raise InputError(f"There is no column {name!r}. Did you mean {' or '.join(alike)}?")
+    listed = ", ".join(map(repr, columns[:20])) + (", …" if len(columns) > 20 else "")
+    raise InputError(f"There is no column {name!r}. The columns are {listed}.")
+
+
+def misspellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """Map each label that differs only in case or spacing from a commoner one to that one.
+
+    Case is kept where it carries the meaning: in genotypes (AA, Aa, aa), in single letters
+    that are common in both cases (a, A), and where merging would leave only one class.
+    """
+    groups = defaultdict(list)
+    for label in sorted(counts, key=lambda label: (-counts[label], label)):
+        groups[fold(label)].append(label)
+    letters = [group for key, group in groups.items() if len(key) == 1 and len(group) > 1]
+    rarer = sum(counts[label] for group in letters for label in group[1:])
+    total = sum(counts[label] for group in letters for label in group)
+    cased_letters = rarer >= SLIP_SHARE * total and set(groups) not in INITIALS
+    return {
+        label: group[0]
+        for key, group in groups.items()
+        for label in group[1:]
+        if len(groups) > 1 and not GENOTYPE.fullmatch(key) and not (len(key) == 1 and cased_letters)
+    }

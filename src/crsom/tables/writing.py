@@ -1,0 +1,73 @@
+"""Writing a table chunk by chunk, safe to open in a spreadsheet."""
+
+import gzip
+import re
+import sys
+from collections.abc import Iterable
+from io import BufferedIOBase
+from pathlib import Path
+from typing import BinaryIO
+
+import pandas as pd
+
+from crsom.core.errors import InputError, import_extra
+from crsom.core.files import PathLike, replacing
+
+# What a spreadsheet would run, unless it is only a signed number such as -1,5 or +3e-2.
+FORMULA = re.compile(r"(?!\s*[+-][\d.,'%$€£\s]*(?:(?<=\d)[eE][+-]?\d+)?\Z)\s*[=+\-@]")
+
+
+def write_table(chunks: pd.DataFrame | Iterable[pd.DataFrame], path: PathLike) -> None:
+    """Write a table, or its chunks in turn, without the index.
+
+    The name gives the format: .parquet, .tsv or CSV for any other, gzipped if it ends in .gz.
+    "-" is CSV on standard output. A file is replaced only once it is whole. In text formats,
+    a cell or name that a spreadsheet would run as a formula gets a leading apostrophe.
+    """
+    chunks = [chunks] if isinstance(chunks, pd.DataFrame) else chunks
+    if str(path) == "-":
+        sys.stdout.flush()
+        _write_text(chunks, sys.stdout.buffer, ",")
+        return
+    name = Path(path).name.lower()
+    if name.endswith((".xlsx", ".xls", ".ods")):
+        raise InputError(f"Cannot write {path} as a workbook. Name a .csv, .tsv or .parquet file.")
+    with replacing(path) as scratch:
+        if name.endswith(".parquet"):
+            _write_parquet(chunks, scratch)
+            return
+        with gzip.open(scratch, "wb", 6) if name.endswith(".gz") else scratch.open("wb") as file:
+            _write_text(chunks, file, "\t" if name.removesuffix(".gz").endswith(".tsv") else ",")
+
+
+def _defuse(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+
+
+def _write_text(chunks: Iterable[pd.DataFrame], file: BinaryIO | BufferedIOBase, sep: str) -> None:
+    for count, chunk in enumerate(chunks):
+        safe = chunk.copy(deep=False)
+        for at, held in enumerate(chunk.dtypes):
+            if held.kind in "OU":
+                cells = chunk.iloc[:, at].astype(object)
+                if any(_defuse(cell) is not cell for cell in set(map(str, cells.to_numpy()))):
+                    safe.isetitem(at, cells.map(_defuse))
+        header = [_defuse(str(name)) for name in chunk.columns] if count == 0 else False
+        # RFC 4180's line end, which also makes the writer quote a cell with either character.
+        file.write(safe.to_csv(sep=sep, header=header, index=False, lineterminator="\r\n").encode())
+    file.flush()
+
+
+def _write_parquet(chunks: Iterable[pd.DataFrame], path: Path) -> None:
+    arrow = import_extra("pyarrow", "parquet")
+    tables = (arrow.Table.from_pandas(chunk, preserve_index=False) for chunk in chunks)
+    first = next(tables, arrow.table({}))
+    # A text column that is empty in the first chunk has no type yet.
+    schema = arrow.schema(
+        field.with_type(arrow.string()) if field.type == arrow.null() else field
+        for field in first.schema
+    )
+    with import_extra("pyarrow.parquet", "parquet").ParquetWriter(path, schema) as writer:
+        writer.write_table(first.cast(schema))
+        for table in tables:
+            writer.write_table(table.cast(schema))
