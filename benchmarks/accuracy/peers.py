@@ -16,8 +16,9 @@ SOM_PEERS = ("xyf", "minisom", "susi")
 PEERS = (*SOM_PEERS, "umap")
 
 EPOCHS = 100
-MOST_STEPS = {"xyf": 300_000, "minisom": 50_000, "susi": 10_000}
-LONGEST_SIDE = 20
+MOST_STEPS = {"xyf": 300_000, "minisom": 50_000, "susi": 5_000}
+LONGEST_SIDE = 25
+UNITS_PER_ROOT_ROW = 15  # the usual rule is 5, but these peers predict better with more
 
 
 def is_installed(name: str) -> bool:
@@ -29,7 +30,7 @@ def is_installed(name: str) -> bool:
 
 
 class Peer(BaseEstimator):
-    """One of `PEERS`, on preprocessed columns. A SOM has about 5 √rows units, the usual rule."""
+    """One of `PEERS`, on preprocessed columns."""
 
     def __init__(self, name: str, task: str):
         self.name = name
@@ -41,7 +42,8 @@ class Peer(BaseEstimator):
         if self.name == "umap":
             self.predictor_ = _fit_umap(X, y, self.task)
         else:
-            side = min(round((5 * len(X) ** 0.5) ** 0.5), LONGEST_SIDE)
+            units = min(UNITS_PER_ROOT_ROW * len(X) ** 0.5, len(X))  # xyf needs a row for each
+            side = min(int(units**0.5), LONGEST_SIDE)
             steps = min(EPOCHS * len(X), MOST_STEPS[self.name])
             fit = {"xyf": _fit_xyf, "minisom": _fit_minisom, "susi": _fit_susi}[self.name]
             self.predictor_ = fit(X, y, self.task, side, steps)
@@ -80,10 +82,8 @@ def _fit_xyf(X, y, task, side, steps):
 def _fit_minisom(X, y, task, side, steps):
     from minisom import MiniSom
 
-    # The default decay ends at a third of the first radius, which blurs the prototypes.
-    decays = {"decay_function": "linear_decay_to_zero"}
-    decays["sigma_decay_function"] = "inverse_decay_to_one"
-    som = MiniSom(side, side, X.shape[1], sigma=side / 4, random_seed=0, **decays)
+    # A small radius predicts better than the wide one that orders a map.
+    som = MiniSom(side, side, X.shape[1], sigma=1.5, random_seed=0)
     som.random_weights_init(X)
     som.train(X, steps, random_order=True)
     prototypes = som.get_weights().reshape(side * side, -1)

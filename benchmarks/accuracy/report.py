@@ -22,19 +22,20 @@ MAP_FIGURES = [
     "trustworthiness",
     "winner_r2",
 ]
+STEP_CAPS = "; ".join(f"{name} {steps:,}" for name, steps in peers.MOST_STEPS.items())
 NOTES = f"""
 ## Notes
 
-- Every figure is held-out and averaged over the same folds, with default settings on one thread.
+- Every figure is held-out and averaged over the same folds, on one thread. crsom's models and
+  scikit-learn's have default settings, except linear (1,000 iterations; RidgeCV for regression).
 - Set aside from tuning: {", ".join(SET_ASIDE)}.
 - crsom is MapClassifier or MapRegressor; rrbf and srrbf are the papers' classifiers. They get raw
   tables. The others get standardised numbers, filled gaps, one-hot categories, no free text, and
   a standardised target for regression. Fit times include this preprocessing.
 - svm trains on at most {measure.SVM_ROWS:,} rows. Its time includes Platt scaling's inner folds.
-- SOM peers have about 5 √rows units, up to {peers.LONGEST_SIDE} × {peers.LONGEST_SIDE}, and train \
-for {peers.EPOCHS} epochs, but at most these
-  steps: {"; ".join(f"{name} {steps:,}" for name, steps in peers.MOST_STEPS.items())}. \
-xyf's time includes starting R.
+- SOM peers have about {peers.UNITS_PER_ROOT_ROW} √rows units, at most one a row and \
+{peers.LONGEST_SIDE} a side. They train for {peers.EPOCHS} epochs,
+  but at most these steps: {STEP_CAPS}. xyf's time includes starting R.
 - umap is supervised UMAP with 5-NN on its two dimensions.
 - Trustworthiness uses 5 neighbours among at most {measure.TRUSTWORTHINESS_ROWS:,} held-out rows.
 - A mean is a dash when the model lacks one of the tables that others have."""
@@ -63,7 +64,8 @@ def print_report(records: dict[tuple[str, str], dict], cases: list[Target]) -> N
             for title, part in parts.items()
             if not part.empty
         }
-        print_table(f"Means over {group} tables", pd.DataFrame(means).T, ".4f")
+        summary = pd.DataFrame(means).T.filter(measure.MODELS)
+        print_table(f"Means over {group} tables", summary, ".4f")
         if finished := len(chosen.query("model == 'crsom'")):
             title = f"Targets over {group} tables ({finished} of {len(names)})"
             print_table(title, verdicts(table_targets(chosen)), ".4f")
