@@ -1,0 +1,106 @@
+"""Kohonen's batch rule: gather statistics over all rows, then move every prototype at once."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from crsom.core.compiled import kernel, read_only
+from crsom.core.encoding import Features
+from crsom.core.grid import Grid
+from crsom.core.neighbourhood import Neighbourhood, shrink
+from crsom.core.search import Search
+from crsom.core.threads import in_order
+
+# A wide neighbourhood averages over many units, so a few rows for each are enough to order the map.
+_ORDERING_ROUNDS = 16
+_ORDERING_ROWS_PER_UNIT = 3
+_FEWEST_ORDERING_ROWS = 1000
+
+
+@kernel
+def _tally(
+    points: np.ndarray, winners: np.ndarray, prototypes: np.ndarray, gaps: np.ndarray
+) -> float:
+    """Add each point's offset from its winner to that unit's `gaps`; return the summed distance."""
+    distance = 0.0
+    for row in range(len(points)):
+        winner, squared = winners[row], np.float32(0)
+        for dimension in range(points.shape[1]):
+            gap = points[row, dimension] - prototypes[winner, dimension]
+            gaps[winner, dimension] += gap
+            squared += gap * gap
+        distance += np.sqrt(squared)
+    return distance
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """All that the batch rule needs to know of some rows. Those of separate rows add up."""
+
+    #: (units,): how many rows each unit wins.
+    counts: np.ndarray
+    #: (units, dimensions): the sum of those rows' offsets from its prototype.
+    gaps: np.ndarray
+    #: The sum of all rows' distances to their winners.
+    distance: float
+
+    @classmethod
+    def of(
+        cls, points: np.ndarray, prototypes: np.ndarray, search: Search | None = None
+    ) -> "Statistics":
+        """For a float32 block of features. Blocks may share a `search` among the prototypes."""
+        winners = (search or Search(prototypes, points.dtype)).nearest(points)[0]
+        gaps = np.zeros(prototypes.shape, np.float32)
+        distance = _tally(read_only(points), winners, read_only(prototypes), gaps)
+        return cls(np.bincount(winners, minlength=len(prototypes)), gaps, distance)
+
+    def __add__(self, other: "Statistics") -> "Statistics":
+        return Statistics(
+            self.counts + other.counts, self.gaps + other.gaps, self.distance + other.distance
+        )
+
+    def moved(self, prototypes: np.ndarray, neighbourhood: Neighbourhood) -> np.ndarray:
+        """Each prototype at the mean of the rows, weighted by their winners' neighbourhood."""
+        counts = self.counts.astype(np.float32)[:, None]
+        sums = neighbourhood.spread(self.gaps + counts * prototypes)
+        totals = neighbourhood.spread(counts)
+        return np.divide(sums, totals, out=prototypes.copy(), where=totals > 0)
+
+
+def gather(features: Features, prototypes: np.ndarray, n_jobs: int | None) -> Statistics:
+    """The statistics of all the rows, a block at a time."""
+    search = Search(prototypes, prototypes.dtype)
+
+    def of_span(span: slice) -> Statistics:
+        return Statistics.of(features.take(span), prototypes, search)
+
+    return reduce(add, in_order(of_span, features.spans(), n_jobs))
+
+
+def batch_rounds(
+    grid: Grid,
+    prototypes: np.ndarray,
+    sample: np.ndarray,
+    statistics: Callable[[np.ndarray], Statistics],
+    sizes: tuple[float, float],
+    epochs: int,
+    rng: np.random.Generator,
+) -> Iterator[tuple[float, np.ndarray, Statistics]]:
+    """Yield the share done, the prototypes and the statistics behind them, after each round.
+
+    The neighbourhood shrinks over rounds on parts of `sample`. Then come `epochs` rounds at its
+    last size, each on the `statistics` of the whole table for the prototypes that it is given.
+    """
+    rows = min(max(_ORDERING_ROWS_PER_UNIT * grid.n_units, _FEWEST_ORDERING_ROWS), len(sample))
+    rounds = _ORDERING_ROUNDS + epochs
+    for done in range(rounds):
+        if done < _ORDERING_ROUNDS:
+            found = Statistics.of(sample[rng.choice(len(sample), rows, replace=False)], prototypes)
+        else:
+            found = statistics(prototypes)
+        size = float(shrink(*sizes, done / _ORDERING_ROUNDS))
+        prototypes = found.moved(prototypes, Neighbourhood(grid, size))
+        yield (done + 1) / rounds, prototypes, found

@@ -1,0 +1,75 @@
+"""The classifier of Hartono, Hollensen and Trappenberg (2015)."""
+
+from typing import Any, Self
+
+from crsom.rrbf.base import RestrictedClassifier
+
+
+class RRBFClassifier(RestrictedClassifier):
+    """The restricted radial basis function network, whose hidden layer is the CRSOM.
+
+    The error of its sigmoid outputs attracts and repels the prototypes, so the classes draw apart
+    on the map. `predict_proba` gives the sigmoids, normalised to sum to 1.
+
+    Parameters
+    ----------
+    hidden : {"crsom", "som", "random"}
+        The paper's rule, or one of its baselines: δ = 1, which is Kohonen's rule, or η2 = 0.
+    start : {"mean", "origin", "spread"}
+        Where the prototypes start: huddled at the rows' mean, huddled at zero, or spread at
+        random among the rows. A random map at the mean is spread too.
+    squared : bool
+        Whether g in the neighbourhood exp(−g / s) is the squared distance on the grid.
+    steps : int or None
+        t_end: how many rows to present in all, if `epochs` is "auto".
+
+    The other settings and the attributes are those of `crsom.rrbf.base.RestrictedNetwork` and
+    `crsom.core.base.MapEstimator`. The "loss" in `history_` is the paper's E, for each row.
+    """
+
+    def __init__(
+        self,
+        grid: Any = "auto",
+        *,
+        hidden: str = "crsom",
+        output_rate: float = 0.3,
+        map_rate: float = 0.05,
+        neighbourhood: Any = "auto",
+        start: str = "mean",
+        squared: bool = False,
+        steps: int | None = None,
+        topology: str = "rectangular",
+        wrap: bool = False,
+        epochs: Any = "auto",
+        scale: Any = "auto",
+        snapshots: int = 0,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.grid = grid
+        self.hidden = hidden
+        self.output_rate = output_rate
+        self.map_rate = map_rate
+        self.neighbourhood = neighbourhood
+        self.start = start
+        self.squared = squared
+        self.steps = steps
+        self.topology = topology
+        self.wrap = wrap
+        self.epochs = epochs
+        self.scale = scale
+        self.snapshots = snapshots
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @classmethod
+    def as_published(cls, **overrides: Any) -> Self:
+        """The paper's map size and schedule, with the reading of the rest that comes closest to it.
+
+        docs/papers.md says what had to be assumed. `overrides` replace any of the settings.
+        """
+        published = {"grid": "sqrt", "neighbourhood": (200, 0.01), "steps": 30_000}
+        assumed = {"output_rate": 0.5, "map_rate": 0.015, "start": "origin", "scale": (0, 0.25)}
+        return cls(**{**published, **assumed, **overrides})
