@@ -1,9 +1,10 @@
 """Users' table files, in and out."""
 
 from crsom.tables.columns import Kind
+from crsom.tables.file import TableFile
 from crsom.tables.names import ROW_NAMES, find_column, match_column
 from crsom.tables.notes import Note
-from crsom.tables.reading import TableFile, read_table
+from crsom.tables.reading import read_table
 from crsom.tables.spilling import spill_table
 from crsom.tables.writing import write_table
 

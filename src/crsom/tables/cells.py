@@ -9,6 +9,8 @@ NOT_AVAILABLE = BLANK | {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL
 NO_VALUE = NOT_AVAILABLE | {"None", "na", "NaT", "-", "--", "–", "—", "."}
 """Missing among labels, among categories, and among numbers or dates."""
 
+LONGEST_NUMBER = 100
+
 _SYMBOL = re.compile(r"\s*(?:(?:US|[RAC])?\$|[€£¥₹₩₽₺%]|\b(?:USD|EUR|GBP|CHF)\b)\s*")
 _NUMBER = {
     mark: re.compile(
@@ -40,11 +42,13 @@ def tidy(cell: str) -> str:
     """Text without outer spaces, and with one spelling of each accent and space."""
     if not cell.isascii():
         cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ").replace("\ufeff", "")
-    return cell.strip()
+    return cell.rstrip("\0").strip()
 
 
 def number(cell: str, mark: str) -> float | None:
     """The number in a cell such as "1,234.5", "(€12)" or "7%", given the decimal mark."""
+    if len(cell) > LONGEST_NUMBER:
+        return None
     if not _NUMBER[mark].fullmatch(cell):
         cell = _SYMBOL.sub("", unicodedata.normalize("NFKC", cell)).replace("−", "-").strip()
         if cell.endswith("-") or (cell.startswith("(") and cell.endswith(")")):

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,6 +21,7 @@ from crsom.tables.cells import (
     number,
     tidy,
 )
+from crsom.tables.names import GENOTYPE, fold, index_by_fold
 from crsom.tables.notes import Notes
 
 Kind = Literal["number", "date", "category", "label", "id", "group"]
@@ -39,6 +41,7 @@ class Column:
     mark: str | None = None
     day_first: bool | None = None
     missing: frozenset[str] = NOT_AVAILABLE
+    categories: Collection[str] = ()
     unit: str = ""
     seen: bool = False
     doubtful_date: tuple[int, str] | None = None
@@ -67,7 +70,8 @@ class Column:
                 self.kind = self._infer(values, notes) or "category"
             elif self.kind == "label" and not ("None" in counts and len(values) <= FEW_VALUES):
                 self.kind = "number" if self._infer(values, notes) == "number" else "label"
-        if self.kind == "date" and self.day_first is None:
+        year_first = all(cell[:4].isdigit() for cell in values)
+        if self.kind == "date" and self.day_first is None and not year_first:
             self._learn_date_order(cells.drop_duplicates())
 
     def _infer(self, values: Counter[str], notes: Notes) -> Kind | None:
@@ -99,8 +103,6 @@ class Column:
     def _learn_date_order(self, cells: pd.Series) -> None:
         for line, cell in cells.items():
             cell = tidy(str(cell))
-            if cell[:4].isdigit():
-                continue
             by_day, by_month = iso_date(cell, True), iso_date(cell, False)
             if bool(by_day) != bool(by_month):
                 self.day_first, self.doubtful_date = bool(by_day), None
@@ -123,8 +125,18 @@ class Column:
                 topic = f"Column {self.name!r}: blanked cells that are not {self.kind or 'number'}s"
                 notes.add(topic, cells.index[np.isin(codes, odd)].tolist(), example=text[odd[0]])
         else:
-            values = pd.Series([None if cell in self.missing else cell for cell in text], dtype=str)
+            values = self._words(text)
         return values.reindex(codes).set_axis(cells.index)
+
+    def _words(self, text: list[str]) -> pd.Series:
+        known = set(self.categories)
+        words = [None if cell in self.missing and cell not in known else cell for cell in text]
+        alike = index_by_fold(known)
+        for at, word in enumerate(words if known else ()):
+            key = fold(word)
+            if word and len(alike.get(key, ())) == 1 and not GENOTYPE.fullmatch(key):
+                words[at] = alike[key][0]
+        return pd.Series(words, dtype=str)
 
     def _numbers(self, text: list[str]) -> pd.Series:
         mark = self.mark or "."

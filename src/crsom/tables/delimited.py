@@ -3,16 +3,16 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, compress, islice
+from itertools import chain, compress, islice, repeat
 from pathlib import Path
 
 import pandas as pd
 
 from crsom.core.errors import InputError
 from crsom.tables.cells import NO_VALUE, NOT_AVAILABLE, is_number, is_value
-from crsom.tables.layout import SEPARATORS, TOTAL, Row, find_layout, squeeze
+from crsom.tables.layout import SEPARATORS, TOTAL, Layout, Row, find_layout, squeeze
 from crsom.tables.names import fold, unique_names
 from crsom.tables.notes import Notes
 from crsom.tables.sources import find_encoding, open_bytes
@@ -21,10 +21,10 @@ SAMPLE_CHARACTERS = 1 << 16
 SAMPLE_LINES = 25
 BLOCK_CHARACTERS = 1 << 23
 BLOCK_ROWS = 100_000
+RUN_CHARACTERS = 1 << 13
 LONGEST_LINE = 1 << 24
 
 CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
-TWO_NUMBERS = re.compile(r"\d +-?\d")
 
 
 class DelimitedFile:
@@ -123,8 +123,15 @@ class DelimitedFile:
 
     @contextmanager
     def _open(self) -> Iterator[io.TextIOWrapper]:
-        with open_bytes(self.path) as file, io.TextIOWrapper(file, self.encoding) as text:
-            yield text
+        with open_bytes(self.path) as file:
+            try:
+                text = io.TextIOWrapper(file, self.encoding)
+            except LookupError:
+                raise InputError(f"There is no encoding {self.encoding!r} (--encoding).") from None
+            with text:
+                if text.read(1) != "\ufeff":  # a byte-order mark is not part of the first cell
+                    text.seek(0)
+                yield text
 
     def _first_lines(self, header_row: int) -> list[str]:
         lines: list[str] = []
@@ -135,7 +142,7 @@ class DelimitedFile:
                     break
                 if len(line) == LONGEST_LINE:
                     raise InputError(f"Line {len(lines) + 1} is over {LONGEST_LINE:,} characters.")
-                lines.append(line if lines else line.removeprefix("\ufeff"))
+                lines.append(line)
                 size += len(line)
         start = "".join(lines[:SAMPLE_LINES])[:4096]
         if not lines:
@@ -148,51 +155,44 @@ class DelimitedFile:
 
     def _clean_blocks(self, notes: Notes) -> Iterator[tuple[bytes, list[int]]]:
         """Yield blocks in which every row has all its cells, with each row's line number."""
-        layout = self.layout
-        sep, separators = layout.sep, len(layout.header) - 1
-        gap, escaped = sep + sep, re.escape(sep)
-        names = r"\W+".join(re.escape(cell) for cell in [c for c in layout.header if c][:2])
-        may_not_be_data = re.compile(
-            rf'[^{escaped}]*+[{escaped}\s"]*+$|\W*?(?i:{TOTAL.pattern}|{names or "$"})'
-        ).match
         rows: list[str] = []
         numbers: list[int] = []
         size = 0
+        for text, lines in self._clean_runs(notes):
+            rows.append(text)
+            numbers += lines
+            size += len(text)
+            if size >= BLOCK_CHARACTERS or len(numbers) >= BLOCK_ROWS:
+                yield "".join(rows).encode(), numbers
+                rows, numbers, size = [], [], 0
+        if rows:
+            yield "".join(rows).encode(), numbers
+
+    def _clean_runs(self, notes: Notes) -> Iterator[tuple[str, range]]:
+        """Pass on runs of plain lines untouched, and take the others one at a time."""
+        layout, sep = self.layout, self.layout.sep
+        is_plain = _plain_test(layout)
         with self._open() as file:
-            lines: Iterator[str] = chain([file.readline().removeprefix("\ufeff")], file)
-            lines = map(squeeze, lines) if sep == " " else lines
-            for at, line in enumerate(islice(lines, layout.first_line - 1), 1):
+            for at, line in enumerate(islice(file, layout.first_line - 1), 1):
                 if at != layout.header_line and line.strip(f'{sep}" \n'):
                     what = "units" if at > (layout.header_line or at) else "text above the table"
                     notes.add(f"Skipped {what}", [at], warning=False)
-            end = layout.first_line - 1
-            for line in lines:
-                start = end = end + 1
-                if (
-                    line.count(sep) != separators
-                    or ('"' in line and line.count('"') % 2)
-                    or may_not_be_data(line)
-                    or (
-                        " " in line
-                        and (gap in line or line[-2] == sep)
-                        and TWO_NUMBERS.search(line)
-                    )
-                ):
-                    more = chain([line], lines, _open_quote(start))
-                    reader = csv.reader(more, delimiter=sep, skipinitialspace=layout.padded)
-                    row = self._mend(next(reader), start, notes)
-                    end += reader.line_num - 1
-                    if row is None:
+            at = layout.first_line
+            while run := file.readlines(RUN_CHARACTERS):
+                run = list(map(squeeze, run)) if sep == " " else run
+                if is_plain(run):
+                    yield "".join(run), range(at, at := at + len(run))
+                    continue
+                for line in (rest := iter(run)):
+                    if is_plain([line]):
+                        yield line, range(at, at := at + 1)
                         continue
-                    line = '"' + f'"{sep}"'.join([cell.replace('"', '""') for cell in row]) + '"\n'
-                rows.append(line)
-                numbers.append(start)
-                size += len(line)
-                if size >= BLOCK_CHARACTERS or len(rows) >= BLOCK_ROWS:
-                    yield "".join(rows).encode(), numbers
-                    rows, numbers, size = [], [], 0
-        if rows:
-            yield "".join(rows).encode(), numbers
+                    more = chain([line], rest, file, _open_quote(at))
+                    reader = csv.reader(more, delimiter=sep, skipinitialspace=layout.padded)
+                    if row := self._mend(next(reader), at, notes):
+                        quoted = ('"' + cell.replace('"', '""') + '"' for cell in row)
+                        yield sep.join(quoted) + "\n", range(at, at + 1)
+                    at += reader.line_num
 
     def _mend(self, row: Row, line: int, notes: Notes) -> Row | None:
         """A row with the table's number of cells, or None if the line is not data."""
@@ -244,6 +244,29 @@ class DelimitedFile:
                     row[at : gaps[0] + 1] = parts + row[at + 1 : gaps[0]]
                     return True
         return False
+
+
+def _plain_test(layout: Layout) -> Callable[[list[str]], bool]:
+    """A quick test that lines need no mending. It may fail lines that turn out to be fine."""
+    sep, escaped = layout.sep, re.escape(layout.sep)
+    names = r"\W+".join(map(re.escape, [cell for cell in layout.header if cell][:2]))
+    heading = re.compile(rf'\n[{escaped} "]*+(?i:{TOTAL.pattern}|{names or "(?!)"})')
+    lone_cell = re.compile(rf'\n[^{escaped}\n]*+[{escaped} \t"]*+(?:\n|(?<!\n)\Z)')
+    two_numbers = re.compile(rf" (?<=\d ) *-?\d[\d.,]*?{escaped}")
+
+    def is_plain(lines: list[str]) -> bool:
+        text = "".join(["\n", *lines])
+        return not (
+            set(map(str.count, lines, repeat(sep))) != {len(layout.header) - 1}
+            or ('"' in text and any(line.count('"') % 2 for line in lines))
+            or heading.search(text)
+            or lone_cell.search(text)
+            or (
+                " " in text and (sep * 2 in text or sep + "\n" in text) and two_numbers.search(text)
+            )
+        )
+
+    return is_plain
 
 
 def _open_quote(line: int) -> Iterable[str]:

@@ -5,16 +5,25 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from statistics import median_high
 
 from crsom.core.errors import InputError
-from crsom.tables.cells import NO_VALUE, NOT_AVAILABLE, decimal_mark, is_number, is_value, number
+from crsom.tables.cells import (
+    NO_VALUE,
+    NOT_AVAILABLE,
+    decimal_mark,
+    is_date,
+    is_number,
+    is_value,
+    number,
+)
 from crsom.tables.names import fold
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 TOTAL = re.compile(r"(?:grand |sub)?totals?|sum|summe|gesamt", re.IGNORECASE)
-CELLS_JUDGED = 5_000
+ROLES = frozenset({"", "class", "meta", "ignore"})  # the line under the types in Orange's files
+CELLS_JUDGED = 2_000
 
 Row = list[str]
 
@@ -52,15 +61,22 @@ def find_layout(
     """
     if declared := re.fullmatch(r'"?sep=(.)"?\W*', lines[0]):
         sep, lines = sep or declared[1], ["\n", *lines[1:]]
+    # The last comment is kept, since NumPy and others put the names there.
+    comments = len(list(takewhile(lambda line: line.startswith(("# ", "##", "#\n")), lines)))
+    if comments > 1 and header_row is None:
+        lines = ["\n"] * (comments - 1) + lines[comments - 1 :]
     sep = sep or _separator(lines)
     padded = any(f'{sep} "' in line for line in lines)
     rows = _rows(lines, sep, padded)
-    if not rows:
+    if not rows or not "".join(lines).strip(", \n"):
         raise InputError("It is empty.")
     latest = list(rows.values())[len(rows) // 2 :]
     width = _usual_width(latest)
     judged = [_pad(row, width) for row in latest[-max(5, CELLS_JUDGED // width) :]]
     valued = [_holds_values(column) for column in zip(*judged, strict=False)]
+
+    if (named := rows.get(comments)) and named[0].startswith("#"):
+        rows[comments] = named[1:] if sep == " " else [named[0].lstrip("# "), *named[1:]]
 
     if header_row is None:
         header_line, first_line = _find_header(rows, valued, expected)
@@ -129,7 +145,7 @@ def _separator(lines: list[str]) -> str:
     lines = [line for line in lines if line.strip()]
     if not lines:
         return ","
-    scores = {}
+    scores: dict[str, float] = {}
     for sep in SEPARATORS:
         having = sum(sep in line or (sep == " " and "\t" in line) for line in lines)
         if 3 * having < len(lines) or not (rows := list(_rows(lines, sep, True).values())):
@@ -140,7 +156,7 @@ def _separator(lines: list[str]) -> str:
             whole = sum(map(is_value, cells)) / max(len(cells), 1)
             # Spaces also occur inside cells, so they lose if another separator is left over.
             left_over = sep == " " and any(
-                re.search("[,;|]", cell) and not is_value(cell) for cell in cells
+                re.fullmatch(r"\S*[,;|]\S*", cell) and not is_value(cell) for cell in cells
             )
             scores[sep] = even + whole - bool(left_over and scores)
     one_column = 2 * sum(is_value(line.strip()) for line in lines[-20:]) / len(lines[-20:])
@@ -159,15 +175,18 @@ def _find_header(
     for line, row in rows.items():
         if names and not positional and 2 * len(names & set(map(fold, row))) > len(names):
             return line, line + 1
+        fits = len(row) >= len(valued) - 1
         cells = [cell for cell in _under(row, valued) if cell not in NO_VALUE][:50]
         if 2 * sum(map(is_value, cells)) < len(cells):
-            if 2 * _filled(row) >= usual and _filled(row) >= min(usual, 2):
-                wordy[line] = len(set(row) - {""})
-        elif _filled(row) >= 0.75 * usual and len(row) >= len(valued) - 1:
+            if 2 * _filled(row) >= usual and _filled(row) >= min(usual, 2) and fits:
+                # Group names above the header repeat or leave gaps, and so do units below it.
+                # Other things being equal, a row after an empty line beats a title before it.
+                distinct = len(set(row) - {""})
+                wordy[line] = distinct <= len(valued), distinct, line > 1 and line - 1 not in rows
+        elif fits and (_filled(row) >= 0.75 * usual or (not row[0] and all(row[1:]))):
             break
     below = [other for at, other in rows.items() if at > line and other != row]
     if wordy:
-        # Group names above the header repeat or leave gaps, and so do units below it.
         line = max(wordy, key=wordy.__getitem__)
     elif (positional and not below) or not _is_header(row, below, valued):
         rows_like = (
@@ -201,13 +220,17 @@ def _is_header(row: Row, below: list[Row], valued: list[bool]) -> bool:
         return False
     if any(cell not in NO_VALUE and not is_value(cell) for cell in cells):
         return True
-    # A word never seen again, in a column whose other words all recur, is that column's name.
-    if len(below) >= 6 and any(cell not in seen and min(seen.values()) > 2 for cell, seen in words):
-        return len(set(row)) == len(row)
+    if any(is_date(a) and is_number(b) for a, b in zip(row, below[0], strict=False)):
+        return True
     # Wavelengths, years and positions run in order, and are unlike the numbers below them.
     axis, *others = (_numbers(_under(other, valued)) for other in [row, *below[:20]])
-    if len(axis) < 2 or not _in_order(axis):
+    if not _in_order(axis):
         return False
+    # A word never seen again, in a column whose other words all recur, is that column's name.
+    if len(below) >= 6 and any(cell not in seen and min(seen.values()) > 2 for cell, seen in words):
+        return len(axis) > 1 or len(below) >= 30
+    if not row[0] and all(row[1:]) and len(set(columns[0]) - NO_VALUE) == len(below):
+        return True  # the empty corner above row names
     counting = len(axis) > 2 and axis in (list(range(len(axis))), list(range(1, len(axis) + 1)))
     if (counting or len(axis) >= 8) and not any(map(_in_order, others)):
         return True
@@ -215,7 +238,7 @@ def _is_header(row: Row, below: list[Row], valued: list[bool]) -> bool:
         not 2 * min(column) - max(column) <= name <= 2 * max(column) - min(column)
         for name, column in zip(axis, zip(*others, strict=False), strict=False)
     )
-    return apart == len(axis) and len(axis) * len(others) >= 12
+    return apart == len(axis) > 1 and len(axis) * len(others) >= 12
 
 
 def _numbers(cells: Row) -> list[float]:
@@ -228,6 +251,8 @@ def _in_order(values: list[float]) -> bool:
 
 def _is_units(row: Row, body: list[Row], valued: list[bool]) -> bool:
     """Whether the first row under the header gives units or types, and so is not data."""
+    if ROLES.issuperset(row) and "" in row:
+        return True
     cells = [cell for cell in _under(row, valued) if cell not in NOT_AVAILABLE]
     if not cells or any(map(is_value, cells)):
         return False

@@ -1,7 +1,7 @@
 """Names of columns and classes, and which spellings are the same name."""
 
 import re
-from collections import defaultdict
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 
@@ -17,8 +17,9 @@ SLIP_SHARE = 0.2
 
 
 def fold(name: object) -> str:
-    """A name without its letter case or stray spaces."""
-    return " ".join(tidy(str(name)).casefold().split())
+    """A name without its letter case, stray spaces, underscores or final full stop."""
+    plain = unicodedata.normalize("NFKC", tidy(str(name))).casefold()
+    return " ".join(plain.replace("_", " ").removesuffix(".").split())
 
 
 def unique_names(header: Sequence[str]) -> list[str]:
@@ -56,22 +57,28 @@ def find_column(name: str, columns: Sequence[str]) -> str:
     raise InputError(f"There is no column {name!r}. The columns are {listed}.")
 
 
+def index_by_fold(names: Iterable[str]) -> dict[str, list[str]]:
+    """The spellings of each name, in the order given."""
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        groups.setdefault(fold(name), []).append(name)
+    return groups
+
+
 def misspellings(counts: Mapping[str, int]) -> dict[str, str]:
     """Map each label that differs only in case or spacing from a commoner one to that one.
 
-    Case is kept where it carries the meaning: in genotypes (AA, Aa, aa), in single letters
-    that are common in both cases (a, A), and where merging would leave only one class.
+    Case is kept where it carries the meaning: in genotypes (AA, Aa, aa), and in single letters
+    that are common in both cases (a, A) or would otherwise be the only class.
     """
-    groups = defaultdict(list)
-    for label in sorted(counts, key=lambda label: (-counts[label], label)):
-        groups[fold(label)].append(label)
+    groups = index_by_fold(sorted(counts, key=lambda name: (-counts[name], name.isupper(), name)))
     letters = [group for key, group in groups.items() if len(key) == 1 and len(group) > 1]
     rarer = sum(counts[label] for group in letters for label in group[1:])
     total = sum(counts[label] for group in letters for label in group)
-    cased_letters = rarer >= SLIP_SHARE * total and set(groups) not in INITIALS
+    cased = len(groups) == 1 or (rarer >= SLIP_SHARE * total and set(groups) not in INITIALS)
     return {
         label: group[0]
         for key, group in groups.items()
         for label in group[1:]
-        if len(groups) > 1 and not GENOTYPE.fullmatch(key) and not (len(key) == 1 and cased_letters)
+        if not GENOTYPE.fullmatch(key) and not (cased and len(key) == 1)
     }

@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -76,16 +77,18 @@ def sheet_to_text(
     try:
         with open_bytes(path) as file:
             book = CalamineWorkbook.from_filelike(file)
+        load = partial(book.get_sheet_by_name, load_merged_cells=False)
         names = book.sheet_names
         if sheet is None:
             shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-            sheets = map(book.get_sheet_by_name, shown or names)
+            sheets = map(load, shown or names)
+            # A long column of notes should lose to a small table.
             chosen = max(sheets, key=lambda each: each.height * (each.width - 0.9))
         else:
             by_position = {str(position): name for position, name in enumerate(names, 1)}
             if not (name := match_column(str(sheet), names) or by_position.get(str(sheet))):
                 raise InputError(f"It has no sheet {sheet!r} (--sheet). Its sheets are {names}.")
-            chosen = book.get_sheet_by_name(name)
+            chosen = load(name)
         rows = chosen.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(f"It is a damaged workbook, or an archive ({error}).") from error

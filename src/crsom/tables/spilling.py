@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from crsom.core.errors import InputError
 from crsom.core.files import PathLike
-from crsom.tables.reading import Kinds, TableFile
+from crsom.tables.file import Kinds, TableFile
 
 MOST_CATEGORIES = 32_000
 BLOCK_ROWS = 1 << 20
@@ -60,17 +60,15 @@ def spill_table(
         rows += len(chunk)
 
     matrix = _map(folder / "numbers", "f8", (rows, len(numbers)))
-    frame = pd.DataFrame(matrix, columns=numbers, copy=False)
-    others = {name: _map(paths[name], "M8[us]", (rows,)) for name in dates}
+    columns = dict(zip(numbers, matrix.T, strict=True))
+    columns |= {name: _map(paths[name], "M8[us]", (rows,)) for name in dates}
     # One map for all the codes, since each map holds a file open.
     store = _map(folder / "codes", "i2", (len(counts), rows), mode="w+")
     for space, (name, seen) in zip(store, counts.items(), strict=True):
-        merged = table.merge_spellings(name, seen) if asked.get(name) == "label" else {}
-        others[name] = _categorical(paths[name], [merged.get(cell, cell) for cell in seen], space)
-    for at, name in enumerate(name for name in dtypes if name in others or name in frame):
-        if name in others:
-            frame.insert(at, name, pd.Series(others[name], copy=False))
-    return frame
+        merged = table.merge_spellings(name, seen, asked.get(name, "category"))
+        columns[name] = _categorical(paths[name], [merged.get(cell, cell) for cell in seen], space)
+    # Given one by one, the columns stay separate views, so leaving one out copies nothing.
+    return pd.DataFrame({name: columns[name] for name in dtypes if name in columns}, copy=False)
 
 
 def _append(path: Path, values: NDArray, first: bool) -> None:

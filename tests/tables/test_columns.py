@@ -1,0 +1,152 @@
+import pandas as pd
+import pytest
+
+from crsom.core.errors import DataWarning, InputError
+from crsom.tables import find_column, match_column, read_table
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.fixture
+def column(save):
+    """Read cells as column x of a table, with None for a missing value."""
+
+    def read(cells, sep=",", **options):
+        rows = [f'{at}{sep}"{cell}"\n' for at, cell in enumerate(cells)]
+        frame = read_table(save(f"n{sep}x\n" + "".join(rows)), **options)
+        return [None if pd.isna(value) else value for value in frame.x]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1,234.5", "-12", "7"],
+        ["1.234,5", "-12", "7"],
+        ["1\u202f234,5", "−12", "７"],
+        ["1'234.5", "12-", "+7"],
+        ["$1,234.50", "($12.00)", "$7"],
+        ["1.234,50 €", "-12 €", "7 €"],
+        ["1234.5%", "-12 %", "7%"],
+        ["1234.5 kg", "-12 kg", "7 kg"],
+        ["1.2345E+03", "-1.2e1", " 7 "],
+    ],
+)
+@pytest.mark.parametrize("sep", ",;")
+def test_numbers_in_their_usual_spellings(column, cells, sep):
+    assert column(cells, sep) == [1234.5, -12, 7]
+
+
+def test_a_doubtful_mark_needs_the_option(column):
+    with pytest.raises(InputError, match=r"'1\.234'.*--decimal"):
+        column(["1.234", "5.678"], ";")
+    assert column(["1.234", "5.678"], ";", decimal=",") == [1234, 5678]
+    assert column(["1.234", "5.678"], ";", decimal=".") == [1.234, 5.678]
+
+
+def test_another_column_settles_the_mark(save):
+    assert list(read_table(save("a;b\n1.234;0,5\n5.678;1,5\n")).a) == [1234, 5678]
+
+
+def test_missing_markers_among_numbers(column):
+    assert column(["1", "?", "NA", "", "-", "2"]) == [1, None, None, None, None, 2]
+
+
+def test_a_dirty_cell_is_blanked_and_named(column):
+    with pytest.warns(DataWarning, match="'x'.*'#DIV/0!': line 3"):
+        assert column(["1.5", "#DIV/0!", "2", "3"]) == [1.5, None, 2, 3]
+
+
+def test_a_late_dirty_cell_leaves_the_other_numbers_right(save, small_blocks):
+    rows = [f"{at};{at},5\n" for at in range(200)]
+    rows[150] = "150;about 3\n"
+    with pytest.warns(DataWarning, match="line 152"):
+        frame = read_table(save("n;x\n" + "".join(rows)))
+    assert list(frame.x.dropna()) == [at + 0.5 for at in range(200) if at != 150]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["0", "1", "2", "3+"] * 5,
+        ["007", "010", "123"],
+        ["01", "02", "10"],
+        ["12345678901234567890", "12345678901234567891"],
+        ["1.2.10", "1.3.11", "2.0.12"],
+        ["1st", "2nd", "3rd"],
+    ],
+)
+def test_levels_and_codes_stay_text(column, cells):
+    assert column(cells) == cells
+
+
+def test_padded_months_are_numbers(column):
+    assert column(["01", "02", "01", "12"]) == [1, 2, 1, 12]
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", "%A, %B %d, %Y"],
+)
+@pytest.mark.parametrize("time", ["", " %H:%M", " %I:%M:%S %p", "T%H:%M:%S+00:00"])
+def test_dates_in_their_usual_spellings(column, spelling, time):
+    dates = pd.to_datetime(["2024-02-03 00:05", "1999-12-31 12:30", "2024-05-06 23:59"])
+    assert column(dates.strftime(spelling + time)) == list(dates if time else dates.normalize())
+
+
+def test_a_doubtful_date_order_needs_the_option_or_another_column(column, save):
+    with pytest.raises(InputError, match=r"'x', line 2, '01/02/2024'.*--day-first"):
+        column(["01/02/2024", "03/04/2024"])
+    assert column(["01/02/2024"], day_first=True) == [pd.Timestamp(2024, 2, 1)]
+    assert read_table(save("a,b\n01/02/2024,25/02/2024\n")).a[0] == pd.Timestamp(2024, 2, 1)
+
+
+@pytest.mark.parametrize("options", [{}, {"target": " X"}])
+def test_none_and_na_are_classes(column, options):
+    assert column(["None", "NA", "EU", "", "?"], **options) == ["None", "NA", "EU", None, None]
+
+
+def test_na_is_missing_in_text_if_the_numbers_use_it(save):
+    path = save("mass,sex,region\n1,male,EU\nNA,NA,NA\n2,female,EU\n")
+    assert read_table(path).sex.isna()[1]
+    assert read_table(path, target="region").iloc[1].isna().tolist() == [True, True, False]
+
+
+def test_na_is_missing_in_a_numeric_target(column):
+    assert column(["1", "NA", "2"], target="x") == [1, None, 2]
+    assert column(["1", "None", "2"], target="x") == ["1", "None", "2"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [
+        (["Fire ", "fire", "fire", "not  fire.", "not fire", "not fire"], {"fire", "not fire"}),
+        (["Y", "Y", "y", "N", "N", "n"], {"Y", "N"}),
+        (["A"] * 9 + ["a", "B"], {"A", "B"}),
+    ],
+)
+def test_spellings_merge_into_the_commonest(column, cells, labels):
+    with pytest.warns(DataWarning, match="Column 'x': read"):
+        assert set(column(cells, target="x")) == labels
+
+
+@pytest.mark.parametrize(
+    "cells", [["AA", "AA", "Aa", "aa", "unknown"], ["AaBb", "aabb", "AAbb"], list("aAbBaAbB")]
+)
+def test_case_is_kept_where_it_carries_the_meaning(column, cells):
+    assert column(cells, target="x") == cells
+
+
+def test_a_known_kind_overrules_the_cells(column):
+    assert column(["1", "2.50"], kinds={"x": "id"}) == ["1", "2.50"]
+
+
+def test_names_match_despite_case_and_spaces():
+    assert find_column(" body MASS ", ["sex", "Body_mass"]) == "Body_mass"
+    assert find_column("a", ["A", "a"]) == "a"
+    assert match_column("mass", ["sex"]) is None
+    with pytest.raises(InputError, match="Did you mean 'Species'"):
+        find_column("specis", ["sex", "Species"])
+    with pytest.raises(InputError, match="'AB' or 'ab'"):
+        find_column("Ab", ["AB", "ab"])

@@ -1,0 +1,105 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from crsom.core.errors import InputError
+from crsom.tables import TableFile, spill_table, write_table
+
+pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.usefixtures("small_blocks")]
+
+
+@pytest.fixture(params=["big.csv", "big.csv.gz", "big.parquet"])
+def big(request, tmp_path):
+    """200 rows, sorted by class, in which some columns show their nature late."""
+    if request.param.endswith("parquet"):
+        pytest.importorskip("pyarrow")
+    at = np.arange(200)
+    frame = pd.DataFrame(
+        {
+            "id": [f"{n:04}" for n in at],
+            "x": at / 4,
+            "late": [None] * 130 + ["u", "v"] * 35,
+            "n": at,
+            "day": (pd.Timestamp(2024, 1, 1) + pd.to_timedelta(at // 10, "D")).strftime("%d/%m/%Y"),
+            "class": ["NA"] * 100 + ["oak"] * 98 + ["Oak ", None],
+        }
+    )
+    write_table(frame, tmp_path / request.param)
+    return TableFile(tmp_path / request.param)
+
+
+def test_chunks_have_equal_types_and_add_up_to_the_table(big):
+    chunks = list(big.chunks(drop=["CLASS"]))
+    assert [len(chunk) for chunk in chunks] == [40] * 5
+    assert len({tuple(chunk.dtypes) for chunk in chunks}) == 1
+    whole = big.read(drop=["class"]).astype({"n": float})
+    pd.testing.assert_frame_equal(pd.concat(chunks, ignore_index=True), whole)
+    assert whole.day[10] == pd.Timestamp(2024, 1, 2)
+
+
+def test_a_late_dirty_cell_is_blanked_in_its_chunk(save):
+    table = TableFile(save("a,b\n" + "1,2\n" * 100 + "3,oops\n4,5\n"))
+    last = list(table.chunks())[-1]
+    assert last.b.fillna(-1).tolist()[-3:] == [2, -1, 5]
+    assert [note.lines for note in table.notes] == [[102]]
+
+
+def test_trained_kinds_rule_and_cells_come_as_written(save):
+    path = save("Note;CODE ;Mass;when\n NA ;007;1.234,50;01/02/2024\n")
+    table = TableFile(path, trained={"mass": "number", "code": "category"})
+    [(values, cells)] = table.chunks_with_cells()
+    assert values.to_dict("list") == {"mass": [1234.5], "code": ["007"]}
+    assert list(cells) == ["Note", "CODE", "Mass", "when"]
+    assert cells.to_numpy().tolist() == [[" NA ", "007", "1.234,50", "01/02/2024"]]
+
+
+def test_cells_take_the_spelling_that_the_model_knows(save):
+    path = save("x,area\n1,eu\n2,NA\n3,Asia\n4,\n")
+    table = TableFile(path, trained={"area": "category"}, categories={"area": ["EU", "NA"]})
+    assert next(table.chunks()).area.fillna("-").tolist() == ["EU", "NA", "Asia", "-"]
+
+
+@pytest.mark.parametrize(
+    ("names", "row"), [("123", "1,2,x"), ("124", "1,2,x"), ("abc", "1,2,x"), ("123", "u,v,w")]
+)
+def test_one_row_with_no_header_takes_the_models_columns(save, names, row):
+    table = TableFile(save(row), trained=dict.fromkeys(names, "category"))
+    assert next(table.chunks()).to_dict("records") == [
+        dict(zip(names, row.split(","), strict=True))
+    ]
+
+
+def test_a_missing_or_wrong_column_is_refused_by_name(save):
+    path = save("mas,sex\n1,a\n2,b\n3,c\n")
+    with pytest.raises(InputError, match=r"no column 'mass'.*'mas'"):
+        next(TableFile(path, trained={"mass": "number"}).chunks())
+    with pytest.raises(InputError, match="'sex' should hold numbers"):
+        next(TableFile(path, trained={"sex": "number"}).chunks())
+
+
+def is_mapped(array):
+    return isinstance(array, np.memmap) or (
+        isinstance(array, np.ndarray) and array.base is not None and is_mapped(array.base)
+    )
+
+
+def test_a_spilled_table_is_the_table_and_is_not_in_memory(big, tmp_path):
+    spilled = spill_table(big, tmp_path, {"class": "label"})
+    whole = big.read({"class": "label"})
+    assert list(spilled["class"].cat.categories) == ["NA", "oak"]
+    rows = np.random.default_rng(0).permutation(200)
+    pd.testing.assert_frame_equal(spilled.take(rows).astype(whole.dtypes), whole.take(rows))
+    for name in ("x", "n", "day"):
+        assert is_mapped(spilled[name].to_numpy())
+    for name in ("id", "late", "class"):
+        assert is_mapped(spilled[name].array.codes)
+
+
+def test_spilling_keeps_no_unbounded_dictionary(big, tmp_path, monkeypatch):
+    monkeypatch.setattr("crsom.tables.spilling.MOST_CATEGORIES", 50)
+    assert "id" not in spill_table(big, tmp_path)
+    assert any("Left out column 'id'" in str(note) for note in big.notes)
+    groups = spill_table(big, tmp_path, {"id": "group", "late": "group"})
+    assert (groups.id.nunique(), groups.late.nunique()) == (200, 2)
+    with pytest.raises(InputError, match="labels"):
+        spill_table(big, tmp_path, {"id": "label"})
