@@ -1,35 +1,35 @@
 """Learning one row at a time: equations 1–13 of Hartono, Hollensen and Trappenberg (2015).
 
-Every array has the units along its last axis, padded to whole vectors, so each inner loop
-vectorises across units whatever the table's width. Loops count with unsigned integers, which
-spares the test for a negative index. Only the band of grid rows where the neighbourhood exceeds
+Units are handled in tiles of `lanes.WIDTH`, so the work vectorises whatever the table's width, and
+a tile's weights lie together in memory. Only the band of tiles where the neighbourhood exceeds
 exp(−14), about 1e-6, is activated and moved; results differ from the equations' by about as much.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from crsom.core.compiled import fast_exp, finite_kernel, kernel
+from crsom.core.compiled import kernel
+from crsom.rrbf.lanes import WIDTH, exp, full, if_less, inlined, least, load, root, store, total
 
-#: Units are padded to a multiple of this, and dimensions to a multiple of `GROUP`.
-LANES = 16
-GROUP = 4
+#: Beyond every real distance, sum and coordinate. It keeps the padding of a last tile inert.
+FAR = np.float32(3e38)
 _NEGLIGIBLE = 14.0
-_ZERO, _ONE = np.float32(0), np.float32(1)
 
-Band = tuple[np.uint64, np.uint64]
+#: The first tile, and the one after the last.
+Band = tuple[int, int]
 
 
 class Lattice(NamedTuple):
     """A grid, as kernels read it."""
 
-    #: (3, padded units): x, y, and a handicap that keeps the padding from ever winning.
+    #: (tiles, 3, WIDTH): each unit's x, y and number. Padding has the number `FAR`.
     places: np.ndarray
-    #: After which x and y repeat; huge unless the grid wraps.
+    units: int
+    columns: int
+    #: After which x and y repeat: `FAR`, unless the grid wraps.
     width: np.float32
     height: np.float32
-    columns: int
     #: Whether the neighbourhood falls with the square of the distance on the grid.
     squared: bool
 
@@ -38,23 +38,24 @@ class Layer(NamedTuple):
     """A map in training, with room for one row's passage through it."""
 
     lattice: Lattice
-    #: (padded dimensions, padded units)
+    #: (tiles, dimensions, WIDTH)
     prototypes: np.ndarray
-    #: I, σ and h of equation 2, each of shape (padded units,).
+    #: I and h of equation 2, each of shape (tiles × WIDTH,).
     distances: np.ndarray
-    neighbourhood: np.ndarray
     activations: np.ndarray
-    #: ∂E/∂h on the way down, then the share of x − w by which each prototype moves.
+    #: δσ of equation 13: it attracts a prototype to the row if positive, and repels it if not.
     pulls: np.ndarray
 
 
 class Head(NamedTuple):
     """The output layer. Kohonen's map has one with no outputs."""
 
-    #: v, of shape (outputs, padded units).
+    #: v, of shape (tiles, outputs, WIDTH).
     weights: np.ndarray
-    #: θ, of shape (outputs,).
+    #: θ, padded to whole tiles with `FAR`, and as much room for one row's T and δ.
     thresholds: np.ndarray
+    target: np.ndarray
+    errors: np.ndarray
     #: η1
     rate: np.float32
     #: Softmax and cross-entropy, or sigmoids and squared error.
@@ -63,188 +64,202 @@ class Head(NamedTuple):
     regulates: bool
 
 
-@kernel
-def _sweep(layer: Layer, band: Band, last: np.ndarray, point: np.ndarray) -> None:
-    """Move the band's prototypes for the `last` row (13), and measure them all against `point` (2).
+@inlined
+def _compete(layer: Layer, point: np.ndarray, last: np.ndarray, band: Band, rate: float) -> int:
+    """Move the band's prototypes for the `last` row (13), and find the winner for `point` (1).
 
-    The two go together, a few dimensions at a time, so each prototype is fetched once a row.
+    The two go together so that each prototype is fetched from memory once for each row.
     """
-    prototypes, distances, pulls = layer.prototypes, layer.distances, layer.pulls
-    units = np.uint64(len(distances))
-    for unit in range(units):
-        distances[unit] = layer.lattice.places[2, unit]
-    for group in range(len(prototypes) // GROUP):
-        first = group * GROUP
-        for dimension in range(first, first + GROUP):
-            value = last[dimension]
-            for unit in range(*band):
-                prototypes[dimension, unit] += pulls[unit] * (value - prototypes[dimension, unit])
-        values = point[first], point[first + 1], point[first + 2], point[first + 3]
-        for unit in range(units):
-            total = distances[unit]
-            for step in range(GROUP):
-                gap = values[step] - prototypes[first + step, unit]
-                total += gap * gap
-            distances[unit] = total
+    prototypes, dimensions = layer.prototypes, layer.prototypes.shape[1]
+    lowest, winners = full(FAR), full(0)
+    for tile in range(len(prototypes)):
+        first, distance = tile * dimensions, full(0)
+        if band[0] <= tile < band[1]:
+            pull = rate * load(layer.pulls, tile)
+            for dimension in range(dimensions):
+                prototype = load(prototypes, first + dimension)
+                prototype += pull * (last[dimension] - prototype)
+                store(prototypes, first + dimension, prototype)
+                gap = point[dimension] - prototype
+                distance += gap * gap
+        else:
+            for dimension in range(dimensions):
+                gap = point[dimension] - load(prototypes, first + dimension)
+                distance += gap * gap
+        units = load(layer.lattice.places, 3 * tile + 2)
+        distance = if_less(units, FAR, distance, FAR)
+        store(layer.distances, tile, distance)
+        winners = if_less(distance, lowest, units, winners)
+        lowest = if_less(distance, lowest, distance, lowest)
+    return int(least(if_less(least(lowest), lowest, FAR, winners)))
 
 
-@finite_kernel
-def _winner(distances: np.ndarray) -> int:
-    """Equation 1, as two reductions, since one that tracks an index does not vectorise."""
-    units = np.uint64(len(distances))
-    least = distances[0]
-    for unit in range(units):
-        least = distances[unit] if distances[unit] < least else least
-    first = np.int32(units - 1)
-    for unit in range(units):
-        first = min(first, np.int32(unit) if distances[unit] <= least else np.int32(units))
-    return int(first)
+@inlined
+def _shorter_way(steps: Any, period: float) -> Any:
+    steps = if_less(steps, 0, steps + period, steps)
+    return if_less(steps, period / 2, steps, period - steps)
 
 
-@kernel
-def _surround(lattice: Lattice, winner: int, size: float, out: np.ndarray) -> Band:
-    """Equation 3: write σ for the band of units where it counts, and return that band."""
-    places, width, height, columns, squared = lattice
-    x, y = places[0, winner], places[1, winner]
+@inlined
+def _surround(
+    lattice: Lattice, winner: int, size: float, out: np.ndarray, fall: np.ndarray
+) -> Band:
+    """Equation 3: write σ exp(−fall) for the band of tiles where σ counts, and return that band."""
+    places, units, columns, width, height, squared = lattice
+    x, y = places[winner // WIDTH, 0, winner % WIDTH], places[winner // WIDTH, 1, winner % WIDTH]
     reach = np.sqrt(_NEGLIGIBLE * size) if squared else _NEGLIGIBLE * size
-    low, high = 0, len(out)
-    if y + reach < height and (y >= reach or height > high):  # it crosses no joined edge
-        spanned = int(min(1.16 * reach + 1, high)) * columns  # hexagonal rows are 1 / 1.16 apart
-        low = max(winner - spanned, low) // LANES * LANES
-        high = min((winner + spanned) // LANES * LANES + LANES, high)
-    band, slope = (np.uint64(low), np.uint64(high)), np.float32(-1 / size)
-    for unit in range(*band):
-        across, down = abs(places[0, unit] - x), abs(places[1, unit] - y)
-        across, down = min(across, width - across), min(down, height - down)
+    wraps, low, high = height < FAR, 0, len(places)
+    if not wraps or reach <= y < height - reach:
+        spanned = int(min(1.16 * reach + 1, units)) * columns  # hexagonal rows are 1 / 1.16 apart
+        low, high = max(winner - spanned, 0) // WIDTH, min((winner + spanned) // WIDTH + 1, high)
+    slope = -1 / size
+    for tile in range(low, high):
+        across, down = load(places, 3 * tile) - x, load(places, 3 * tile + 1) - y
+        if wraps:
+            across, down = _shorter_way(across, width), _shorter_way(down, height)
         gap = across * across + down * down
-        out[unit] = fast_exp(slope * (gap if squared else np.sqrt(gap)))
-    return band
+        store(out, tile, exp(slope * (gap if squared else root(gap)) - load(fall, tile)))
+    return low, high
 
 
 @kernel
 def neighbourhoods(lattice: Lattice, winners: np.ndarray, size: float, out: np.ndarray) -> None:
     """Write σ around each of `winners` to a row of `out`, which starts as zeros."""
     for row in range(len(winners)):
-        _surround(lattice, winners[row], size, out[row])
+        _surround(lattice, winners[row], size, out[row], out[row])
 
 
-@kernel
-def _activate(layer: Layer, size: float) -> Band:
-    """Equation 2, from the layer's distances."""
-    band = _surround(layer.lattice, _winner(layer.distances), size, layer.neighbourhood)
-    for unit in range(np.uint64(len(layer.pulls))):
-        layer.activations[unit] = layer.pulls[unit] = _ZERO
-    for unit in range(*band):
-        layer.activations[unit] = fast_exp(-layer.distances[unit]) * layer.neighbourhood[unit]
-    return band
+@inlined
+def _compare(head: Head) -> float:
+    """Turn the outputs' sums, in `head.errors`, into δ (4–6, 8), and return the loss."""
+    errors, tiles = head.errors, len(head.errors) // WIDTH
+    loss = full(0)
+    if head.softmax:
+        lowest, mass = full(FAR), full(0)
+        for tile in range(tiles):
+            negated = load(head.thresholds, tile) - load(errors, tile)
+            lowest = if_less(negated, lowest, negated, lowest)
+        shift = least(lowest)
+        for tile in range(tiles):
+            sums = load(errors, tile) - load(head.thresholds, tile) + shift
+            odds = exp(sums)
+            store(errors, tile, odds)
+            mass += odds
+            loss -= load(head.target, tile) * sums
+        whole = total(mass)
+        for tile in range(tiles):
+            store(errors, tile, load(errors, tile) / whole - load(head.target, tile))
+        return total(loss) + np.log(whole)
+    for tile in range(tiles):
+        sums = load(errors, tile) - load(head.thresholds, tile)
+        small = exp(if_less(sums, 0, sums, 0 - sums))
+        outputs = if_less(sums, 0, small, 1) / (1 + small)
+        miss = outputs - load(head.target, tile)
+        store(errors, tile, miss * outputs * (1 - outputs))
+        loss += 0.5 * miss * miss
+    return total(loss)
 
 
-@kernel
-def _compare(sums: np.ndarray, target: np.ndarray, softmax: bool) -> float:
-    """Turn the outputs' sums into their errors δ (4–6, 8), and return the loss."""
-    outputs, loss = np.uint64(len(sums)), _ZERO
-    if softmax:
-        top, total = sums[0], _ZERO
-        for output in range(outputs):
-            top = max(top, sums[output])
-        for output in range(outputs):
-            loss += target[output] * (top - sums[output])
-            sums[output] = fast_exp(sums[output] - top)
-            total += sums[output]
-        for output in range(outputs):
-            sums[output] = sums[output] / total - target[output]
-        return loss + np.log(total)
+@inlined
+def _teach(head: Head, layer: Layer, band: Band) -> float:
+    """Equations 4–12: learn the output layer, leave δσ in the pulls, and return the loss."""
+    weights, errors, outputs = head.weights, head.errors, head.weights.shape[1]
     for output in range(outputs):
-        small = fast_exp(-abs(sums[output]))
-        value = (_ONE if sums[output] > 0 else small) / (_ONE + small)
-        miss = value - target[output]
-        sums[output] = miss * value * (_ONE - value)
-        loss += miss * miss
-    return loss / np.float32(2)
+        sums = full(0)
+        for tile in range(band[0], band[1]):
+            sums += load(weights, tile * outputs + output) * load(layer.activations, tile)
+        errors[output] = total(sums)
+    loss = _compare(head)
+    for tile in range(band[0], band[1]):
+        activations, pulls = load(layer.activations, tile), full(0)
+        step = head.rate * activations
+        for output in range(outputs):
+            error, weight = errors[output], load(weights, tile * outputs + output)
+            store(weights, tile * outputs + output, weight - error * step)
+            pulls -= error * weight
+        store(layer.pulls, tile, pulls * activations)
+    for tile in range(len(errors) // WIDTH):
+        store(head.thresholds, tile, load(head.thresholds, tile) + head.rate * load(errors, tile))
+    return loss
 
 
-@kernel
-def _teach(head: Head, layer: Layer, band: Band, target: np.ndarray, errors: np.ndarray) -> float:
-    """Equations 4–9: learn the output weights, send the error down, and return the loss."""
-    weights, activations, pulls = head.weights, layer.activations, layer.pulls
-    for output in range(len(errors)):
-        total = -head.thresholds[output]
-        for unit in range(*band):
-            total += weights[output, unit] * activations[unit]
-        errors[output] = total
-    loss = _compare(errors, target, head.softmax)
-    for output in range(len(errors)):
-        error = errors[output]
-        step = head.rate * error
-        head.thresholds[output] += step
-        for unit in range(*band):
-            weight = weights[output, unit]
-            weights[output, unit] = weight - step * activations[unit]
-            pulls[unit] += error * weight
+@inlined
+def _pass_down(layer: Layer, band: Band, below: Layer, rate: float) -> None:
+    """Move an upper layer's prototypes (13), and leave δσ in the pulls of the layer below.
+
+    δσ is ∂E/∂I, so the chain rule gives ∂E/∂h below as 2 Σ δσ (h − w), and its own δσ as −h times
+    that.
+    """
+    prototypes, dimensions = layer.prototypes, layer.prototypes.shape[1]
+    for dimension in range(dimensions):
+        given, moves = below.activations[dimension], full(0)
+        for tile in range(band[0], band[1]):
+            prototype = load(prototypes, tile * dimensions + dimension)
+            move = load(layer.pulls, tile) * (given - prototype)
+            store(prototypes, tile * dimensions + dimension, prototype + rate * move)
+            moves += move
+        below.pulls[dimension] = -2 * given * total(moves)
+
+
+@inlined
+def _clear(array: np.ndarray, band: Band) -> None:
+    """Set the tiles outside the band to zero."""
+    for tile in range(len(array) // WIDTH):
+        if not band[0] <= tile < band[1]:
+            store(array, tile, full(0))
+
+
+@inlined
+def _teach_stack(
+    head: Head, stack: tuple[Layer, ...], band: Band, sizes: np.ndarray, rate: float
+) -> float:
+    """Carry the bottom layer's activations up to the outputs, and the error back down to it."""
+    for depth in range(1, len(stack)):
+        layer, given = stack[depth], stack[depth - 1].activations
+        _clear(given, band)
+        winner = _compete(layer, given, given, (0, 0), rate)
+        band = _surround(layer.lattice, winner, sizes[depth], layer.activations, layer.distances)
+    loss = _teach(head, stack[-1], band)
+    for depth in range(len(stack) - 1, 0, -1):
+        _pass_down(stack[depth], band, stack[depth - 1], rate)
+        band = 0, len(stack[depth - 1].prototypes)
     return loss
 
 
 @kernel
-def _regulate(layer: Layer, band: Band, rate: np.float32) -> None:
-    """Equation 12: turn ∂E/∂h into η2 δ σ, which attracts if positive and repels if negative."""
-    for unit in range(*band):
-        layer.pulls[unit] *= -rate * layer.activations[unit]
-
-
-@kernel
-def _pass_down(layer: Layer, band: Band, below: Layer, rate: np.float32) -> None:
-    """Move an upper layer's prototypes (13), and give the layer below its ∂E/∂h."""
-    prototypes, pulls = layer.prototypes, layer.pulls
-    for dimension in range(len(prototypes)):
-        value, total = below.activations[dimension], _ZERO
-        for unit in range(*band):
-            move = pulls[unit] * (value - prototypes[dimension, unit])
-            prototypes[dimension, unit] += rate * move
-            total += move
-        below.pulls[dimension] = total + total
-
-
-@kernel
 def learn(
-    layers: tuple[Layer, ...],
+    bottom: Layer,
+    stack: tuple[Layer, ...] | None,
     head: Head,
     points: np.ndarray,
     targets: np.ndarray,
     sizes: np.ndarray,
     rates: np.ndarray,
-    errors: np.ndarray,
 ) -> float:
     """Learn from each of `points` in turn, and return the sum of their losses.
 
-    `sizes` holds s for each layer and row, `rates` η2 for each row, and `errors` is room for the
-    outputs. With no outputs, the loss is the distance to the winner.
+    `stack` is all the layers from `bottom` up, or None if it is the only one. `sizes` holds s for
+    each layer and row, and `rates` η2 for each row. With no outputs, the loss is the distance to
+    the winner.
     """
-    bottom, top = layers[0], layers[-1]
-    empty = band = np.uint64(0), np.uint64(0)
-    loss, count = 0.0, len(points)
-    for row in range(count + 1):
-        _sweep(bottom, band, points[max(row - 1, 0)], points[min(row, count - 1)])
+    flat = np.zeros(len(bottom.pulls), np.float32)
+    band, loss, count = (0, 0), 0.0, len(points)
+    for row in range(count + 1):  # a row's move is made in the next row's search, hence one more
+        last = max(row - 1, 0)
+        winner = _compete(bottom, points[min(row, count - 1)], points[last], band, rates[last])
         if row == count:
             break
-        if len(errors):
-            band = top_band = _activate(bottom, sizes[0, row])
-            for depth in range(1, len(layers)):
-                given = layers[depth - 1].activations
-                _sweep(layers[depth], empty, given, given)
-                top_band = _activate(layers[depth], sizes[depth, row])
-            loss += _teach(head, top, top_band, targets[row], errors)
-            for depth in range(len(layers) - 1, 0, -1):
-                _regulate(layers[depth], top_band, _ONE)
-                _pass_down(layers[depth], top_band, layers[depth - 1], rates[row])
-                top_band = np.uint64(0), np.uint64(len(layers[depth - 1].pulls))
-        else:
-            winner = _winner(bottom.distances)
-            band = _surround(bottom.lattice, winner, sizes[0, row], bottom.neighbourhood)
+        for output in range(targets.shape[1]):
+            head.target[output] = targets[row, output]
+        size = sizes[0, row]
+        if targets.shape[1] == 0:
             loss += np.sqrt(bottom.distances[winner])
-        if head.regulates:
-            _regulate(bottom, band, rates[row])
         else:
-            rate = rates[row]
-            for unit in range(*band):
-                bottom.pulls[unit] = rate * bottom.neighbourhood[unit]
+            band = _surround(bottom.lattice, winner, size, bottom.activations, bottom.distances)
+            if stack is None:
+                loss += _teach(head, bottom, band)
+            else:
+                loss += _teach_stack(head, stack, band, sizes[:, row], rates[row])
+        if not head.regulates:
+            band = _surround(bottom.lattice, winner, size, bottom.pulls, flat)
     return loss

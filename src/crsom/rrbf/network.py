@@ -1,6 +1,5 @@
 """A network's weights, the layout in which kernels train them, and its forward pass."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -9,27 +8,36 @@ import numpy as np
 from crsom.core.compiled import EXP_FLOOR
 from crsom.core.grid import Grid
 from crsom.rrbf import kernels
+from crsom.rrbf.lanes import WIDTH
 
-_FAR = np.float32(1e9)
-_TILE_CELLS = 1 << 17
+_BLOCK_CELLS = 1 << 17
 
 
-def _padded(array: np.ndarray, *multiples: int) -> np.ndarray:
-    """A float32 copy, grown with zeros to a multiple along each axis, that starts a cache line."""
-    shape = [-(-size // step) * step for size, step in zip(array.shape, multiples, strict=True)]
-    room = np.zeros(math.prod(shape) + kernels.LANES, np.float32)
-    start = -room.ctypes.data // room.itemsize % kernels.LANES
-    padded = room[start : start + math.prod(shape)].reshape(shape)
-    padded[tuple(map(slice, array.shape))] = array
-    return padded
+def _tiled(table: np.ndarray, padding: float | np.float32 = 0.0) -> np.ndarray:
+    """(units, k) as float32 of shape (tiles, k, WIDTH), aligned so that no load straddles lines."""
+    tiles, width = -(-len(table) // WIDTH), table.shape[1]
+    padded = np.full((tiles * WIDTH, width), padding, np.float32)
+    padded[: len(table)] = table
+    room = np.empty(padded.size + WIDTH, np.float32)
+    start = -room.ctypes.data // room.itemsize % WIDTH
+    tiled = room[start : start + padded.size].reshape(tiles, width, WIDTH)
+    tiled[:] = padded.reshape(tiles, WIDTH, width).swapaxes(1, 2)
+    return tiled
+
+
+def _untiled(tiled: np.ndarray, units: int) -> np.ndarray:
+    return tiled.swapaxes(1, 2).reshape(len(tiled) * WIDTH, -1)[:units].copy()
+
+
+def _room(count: int) -> np.ndarray:
+    return _tiled(np.zeros((count, 1))).ravel()
 
 
 @lru_cache(maxsize=16)
 def _lattice(grid: Grid, squared: bool) -> kernels.Lattice:
-    places = _padded(grid.coordinates.T, 3, kernels.LANES)
-    places[:, grid.n_units :] = [[-_FAR], [-_FAR], [np.finfo(np.float32).max]]
-    width, height = grid.period.astype(np.float32) if grid.wrap else (2 * _FAR, 2 * _FAR)
-    return kernels.Lattice(places, width, height, grid.columns, bool(squared))
+    places = _tiled(np.column_stack([grid.coordinates, np.arange(grid.n_units)]), kernels.FAR)
+    width, height = grid.period.astype(np.float32) if grid.wrap else (kernels.FAR, kernels.FAR)
+    return kernels.Lattice(places, grid.n_units, grid.columns, width, height, bool(squared))
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,7 @@ class MapLayer:
         closeness = (2 * points) @ prototypes.T
         closeness -= np.einsum("ud,ud->u", prototypes, prototypes)
         lattice = _lattice(self.grid, self.squared)
-        around = np.zeros((len(points), lattice.places.shape[1]), np.float32)
+        around = np.zeros((len(points), len(lattice.places) * WIDTH), np.float32)
         kernels.neighbourhoods(lattice, closeness.argmax(axis=1), np.float32(self.size), around)
         closeness -= np.einsum("nd,nd->n", points, points)[:, None]
         np.exp(np.clip(closeness, EXP_FLOOR, 0, out=closeness), out=closeness)
@@ -67,7 +75,7 @@ def propagate(
     """The last layer's activations, times `weights` if given, for a few rows at a time."""
     if not layers:
         return points
-    step = max(_TILE_CELLS // max(layer.grid.n_units for layer in layers), 256)
+    step = max(_BLOCK_CELLS // max(layer.grid.n_units for layer in layers), 256)
     parts = []
     for start in range(0, len(points), step):
         part = points[start : start + step]
@@ -103,14 +111,16 @@ class Learner:
         self._layers = tuple(
             kernels.Layer(
                 _lattice(layer.grid, layer.squared),
-                _padded(layer.prototypes.T, kernels.GROUP, kernels.LANES),
-                *_padded(np.zeros((4, layer.grid.n_units)), 1, kernels.LANES),
+                _tiled(layer.prototypes),
+                *(_room(layer.grid.n_units) for _ in range(3)),
             )
             for layer in layers
         )
         self._head = kernels.Head(
-            _padded(weights.T, 1, kernels.LANES),
-            thresholds.astype(np.float32),
+            _tiled(weights),
+            _tiled(thresholds[:, None], kernels.FAR).ravel(),
+            _room(len(thresholds)),
+            _room(len(thresholds)),
             np.float32(rate),
             softmax,
             regulates,
@@ -125,24 +135,21 @@ class Learner:
 
         `sizes` is s, of shape (layers, n), and `rates` is η2, of shape (n,).
         """
-        if points.shape[1] % kernels.GROUP:
-            points = _padded(points, 1, kernels.GROUP)
         arrays = [np.ascontiguousarray(a, np.float32) for a in (points, targets, sizes, rates)]
         self._sizes = sizes[:, -1].tolist()
-        return kernels.learn(self._layers, self._head, *arrays, self._head.thresholds.copy())
+        stack = self._layers if len(self._layers) > 1 else None
+        return kernels.learn(self._layers[0], stack, self._head, *arrays)
 
     @property
     def layers(self) -> list[MapLayer]:
         """The map layers as they now stand."""
-        layers = []
-        for given, held, size in zip(self._given, self._layers, self._sizes, strict=True):
-            units, dimensions = given.prototypes.shape
-            prototypes = held.prototypes[:dimensions, :units].T.copy()
-            layers.append(replace(given, prototypes=prototypes, size=size))
-        return layers
+        return [
+            replace(given, prototypes=_untiled(held.prototypes, given.grid.n_units), size=size)
+            for given, held, size in zip(self._given, self._layers, self._sizes, strict=True)
+        ]
 
     @property
     def output(self) -> tuple[np.ndarray, np.ndarray]:
         """The output weights and thresholds as they now stand."""
-        units = self._given[-1].grid.n_units
-        return self._head.weights[:, :units].T.copy(), self._head.thresholds.copy()
+        weights = _untiled(self._head.weights, self._given[-1].grid.n_units)
+        return weights, self._head.thresholds[: weights.shape[1]].copy()
