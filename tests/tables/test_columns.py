@@ -138,6 +138,11 @@ def test_case_is_kept_where_it_carries_the_meaning(column, cells):
     assert column(cells, target="x") == cells
 
 
+@pytest.mark.parametrize("cells", [list("123123XX"), ["inf", "sup", "inf", "inf"]])
+def test_a_class_among_number_like_classes_is_not_dirt(column, cells):
+    assert column(cells, target="x") == cells
+
+
 def test_a_known_kind_overrules_the_cells(column):
     assert column(["1", "2.50"], kinds={"x": "id"}) == ["1", "2.50"]
 

@@ -122,8 +122,15 @@ def test_options_override_what_is_found(save):
     assert len(read_table(save("a\tb\nc\td\n"), sep="tab", header_row=0)) == 2
 
 
-def test_a_sparse_first_row_is_data(save):
-    frame = read_table(save("id,x,y\nA1,,\nA2,1,2\nA3,3,4\nA4,,\n"))
+@pytest.mark.parametrize("sep", ",\t")
+def test_other_separators_inside_cells_do_not_win(save, sep):
+    for cell in ("Class 1", "1;2;3"):
+        assert read_table(save(f"k{sep}x\n" + f"{cell}{sep}2\n" * 30)).k[0] == cell
+
+
+@pytest.mark.parametrize("cells", [",", "-,-", "<LOD,<LOD", "<1,<2"])
+def test_a_first_row_with_no_numbers_is_data(save, cells):
+    frame = TableFile(save(f"id,x,y\nA1,{cells}\nA2,1,2\nA3,3,4\nA4,5,6\n")).read()
     assert list(frame.id) == ["A1", "A2", "A3", "A4"]
 
 

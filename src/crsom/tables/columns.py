@@ -76,15 +76,17 @@ class Column:
 
     def _infer(self, values: Counter[str], notes: Notes) -> Kind | None:
         total = values.total()
-        if _are_codes(values):
+        if _are_codes(values) or not re.search(r"\d", "".join(values)):
             return None
         for kind, test in (("number", is_number), ("date", is_date)):
             odd = [count for cell, count in values.items() if not test(cell)]
-            if not total or 3 * sum(odd) > total:
+            if 3 * sum(odd) > total:
                 continue
             # A few stray cells are dirt. So are more among measurements ("<0.1"), but not
             # among a few levels (0, 1, 2, "3+") or when they are many and varied (ticket numbers).
             measured = len(values) - len(odd) > FEW_VALUES
+            if self.kind == "label" and not measured and max(odd, default=0) > 1:
+                return None  # a class among numbered classes
             if sum(odd) <= max(2, total / 50) or (
                 measured and (len(odd) <= 3 or sum(odd) < total / 10)
             ):

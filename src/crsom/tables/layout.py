@@ -22,7 +22,11 @@ from crsom.tables.names import fold
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 TOTAL = re.compile(r"(?:grand |sub)?totals?|sum|summe|gesamt", re.IGNORECASE)
-ROLES = frozenset({"", "class", "meta", "ignore"})  # the line under the types in Orange's files
+TYPE = re.compile(
+    r"<?(?:u?int|float|double|dbl|real|num|str|ch[a]?r|text|bool|date|time|factor|fct|categor|"
+    r"nominal|continuous|discrete|class|meta)\w*>?",
+    re.IGNORECASE,
+)
 CELLS_JUDGED = 2_000
 
 Row = list[str]
@@ -141,27 +145,25 @@ def _holds_values(column: Sequence[str]) -> bool:
 
 
 def _separator(lines: list[str]) -> str:
-    """The separator that gives rows of one width whose cells are whole values."""
+    """The separator that gives most rows one width or, at a tie, most cells a whole value."""
     lines = [line for line in lines if line.strip()]
-    if not lines:
-        return ","
-    scores: dict[str, float] = {}
+    scores: dict[str, tuple[float, float]] = {}
     for sep in SEPARATORS:
         having = sum(sep in line or (sep == " " and "\t" in line) for line in lines)
         if 3 * having < len(lines) or not (rows := list(_rows(lines, sep, True).values())):
             continue
-        if (width := _usual_width(rows[len(rows) // 2 :])) > 1:
-            cells = [cell for row in rows[-20:] for cell in row[:20] if cell not in NO_VALUE]
+        width = _usual_width(rows[len(rows) // 2 :])
+        cells = [cell for row in rows[-20:] for cell in row[:20] if cell not in NO_VALUE]
+        words = [cell for cell in cells if not is_value(cell)]
+        # Spaces also occur inside cells, so they lose if another separator is left over.
+        left_over = (re.fullmatch(r"\S*[,;|]\S*", word) for word in words)
+        if width > 1 and not (sep == " " and scores and any(left_over)):
             even = sum(len(row) == width for row in rows) / len(rows)
-            whole = sum(map(is_value, cells)) / max(len(cells), 1)
-            # Spaces also occur inside cells, so they lose if another separator is left over.
-            left_over = sep == " " and any(
-                re.fullmatch(r"\S*[,;|]\S*", cell) and not is_value(cell) for cell in cells
-            )
-            scores[sep] = even + whole - bool(left_over and scores)
-    one_column = 2 * sum(is_value(line.strip()) for line in lines[-20:]) / len(lines[-20:])
-    best = max(scores, key=scores.__getitem__, default=None)
-    return best if best and scores[best] >= min(one_column, 2 - 1.5 / len(lines)) else "\t"
+            scores[sep] = even, -len(words) / max(len(cells), 1)
+    best = max(scores, key=scores.__getitem__, default="\t")
+    # A name above 1,5 and 2,25 is one column, which any separator that is absent reads.
+    one_column = lines and best not in lines[0] and all(is_value(x.strip()) for x in lines[1:])
+    return "\t" if one_column else best
 
 
 def _find_header(
@@ -251,10 +253,14 @@ def _in_order(values: list[float]) -> bool:
 
 def _is_units(row: Row, body: list[Row], valued: list[bool]) -> bool:
     """Whether the first row under the header gives units or types, and so is not data."""
-    if ROLES.issuperset(row) and "" in row:
-        return True
     cells = [cell for cell in _under(row, valued) if cell not in NOT_AVAILABLE]
-    if not cells or any(map(is_value, cells)):
+    words = {cell for cell, holds in zip(row, valued, strict=False) if not holds} - NO_VALUE
+    if all(map(TYPE.fullmatch, filter(None, row))) and (cells or words == {"class"}):
+        return True
+    if not cells or any(is_value(cell.lstrip("<>")) for cell in cells):
+        return False
+    # With an id or a label beside it, one odd cell is more likely dirt than a unit.
+    if words and len(set(cells) - NO_VALUE) < 2 and not words & {"unit", "units", "Unit", "Units"}:
         return False
     return not any(
         cell not in NO_VALUE and any(cell in other[at : at + 1] for other in body[1:])

@@ -14,7 +14,8 @@ from crsom.core.errors import InputError, import_extra
 from crsom.core.files import PathLike, replacing
 
 # What a spreadsheet would run, unless it is only a signed number such as -1,5 or +3e-2.
-FORMULA = re.compile(r"(?!\s*[+-][\d.,'%$€£\s]*(?:(?<=\d)[eE][+-]?\d+)?\Z)\s*[=+\-@]")
+# A NUL marks the start of each cell, so that one search can clear a whole column.
+FORMULA = re.compile(r"\0\s*+(?![+-][\d.,'%$€£\s]*+(?:(?<=\d)[eE][+-]?\d+)?(?:\0|\Z))[=+\-@]")
 
 
 def write_table(chunks: pd.DataFrame | Iterable[pd.DataFrame], path: PathLike) -> None:
@@ -41,7 +42,11 @@ def write_table(chunks: pd.DataFrame | Iterable[pd.DataFrame], path: PathLike) -
 
 
 def _defuse(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+    return (
+        f"'{cell}"
+        if isinstance(cell, str) and FORMULA.match("\0" + cell.replace("\0", ""))
+        else cell
+    )
 
 
 def _write_text(chunks: Iterable[pd.DataFrame], file: BinaryIO | BufferedIOBase, sep: str) -> None:
@@ -50,7 +55,7 @@ def _write_text(chunks: Iterable[pd.DataFrame], file: BinaryIO | BufferedIOBase,
         for at, held in enumerate(chunk.dtypes):
             if held.kind in "OU":
                 cells = chunk.iloc[:, at].astype(object)
-                if any(_defuse(cell) is not cell for cell in set(map(str, cells.to_numpy()))):
+                if FORMULA.search("\0".join(["", *map(str, cells.tolist())])):
                     safe.isetitem(at, cells.map(_defuse))
         header = [_defuse(str(name)) for name in chunk.columns] if count == 0 else False
         # RFC 4180's line end, which also makes the writer quote a cell with either character.
