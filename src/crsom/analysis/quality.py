@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from crsom.analysis.model import outputs, unit_outputs
-from crsom.core.base import ClassPredictor, MapEstimator, MapPredictor
+from crsom.core.base import ClassPredictor, Landing, MapEstimator, MapPredictor
 from crsom.core.errors import InputError
+from crsom.core.grid import Grid
 
 
 def quantization_error(model: MapEstimator, X: Any) -> float:
@@ -16,11 +17,15 @@ def quantization_error(model: MapEstimator, X: Any) -> float:
 
 def topographic_error(model: MapEstimator, X: Any) -> float:
     """The share of rows whose winner and runner-up do not touch, by a side or a corner."""
-    landing = model.locate(X)
+    return float(torn(model.geometry_, model.locate(X)).mean())
+
+
+def torn(grid: Grid, landing: Landing) -> np.ndarray:
+    """(n,): the rows that count towards the topographic error."""
     touching = np.zeros(len(landing.winner), bool)
-    for neighbour in model.geometry_.around.T:
+    for neighbour in grid.around.T:
         touching |= neighbour[landing.winner] == landing.runner_up
-    return float(1 - touching.mean())
+    return ~touching
 
 
 def map_fidelity(model: MapEstimator, X: Any) -> float:

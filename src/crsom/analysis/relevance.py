@@ -1,0 +1,63 @@
+"""Which columns matter: what is lost when each is shuffled, and how each lies across the map."""
+
+import numpy as np
+
+from crsom.analysis.typical import sums
+from crsom.core.base import MapPredictor
+from crsom.core.grid import Grid
+from crsom.core.rows import block_size
+
+# The rows predicted in all, as cells and as rows, and for each shuffled column.
+_BUDGET_CELLS = 1 << 24
+_BUDGET_ROWS = 64_000
+_ROWS_A_COLUMN = (100, 400, 2_000)
+
+
+def pattern(grid: Grid, winner: np.ndarray, features: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """For each owner of `features`, the share of its variance that the place on the map explains.
+
+    Places are blocks of the map with several rows each, and the share is adjusted for their number.
+    """
+    side = int(np.clip(np.sqrt(len(winner) / 8), 2, 8))
+    block = np.minimum(grid.coordinates[winner] / grid.period * side, side - 1).astype(int)
+    centred = features - features.mean(axis=0)
+    totals, counts = sums(block @ [1, side], side**2, centred)
+    total = np.bincount(owners, np.einsum("nf,nf->f", centred, centred))
+    within = total - np.bincount(owners, (totals**2 / np.maximum(counts, 1)).sum(axis=0))
+    freedom = (len(winner) - 1) / max(len(winner) - np.count_nonzero(counts[:, 0]), 1)
+    return np.clip(1 - freedom * within / np.maximum(total, 1e-30), 0, 1) * (total > 1e-30)
+
+
+def shuffling_loss(
+    model: MapPredictor,
+    features: np.ndarray,
+    wanted: np.ndarray | None,
+    candidates: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """The fall in R² when each of the `candidates` columns takes its cells from other rows.
+
+    For classes, R² is of the probabilities against 0 and 1: the Brier skill score. Without `wanted`
+    outputs, the model's own stand in. On a wide table only the first candidates are tried, and the
+    rest get NaN.
+    """
+    fewest, usual, most = _ROWS_A_COLUMN
+    count, budget = len(features), min(_BUDGET_CELLS // features.shape[1], _BUDGET_ROWS)
+    trials = int(np.clip(budget // len(candidates), fewest, np.clip(count, usual, most)))
+    trials = min(trials, count * count)
+    rows = np.resize(rng.permutation(count), trials)
+    donors = (rows + rng.integers(1, max(count, 2), trials)) % count
+    intact = model.outputs(features[rows])
+    wanted = intact if wanted is None else wanted[rows, : intact.shape[1]]
+    variance = wanted.var(axis=0) + 1e-30
+    scale = variance.sum() if hasattr(model, "classes_") else variance * len(variance)
+    before = np.sum((intact - wanted) ** 2 / scale) / trials
+    loss = np.full(len(candidates), np.nan)
+    tried = candidates[: max(budget // trials, 12)]
+    step = max(block_size(features.shape[1]) // trials, 1)
+    for start in range(0, len(tried), step):
+        own = model.encoding_.owners == tried[start : start + step, None]
+        mixed = np.where(own[:, None], features[donors], features[rows])
+        after = model.outputs(mixed.reshape(-1, features.shape[1])).reshape(len(own), trials, -1)
+        loss[start : start + len(own)] = np.sum((after - wanted) ** 2 / scale, (1, 2)) / trials
+    return loss - before

@@ -1,0 +1,224 @@
+"""One model and its rows, with every finding about them computed when first asked for."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crsom.analysis.baseline import fit_linear
+from crsom.analysis.cells import Cells, as_frame
+from crsom.analysis.confusion import Confusion, bands
+from crsom.analysis.contrast import Trait, traits
+from crsom.analysis.drift import drift_of
+from crsom.analysis.model import outputs, unit_outputs
+from crsom.analysis.relevance import pattern, shuffling_loss
+from crsom.analysis.scores import Scores, score
+from crsom.analysis.suspects import Learner, assign_folds, out_of_fold, refit, suspicion
+from crsom.analysis.target import Target
+from crsom.analysis.territories import Territories
+from crsom.core.base import Landing
+from crsom.core.rows import Rows, sample_size, spread_over
+from crsom.core.threads import serial_blas
+
+# Rows are described from a sample of at most this many, and this many cells.
+_SAMPLE_ROWS = 100_000
+_SAMPLE_CELLS = 4_000_000
+_TRAIT_CELLS = 400_000
+
+
+class Study:
+    """The rows in question, followed by any training rows; all arrays run over both.
+
+    With `held_out=False` the rows in question are themselves the training rows.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        tables: list[Rows],
+        target: Target,
+        *,
+        held_out: bool,
+        groups: np.ndarray | None,
+        clusters: int | None,
+        seed: int,
+    ) -> None:
+        self.model, self.grid, self.tables, self.target = model, model.geometry_, tables, target
+        self.held_out, self._groups, self._clusters, self._seed = held_out, groups, clusters, seed
+        #: How many rows are in question.
+        self.count = len(tables[0])
+        self.total = sum(map(len, tables))
+        #: (n,): which rows the model was trained on.
+        self.trained = np.arange(self.total) >= self.count * held_out
+        self.unit_outputs = unit_outputs(model)
+        self.predicts = self.unit_outputs is not None
+        self.classifies = self.predicts and bool(target.classes)
+        unfamiliar = self.predicts and len(tables) == 1 and not target.known.any()
+        #: What the rows in question are called.
+        self.role = "training" if not held_out else "new" if unfamiliar else "held-out"
+
+    @cached_property
+    def index(self) -> pd.Index:
+        """The user's own names for the rows."""
+        own = [getattr(rows.table, "index", pd.RangeIndex(len(rows))) for rows in self.tables]
+        return own[0].append(own[1:])
+
+    @cached_property
+    def landing(self) -> Landing:
+        return Landing(*map(np.concatenate, zip(*map(self.model.locate, self.tables), strict=True)))
+
+    @cached_property
+    def territories(self) -> Territories:
+        return Territories.of(self.model, self._clusters)
+
+    @cached_property
+    def novelty(self) -> np.ndarray:
+        return self.model.novelty_at(self.landing.distance)
+
+    @cached_property
+    def drift(self) -> float:
+        return drift_of(self.model, Landing(*(part[: self.count] for part in self.landing)))
+
+    @cached_property
+    def outputs(self) -> np.ndarray:
+        """(n, outputs): predicted values, or probabilities of each of the target's classes."""
+        return self._widened(np.concatenate([outputs(self.model, rows) for rows in self.tables]))
+
+    def _widened(self, found: np.ndarray) -> np.ndarray:
+        lacking = len(self.target.classes) - found.shape[1]
+        return np.pad(found, [(0, 0), (0, lacking)]) if lacking > 0 else found
+
+    @cached_property
+    def unseen(self) -> np.ndarray:
+        """`outputs`, but for training rows from a copy of the model that did not train on them."""
+        unseen, rows, index = self.outputs.copy(), self.tables[-1], np.flatnonzero(self.trained)
+        unseen[index] = np.nan
+
+        def learn(taught: np.ndarray) -> Any:
+            groups = None if self._groups is None else self._groups[taught]
+            lesson = rows.subset(taught), self.target, index[taught]
+            return refit(self.model, *lesson, groups, self._seed)
+
+        if hasattr(self.model, "fit") and self.target.known[index].any():
+            unseen[index] = self._out_of_fold(learn)
+        return unseen
+
+    @cached_property
+    def _folds(self) -> np.ndarray:
+        index, rng = np.flatnonzero(self.trained), np.random.default_rng(self._seed)
+        return assign_folds(self.model, self.tables[-1], self.target, index, self._groups, rng)
+
+    def _out_of_fold(self, learn: Learner) -> np.ndarray:
+        known = self.target.known[self.trained]
+        return out_of_fold(learn, self.tables[-1], self._folds, known, self.outputs.shape[1])
+
+    @cached_property
+    def suspicion(self) -> np.ndarray:
+        if not self.predicts:
+            return np.full(self.total, np.nan)
+        return suspicion(self.target, self.unseen)
+
+    @cached_property
+    def _judged(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows in question that can be scored fairly, and the outputs to score."""
+        found = (self.outputs if self.held_out else self.unseen)[: self.count]
+        index = np.flatnonzero(self.target.known[: self.count] & ~np.isnan(found).any(axis=1))
+        return index, found[index]
+
+    @cached_property
+    def scores(self) -> Scores | None:
+        """Held-out scores or, if no rows were held out, cross-validated ones."""
+        if not self.predicts or not len(self._judged[0]):
+            return None
+        (judged, found), index = self._judged, np.flatnonzero(self.trained)
+        rows, labelled = self.tables[-1], np.flatnonzero(self.target.known[index])
+
+        def learn(taught: np.ndarray) -> Any:
+            return fit_linear(self.model.encoding_, rows.subset(taught), self.target, index[taught])
+
+        with serial_blas:
+            if not self.held_out:
+                linear = self._out_of_fold(learn)[judged]
+            else:
+                linear = learn(labelled)(self.tables[0].subset(judged)) if len(labelled) else None
+        return score(self.target, judged, found, linear)
+
+    @cached_property
+    def confusion(self) -> Confusion | None:
+        """Labels (or bands of the first value) against predictions, or else against clusters."""
+        target = self.target
+        index = self._judged[0] if self.predicts else np.flatnonzero(target.known[: self.count])
+        if not len(index):
+            return None
+        actual, names = target.values[index], target.class_names
+        if not target.classes:
+            edges, names = bands(actual[:, 0])
+            actual = np.digitize(actual[:, 0], edges)
+        if self.predicts:
+            found, across = self._judged[1], names
+            taken = found.argmax(axis=1) if target.classes else np.digitize(found[:, 0], edges)
+        else:
+            taken, across = self.territory[index], self.territories.names
+        cell = np.full(self.total, -1)
+        cell[index] = actual * len(across) + taken
+        return Confusion(names, across, cell)
+
+    @cached_property
+    def territory(self) -> np.ndarray:
+        """(n,): the territory that each row lands in."""
+        return self.territories.owner[self.landing.winner]
+
+    @cached_property
+    def sample(self) -> np.ndarray:
+        """The rows that stand for a large table; the rows in question get at least half of it."""
+        most = int(np.clip(_SAMPLE_CELLS // self.tables[0].width, 200, _SAMPLE_ROWS))
+        rest = self.total - self.count
+        first = spread_over(self.count, max(most // 2, most - rest))
+        return np.concatenate([first, self.count + spread_over(rest, max(most - len(first), 1))])
+
+    def cells(self, index: np.ndarray) -> Cells:
+        """The user's cells in the rows at these sorted positions."""
+        frames = [as_frame(rows, at, self.model.encoding_) for rows, at in self._split(index)]
+        return Cells.of(pd.concat(frames, ignore_index=True), self.model.encoding_)
+
+    def _features(self, index: np.ndarray) -> np.ndarray:
+        parts = [self.model.encoding_.encode(rows, at) for rows, at in self._split(index)]
+        return np.concatenate(parts, dtype=np.float32)
+
+    def _split(self, index: np.ndarray) -> list[tuple[Rows, np.ndarray]]:
+        parts = index[index < self.count], index[index >= self.count] - self.count
+        return [(rows, at) for rows, at in zip(self.tables, parts, strict=False) if len(at)]
+
+    @cached_property
+    def traits(self) -> tuple[list[str], list[list[Trait]]]:
+        """The columns' names, and for each territory the columns that set its rows apart."""
+        index = spread_over(self.total, max(_TRAIT_CELLS // self.tables[0].width, 2_000))
+        cells = self.cells(index)
+        return cells.names, traits(cells, self.territory[index], len(self.territories.names))
+
+    @cached_property
+    def relevance(self) -> pd.DataFrame:
+        """For each of the model's columns, most relevant first: `relevance` and `pattern`."""
+        encoding, known = self.model.encoding_, self.target.known[: self.count]
+        names, most = encoding.columns.names, sample_size(encoding.width)
+        # Where shuffling will judge the columns, the pattern only picks which to try first.
+        index = spread_over(self.total if self.predicts else self.count, most)
+        shown = pattern(
+            self.grid, self.landing.winner[index], self._features(index), encoding.owners
+        )
+        shown = np.pad(shown, (0, len(names) - len(shown)))
+        relevance = shown.copy()
+        if self.predicts:
+            read = np.array([name not in encoding.ignored for name in names])
+            candidates = np.argsort(-shown, kind="stable")
+            candidates = candidates[read[candidates]]
+            index = np.flatnonzero(known) if known.any() else np.arange(self.count)
+            index = index[spread_over(len(index), most)]
+            wanted = self.target.wanted(index) if known.any() else None
+            features, rng = self._features(index), np.random.default_rng(self._seed)
+            with serial_blas:
+                loss = shuffling_loss(self.model, features, wanted, candidates, rng)
+            relevance[candidates] = loss
+        table = pd.DataFrame({"relevance": relevance, "pattern": shown}, pd.Index(names))
+        return table.rename_axis("column").sort_values(["relevance", "pattern"], ascending=False)

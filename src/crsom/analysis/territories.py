@@ -1,0 +1,61 @@
+"""The named regions of a map: a classifier's territories, or any other map's clusters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crsom.analysis.clusters import ward_clusters
+from crsom.analysis.model import unit_outputs
+from crsom.analysis.regions import pieces
+from crsom.core.base import ClassPredictor, MapEstimator
+from crsom.core.grid import Grid
+
+
+@dataclass(frozen=True)
+class Territories:
+    """Who owns each unit."""
+
+    names: list[str]
+    #: (units,): places among `names`.
+    owner: np.ndarray
+    #: (units,): contiguous regions, numbered from 0. A class may own several.
+    cluster: np.ndarray
+    #: (units,): the owner's probability; None if the owners are not classes.
+    confidence: np.ndarray | None
+    #: (units,): the nearest territory other than the unit's own; -1 if there is none.
+    rival: np.ndarray
+    #: For each class that leads nowhere, a mask of the units where it is most enriched.
+    haunts: dict[int, np.ndarray]
+
+    @classmethod
+    def of(cls, model: MapEstimator, clusters: int | None = None) -> "Territories":
+        grid, colours = model.geometry_, unit_outputs(model)
+        if isinstance(model, ClassPredictor):
+            shares = model.unit_proba_
+            owner = shares.argmax(axis=1)
+            landless = np.setdiff1d(np.arange(shares.shape[1]), owner).tolist()
+            # Halfway from the class's usual share to its greatest.
+            level = (shares.max(axis=0) + np.median(shares, axis=0)) / 2
+            haunts = {code: shares[:, code] > level[code] for code in landless}
+            names = [str(label) for label in model.classes_]
+            confidence = shares.max(axis=1)
+            return cls(names, owner, pieces(grid, owner), confidence, _rivals(grid, owner), haunts)
+        points = model.prototypes_ if colours is None else colours / (colours.std(axis=0) + 1e-30)
+        owner = ward_clusters(grid, points, model.unit_hits_, clusters)
+        names = [f"cluster {number}" for number in range(owner.max() + 1)]
+        return cls(names, owner, owner, None, _rivals(grid, owner), {})
+
+    def rival_of(self, winners: np.ndarray) -> int:
+        """The territory nearest to the one where most of these rows lie, as seen from them."""
+        at_home = winners[self.owner[winners] == np.bincount(self.owner[winners]).argmax()]
+        return int(np.bincount(self.rival[at_home] + 1).argmax()) - 1
+
+
+def _rivals(grid: Grid, owner: np.ndarray) -> np.ndarray:
+    """Each border unit's neighbour across the border, spread inland a step at a time."""
+    here, there = np.concatenate([grid.sides, grid.sides[:, ::-1]]).T
+    rival, border = np.full(grid.n_units, -1), owner[here] != owner[there]
+    rival[here[border]] = owner[there[border]]
+    while (front := (rival[here] < 0) & (rival[there] >= 0)).any():
+        rival[here[front]] = rival[there[front]]
+    return rival

@@ -1,0 +1,307 @@
+"""`explore`: a fitted model and some rows, as tables, figures and an interactive page."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from html import escape
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from crsom.analysis import frames, verdict
+from crsom.analysis.study import Study
+from crsom.analysis.target import Target
+from crsom.core.base import MapEstimator
+from crsom.core.columns import listing
+from crsom.core.errors import InputError
+from crsom.core.files import PathLike, replacing
+from crsom.core.rows import Rows
+from crsom.core.settings import check_choice, check_number, generator
+from crsom.views.content import Framing
+from crsom.views.page import page
+
+#: What `Report.save` can write.
+SUFFIXES = (".html", ".htm", ".png", ".svg", ".pdf")
+
+
+def explore(
+    model: MapEstimator,
+    X: Any,
+    y: Any = None,
+    *,
+    train: Any = None,
+    held_out: bool = True,
+    groups: Any = None,
+    title: str | None = None,
+    target: str | None = None,
+    id_column: str | None = None,
+    image_shape: Sequence[int] | None = None,
+    notes: Sequence[str] = (),
+    clusters: int | None = None,
+    random_state: Any = 0,
+) -> "Report":
+    """Study how `model` maps the rows of `X`. Each part is computed when it is first used.
+
+    Parameters
+    ----------
+    model : any fitted crsom estimator
+    X : table of shape (n, columns)
+        Rows that the model was not trained on, which is taken on trust. A DataFrame may have
+        further columns, such as names, which are shown but play no part.
+    y : labels or values of shape (n,) or (n, outputs), optional
+        Some may be missing. For an unlabelled map they only colour the rows.
+    train : (X_train, y_train) or X_train, optional
+        The training rows. With them come the linear baseline and suspects among those rows.
+    held_out : bool
+        False if `X` is the training rows. The score is then cross-validated.
+    groups : array of shape (training rows,), optional
+        Rows of one group stay in one fold when the training rows' labels are judged.
+    title, target : str, optional
+        Names for the page and for what is predicted. `target` defaults to the name of `y`.
+    id_column : str, optional
+        The column of `X` that names each row on the page. The default is the index.
+    image_shape : (height, width) or (height, width, 3), optional
+        Shows units and rows as pictures.
+    notes : sequence of str
+        Plain text about the data, for the page.
+    clusters : int, optional
+        How many clusters to cut a map without classes into. The default is chosen from the map.
+    random_state : int, generator or None
+        For the folds and the shuffles.
+    """
+    if not isinstance(model, MapEstimator):
+        raise InputError(f"explore needs a crsom model, not a {type(model).__name__}.")
+    check_is_fitted(model)
+    given = [(X, y)]
+    if train is not None:
+        if not held_out:
+            raise InputError("With held_out=False, X is the training rows: leave out train.")
+        paired = isinstance(train, tuple | list) and len(train) == 2 and np.ndim(train[0]) != 1
+        given.append(tuple(train) if paired else (train, None))
+    tables = [Rows.of(table) for table, _ in given]
+    for rows in tables:
+        model.locate(rows.subset(np.arange(1)))  # so that a wrong table is refused here
+    labels = [(labels, len(rows)) for (_, labels), rows in zip(given, tables, strict=True)]
+    wanted = Target.read(model, labels, target)
+    if groups is not None and len(groups := np.asarray(groups)) != len(tables[-1]):
+        raise InputError(f"groups has {len(groups)} entries for {len(tables[-1])} training rows.")
+    if clusters is not None:
+        check_number("clusters", clusters, 1, model.geometry_.n_units, whole=True)
+    if id_column is not None and id_column not in getattr(tables[0].table, "columns", ()):
+        raise InputError(f"id_column {id_column!r} is not a column of X.")
+    seed = int(generator(random_state).integers(2**31))
+    study = Study(
+        model, tables, wanted, held_out=held_out, groups=groups, clusters=clusters, seed=seed
+    )
+    if title is None:
+        title = "Map" if wanted.names == ["target"] else f"Map of {', '.join(wanted.names)}"
+    framing = Framing(
+        str(title),
+        None if id_column is None else str(id_column),
+        _picture_shape(image_shape, model),
+        [notes] if isinstance(notes, str) else [str(note) for note in notes],
+    )
+    return Report(study, framing)
+
+
+def _picture_shape(shape: Any, model: MapEstimator) -> tuple[int, ...] | None:
+    if shape is None:
+        return None
+    sides, count = tuple(np.ravel(shape).tolist()), model.n_features_in_
+    formed = len(sides) >= 2 and sides[2:] in ((), (1,), (3,))
+    if not (formed and all(isinstance(side, Integral) and side > 0 for side in sides)):
+        raise InputError(f"image_shape must be (height, width) or (height, width, 3), not {shape}.")
+    if math.prod(sides) != count or set(model.encoding_.columns.kinds) != {"number"}:
+        raise InputError(
+            f"image_shape {sides} needs {math.prod(sides)} number columns and no others; the model has {count} columns."
+        )
+    return sides
+
+
+class Report:
+    """What `explore` found. In a notebook it shows itself as the interactive page."""
+
+    def __init__(self, study: Study, framing: Framing) -> None:
+        self._study, self._framing = study, framing
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """One row for each row of `X`, then of `train`, under their own index.
+
+        Columns: `split`, `map_x`, `map_y`, `unit`, `cluster`, `novelty` and, where they apply,
+        `label`, `predicted` and `confidence`. With labels come `suggested`, the prediction of a
+        model that never saw the row; `suspicion`, from 0 to 1; and the flag `suspect`.
+        """
+        return frames.row_table(self._study)
+
+    @cached_property
+    def units(self) -> pd.DataFrame:
+        """One row for each unit: hits, cluster, prediction, class shares and typical values."""
+        return frames.unit_table(self._study)
+
+    @property
+    def relevance(self) -> pd.DataFrame:
+        """One row for each of the model's columns, the most relevant first.
+
+        `relevance` is the fall in R² on `X` when the column is shuffled, and NaN for those of a
+        wide table's columns that were not tried. `pattern` is the share of the column's variance
+        that the place on the map explains; for an unlabelled map that is also its relevance.
+        """
+        return self._study.relevance
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """One row for each measure: `model`, its interval `low` to `high`, `chance`, `linear`."""
+        return frames.score_table(self._study)
+
+    @property
+    def verdict(self) -> str:
+        """Whether the map can be believed, in a few plain sentences."""
+        return " ".join(verdict.verdict(self._study))
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The verdict and scores as plain data that JSON can hold.
+
+        Always "role" ("held-out", "training" or "new"), "rows", "drift" and "verdict". If rows
+        were scored: "accuracy", "balanced_accuracy" and "log_loss", or "r2", "rmse" and "mae"; for
+        the first of them "interval", "chance" and "linear" (None without `train`); "beats_chance".
+        """
+        return verdict.summary(self._study)
+
+    def explain(self, selection: Any) -> pd.DataFrame:
+        """Which columns set some rows apart, the most telling first.
+
+        Parameters
+        ----------
+        selection : index label, list of labels, or booleans of shape (len(rows),)
+            For example ``report.rows.unit == 12``. Labels are looked for in `X` before `train`.
+
+        Returns
+        -------
+        DataFrame with one row for each column
+            `effect` runs from −1 (always lower than the rest) to 1 (always higher). `selected` and
+            `rest` are medians or, for a category, the shares of `level`. `rival` is the nearest
+            other territory, and `rival_effect`, `rival_level` and `in_rival` compare with its rows.
+        """
+        study = self._study
+        asked = selection if pd.api.types.is_list_like(selection) else [selection]
+        asked = [asked] if isinstance(selection, tuple) and study.index.nlevels > 1 else list(asked)
+        if len(asked) and isinstance(asked[0], bool | np.bool_):
+            if len(asked) not in (study.count, study.total):
+                raise InputError(f"The mask has {len(asked)} entries for {study.total} rows.")
+            return frames.explanation(study, np.pad(asked, (0, study.total - len(asked))))
+        chosen, own = study.index.isin(asked), study.index[: study.count]
+        chosen[study.count :] &= ~study.index[study.count :].isin(own)
+        if absent := set(asked) - set(study.index[chosen]):
+            raise InputError(f"No row has the index {listing(absent)}.")
+        return frames.explanation(study, chosen)
+
+    def plot(self, kind: str = "territories", *, ax: Any = None, columns: Any = None) -> Any:
+        """Draw a matplotlib figure, and return its axes.
+
+        Parameters
+        ----------
+        kind : {"territories", "markers", "columns", "u_matrix", "hits", "learning", "relevance", \
+"prototypes"}
+            "markers" is the papers' figure. "prototypes" needs an `image_shape`.
+        ax : Axes, optional
+            For "columns", one for each column.
+        columns : str or list of str, optional
+            For "columns". The default is the most relevant: six, or as many as there are axes.
+        """
+        from crsom.views import figures
+
+        study, shape = self._study, self._framing.image_shape
+        check_choice("kind", kind, *figures.PLAIN, "columns", "prototypes")
+        if kind == "columns":
+            chosen = self._columns(columns, 6 if ax is None else np.size(ax))
+            axes = _axes(ax, len(chosen), 3.4)
+            figures.columns(study, axes, chosen)
+            return axes[0] if len(axes) == 1 else np.array(axes)
+        if kind == "prototypes" and shape is None:
+            raise InputError('The "prototypes" figure needs explore(..., image_shape=).')
+        (ax,) = _axes(ax, 1, 6.0)
+        if kind == "prototypes" and shape:
+            figures.prototypes(study, ax, shape)
+        else:
+            figures.PLAIN[kind](study, ax)
+        return ax
+
+    def plot_beside(self, other: "Report", kind: str = "territories", *, ax: Any = None) -> Any:
+        """Draw this report's figure and another's side by side, and return the two axes."""
+        from crsom.views.sheet import literal
+
+        axes, reports = _axes(ax, 2, 5.4), (self, other)
+        names = [report._framing.title for report in reports]
+        if names[0] == names[1]:
+            names = [type(report._study.model).__name__ for report in reports]
+        for report, side, name in zip(reports, axes, names, strict=True):
+            report.plot(kind, ax=side)
+            heading = f"{literal(name, 50)}\n{side.get_title('left')}"
+            side.set_title(heading, loc="left", fontsize="medium", fontweight="bold")
+        return np.array(axes)
+
+    def _columns(self, asked: Any, most: int) -> list[str]:
+        read = [
+            name for name, kind in self._study.model.encoding_.kinds.items() if kind != "ignored"
+        ]
+        if asked is None:
+            return self.relevance.index.intersection(read, sort=False)[:most].tolist()
+        chosen = [str(name) for name in np.ravel(asked)]
+        if absent := set(chosen) - set(read):
+            raise InputError(
+                f"The model does not read {listing(absent)}. It reads {listing(read)}."
+            )
+        return chosen
+
+    def to_html(self, *, rows: bool = True) -> str:
+        """The interactive page. With `rows=False` it holds aggregates only."""
+        return page(self._study, self._framing, with_rows=rows)
+
+    def save(self, path: PathLike, *, rows: bool = True) -> None:
+        """Write the page (.html) or the main figure (.png, .svg, .pdf), whole or not at all.
+
+        With `rows=False` the file holds aggregates only: no row's values, name or position.
+        """
+        suffix = Path(path).suffix.lower()
+        if suffix not in SUFFIXES:
+            raise InputError(f"Cannot write {path}: its name must end in {listing(SUFFIXES)}.")
+        with replacing(path) as scratch:
+            if suffix.startswith(".htm"):
+                scratch.write_text(self.to_html(rows=rows), "utf-8", "replace")
+                return
+            from matplotlib.figure import Figure
+
+            from crsom.views.figures import territories
+
+            figure = Figure((6.4, 6.4), layout="constrained")
+            territories(self._study, figure.subplots(), with_rows=rows)
+            figure.savefig(scratch, dpi=200, bbox_inches="tight")
+
+    def _repr_html_(self) -> str:
+        return (
+            f'<iframe title="{escape(self._framing.title)}" srcdoc="{escape(self.to_html())}" '
+            'sandbox="allow-scripts allow-downloads" style="width:100%;height:860px;border:0">'
+            "</iframe>"
+        )
+
+    def __repr__(self) -> str:
+        return f"<Report on {type(self._study.model).__name__}: {self._study.total:,} rows>"
+
+
+def _axes(given: Any, count: int, side: float) -> list[Any]:
+    """The first `count` of the caller's axes, or new ones with `side` inches each."""
+    if given is not None:
+        if np.size(given) < count:
+            raise InputError(f"This figure needs {count} axes, and ax has {np.size(given)}.")
+        return list(np.ravel(given)[:count])
+    from matplotlib import pyplot
+
+    across, down = min(count, 3), math.ceil(count / 3)
+    figure = pyplot.figure(figsize=(side * across, side * down * 0.95), layout="constrained")
+    return [figure.add_subplot(down, across, at + 1) for at in range(count)]

@@ -1,0 +1,194 @@
+"""Everything that the page's scripts draw, as plain containers and arrays."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crsom.analysis.frames import class_hits
+from crsom.analysis.study import Study
+from crsom.analysis.suspects import SUSPECT
+from crsom.core.rows import spread_over
+from crsom.views import layout, palette
+from crsom.views.layers import Series, column_series, home_ground, layers, row_facts
+from crsom.views.packing import rounded
+
+# Up to this many cells are written exactly, and more to this many digits of their column's spread.
+_EXACT_CELLS = 600_000
+_DIGITS = 4
+_LISTED_SUSPECTS = 200
+_ANIMATED_ROWS = 1_500
+_SMALL_MAPS = 12
+
+
+@dataclass(frozen=True)
+class Framing:
+    """What the caller knows about the table that the model does not."""
+
+    title: str
+    id_column: str | None
+    image_shape: tuple[int, ...] | None
+    notes: list[str]
+
+
+def content(study: Study, framing: Framing, *, with_rows: bool) -> tuple[dict[str, Any], list[str]]:
+    """The page's data, and notes on anything that it samples or rounds."""
+    flagged = np.flatnonzero(study.suspicion >= SUSPECT) if with_rows else np.array([], int)
+    listed = flagged[np.argsort(-study.suspicion[flagged])[:_LISTED_SUSPECTS]] if with_rows else []
+    index = np.union1d(study.sample, listed).astype(int)
+    cells, winner, notes = study.cells(index), study.landing.winner[index], []
+    values = cells.values
+    if with_rows and len(index) < study.total:
+        notes.append(
+            f"The page shows a sample: {len(index):,} of {study.total:,} rows. Scores and the "
+            "confusion table count them all; selections and downloads hold only the sample."
+        )
+    if with_rows and values.size > _EXACT_CELLS:
+        values = np.where(cells.used, rounded(values, _DIGITS), values)
+        if not np.array_equal(values, cells.values, equal_nan=True):
+            notes.append(
+                "To keep the file small, decimals here and in downloads are rounded to within a "
+                "thousandth of their column's spread."
+            )
+    columns = column_series(study, cells, winner, values if with_rows else None)
+    facts = row_facts(study, index) if with_rows else {}
+    page = {
+        "title": framing.title,
+        "role": study.role,
+        "target": study.target.names[0],
+        "task": "classes" if study.classifies else "values" if study.predicts else "clusters",
+        "palette": _palette(),
+        "grid": _grid(study),
+        "territories": _territories(study),
+        "units": _units(study),
+        "layers": layers(study, index, facts),
+        "columns": columns,
+        "relevance": _relevance(study, columns),
+        "confusion": _confusion(study),
+        "history": {k: np.array(v) for k, v in study.model.history_.items()},
+        "image": _image(study, framing, columns),
+        "rows": None,
+        "frames": _frames(study, index[:0]),
+    }
+    if with_rows:
+        spots = layout.scattered(study.grid, winner, study.landing.position[index]).round(3)
+        moving = spread_over(np.count_nonzero(index < study.count), _ANIMATED_ROWS)
+        page["frames"] = _frames(study, index[moving])
+        page["rows"] = {
+            "x": spots[:, 0],
+            "y": spots[:, 1],
+            "unit": winner,
+            "trained": index >= study.count,
+            "cell": study.confusion.cell[index] if study.confusion else None,
+            "id": _identifier(study, framing, index, columns),
+            "facts": facts,
+            "suspects": {"count": len(flagged), "rows": np.searchsorted(index, listed).tolist()},
+            "moving": moving,
+            "totals": [study.count, study.total - study.count],
+        }
+    return page, notes
+
+
+def _palette() -> dict[str, Any]:
+    colours = {**dict(enumerate(palette.COLOURS)), "quiet": palette.QUIET, "alarm": palette.ALARM}
+    shapes = ["M" + "L".join(f"{x:.2f} {y:.2f}" for x, y in s) + "Z" for s in palette.SHAPES]
+    return {"colours": colours, "ramps": palette.RAMPS, "shapes": shapes}
+
+
+def _grid(study: Study) -> dict[str, Any]:
+    grid = study.grid
+    pairs, ends = layout.edges(grid)
+    return {
+        "x": grid.coordinates[:, 0],
+        "y": grid.coordinates[:, 1].round(4),
+        "columns": grid.columns,
+        "corners": layout.corners(grid).tolist(),
+        "bounds": layout.bounds(grid).tolist(),
+        "pairs": pairs,
+        "ends": ends.round(4),
+    }
+
+
+def _territories(study: Study) -> dict[str, Any]:
+    territories, (names, traits) = study.territories, study.traits
+    count = len(territories.names)
+    home = home_ground(study, study.model)["values"]
+    means = [
+        home[territories.owner == at].mean()
+        for at in range(count if study.predicts and not study.classifies else 0)
+    ]
+    return {
+        "names": territories.names,
+        "styles": palette.territory_styles(study),
+        "owner": territories.owner,
+        "rival": territories.rival,
+        "anchors": [anchor._asdict() for anchor in layout.anchors(study.grid, territories)],
+        "haunts": [{"territory": at, "units": units} for at, units in territories.haunts.items()],
+        "hits": np.bincount(study.territory[: study.count], minlength=count),
+        "values": means,
+        "traits": [[t._asdict() | {"column": names[t.column]} for t in own] for own in traits],
+    }
+
+
+def _units(study: Study) -> dict[str, Any]:
+    own = np.arange(study.total) < study.count
+    labelled = study.target.classes and study.target.known[own].any()
+    return {
+        "hits": np.bincount(study.landing.winner[own], minlength=study.grid.n_units),
+        "confidence": study.territories.confidence,
+        "classes": study.target.class_names if labelled else [],
+        "styles": palette.class_styles(study),
+        "classHits": class_hits(study, own) if labelled else None,
+    }
+
+
+def _relevance(study: Study, columns: list[Series]) -> dict[str, Any]:
+    place = {column["name"]: at for at, column in enumerate(columns) if column["used"]}
+    ranked = study.relevance["relevance"].loc[lambda column: column.index.isin(place)]
+    return {
+        "order": [place[name] for name in ranked.index],
+        "top": ranked.dropna().head(_SMALL_MAPS).tolist(),
+        "tried": int(ranked.count()),
+    }
+
+
+def _confusion(study: Study) -> dict[str, Any] | None:
+    if (table := study.confusion) is None:
+        return None
+    return {"actual": table.actual, "predicted": table.predicted, "counts": table.counts}
+
+
+def _image(study: Study, framing: Framing, columns: list[Series]) -> dict[str, Any] | None:
+    if framing.image_shape is None:
+        return None
+    place = {column["name"]: at for at, column in enumerate(columns)}
+    pixels = [place.get(name, -1) for name in study.model.encoding_.columns.names]
+    ends = np.array([columns[at].get("range", [0, 0]) for at in pixels if at >= 0])
+    span = [ends.min(), np.quantile(ends[:, 1], 0.9)]
+    return {"shape": [*framing.image_shape, 1][:3], "pixels": pixels, "range": span}
+
+
+def _identifier(study: Study, framing: Framing, index: np.ndarray, columns: list[Series]) -> Series:
+    for column in columns:
+        if column["name"] == framing.id_column:
+            return column
+    labels = study.index[index]
+    name = str(labels.name or "row")
+    if labels.dtype.kind in "iu" and np.abs(labels).max() < 2**53:
+        return {"name": name, "kind": "number", "values": labels.to_numpy()}
+    codes, levels = pd.factorize(labels.to_flat_index().map(str))
+    return {"name": name, "kind": "text", "values": codes, "levels": levels.tolist()}
+
+
+def _frames(study: Study, moving: np.ndarray) -> list[dict[str, Any]]:
+    """The ground at each snapshot and, if any rows are `moving`, where they lay."""
+    frames = []
+    for snapshot in getattr(study.model, "snapshots_", []):
+        frame = {"progress": snapshot.progress, "ground": home_ground(study, snapshot.model)}
+        if len(moving):
+            landing = snapshot.model.locate(study.tables[0].subset(moving))
+            spots = layout.scattered(study.grid, landing.winner, landing.position).round(2)
+            frame |= {"x": spots[:, 0], "y": spots[:, 1]}
+        frames.append(frame)
+    return frames

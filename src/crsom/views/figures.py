@@ -1,0 +1,229 @@
+"""The figures, each drawn on the axes that it is given."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from crsom.analysis.frames import class_hits
+from crsom.analysis.regions import u_matrix
+from crsom.analysis.study import Study
+from crsom.analysis.typical import typical_values
+from crsom.analysis.verdict import counted, percent
+from crsom.core.errors import InputError
+from crsom.core.rows import spread_over
+from crsom.views import layout, sheet
+from crsom.views.layers import home_ground
+from crsom.views.palette import COLOURS, class_styles, styles
+from crsom.views.sheet import FAINT, INK, literal
+
+_MOST_DOTS = 20_000
+
+
+def _cell_points(ax: Axes) -> float:
+    """About how wide one unit will be on paper, in points."""
+    ax.apply_aspect()
+    return 72 * ax.bbox.width / ax.figure.dpi / abs(np.diff(ax.get_xlim())[0])
+
+
+def markers(study: Study, ax: Axes) -> None:
+    """The papers' figure: a marker for each class, sized by wins, and × where classes share."""
+    own = np.arange(study.total) < study.count
+    if not (study.target.classes and study.target.known[own].any()):
+        raise InputError('The "markers" figure needs class labels: give y to explore.')
+    hits, looks = class_hits(study, own), [sheet.look(style) for style in class_styles(study)]
+    sheet.tiles(ax, study.grid, facecolors=FAINT)
+    cell, (x, y) = _cell_points(ax), study.grid.coordinates.T
+    sizes = (cell * (0.3 + 0.6 * np.sqrt(hits / hits.max()))) ** 2
+    ranks = np.argsort(np.argsort(-hits, axis=1), axis=1)
+    for code, look in enumerate(looks):
+        for rank in np.unique(ranks[hits[:, code] > 0, code]):  # small markers over large ones
+            at = (hits[:, code] > 0) & (ranks[:, code] == rank)
+            edge = {"edgecolors": "white", "linewidths": 0.4, "zorder": 2 + rank / len(looks)}
+            ax.scatter(x[at], y[at], sizes[at, code], **look, **edge)
+    shared, labels = np.count_nonzero(hits, axis=1) > 1, study.target.class_names
+    if shared.any():
+        cross: dict[str, Any] = {"color": INK, "marker": "x"}
+        ax.scatter(x[shared], y[shared], (0.35 * cell) ** 2, linewidths=0.8, zorder=4, **cross)
+        labels, looks = [*labels, "shared"], [*looks, cross]
+    sheet.legend(ax, labels, looks)
+    sheet.title(ax, f"Winners of {counted(study.count, f'{study.role} row')}")
+
+
+def territories(study: Study, ax: Axes, *, with_rows: bool = True) -> None:
+    """What the map predicts in each unit, with the rows in question on top."""
+    grid, owner, ground = study.grid, study.territories.owner, home_ground(study, study.model)
+    if "strength" in ground:
+        strength = 0.05 + 0.33 * ground["strength"]
+        sheet.tiles(ax, grid, facecolors=sheet.tints(ground["styles"], owner, strength))
+    elif study.predicts:
+        bar = sheet.heat(ax, grid, ground["values"], "value", ground["range"])
+        bar.set_label(literal(study.target.names[0]), size="small")
+    else:
+        sheet.tiles(ax, grid, array=ground["values"], cmap=sheet.ramp("grey"))
+    if study.classifies or not study.predicts:
+        sheet.borders(ax, grid, owner, colors="white", linewidths=2.2)
+        for code, units in study.territories.haunts.items():
+            colour = sheet.look(ground["styles"][code])["color"]
+            sheet.borders(ax, grid, units, colors=colour, linewidths=1.4, linestyles=(0, (2, 2)))
+        sheet.names(ax, study)
+    index = spread_over(study.count, _MOST_DOTS)
+    if with_rows:
+        _dots(study, ax, index, ground["range"] if study.predicts and "range" in ground else None)
+    sheet.title(ax, _caption(study, len(index) if with_rows else study.count))
+
+
+def _dots(study: Study, ax: Axes, index: np.ndarray, span: list[float] | None) -> None:
+    landing, target, known = study.landing, study.target, study.target.known[index]
+    x, y = layout.scattered(study.grid, landing.winner[index], landing.position[index]).T
+    size = float(np.clip(14_000 / len(index), 6, 42))
+    dots: dict[str, Any] = {"edgecolors": "white", "linewidths": size / 80, "zorder": 3}
+    dots["rasterized"] = len(index) > 5_000
+    ax.scatter(x[~known], y[~known], size / 2, color=COLOURS[-1][0], **dots)
+    if target.classes and known.any():
+        codes, looks = target.values[index], [sheet.look(style) for style in class_styles(study)]
+        for code in np.argsort(-np.bincount(codes[known])):  # rare classes on top
+            # matplotlib fits every marker in one box, which would shrink the pointed ones.
+            box = (np.abs(looks[code]["marker"].vertices).max() / 1.3) ** 2
+            ax.scatter(x[codes == code], y[codes == code], size * box, **looks[code], **dots)
+        sheet.legend(ax, target.class_names, looks)
+    elif known.any():
+        values = target.values[index[known], 0]
+        drawn = ax.scatter(x[known], y[known], size / 1.7, values, cmap=sheet.ramp("value"), **dots)
+        drawn.set_clim(*(span or layout.ranges(values[:, None])[:, 0]))
+
+
+def _caption(study: Study, drawn: int) -> str:
+    rows = counted(study.count, f"{study.role} row")
+    rows = rows if drawn == study.count else f"{drawn:,} of {rows}"
+    if not (study.held_out and study.scores):
+        return rows
+    main = study.scores.table.iloc[0]
+    if not study.scores.beats_chance and not main["low"] > main["chance"]:
+        return f"{rows}: no better than chance"
+    if study.classifies:
+        said = [percent(main[key], study.scores.rows) for key in ("model", "chance")]
+        return "{}: {} right (chance {})".format(rows, *said)
+    return f"{rows}: R² {main['model']:.2f}"
+
+
+def columns(study: Study, axes: list[Axes], chosen: list[str]) -> None:
+    """The typical value of each chosen column in each unit."""
+    cells = study.cells(study.sample)
+    typical = typical_values(study.grid, study.landing.winner[study.sample], cells)
+    for ax, name in zip(axes, chosen, strict=True):
+        at = cells.names.index(name)
+        if at in cells.levels:
+            present = ~np.isnan(typical[:, at])
+            shown, codes = np.unique(np.where(present, typical[:, at], -1), return_inverse=True)
+            looks = styles(len(shown))
+            sheet.tiles(ax, study.grid, facecolors=sheet.tints(looks, codes, 0.8 * present))
+            keys = [{"color": COLOURS[colour][0], "marker": "s"} for colour, _ in looks]
+            first = int(shown[0] < 0)
+            sheet.legend(ax, cells.spell(at, shown[first:]).tolist(), keys[first:])
+        else:
+            bar = sheet.heat(
+                ax, study.grid, typical[:, at], "value", layout.ranges(cells.values[:, [at]])[:, 0]
+            )
+            if cells.kinds[at] == "date":
+                ticks = np.linspace(bar.vmin, bar.vmax, 3)
+                bar.set_ticks(ticks, labels=cells.spell(at, ticks).strftime("%Y-%m-%d"))
+        _outline(study, ax)
+        sheet.title(ax, name if len(name) < 30 else name[:29] + "…")
+
+
+def _outline(study: Study, ax: Axes) -> None:
+    if study.classifies or not study.predicts:
+        sheet.borders(ax, study.grid, study.territories.owner)
+
+
+def gaps(study: Study, ax: Axes) -> None:
+    sheet.heat(ax, study.grid, u_matrix(study.model).ravel(), "heat")
+    _outline(study, ax)
+    sheet.title(ax, "U-matrix: distance to neighbouring prototypes")
+
+
+def hits(study: Study, ax: Axes) -> None:
+    counts = np.bincount(study.landing.winner[: study.count], minlength=study.grid.n_units)
+    bar = sheet.heat(ax, study.grid, np.where(counts, counts, np.nan), "heat", (0, counts.max()))
+    bar.set_ticks(MaxNLocator(5, integer=True))
+    _outline(study, ax)
+    sheet.title(ax, f"Hits of {counted(study.count, f'{study.role} row')}")
+
+
+def learning(study: Study, ax: Axes) -> None:
+    history = dict(study.model.history_)
+    epochs = history.pop("epoch", [])
+    for at, (name, values) in enumerate(history.items()):
+        line = {"color": COLOURS[at][0], "linestyle": ["-", "--", ":", "-."][at % 4]}
+        ax.plot(
+            epochs, values, label=name.replace("_", " "), marker="o" * (len(epochs) < 2), **line
+        )
+    ax.set_xlabel("epoch")
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(axis="y", color=FAINT)
+    ax.legend(frameon=False)
+    sheet.title(ax, "Learning curve, on training rows")
+
+
+def relevance(study: Study, ax: Axes) -> None:
+    top = study.relevance["relevance"].dropna().head(15)[::-1]
+    ax.barh(range(len(top)), top, height=0.65, color=COLOURS[0][0])
+    ax.set_yticks(range(len(top)), [literal(name, 30) for name in top.index])
+    ax.set_xlabel(
+        "fall in R² when shuffled" if study.predicts else "variance that the map explains"
+    )
+    ax.spines[["top", "right", "left"]].set_visible(False)
+    ax.tick_params(axis="y", length=0)
+    sheet.title(ax, f"Column relevance, on {study.role} rows")
+
+
+def prototypes(study: Study, ax: Axes, shape: tuple[int, ...]) -> None:
+    """Each unit as a picture: its prototype if it has one in pixels, or else its typical row."""
+    grid, model, cells = study.grid, study.model, study.cells(study.sample)
+    names = model.encoding_.columns.names
+    places = pd.Index(cells.names).get_indexer(names)
+    if model.has_codebook:
+        pixels = model.codebook().reindex(columns=names).to_numpy(float)
+    else:
+        pixels = typical_values(grid, study.landing.winner[study.sample], cells)[:, places]
+    low, high = np.nanpercentile(cells.values[:200, places], [0.5, 99.5])
+    pictures = np.clip(np.nan_to_num((pixels - low) / (high - low or 1)), 0, 1)
+    ground = home_ground(study, model)
+    paper = (
+        sheet.tints(ground["styles"], study.territories.owner, 0.25)
+        if "styles" in ground
+        else FAINT
+    )
+    sheet.tiles(ax, grid, facecolors=paper)
+    # One mosaic with a clear margin about each picture: far quicker than an image for each unit.
+    height, width = shape[:2]
+    step = np.ceil(max(height, width) * (1.4 if grid.hexagonal else 1.12))
+    (left, top), (right, bottom) = layout.bounds(grid)
+    mosaic = np.zeros(
+        (int((bottom - top) * step) + 1, int((right - left) * step) + 1, 4), np.float32
+    )
+    starts = np.rint((grid.coordinates - [left, top]) * step - [width / 2, height / 2]).astype(int)
+    for (across, down), picture in zip(
+        starts, pictures.reshape(-1, height, width, len(names) // (height * width)), strict=True
+    ):
+        patch = mosaic[down : down + height, across : across + width]
+        patch[..., 3] = 1 if picture.shape[2] == 3 else picture[..., 0]
+        patch[..., :3] = picture if picture.shape[2] == 3 else 0.1
+    extent = (left, left + mosaic.shape[1] / step, top + mosaic.shape[0] / step, top)
+    ax.imshow(mosaic, extent=extent, zorder=2)
+    sheet.title(ax, "Prototypes" if model.has_codebook else "Each unit's typical row")
+
+
+#: The figures that need nothing but a study and one axes.
+PLAIN: dict[str, Callable[[Study, Axes], None]] = {
+    "territories": territories,
+    "markers": markers,
+    "u_matrix": gaps,
+    "hits": hits,
+    "learning": learning,
+    "relevance": relevance,
+}

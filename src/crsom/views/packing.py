@@ -1,0 +1,64 @@
+"""A page's data as compressed text. `static/unpack.js` reads it back.
+
+Arrays of one length are stacked into a table of float64. Each is first scaled to whole numbers if a
+power of ten does that exactly, and a table is stored byte by byte (all the first bytes, then all
+the second ones), which leaves long runs for gzip.
+"""
+
+import base64
+import gzip
+import json
+from typing import Any
+
+import numpy as np
+
+from crsom.views.layout import ranges
+
+_MOST_DECIMALS = 12
+
+
+def rounded(values: np.ndarray, digits: int) -> np.ndarray:
+    """(n, k) `values` with about `digits` digits of each column's spread, and all whole digits."""
+    spread = np.ptp(ranges(values, 0.2), axis=0)
+    decimals = np.maximum(digits - 1 - np.floor(np.log10(np.maximum(spread, 1e-300))), 0)
+    scale = 10.0 ** np.minimum(decimals, _MOST_DECIMALS)
+    return np.where(decimals <= _MOST_DECIMALS, np.rint(values * scale) / scale, values)
+
+
+def pack(content: Any) -> str:
+    """Base64 of gzip of: a line of JSON, in which arrays are {"$": [length, slot]}, then tables."""
+    tables: dict[int, list[np.ndarray]] = {}
+    slots: dict[int, dict[str, list[int]]] = {}
+
+    def shelve(value: Any) -> Any:
+        if not isinstance(value, np.ndarray):
+            return value.item()
+        if id(value) not in slots:
+            shelf = tables.setdefault(value.size, [])
+            slots[id(value)] = {"$": [value.size, len(shelf)]}
+            shelf.append(value)
+        return slots[id(value)]
+
+    text = json.dumps(content, default=shelve, allow_nan=False, separators=(",", ":"))
+    index, planes = [], []
+    for length, arrays in tables.items():
+        table = np.array([array.ravel() for array in arrays], "<f8")
+        scales = _scale_up(table)
+        index.append([length, scales.tolist()])
+        planes.append(table.reshape(-1, 1).view(np.uint8).T.tobytes())
+    head = f'{{"tables":{json.dumps(index)},"content":{text}}}\n'.encode()
+    return base64.b64encode(gzip.compress(b"".join([head, *planes]), 3, mtime=0)).decode()
+
+
+def _scale_up(table: np.ndarray) -> np.ndarray:
+    """Multiply each row by the least power of ten that leaves it whole, and return the powers."""
+
+    def whole(rows: np.ndarray, scale: float) -> np.ndarray:
+        return ((np.rint(rows * scale) / scale == rows) | np.isnan(rows)).all(axis=1)
+
+    scales, waiting = np.ones(len(table)), np.ones(len(table), bool)
+    for scale in 10.0 ** np.arange(_MOST_DECIMALS + 1):
+        likely = np.flatnonzero(waiting & whole(table[:, :32], scale))
+        fits = likely[whole(table[likely], scale)]
+        table[fits], scales[fits], waiting[fits] = np.rint(table[fits] * scale), scale, False
+    return scales

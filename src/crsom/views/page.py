@@ -1,0 +1,112 @@
+"""The interactive report as one HTML document that needs no network."""
+
+from html import escape
+from importlib.resources import files
+from string import Template
+
+import numpy as np
+
+from crsom.analysis.baseline import baseline_rows
+from crsom.analysis.study import Study
+from crsom.analysis.typical import FEWEST_POOLED
+from crsom.analysis.verdict import counted, percent, verdict
+from crsom.views.content import Framing, content
+from crsom.views.packing import pack
+
+_STATIC = files("crsom.views") / "static"
+
+
+def page(study: Study, framing: Framing, *, with_rows: bool) -> str:
+    """The whole document. Whatever is said in words about the result is there without scripts."""
+    data, caveats = content(study, framing, with_rows=with_rows)
+    headline, detail = verdict(study)
+    holds = (
+        "This file holds the table's rows. Share it only as you would share the table."
+        if with_rows
+        else f"This file holds no rows, only counts and means of at least {FEWEST_POOLED} rows."
+    )
+    # The caller's notes may quote cells.
+    notes = [*(framing.notes if with_rows else []), *caveats, *_method(study, with_rows)]
+    words = {
+        "title": framing.title,
+        "headline": headline,
+        "detail": detail,
+        "holds": holds,
+        "territories": ", ".join(study.territories.names[:50]),
+    }
+    sources = sorted(_STATIC.iterdir(), key=lambda source: (source.name == "main.js", source.name))
+    code = {
+        kind: "\n".join(s.read_text("utf-8") for s in sources if s.name.endswith(f".{kind}"))
+        for kind in ("css", "js")
+    }
+    return Template((_STATIC / "page.html").read_text("utf-8")).substitute(
+        {key: escape(text) for key, text in words.items()} | code,
+        notes="".join(f"<li>{escape(note)}</li>" for note in notes),
+        scores=_scoreboard(study),
+        data=pack(data),
+    )
+
+
+def _scoreboard(study: Study) -> str:
+    """Bars for the main score beside its rivals or, if there is no score, for drift."""
+    if (scores := study.scores) is None:
+        if not study.held_out:
+            return ""
+        novel = float(np.mean(study.novelty[: study.count] > 1))
+        bars = _bar("Drift", study.drift, f"{study.drift:.2f}", "main")
+        bars += _bar("Novel rows", novel, percent(novel)) + _bar("In training", 0.05, "5%")
+        return f"<h2>Beside the training rows</h2>{bars}"
+    main = scores.table.iloc[0].dropna()
+    interval = _span("interval", main["low"], main["high"]) if "low" in main else ""
+    bars = ""
+    for key, name in {"model": "This map", "linear": "Linear model", "chance": "Chance"}.items():
+        if key in main:
+            said = percent(main[key], scores.rows) if study.classifies else f"{main[key]:z.2f}"
+            bars += _bar(name, main[key], said, *(("main", interval) if key == "model" else ()))
+    kind = "Held-out" if study.held_out else "Cross-validated"
+    return f"<h2>{kind} {'accuracy' if study.classifies else 'R²'}</h2>{bars}"
+
+
+def _span(kind: str, start: float, end: float) -> str:
+    start, end = np.clip([start, end], 0, 1)
+    return f'<i class="{kind}" style="left:{start:.1%};width:{end - start:.1%}"></i>'
+
+
+def _bar(name: str, share: float, said: str, kind: str = "", overlay: str = "") -> str:
+    track = f'<span class="track">{_span("fill", 0, share)}{overlay}</span>'
+    return f'<p class="score {kind}"><span>{name}</span>{track}<b>{escape(said)}</b></p>'
+
+
+def _method(study: Study, with_rows: bool) -> list[str]:
+    model, grid, scores = study.model, study.grid, study.scores
+    notes = [
+        f"{type(model).__name__} on a {'wrapped ' * grid.wrap}{grid.topology} grid of "
+        f"{grid.rows} × {grid.columns} units. Rows are placed by their columns alone, never by "
+        "their labels. Near rows are alike; the axes and long distances mean nothing."
+    ]
+    if scores and study.held_out:
+        notes.append(
+            f"{counted(study.count, 'row')} were given as held out of training. The scores take "
+            "that on trust."
+        )
+    elif scores:
+        notes.append(
+            "The scores and the confusion table come from copies of the model, each trained on "
+            "part of the rows and tried on the rest. Column relevance is measured on training rows."
+        )
+    if scores and study.classifies:
+        loss = scores.table.loc["log_loss"].dropna()
+        rivals = {"model": "this map", "linear": "the linear model", "chance": "the class shares"}
+        said = ", ".join(
+            f"{loss[key]:z.3f} for {who}" for key, who in rivals.items() if key in loss
+        )
+        notes.append(f"Log loss, where lower is better: {said}.")
+    if scores and study.held_out and study.trained.sum() > (most := baseline_rows(model.encoding_)):
+        notes.append(f"The linear model learned from a sample of {most:,} training rows.")
+    if ignored := model.encoding_.ignored:
+        names = [f"{name} ({why})" for name, why in ignored.items()]
+        more = f" and {len(names) - 8:,} more" * (len(names) > 8)
+        notes.append(f"The model ignores {', '.join(names[:8])}{more}.")
+    if with_rows:
+        notes.append("Rows that land on the same spot are spread a little, so that each shows.")
+    return notes

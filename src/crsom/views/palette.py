@@ -1,0 +1,81 @@
+"""Colours and shapes, shared by the figures and the page."""
+
+from collections import Counter
+
+import numpy as np
+
+from crsom.analysis.study import Study
+
+#: (on light, on dark). The first six follow Okabe and Ito, and stay apart for colour-blind
+#: readers. A class is always shown by shape or name too.
+COLOURS = [
+    ("#1f77c0", "#4ea3ee"),
+    ("#e89a0c", "#f4b13d"),
+    ("#109c76", "#35c49b"),
+    ("#cc6ba5", "#e48fc2"),
+    ("#d5501a", "#f47748"),
+    ("#4dbbe0", "#8edcf5"),
+    ("#5b44b2", "#9a86f0"),
+    ("#9aa11f", "#cbd14f"),
+    ("#8a2a4e", "#d2557f"),
+    ("#66727f", "#9ba7b4"),
+]
+QUIET = ("#aab2bc", "#68727e")
+ALARM = COLOURS[4]
+
+#: From low to high on a light ground, steadily darker. A dark page has the same ramps reversed.
+RAMPS = {
+    "value": ["#f8f6cf", "#bfe4b6", "#68c3bf", "#2f93bf", "#2c58a4", "#1e2768"],
+    "heat": ["#fdf4e3", "#f9cd8b", "#f08f56", "#cd4a5e", "#852573", "#381455"],
+    "grey": ["#f1f3f5", "#aab2bc"],
+    "signed": ["#1c5a9e", "#6ea8d8", "#e4e4e1", "#efa860", "#b5470e"],
+}
+
+
+def _polygon(radii: list[float], corners: int, turn: float) -> np.ndarray:
+    angles = 2 * np.pi * (np.arange(corners) / corners + turn)
+    return np.resize(radii, corners)[:, None] * np.column_stack([np.sin(angles), -np.cos(angles)])
+
+
+_ARM = np.array([[-0.42, -1.2], [0.42, -1.2], [0.42, -0.42]])
+#: Outlines of about equal weight, with y downward. Their number is prime to that of the colours.
+SHAPES = [
+    _polygon([1.0], 24, 0),
+    _polygon([1.42], 3, 0),
+    _polygon([1.24], 4, 1 / 8),
+    _polygon([1.3], 4, 0),
+    _polygon([1.42], 3, 1 / 2),
+    np.vstack([_ARM @ np.linalg.matrix_power([[0, 1], [-1, 0]], turn) for turn in range(4)]),
+    _polygon([1.5, 0.72], 10, 0),
+]
+
+
+def styles(count: int, touching: np.ndarray | None = None) -> list[tuple[int, int]]:
+    """A (colour, shape) for each of `count` levels.
+
+    Once colours must repeat, the pairs of levels in `touching` (pairs, 2) get different ones.
+    """
+    pairs = np.empty((0, 2), int) if touching is None else np.vstack([touching, touching[:, ::-1]])
+    chosen: list[tuple[int, int]] = []
+    uses: Counter[int] = Counter()
+    for level in range(count):
+        near = {chosen[other][0] for other in pairs[pairs[:, 0] == level, 1] if other < level}
+        colour = min(range(len(COLOURS)), key=lambda colour: (colour in near, uses[colour]))
+        chosen.append((colour, (colour + uses[colour] * len(COLOURS)) % len(SHAPES)))
+        uses[colour] += 1
+    return chosen
+
+
+def territory_styles(study: Study) -> list[tuple[int, int]]:
+    """Styles for a map's territories and, after them, for any classes that it never saw."""
+    count = len(study.target.classes if study.classifies else study.territories.names)
+    return styles(count, study.territories.owner[study.grid.sides])
+
+
+def class_styles(study: Study) -> list[tuple[int, int]]:
+    return territory_styles(study) if study.classifies else styles(len(study.target.classes))
+
+
+def shade(confidence: np.ndarray, classes: int) -> np.ndarray:
+    """How strongly to tint a unit: 0 where it cannot choose between classes, 1 where it is sure."""
+    return np.clip((confidence - 1 / classes) / (1 - 1 / classes), 0, 1) ** 1.5

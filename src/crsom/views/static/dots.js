@@ -1,0 +1,70 @@
+// Drawing rows: as outlined shapes while that is quick, and straight into pixels beyond.
+
+const MOST_SHAPES = 6000;
+
+/** `groups` are [rows, opacity], bottom first; `place` has each row's x and y. Gives the radius. */
+function drawDots(context, view, colours, series, place, groups) {
+  const scale = series ? colours.scale(series) : () => null;
+  const grey = colours.named("quiet");
+  const unknown = { colour: grey, fill: css(grey), shape: colours.shapes[0] };
+  const lookOf = (row) => scale(series?.values[row]) ?? unknown;
+  const inside = (row) => Math.abs(view.x(place.x[row]) / view.width - 0.5) < 0.52 && Math.abs(view.y(place.y[row]) / view.height - 0.5) < 0.52;
+  const seen = groups.map(([rows, opacity]) => [unsorted(view.zoom > 1 ? rows.filter(inside) : rows), opacity]);
+  const count = seen.reduce((sum, [rows]) => sum + rows.length, 0);
+  const side = Math.min(view.width, view.height);
+  const radius = clamp((0.19 * side) / Math.sqrt(count + 500), 0.7, Math.min(5.5, view.scale / 4 + 1));
+  for (const [rows, opacity] of seen) {
+    // A few selected rows among many are drawn larger.
+    const size = opacity === 1 && seen.length > 1 && rows.length < 300 ? Math.max(radius, 4) : radius;
+    (rows.length > MOST_SHAPES ? stampDots : shapeDots)(context, view, { rows, opacity, size, place, lookOf, colours });
+  }
+  return radius;
+}
+
+/** The rows in a fixed shuffle, so that a sorted table does not put one class over the others. */
+function unsorted(rows) {
+  const mixed = [];
+  for (let pass = 0; pass < 61; pass++) {
+    for (let i = (pass * 37) % 61; i < rows.length; i += 61) mixed.push(rows[i]);
+  }
+  return mixed;
+}
+
+function shapeDots(context, view, { rows, opacity, size, place, lookOf, colours }) {
+  context.save();
+  Object.assign(context, { globalAlpha: opacity, strokeStyle: css(colours.paper, 0.9), lineWidth: Math.min(0.6, 2 / size) });
+  const ratio = devicePixelRatio;
+  for (const row of rows) {
+    const look = lookOf(row);
+    context.setTransform(size * ratio, 0, 0, size * ratio, view.x(place.x[row]) * ratio, view.y(place.y[row]) * ratio);
+    context.fillStyle = look.fill;
+    if (opacity === 1) context.stroke(look.shape);
+    context.fill(look.shape);
+  }
+  context.restore();
+}
+
+function stampDots(context, view, { rows, opacity, size, place, lookOf }) {
+  const { width, height } = context.canvas;
+  const image = context.getImageData(0, 0, width, height);
+  const [pixels, ratio] = [image.data, devicePixelRatio];
+  const reach = Math.ceil(size * ratio);
+  const stamp = [];
+  for (let dy = -reach; dy <= reach; dy++) {
+    for (let dx = -reach; dx <= reach; dx++) {
+      const cover = clamp(size * ratio + 0.5 - Math.hypot(dx, dy), 0, 0.9);
+      if (cover > 0.1) stamp.push(4 * (dy * width + dx), cover * opacity);
+    }
+  }
+  for (const row of rows) {
+    const x = Math.round(view.x(place.x[row]) * ratio);
+    const y = Math.round(view.y(place.y[row]) * ratio);
+    if (x < reach || y < reach || x >= width - reach || y >= height - reach) continue;
+    const colour = lookOf(row).colour;
+    for (let i = 0; i < stamp.length; i += 2) {
+      const at = 4 * (y * width + x) + stamp[i];
+      for (let c = 0; c < 3; c++) pixels[at + c] += (colour[c] - pixels[at + c]) * stamp[i + 1];
+    }
+  }
+  context.putImageData(image, 0, 0);
+}

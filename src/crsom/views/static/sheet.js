@@ -1,0 +1,73 @@
+// Drawing the grid on a canvas, for the large map and the small ones.
+
+/** Sizes a canvas for the screen and clears it; its context then works in CSS pixels. */
+function freshContext(canvas, width = canvas.clientWidth, height = canvas.clientHeight) {
+  const [wide, high] = [width, height].map((side) => Math.max(Math.round(side * devicePixelRatio), 1));
+  if (canvas.width !== wide || canvas.height !== high) Object.assign(canvas, { width: wide, height: high });
+  const context = canvas.getContext("2d");
+  context.reset();
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.lineJoin = context.lineCap = "round";
+  return context;
+}
+
+/** Where the map's coordinates fall on a canvas. */
+class View {
+  zoom = 1;
+
+  constructor(grid) {
+    this.grid = grid;
+    this.centre = [0, 1].map((axis) => (grid.bounds[0][axis] + grid.bounds[1][axis]) / 2);
+  }
+
+  /** Fits the map to a canvas of this size, and keeps it from being dragged out of sight. */
+  fit(width, height, margin = 0) {
+    const [low, high] = this.grid.bounds;
+    const sides = [width, height];
+    this.scale = this.zoom * Math.max(Math.min(...sides.map((side, i) => (side - 2 * margin) / (high[i] - low[i]))), 0.01);
+    this.centre = this.centre.map((at, i) => {
+      const slack = ((high[i] - low[i]) / 2) * (1 - 1 / this.zoom);
+      const middle = (high[i] + low[i]) / 2;
+      return clamp(at, middle - slack, middle + slack);
+    });
+    [this.left, this.top] = sides.map((side, i) => side / 2 - this.centre[i] * this.scale);
+    return Object.assign(this, { width, height });
+  }
+
+  x(value) { return this.left + value * this.scale; }
+  y(value) { return this.top + value * this.scale; }
+  invert([x, y]) { return [(x - this.left) / this.scale, (y - this.top) / this.scale]; }
+
+  traceTile(context, unit, shrink = 1) {
+    const [x, y, size] = [this.x(this.grid.x[unit]), this.y(this.grid.y[unit]), this.scale * shrink];
+    this.grid.corners.forEach(([dx, dy], i) => context[i ? "lineTo" : "moveTo"](x + dx * size, y + dy * size));
+    context.closePath();
+  }
+
+  /** Tiles `gap` pixels apart. Stroking a smaller tile in its own colour rounds its corners. */
+  tiles(context, colours, gap) {
+    context.lineWidth = Math.max(this.scale * 0.16, 1);
+    const shrink = 1 - (context.lineWidth + gap) / this.scale;
+    colours.forEach((colour, unit) => {
+      context.fillStyle = context.strokeStyle = css(colour);
+      context.beginPath();
+      this.traceTile(context, unit, Math.max(shrink, 0.05));
+      context.fill();
+      context.stroke();
+    });
+  }
+
+  /** Lines between the neighbouring units for which `owner` differs. */
+  borders(context, owner, colour, width, dashes = []) {
+    const { pairs, ends } = this.grid;
+    context.beginPath();
+    for (let i = 0; i < pairs.length; i += 2) {
+      if (owner[pairs[i]] === owner[pairs[i + 1]]) continue;
+      context.moveTo(this.x(ends[2 * i]), this.y(ends[2 * i + 1]));
+      context.lineTo(this.x(ends[2 * i + 2]), this.y(ends[2 * i + 3]));
+    }
+    Object.assign(context, { strokeStyle: colour, lineWidth: width }).setLineDash(dashes);
+    context.stroke();
+    context.setLineDash([]);
+  }
+}
