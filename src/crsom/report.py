@@ -26,6 +26,7 @@ from crsom.views.page import page
 
 #: What `Report.save` can write.
 SUFFIXES = (".html", ".htm", ".png", ".svg", ".pdf")
+_MOST_COPIED_CELLS = 1 << 23
 
 
 def explore(
@@ -80,9 +81,9 @@ def explore(
     if train is not None:
         if not held_out:
             raise InputError("With held_out=False, X is the training rows: leave out train.")
-        paired = isinstance(train, tuple | list) and len(train) == 2 and np.ndim(train[0]) != 1
+        paired = isinstance(train, tuple | list) and len(train) == 2
         given.append(tuple(train) if paired else (train, None))
-    tables = [Rows.of(table) for table, _ in given]
+    tables = [Rows.of(_gathered(table)) for table, _ in given]
     for rows in tables:
         model.locate(rows.subset(np.arange(1)))  # so that a wrong table is refused here
     labels = [(labels, len(rows)) for (_, labels), rows in zip(given, tables, strict=True)]
@@ -108,6 +109,12 @@ def explore(
     return Report(study, framing)
 
 
+def _gathered(table: Any) -> Any:
+    """A wide DataFrame is often stored column by column, which makes taking rows slow."""
+    wide = isinstance(table, pd.DataFrame) and table.shape[1] > 100
+    return table.copy() if wide and table.size <= _MOST_COPIED_CELLS else table
+
+
 def _picture_shape(shape: Any, model: MapEstimator) -> tuple[int, ...] | None:
     if shape is None:
         return None
@@ -116,9 +123,8 @@ def _picture_shape(shape: Any, model: MapEstimator) -> tuple[int, ...] | None:
     if not (formed and all(isinstance(side, Integral) and side > 0 for side in sides)):
         raise InputError(f"image_shape must be (height, width) or (height, width, 3), not {shape}.")
     if math.prod(sides) != count or set(model.encoding_.columns.kinds) != {"number"}:
-        raise InputError(
-            f"image_shape {sides} needs {math.prod(sides)} number columns and no others; the model has {count} columns."
-        )
+        needs = f"{math.prod(sides)} number columns and no others"
+        raise InputError(f"image_shape {sides} needs {needs}; the model has {count} columns.")
     return sides
 
 

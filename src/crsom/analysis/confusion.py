@@ -23,6 +23,13 @@ class Confusion:
         return np.bincount(self.cell[self.cell >= 0], minlength=np.prod(shape)).reshape(shape)
 
 
+def compact(value: float, digits: int = 3) -> str:
+    """A number for a label: 250k for 250,000."""
+    value = float(f"{value:z.{digits}g}")
+    size, mark = (1e6, "M") if abs(value) >= 1e6 else (1e3, "k")
+    return f"{value / size:.12g}{mark}" if 1e4 <= abs(value) < 1e12 else f"{value:.12g}"
+
+
 def bands(values: np.ndarray) -> tuple[np.ndarray, list[str]]:
     """Round edges that cut the bulk of `values` into about ten bands, and the bands' names."""
     low, high = np.percentile(values, [2, 98])
@@ -31,6 +38,6 @@ def bands(values: np.ndarray) -> tuple[np.ndarray, list[str]]:
     step = steps[np.abs(np.log(steps / rough)).argmin()]
     first = np.floor(low / step) + 1
     edges = np.arange(first, max(np.ceil(high / step), first + 1)) * step
-    spelled = [f"{edge + 0.0:,.12g}" for edge in edges]
+    spelled = [compact(edge, 10) for edge in edges]
     inner = [f"{start} to {end}" for start, end in pairwise(spelled)]
     return edges, [f"under {spelled[0]}", *inner, f"{spelled[-1]} or more"]

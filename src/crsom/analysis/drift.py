@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import bdtrik
 
 from crsom.core.base import Landing, MapEstimator
 from crsom.core.neighbourhood import Neighbourhood
@@ -29,7 +30,7 @@ def drift_of(model: MapEstimator, landing: Landing) -> float:
 
 
 def _beyond(seen: float, by_chance: float) -> float:
-    return float(max(seen - by_chance, 0) / max(1 - by_chance, 1e-9))
+    return float(max(seen - by_chance, 0) / max(1 - by_chance, 0.5))
 
 
 def _moved(model: MapEstimator, winner: np.ndarray) -> float:
@@ -44,7 +45,7 @@ def _moved(model: MapEstimator, winner: np.ndarray) -> float:
         counts = np.vstack([hits, drawn]).T
         maps.append(blur.spread(counts / counts.sum(axis=0) / blur.totals))
     variation = np.abs(maps[0] - maps[1]).sum(axis=0) / 2
-    return _beyond(variation[0], np.quantile(variation[1:], 0.95))
+    return _beyond(variation[0], variation[1:].max())
 
 
 def _strayed(model: MapEstimator, distance: np.ndarray) -> float:
@@ -53,5 +54,5 @@ def _strayed(model: MapEstimator, distance: np.ndarray) -> float:
     # squared distance.
     crowd = model.unit_hits_.sum() / np.count_nonzero(model.unit_hits_)
     reach = model.distances_[95] * np.sqrt((crowd + 1) / max(crowd - 1, 0.25))
-    by_chance = 0.05 + 2 * np.sqrt(0.05 * 0.95 / len(distance))
+    by_chance = np.ceil(bdtrik(0.99, len(distance), 0.05)) / len(distance)  # a binomial quantile
     return _beyond(np.mean(distance > reach), by_chance)

@@ -9,7 +9,6 @@ from crsom.analysis.contrast import contrast
 from crsom.analysis.quality import torn
 from crsom.analysis.regions import u_matrix
 from crsom.analysis.study import Study
-from crsom.analysis.suspects import SUSPECT
 from crsom.analysis.typical import typical_values
 from crsom.core.errors import InputError
 from crsom.core.rows import spread_over
@@ -46,7 +45,7 @@ def row_table(study: Study) -> pd.DataFrame:
     elif labelled and study.predicts:
         table |= _each_output("suggested", study, study.unseen)
     if labelled and study.predicts:
-        table |= {"suspicion": study.suspicion, "suspect": study.suspicion >= SUSPECT}
+        table |= {"suspicion": study.suspicion, "suspect": study.suspect}
     return pd.DataFrame(table, study.index)
 
 

@@ -29,6 +29,12 @@ class Scores:
     #: Whether the commonest class has over twice the rows of the rarest.
     uneven: bool
 
+    @property
+    def at_chance(self) -> bool:
+        """Whether neither the probabilities nor the main score are clearly better than chance."""
+        main = self.table.iloc[0]
+        return not (self.beats_chance or main["low"] > main["chance"])
+
 
 def score(
     target: Target, index: np.ndarray, outputs: np.ndarray, linear: np.ndarray | None

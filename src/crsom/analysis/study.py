@@ -1,5 +1,6 @@
 """One model and its rows, with every finding about them computed when first asked for."""
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +15,7 @@ from crsom.analysis.drift import drift_of
 from crsom.analysis.model import outputs, unit_outputs
 from crsom.analysis.relevance import pattern, shuffling_loss
 from crsom.analysis.scores import Scores, score
-from crsom.analysis.suspects import Learner, assign_folds, out_of_fold, refit, suspicion
+from crsom.analysis.suspects import SUSPECT, Learner, assign_folds, out_of_fold, refit, suspicion
 from crsom.analysis.target import Target
 from crsom.analysis.territories import Territories
 from crsom.core.base import Landing
@@ -61,7 +62,10 @@ class Study:
     @cached_property
     def index(self) -> pd.Index:
         """The user's own names for the rows."""
-        own = [getattr(rows.table, "index", pd.RangeIndex(len(rows))) for rows in self.tables]
+        own = [
+            getattr(rows.table, "index", pd.RangeIndex(rows.table.shape[0])) for rows in self.tables
+        ]
+        own = [o if r.index is None else o[r.index] for o, r in zip(own, self.tables, strict=True)]
         return own[0].append(own[1:])
 
     @cached_property
@@ -118,6 +122,15 @@ class Study:
         if not self.predicts:
             return np.full(self.total, np.nan)
         return suspicion(self.target, self.unseen)
+
+    @property
+    def at_chance(self) -> bool:
+        return self.scores is not None and self.scores.at_chance
+
+    @cached_property
+    def suspect(self) -> np.ndarray:
+        """(n,): the labels that look wrong. A model that has learned nothing accuses none."""
+        return (self.suspicion >= SUSPECT) & (not self.at_chance)
 
     @cached_property
     def _judged(self) -> tuple[np.ndarray, np.ndarray]:
@@ -177,10 +190,11 @@ class Study:
         first = spread_over(self.count, max(most // 2, most - rest))
         return np.concatenate([first, self.count + spread_over(rest, max(most - len(first), 1))])
 
-    def cells(self, index: np.ndarray) -> Cells:
-        """The user's cells in the rows at these sorted positions."""
+    def cells(self, index: np.ndarray, without: Collection[str] = ()) -> Cells:
+        """The user's cells in the rows at these sorted positions, `without` some columns."""
         frames = [as_frame(rows, at, self.model.encoding_) for rows, at in self._split(index)]
-        return Cells.of(pd.concat(frames, ignore_index=True), self.model.encoding_)
+        frame = pd.concat(frames, ignore_index=True)
+        return Cells.of(frame.drop(columns=list(without), errors="ignore"), self.model.encoding_)
 
     def _features(self, index: np.ndarray) -> np.ndarray:
         parts = [self.model.encoding_.encode(rows, at) for rows, at in self._split(index)]
@@ -200,25 +214,30 @@ class Study:
     @cached_property
     def relevance(self) -> pd.DataFrame:
         """For each of the model's columns, most relevant first: `relevance` and `pattern`."""
-        encoding, known = self.model.encoding_, self.target.known[: self.count]
-        names, most = encoding.columns.names, sample_size(encoding.width)
+        encoding = self.model.encoding_
+        names = pd.Index(encoding.columns.names, name="column")
         # Where shuffling will judge the columns, the pattern only picks which to try first.
-        index = spread_over(self.total if self.predicts else self.count, most)
-        shown = pattern(
-            self.grid, self.landing.winner[index], self._features(index), encoding.owners
+        index = spread_over(
+            self.total if self.predicts else self.count, sample_size(encoding.width)
         )
-        shown = np.pad(shown, (0, len(names) - len(shown)))
-        relevance = shown.copy()
+        winner, features = self.landing.winner[index], self._features(index)
+        shown = pd.Series(pattern(self.grid, winner, features, encoding.owners))
+        table = shown.reindex(range(len(names)), fill_value=0.0).to_frame("pattern")
+        table.insert(0, "relevance", table["pattern"])
         if self.predicts:
-            read = np.array([name not in encoding.ignored for name in names])
-            candidates = np.argsort(-shown, kind="stable")
-            candidates = candidates[read[candidates]]
-            index = np.flatnonzero(known) if known.any() else np.arange(self.count)
-            index = index[spread_over(len(index), most)]
-            wanted = self.target.wanted(index) if known.any() else None
-            features, rng = self._features(index), np.random.default_rng(self._seed)
-            with serial_blas:
-                loss = shuffling_loss(self.model, features, wanted, candidates, rng)
-            relevance[candidates] = loss
-        table = pd.DataFrame({"relevance": relevance, "pattern": shown}, pd.Index(names))
-        return table.rename_axis("column").sort_values(["relevance", "pattern"], ascending=False)
+            read = table["pattern"][~names.isin(encoding.ignored)]
+            candidates = read.sort_values(ascending=False, kind="stable").index.to_numpy()
+            table.loc[candidates, "relevance"] = self._shuffling_loss(candidates)
+        return table.set_axis(names).sort_values(["relevance", "pattern"], ascending=False)
+
+    def _shuffling_loss(self, candidates: np.ndarray) -> np.ndarray:
+        known = self.target.known[: self.count]
+        index = np.flatnonzero(known | ~known.any())
+        index = index[spread_over(len(index), sample_size(self.model.encoding_.width))]
+        wanted = self.target.wanted(index) if known.any() else None
+        fair, rng = (
+            bool(self.scores and self.scores.beats_chance),
+            np.random.default_rng(self._seed),
+        )
+        with serial_blas:
+            return shuffling_loss(self.model, self._features(index), wanted, candidates, fair, rng)

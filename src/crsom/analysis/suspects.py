@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from crsom.analysis.model import outputs
@@ -53,7 +54,10 @@ def refit(
     model: Any, rows: Rows, target: Target, index: np.ndarray, groups: Any, seed: int
 ) -> Callable[[Rows], np.ndarray]:
     """Train a copy of `model` on `rows`, whose targets are at `index`."""
-    copy = model.refitter() if hasattr(model, "refitter") else clone(model)
+    if hasattr(model, "refitter"):
+        copy = model.refitter()
+    else:  # half as long, so that the folds together take about as long as the fit did
+        copy = clone(model).set_params(epochs=max(model.history_["epoch"][-1] / 2, 1))
     quiet = {"snapshots": 0, "verbose": False, "random_state": seed, "warm_start": False}
     copy.set_params(**{key: value for key, value in quiet.items() if key in copy.get_params()})
     takes_groups = groups is not None and "groups" in inspect.signature(copy.fit).parameters
@@ -73,7 +77,7 @@ def refit(
         if not target.classes:
             return found
         placed = np.zeros((len(rows), len(target.classes)))
-        placed[:, np.unique(values)[np.argsort(target.labels(np.unique(values)))]] = found
+        placed[:, pd.Index(target.classes).get_indexer(copy.classes_)] = found
         return placed
 
     return predict
@@ -84,8 +88,8 @@ def _models_columns(model: Any, rows: Rows) -> Rows:
     if rows.names is None or not model.encoding_.columns.named:
         return rows
     read = model.encoding_.kinds
-    table = rows.table.loc[:, [read.get(str(name), "ignored") != "ignored" for name in rows.names]]
-    return Rows(table, table.columns, rows.index)
+    keep = [read.get(str(name), "ignored") != "ignored" for name in rows.names.tolist()]
+    return rows if all(keep) else Rows(rows.table.loc[:, keep], rows.names[keep], rows.index)
 
 
 def suspicion(target: Target, unseen: np.ndarray) -> np.ndarray:

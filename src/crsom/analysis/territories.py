@@ -5,10 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from crsom.analysis.clusters import ward_clusters
+from crsom.analysis.confusion import compact
 from crsom.analysis.model import unit_outputs
 from crsom.analysis.regions import pieces
 from crsom.core.base import ClassPredictor, MapEstimator
 from crsom.core.grid import Grid
+
+# Values change smoothly across a map, and so suggest no number of clusters.
+_VALUE_CLUSTERS = 5
 
 
 @dataclass(frozen=True)
@@ -40,9 +44,18 @@ class Territories:
             names = [str(label) for label in model.classes_]
             confidence = shares.max(axis=1)
             return cls(names, owner, pieces(grid, owner), confidence, _rivals(grid, owner), haunts)
-        points = model.prototypes_ if colours is None else colours / (colours.std(axis=0) + 1e-30)
-        owner = ward_clusters(grid, points, model.unit_hits_, clusters)
+        if colours is None:
+            owner = ward_clusters(grid, model.prototypes_, model.unit_hits_, clusters)
+        else:
+            points = colours / (colours.std(axis=0) + 1e-30)
+            owner = ward_clusters(grid, points, model.unit_hits_, clusters or _VALUE_CLUSTERS)
         names = [f"cluster {number}" for number in range(owner.max() + 1)]
+        if colours is not None and colours.shape[1] == 1:
+            weights = model.unit_hits_ + 1e-6
+            means = np.bincount(owner, colours[:, 0] * weights) / np.bincount(owner, weights)
+            owner, means = np.argsort(np.argsort(-means))[owner], -np.sort(-means)
+            digits = np.log10(np.abs(means).max() / (np.ptp(means) + 1e-30) + 1e-30)
+            names = [f"about {compact(mean, int(np.clip(digits + 2.5, 2, 6)))}" for mean in means]
         return cls(names, owner, owner, None, _rivals(grid, owner), {})
 
     def rival_of(self, winners: np.ndarray) -> int:

@@ -51,8 +51,10 @@ def typical_values(
     typical = unit_means(grid, winner, cells.values, pooled=pooled)
     for at in cells.levels:
         typical[:, at] = np.nan
+        if cells.kinds[at] != "category":
+            continue
         levels, indicators = common_levels(cells.values[:, at], FEWEST_POOLED if pooled else 1)
-        if cells.kinds[at] == "category" and len(levels):
+        if len(levels):
             shares = unit_means(grid, winner, indicators, pooled=pooled)
             typical[:, at] = np.where(np.isnan(shares[:, 0]), np.nan, levels[shares.argmax(axis=1)])
     return typical

@@ -7,6 +7,7 @@ import numpy as np
 from crsom.analysis.scores import Scores
 from crsom.analysis.study import Study
 
+_DRIFTED = 0.15
 NO_BETTER = "The map does no better than chance."
 
 
@@ -75,7 +76,7 @@ def _of_classes(study: Study, scores: Scores) -> Verdict:
     skill = (balanced["model"] - balanced["chance"]) / max(1 - balanced["chance"], 1e-9)
     if balanced["chance"] == 1:
         headline = "These rows are all of one class, so they cannot test the map."
-    elif not scores.beats_chance and accuracy["low"] <= accuracy["chance"]:
+    elif scores.at_chance:
         headline = NO_BETTER
     elif not scores.beats_chance:
         headline = "The map is right more often than chance, but its confidence cannot be trusted."
@@ -112,7 +113,7 @@ def _unscored(study: Study) -> Verdict:
         f"Their drift from the training rows is {drift:.2f}, on a scale from 0 (alike) to 1 "
         f"(unrelated), and {novel} lie farther from the map than 95% of training rows do."
     )
-    if not study.predicts and (drift < 0.1 or not study.held_out):
+    if not study.predicts and (drift < _DRIFTED or not study.held_out):
         clusters = counted(len(study.territories.names), "cluster")
         return Verdict(
             f"Similar rows sit together, in {clusters}.",
@@ -121,7 +122,9 @@ def _unscored(study: Study) -> Verdict:
         )
     if not study.held_out:
         return Verdict("The map has not been tested.", f"It shows only its {rows} of training.")
-    state = "look like" if drift < 0.1 else "have drifted from" if drift < 0.5 else "are unlike"
+    state = (
+        "look like" if drift < _DRIFTED else "have drifted from" if drift < 0.5 else "are unlike"
+    )
     return Verdict(
         f"These rows {state} the training rows.",
         f"The map has placed {rows}, with no score to go by. {moved}",

@@ -8,7 +8,6 @@ import pandas as pd
 
 from crsom.analysis.frames import class_hits
 from crsom.analysis.study import Study
-from crsom.analysis.suspects import SUSPECT
 from crsom.core.rows import spread_over
 from crsom.views import layout, palette
 from crsom.views.layers import Series, column_series, home_ground, layers, row_facts
@@ -17,6 +16,7 @@ from crsom.views.packing import rounded
 # Up to this many cells are written exactly, and more to this many digits of their column's spread.
 _EXACT_CELLS = 600_000
 _DIGITS = 4
+_MOST_COLUMNS = 5_000
 _LISTED_SUSPECTS = 200
 _ANIMATED_ROWS = 1_500
 _SMALL_MAPS = 12
@@ -34,60 +34,86 @@ class Framing:
 
 def content(study: Study, framing: Framing, *, with_rows: bool) -> tuple[dict[str, Any], list[str]]:
     """The page's data, and notes on anything that it samples or rounds."""
-    flagged = np.flatnonzero(study.suspicion >= SUSPECT) if with_rows else np.array([], int)
-    listed = flagged[np.argsort(-study.suspicion[flagged])[:_LISTED_SUSPECTS]] if with_rows else []
-    index = np.union1d(study.sample, listed).astype(int)
-    cells, winner, notes = study.cells(index), study.landing.winner[index], []
-    values = cells.values
+    flagged = np.flatnonzero(study.suspect) if with_rows else np.array([], int)
+    listed = np.array(
+        sorted(flagged, key=lambda row: -study.suspicion[row])[:_LISTED_SUSPECTS], int
+    )
+    index = np.union1d(study.sample, listed)
+    surplus = [] if framing.image_shape else study.relevance.index[_MOST_COLUMNS:]
+    cells, notes = study.cells(index, set(surplus) - {framing.id_column}), []
+    values = cells.values if with_rows else None
+    if len(surplus):
+        notes.append(f"The page holds the {_MOST_COLUMNS:,} most relevant columns only.")
     if with_rows and len(index) < study.total:
         notes.append(
             f"The page shows a sample: {len(index):,} of {study.total:,} rows. Scores and the "
             "confusion table count them all; selections and downloads hold only the sample."
         )
-    if with_rows and values.size > _EXACT_CELLS:
-        values = np.where(cells.used, rounded(values, _DIGITS), values)
+    if with_rows and cells.values.size > _EXACT_CELLS:
+        named = np.array(cells.names) == framing.id_column
+        values = np.where(named, cells.values, rounded(cells.values, _DIGITS))
         if not np.array_equal(values, cells.values, equal_nan=True):
             notes.append(
                 "To keep the file small, decimals here and in downloads are rounded to within a "
                 "thousandth of their column's spread."
             )
-    columns = column_series(study, cells, winner, values if with_rows else None)
+    columns = column_series(study, cells, study.landing.winner[index], values)
     facts = row_facts(study, index) if with_rows else {}
+    moving = spread_over(np.count_nonzero(index < study.count) * with_rows, _ANIMATED_ROWS)
     page = {
-        "title": framing.title,
         "role": study.role,
         "target": study.target.names[0],
         "task": "classes" if study.classifies else "values" if study.predicts else "clusters",
+        "atChance": study.at_chance,
         "palette": _palette(),
         "grid": _grid(study),
         "territories": _territories(study),
         "units": _units(study),
-        "layers": layers(study, index, facts),
+        "layers": [_drawable(layer) for layer in layers(study, index, facts)],
         "columns": columns,
         "relevance": _relevance(study, columns),
         "confusion": _confusion(study),
-        "history": {k: np.array(v) for k, v in study.model.history_.items()},
+        "history": {name: np.array(curve) for name, curve in study.model.history_.items()},
         "image": _image(study, framing, columns),
+        "frames": _frames(study, index[moving]),
         "rows": None,
-        "frames": _frames(study, index[:0]),
     }
     if with_rows:
-        spots = layout.scattered(study.grid, winner, study.landing.position[index]).round(3)
-        moving = spread_over(np.count_nonzero(index < study.count), _ANIMATED_ROWS)
-        page["frames"] = _frames(study, index[moving])
-        page["rows"] = {
-            "x": spots[:, 0],
-            "y": spots[:, 1],
-            "unit": winner,
-            "trained": index >= study.count,
-            "cell": study.confusion.cell[index] if study.confusion else None,
+        page["rows"] = _rows(study, index) | {
             "id": _identifier(study, framing, index, columns),
             "facts": facts,
             "suspects": {"count": len(flagged), "rows": np.searchsorted(index, listed).tolist()},
             "moving": moving,
-            "totals": [study.count, study.total - study.count],
         }
     return page, notes
+
+
+def _rows(study: Study, index: np.ndarray) -> dict[str, Any]:
+    winner, position = study.landing.winner, study.landing.position
+    parts = np.split(index, [np.searchsorted(index, study.count)])  # each is seen by itself
+    spots = np.vstack([layout.scattered(study.grid, winner[at], position[at]) for at in parts])
+    return {
+        "x": spots[:, 0].round(3),
+        "y": spots[:, 1].round(3),
+        "unit": winner[index],
+        "trained": index >= study.count,
+        "cell": study.confusion.cell[index] if study.confusion else None,
+        "totals": [study.count, study.total - study.count],
+    }
+
+
+def _drawable(holder: dict[str, Any]) -> dict[str, Any]:
+    """A layer or frame, with its ground's outlines as SVG paths."""
+    if "outlines" not in (ground := holder["ground"] or {}):
+        return holder
+    curve = "{:.2f} {:.2f}Q{:.2f} {:.2f} {:.2f} {:.2f}".format
+    paths = [
+        "".join(
+            "M" + "L".join(curve(*c) for c in loop.reshape(-1, 6).tolist()) + "Z" for loop in own
+        )
+        for own in ground["outlines"]
+    ]
+    return holder | {"ground": ground | {"outlines": paths}}
 
 
 def _palette() -> dict[str, Any]:
@@ -113,11 +139,6 @@ def _grid(study: Study) -> dict[str, Any]:
 def _territories(study: Study) -> dict[str, Any]:
     territories, (names, traits) = study.territories, study.traits
     count = len(territories.names)
-    home = home_ground(study, study.model)["values"]
-    means = [
-        home[territories.owner == at].mean()
-        for at in range(count if study.predicts and not study.classifies else 0)
-    ]
     return {
         "names": territories.names,
         "styles": palette.territory_styles(study),
@@ -126,7 +147,6 @@ def _territories(study: Study) -> dict[str, Any]:
         "anchors": [anchor._asdict() for anchor in layout.anchors(study.grid, territories)],
         "haunts": [{"territory": at, "units": units} for at, units in territories.haunts.items()],
         "hits": np.bincount(study.territory[: study.count], minlength=count),
-        "values": means,
         "traits": [[t._asdict() | {"column": names[t.column]} for t in own] for own in traits],
     }
 
@@ -190,5 +210,5 @@ def _frames(study: Study, moving: np.ndarray) -> list[dict[str, Any]]:
             landing = snapshot.model.locate(study.tables[0].subset(moving))
             spots = layout.scattered(study.grid, landing.winner, landing.position).round(2)
             frame |= {"x": spots[:, 0], "y": spots[:, 1]}
-        frames.append(frame)
+        frames.append(_drawable(frame))
     return frames

@@ -16,8 +16,8 @@ from crsom.analysis.verdict import counted, percent
 from crsom.core.errors import InputError
 from crsom.core.rows import spread_over
 from crsom.views import layout, sheet
-from crsom.views.layers import home_ground
-from crsom.views.palette import COLOURS, class_styles, styles
+from crsom.views.layers import Series, home_ground
+from crsom.views.palette import COLOURS, class_styles, level_styles
 from crsom.views.sheet import FAINT, INK, literal
 
 _MOST_DOTS = 20_000
@@ -53,34 +53,37 @@ def markers(study: Study, ax: Axes) -> None:
     sheet.title(ax, f"Winners of {counted(study.count, f'{study.role} row')}")
 
 
+def _ground(study: Study, ax: Axes) -> Series:
+    ground = home_ground(study, study.model)
+    if "outlines" in ground:
+        sheet.islands(ax, study.grid, ground)
+    else:
+        bar = sheet.heat(ax, study.grid, ground["values"], "value", ground["range"], alpha=0.7)
+        bar.set_label(literal(ground["name"]), size="small")
+        _outline(study, ax)
+    return ground
+
+
 def territories(study: Study, ax: Axes, *, with_rows: bool = True) -> None:
     """What the map predicts in each unit, with the rows in question on top."""
-    grid, owner, ground = study.grid, study.territories.owner, home_ground(study, study.model)
-    if "strength" in ground:
-        strength = 0.05 + 0.33 * ground["strength"]
-        sheet.tiles(ax, grid, facecolors=sheet.tints(ground["styles"], owner, strength))
-    elif study.predicts:
-        bar = sheet.heat(ax, grid, ground["values"], "value", ground["range"])
-        bar.set_label(literal(study.target.names[0]), size="small")
-    else:
-        sheet.tiles(ax, grid, array=ground["values"], cmap=sheet.ramp("grey"))
-    if study.classifies or not study.predicts:
-        sheet.borders(ax, grid, owner, colors="white", linewidths=2.2)
-        for code, units in study.territories.haunts.items():
-            colour = sheet.look(ground["styles"][code])["color"]
-            sheet.borders(ax, grid, units, colors=colour, linewidths=1.4, linestyles=(0, (2, 2)))
-        sheet.names(ax, study)
+    ground = _ground(study, ax)
+    for code, units in study.territories.haunts.items():
+        colour = sheet.look(ground["styles"][code])["color"]
+        sheet.borders(
+            ax, study.grid, units, colors=colour, lw=1.4, linestyles=(0, (2, 2)), zorder=2
+        )
+    sheet.names(ax, study)
     index = spread_over(study.count, _MOST_DOTS)
     if with_rows:
-        _dots(study, ax, index, ground["range"] if study.predicts and "range" in ground else None)
+        _dots(study, ax, index, ground.get("range"))
     sheet.title(ax, _caption(study, len(index) if with_rows else study.count))
 
 
 def _dots(study: Study, ax: Axes, index: np.ndarray, span: list[float] | None) -> None:
     landing, target, known = study.landing, study.target, study.target.known[index]
     x, y = layout.scattered(study.grid, landing.winner[index], landing.position[index]).T
-    size = float(np.clip(14_000 / len(index), 6, 42))
-    dots: dict[str, Any] = {"edgecolors": "white", "linewidths": size / 80, "zorder": 3}
+    size = float(np.clip(20_000 / len(index), 7, 80))
+    dots: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.5 * (size > 25), "zorder": 3}
     dots["rasterized"] = len(index) > 5_000
     ax.scatter(x[~known], y[~known], size / 2, color=COLOURS[-1][0], **dots)
     if target.classes and known.any():
@@ -92,6 +95,7 @@ def _dots(study: Study, ax: Axes, index: np.ndarray, span: list[float] | None) -
         sheet.legend(ax, target.class_names, looks)
     elif known.any():
         values = target.values[index[known], 0]
+        dots |= {"edgecolors": f"{INK}80", "linewidths": 0.25}
         drawn = ax.scatter(x[known], y[known], size / 1.7, values, cmap=sheet.ramp("value"), **dots)
         drawn.set_clim(*(span or layout.ranges(values[:, None])[:, 0]))
 
@@ -102,7 +106,7 @@ def _caption(study: Study, drawn: int) -> str:
     if not (study.held_out and study.scores):
         return rows
     main = study.scores.table.iloc[0]
-    if not study.scores.beats_chance and not main["low"] > main["chance"]:
+    if study.scores.at_chance:
         return f"{rows}: no better than chance"
     if study.classifies:
         said = [percent(main[key], study.scores.rows) for key in ("model", "chance")]
@@ -119,8 +123,10 @@ def columns(study: Study, axes: list[Axes], chosen: list[str]) -> None:
         if at in cells.levels:
             present = ~np.isnan(typical[:, at])
             shown, codes = np.unique(np.where(present, typical[:, at], -1), return_inverse=True)
-            looks = styles(len(shown))
-            sheet.tiles(ax, study.grid, facecolors=sheet.tints(looks, codes, 0.8 * present))
+            looks = level_styles(len(shown))
+            sheet.tiles(
+                ax, study.grid, facecolors=sheet.tints(looks, codes % len(looks), 0.8 * present)
+            )
             keys = [{"color": COLOURS[colour][0], "marker": "s"} for colour, _ in looks]
             first = int(shown[0] < 0)
             sheet.legend(ax, cells.spell(at, shown[first:]).tolist(), keys[first:])
@@ -136,8 +142,7 @@ def columns(study: Study, axes: list[Axes], chosen: list[str]) -> None:
 
 
 def _outline(study: Study, ax: Axes) -> None:
-    if study.classifies or not study.predicts:
-        sheet.borders(ax, study.grid, study.territories.owner)
+    sheet.borders(ax, study.grid, study.territories.owner)
 
 
 def gaps(study: Study, ax: Axes) -> None:
@@ -192,13 +197,7 @@ def prototypes(study: Study, ax: Axes, shape: tuple[int, ...]) -> None:
         pixels = typical_values(grid, study.landing.winner[study.sample], cells)[:, places]
     low, high = np.nanpercentile(cells.values[:200, places], [0.5, 99.5])
     pictures = np.clip(np.nan_to_num((pixels - low) / (high - low or 1)), 0, 1)
-    ground = home_ground(study, model)
-    paper = (
-        sheet.tints(ground["styles"], study.territories.owner, 0.25)
-        if "styles" in ground
-        else FAINT
-    )
-    sheet.tiles(ax, grid, facecolors=paper)
+    _ground(study, ax)
     # One mosaic with a clear margin about each picture: far quicker than an image for each unit.
     height, width = shape[:2]
     step = np.ceil(max(height, width) * (1.4 if grid.hexagonal else 1.12))

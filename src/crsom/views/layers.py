@@ -4,6 +4,7 @@ A series is one value for each row, or for each unit, with the scale that turns 
 layer pairs a series for the ground with one for the dots.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,19 +12,19 @@ import pandas as pd
 
 from crsom.analysis.cells import Cells
 from crsom.analysis.frames import suggestions
+from crsom.analysis.model import unit_outputs
 from crsom.analysis.regions import u_matrix
 from crsom.analysis.study import Study
 from crsom.analysis.typical import typical_values
-from crsom.views.layout import ranges
+from crsom.views.layout import outlines, ranges
 from crsom.views.packing import rounded
-from crsom.views.palette import class_styles, shade, styles, territory_styles
+from crsom.views.palette import COLOURS, class_styles, level_styles, shade, territory_styles
 
 Series = dict[str, Any]
 
 
-def categories(name: str, codes: np.ndarray, levels: list[str], looks: Any = None) -> Series:
+def categories(name: str, codes: np.ndarray, levels: list[str], looks: Any) -> Series:
     values = np.where(codes >= 0, codes, np.nan)
-    looks = looks or styles(len(levels))
     return {"name": name, "kind": "category", "values": values, "levels": levels, "styles": looks}
 
 
@@ -37,7 +38,7 @@ def numbers(
 
 def brief(values: np.ndarray) -> np.ndarray:
     """(n,) values that the model computed, with no more digits than are worth reading."""
-    return rounded(values[:, None].astype(np.float64), 3)[:, 0]
+    return rounded(values[:, None].astype(np.float64), 4)[:, 0]
 
 
 def _value_range(study: Study, output: int) -> np.ndarray:
@@ -45,59 +46,66 @@ def _value_range(study: Study, output: int) -> np.ndarray:
     return ranges(study.unit_outputs[:, [output]], 0.01)[:, 0]
 
 
+def _predicted_ground(study: Study, model: Any, output: int) -> Series:
+    values, span = unit_outputs(model), _value_range(study, output)
+    assert values is not None
+    return numbers(study.target.names[output], brief(values[:, output]), span=span)
+
+
 def home_ground(study: Study, model: Any) -> Series:
     """What a map is first coloured by. `model` is the study's own, or a snapshot of it."""
-    territories = study.territories
+    names, owner, looks = study.territories.names, study.territories.owner, territory_styles(study)
     if study.classifies:
-        shares, looks = model.unit_proba_, territory_styles(study)
-        ground = categories("territory", shares.argmax(axis=1), territories.names, looks)
-        return ground | {
-            "strength": shade(shares.max(axis=1), shares.shape[1]).astype(float).round(2)
-        }
-    if study.predicts:
-        values = model.unit_values_.reshape(study.grid.n_units, -1)[:, 0]
-        return numbers(study.target.names[0], brief(values), span=_value_range(study, 0))
-    gaps = u_matrix(model).ravel()
-    low, high = ranges(gaps[:, None])[:, 0]
-    strength = np.clip((high - gaps) / (high - low or 1), 0, 1).round(2)
-    ground = categories("cluster", territories.owner, territories.names, territory_styles(study))
-    if study.target.known.any():  # colour is kept for the labels
-        return numbers("cluster", 1 - strength, "grey", [0, 1])
-    return ground | {"strength": strength}
+        shares = model.unit_proba_
+        owner, strength = shares.argmax(axis=1), shade(shares.max(axis=1), len(names))
+        strength *= 0.15 if study.at_chance else 1  # confidence that held-out rows do not bear out
+    elif study.predicts:
+        return _predicted_ground(study, model, 0)
+    else:
+        gaps = u_matrix(model).ravel()
+        strength = 1 - np.clip((gaps - gaps.min()) / (np.ptp(ranges(gaps[:, None])) or 1), 0, 1)
+        if study.target.known.any():  # colour is kept for the labels
+            looks = [(len(COLOURS) - 1, 0)] * len(names)
+    ground = categories("territory", owner, names, looks)
+    return ground | {
+        "strength": strength.astype(np.float64).round(2),
+        "outlines": outlines(study.grid, owner, len(names)),
+    }
+
+
+def _confidence(proba: np.ndarray) -> Series:
+    greatest = proba.max(axis=1).astype(np.float64).round(3)
+    return numbers("confidence", greatest, span=[1 / proba.shape[1], 1], kind="share")
 
 
 def row_facts(study: Study, index: np.ndarray) -> dict[str, Series]:
     """What the study found about the rows at `index`. Further outputs have numbered keys."""
-    target, facts = study.target, {}
-    labelled, looks = target.known.any(), territory_styles(study)
+    target, facts, labelled = study.target, {}, study.target.known.any()
+    classes = target.class_names, class_styles(study)
     if labelled and target.classes:
-        own = class_styles(study)
-        facts["label"] = categories(target.names[0], target.values[index], target.class_names, own)
+        facts["label"] = categories(target.names[0], target.values[index], *classes)
     if study.classifies:
-        proba, names = study.outputs[index], target.class_names
-        facts["predicted"] = categories("predicted", proba.argmax(axis=1), names, looks)
-        confidence, span = proba.max(axis=1).astype(float).round(3), [1 / proba.shape[1], 1]
-        facts["confidence"] = numbers("confidence", confidence, span=span, kind="share")
-    elif not target.classes:
-        for at, name in enumerate(target.names):
-            key, span = str(at or ""), _value_range(study, at) if study.predicts else None
-            if labelled:
-                facts[f"label{key}"] = numbers(name, target.values[index, at], span=span)
-            if study.predicts:
-                said = "predicted" if len(target.names) == 1 else f"predicted {name}"
-                facts[f"predicted{key}"] = numbers(said, brief(study.outputs[index, at]), span=span)
+        facts["predicted"] = categories("predicted", study.outputs[index].argmax(axis=1), *classes)
+        facts["confidence"] = _confidence(study.outputs[index])
+    for at, name in enumerate([] if target.classes else target.names):
+        key, span = str(at or ""), _value_range(study, at) if study.predicts else None
+        if labelled:
+            facts[f"label{key}"] = numbers(name, target.values[index, at], span=span)
+        if study.predicts:
+            said = "predicted" if len(target.names) == 1 else f"predicted {name}"
+            facts[f"predicted{key}"] = numbers(said, brief(study.outputs[index, at]), span=span)
     if not study.predicts:
-        facts["cluster"] = categories(
-            "cluster", study.territory[index], study.territories.names, looks
-        )
-    novelty = study.novelty[index].astype(float).round(2)
+        clusters = study.territories.names, territory_styles(study)
+        facts["cluster"] = categories("cluster", study.territory[index], *clusters)
+    novelty = study.novelty[index].astype(np.float64).round(2)
     facts["novelty"] = numbers("novelty", novelty, "heat", [0, 1.5])
-    if labelled and study.classifies:
-        facts["suggested"] = categories("looks like", suggestions(study)[index], names, looks)
-    elif labelled and study.predicts:
-        facts["suggested"] = numbers("expected", brief(study.unseen[index, 0]))
     if labelled and study.predicts:
-        facts["suspicion"] = numbers("suspicion", study.suspicion[index].round(3), span=[0, 1])
+        facts["suggested"] = (
+            categories("looks like", suggestions(study)[index], *classes)
+            if study.classifies
+            else numbers("expected", brief(study.unseen[index, 0]))
+        )
+        facts["suspicion"] = numbers("suspicion", study.suspicion[index].round(3), kind="share")
     return facts
 
 
@@ -105,82 +113,56 @@ def _errors(study: Study, index: np.ndarray) -> Series:
     target, found = study.target, study.outputs[index]
     if study.classifies:
         wrong = np.where(target.known[index], found.argmax(axis=1) != target.values[index], -1)
-        return categories("error", wrong, ["right", "wrong"], [("quiet", 0), ("alarm", 3)])
+        errors = categories("error", wrong, ["right", "wrong"], [("quiet", 0), ("alarm", 3)])
+        return errors | {"foremost": 1}
     miss = found[:, 0] - target.values[index, 0]
     reach = ranges(np.abs(miss)[:, None])[1, 0]
     return numbers("predicted − actual", brief(miss), "signed", [-reach, reach])
 
 
-def layers(study: Study, index: np.ndarray, facts: dict[str, Series]) -> list[dict[str, Any]]:
-    """The layers other than columns. Without `facts`, they have no dots."""
-    home, found = home_ground(study, study.model), []
-    label, predicted = facts.get("label"), facts.get("predicted")
+def _layer(name: str, ground: Any, dots: Any, caption: str, of_dots: str = "") -> dict[str, Any]:
+    caption = f"{caption} {of_dots}" if dots and of_dots else caption
+    return {"name": name, "ground": ground, "dots": dots, "caption": caption}
 
-    def add(name: str, ground: Series | None, dots: Series | None, caption: str) -> None:
-        found.append({"name": name, "ground": ground, "dots": dots, "caption": caption})
 
+def layers(study: Study, index: np.ndarray, facts: dict[str, Series]) -> Iterator[dict[str, Any]]:
+    """The layers other than columns, the first to be shown first. Without `facts`, no dots."""
+    model, label, predicted = study.model, facts.get("label"), facts.get("predicted")
+    home = home_ground(study, model)
     if study.classifies:
-        tiles = "Tiles show the class that the map predicts there, paler where it is less sure."
-        if label or not facts:
-            add(
-                "Class", home, label, tiles + " A dot on another colour is a mistake." * bool(label)
-            )
+        tiles = "Each tile is a unit of the map, coloured by its prediction and faint if unsure."
+        if label or not predicted:
+            yield _layer("Class", home, label, tiles, "A dot on another colour is a mistake.")
         if predicted:
-            add("Prediction", home, predicted, f"{tiles} Dots show each row's prediction.")
-        span = [1 / len(study.territories.names), 1]
-        sure = study.model.unit_proba_.max(axis=1).astype(float).round(3)
-        ground = numbers("confidence", sure, span=span, kind="share")
-        add(
-            "Confidence", ground, facts.get("confidence"), "The probability of the likeliest class."
-        )
-    elif study.unit_outputs is not None:
+            yield _layer("Prediction", home, predicted, tiles, "Dots show predictions too.")
+        sure = "The probability of the likeliest class, for each unit and each row."
+        yield _layer("Confidence", _confidence(model.unit_proba_), facts.get("confidence"), sure)
+    elif study.predicts:
+        tiles = "Each tile is a unit of the map, coloured by the value that it predicts."
         for at, name in enumerate(study.target.names):
-            key, tiles = str(at or ""), f"Tiles show the {name} that the map predicts there."
-            ground = numbers(name, brief(study.unit_outputs[:, at]), span=_value_range(study, at))
-            if label or not facts:
-                add(
-                    name,
-                    ground,
-                    facts.get(f"label{key}"),
-                    tiles + " Dots show the truth." * bool(label),
-                )
+            ground, key = _predicted_ground(study, model, at), str(at or "")
+            which = f": {name}" * (len(study.target.names) > 1)
+            if label or not predicted:
+                truth = facts.get(f"label{key}")
+                yield _layer(f"Value{which}", ground, truth, tiles, "Dots show actual values.")
             if predicted:
-                dots = facts[f"predicted{key}"]
-                add(dots["name"].replace("predicted", "Prediction", 1), ground, dots, tiles)
+                yield _layer(f"Prediction{which}", ground, facts[f"predicted{key}"], tiles)
     else:
-        tiles = "Clusters are cut where neighbouring tiles differ most."
-        add(
-            "Cluster",
-            home,
-            label or facts.get("cluster"),
-            tiles + " Dots show labels that the map never saw." * bool(label),
-        )
+        tiles = "Each tile is a unit of the map, faint where it differs much from its neighbours."
+        dots = label or facts.get("cluster")
+        yield _layer("Cluster", home, dots, tiles, "The map never saw the labels." * bool(label))
     if label and study.predicts:
-        add("Error", None, _errors(study, index), "Where the map's predictions miss.")
+        yield _layer("Error", None, _errors(study, index), "Colour shows the map's misses.")
     if facts:
-        add(
-            "Novelty",
-            None,
-            facts["novelty"],
-            "How far a row lies from the map. 95% of training rows score below 1.",
-        )
-    gaps = numbers("distance to neighbours", brief(u_matrix(study.model).ravel()), "heat")
-    add(
-        "U-matrix",
-        gaps,
-        None,
-        "Ridges, where neighbouring tiles differ most, are gaps in the data.",
+        far = "How far a row lies from the map; 95% of training rows score below 1."
+        yield _layer("Novelty", None, facts["novelty"], far)
+    gaps = numbers("distance to neighbours", brief(u_matrix(model).ravel()), "heat")
+    yield _layer(
+        "U-matrix", gaps, None, "Ridges, where neighbours differ most, are gaps in the data."
     )
-    hits = study.model.unit_hits_ / study.model.unit_hits_.sum()
-    crowd = numbers(
-        "share of training rows",
-        hits.round(5),
-        "heat",
-        [0, ranges(hits[:, None], 0.01)[1, 0]],
-        "share",
-    )
-    add("Hits", crowd, None, "How many of the training rows each tile wins.")
-    return found
+    hits = (model.unit_hits_ / model.unit_hits_.sum()).round(5)
+    crowd = numbers("share of training rows", hits, "heat", [0, hits.max()], "share")
+    yield _layer("Hits", crowd, None, "How many of the training rows each unit wins.")
 
 
 def column_series(
@@ -206,6 +188,6 @@ def column_series(
         if levels is None:
             own |= {"ramp": "value", "range": spans[:, at].tolist()}
         else:
-            own |= {"levels": levels, "styles": styles(min(len(levels), 70))}
+            own |= {"levels": levels, "styles": level_styles(len(levels))}
         series.append(own)
     return series

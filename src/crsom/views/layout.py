@@ -12,6 +12,9 @@ from crsom.core.neighbourhood import Neighbourhood
 
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 _MOST_NAMES = 80
+# In cells: how much of a side an outline's corner takes, and how far rows fan out from a centre.
+_ROUNDING = 0.36
+_RIM = 0.42
 
 
 def corners(grid: Grid) -> np.ndarray:
@@ -41,17 +44,64 @@ def edges(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
     return pairs, np.stack([start + half - along, start + half + along], axis=1)
 
 
+def outlines(grid: Grid, owner: np.ndarray, count: int) -> list[list[np.ndarray]]:
+    """For each of `count` owners, the loops about its units, with rounded corners.
+
+    A loop is (corners, 3, 2): where each corner's quadratic curve starts, its tip, and its end.
+    """
+    tips = (grid.coordinates[:, None] + corners(grid)).round(4)
+    found: list[list[np.ndarray]] = [[] for _ in range(count)]
+    for code in np.unique(owner):
+        cells = (tips[owner == code] @ [1, 1j]).tolist()
+        sides = {(cell[at - 1], cell[at]) for cell in cells for at in range(len(cell))}
+        onward: dict[complex, list[complex]] = {}
+        for start, end in sides - {(end, start) for start, end in sides}:
+            onward.setdefault(start, []).append(end)
+        while onward:
+            # Two cells may meet at a corner alone. Turning as the cell does keeps them apart.
+            loop = [min(onward, key=lambda tip: (tip.real, tip.imag))]
+            heading = 1j
+            while len(loop) == 1 or loop[-1] != loop[0]:
+                here, ways = loop[-1], onward[loop[-1]]
+                loop.append(max(ways, key=lambda way: ((way - here) / heading).imag))
+                heading = loop[-1] - here
+                ways.remove(loop[-1])
+                if not ways:
+                    del onward[here]
+            found[code].append(_rounded(np.array(loop[1:])))
+    return found
+
+
+def _rounded(loop: np.ndarray) -> np.ndarray:
+    back, on = np.roll(loop, 1) - loop, np.roll(loop, -1) - loop
+    curves = np.column_stack([loop + _ROUNDING * back, loop, loop + _ROUNDING * on])
+    curves = curves[np.abs(back + on) > 0.01]
+    return np.stack([curves.real, curves.imag], axis=-1)
+
+
 def scattered(grid: Grid, winner: np.ndarray, position: np.ndarray) -> np.ndarray:
-    """(n, 2): positions to draw. Rows that sit on one spot fan out like seeds in a sunflower."""
-    spot = np.round(position.astype(np.float64) * 20) @ [1.0, 1e6] + winner * 1e12
-    crowd = pd.factorize(spot)[0]
-    rank, size = pd.Series(crowd).groupby(crowd).cumcount().to_numpy(), np.bincount(crowd)[crowd]
-    on_units = np.allclose(position, grid.coordinates[winner], atol=1e-4)
-    # A model that places rows between units is only spared from hiding one behind another.
-    reach = np.minimum(0.16 * np.sqrt(size - 1), 0.43) * (1 if on_units else 0.35)
+    """(n, 2): positions to draw, each still within its winner's cell.
+
+    Where a unit's rows would hide one another they fan out like seeds in a sunflower. The more
+    the model spreads them itself, the less they are moved.
+    """
+    centre = grid.coordinates[winner]
+    offset = grid.offset(centre, position)
+    rank, size = (
+        pd.Series(winner).groupby(winner).cumcount().to_numpy(),
+        np.bincount(winner)[winner],
+    )
+    mean = [np.bincount(winner, axis)[winner] / size for axis in offset.T]
+    spread = np.bincount(winner, ((offset.T - mean) ** 2).sum(axis=0))[winner] / size
+    # A disc's mean squared radius is half that of its rim.
+    reach = np.sqrt(np.maximum(np.minimum(0.06 * (size - 1), _RIM**2) - 2 * spread, 0))
     radius, angle = reach * np.sqrt((rank + 0.5) / size), rank * _GOLDEN_ANGLE + winner
-    moved = position + radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
-    return (moved + 0.5) % grid.period - 0.5 if grid.wrap and not grid.hexagonal else moved
+    circle = np.column_stack([np.cos(angle), np.sin(angle)])
+    # A crowd fills the corners of a square cell too.
+    squareness = np.clip((size - 8) / 24, 0, 1)[:, None] * (not grid.hexagonal)
+    square = np.clip(np.arcsin(circle) * 4 / np.pi, -1, 1)
+    fan = radius[:, None] * (circle + squareness * (square - circle))
+    return centre + fan + offset * 2 * (_RIM - reach)[:, None]
 
 
 class Anchor(NamedTuple):

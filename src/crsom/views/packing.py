@@ -17,6 +17,7 @@ from crsom.views.layout import ranges
 _MOST_DECIMALS = 12
 
 
+@np.errstate(over="ignore")
 def rounded(values: np.ndarray, digits: int) -> np.ndarray:
     """(n, k) `values` with about `digits` digits of each column's spread, and all whole digits."""
     spread = np.ptp(ranges(values, 0.2), axis=0)
@@ -50,6 +51,7 @@ def pack(content: Any) -> str:
     return base64.b64encode(gzip.compress(b"".join([head, *planes]), 3, mtime=0)).decode()
 
 
+@np.errstate(over="ignore")
 def _scale_up(table: np.ndarray) -> np.ndarray:
     """Multiply each row by the least power of ten that leaves it whole, and return the powers."""
 

@@ -23,7 +23,7 @@ def page(study: Study, framing: Framing, *, with_rows: bool) -> str:
     holds = (
         "This file holds the table's rows. Share it only as you would share the table."
         if with_rows
-        else f"This file holds no rows, only counts and means of at least {FEWEST_POOLED} rows."
+        else f"This file holds no rows, only counts, and means of at least {FEWEST_POOLED} rows."
     )
     # The caller's notes may quote cells.
     notes = [*(framing.notes if with_rows else []), *caveats, *_method(study, with_rows)]
@@ -32,6 +32,7 @@ def page(study: Study, framing: Framing, *, with_rows: bool) -> str:
         "headline": headline,
         "detail": detail,
         "holds": holds,
+        "holding": "holds the table's rows" if with_rows else "aggregates only",
         "territories": ", ".join(study.territories.names[:50]),
     }
     sources = sorted(_STATIC.iterdir(), key=lambda source: (source.name == "main.js", source.name))
@@ -108,5 +109,5 @@ def _method(study: Study, with_rows: bool) -> list[str]:
         more = f" and {len(names) - 8:,} more" * (len(names) > 8)
         notes.append(f"The model ignores {', '.join(names[:8])}{more}.")
     if with_rows:
-        notes.append("Rows that land on the same spot are spread a little, so that each shows.")
+        notes.append("Rows that would hide one another are spread out within their unit.")
     return notes

@@ -25,9 +25,8 @@ ALARM = COLOURS[4]
 
 #: From low to high on a light ground, steadily darker. A dark page has the same ramps reversed.
 RAMPS = {
-    "value": ["#f8f6cf", "#bfe4b6", "#68c3bf", "#2f93bf", "#2c58a4", "#1e2768"],
+    "value": ["#f5eea6", "#b2dfa8", "#5cbfba", "#2f93bf", "#2c58a4", "#1e2768"],
     "heat": ["#fdf4e3", "#f9cd8b", "#f08f56", "#cd4a5e", "#852573", "#381455"],
-    "grey": ["#f1f3f5", "#aab2bc"],
     "signed": ["#1c5a9e", "#6ea8d8", "#e4e4e1", "#efa860", "#b5470e"],
 }
 
@@ -64,6 +63,12 @@ def styles(count: int, touching: np.ndarray | None = None) -> list[tuple[int, in
         chosen.append((colour, (colour + uses[colour] * len(COLOURS)) % len(SHAPES)))
         uses[colour] += 1
     return chosen
+
+
+def level_styles(count: int) -> list[tuple[int, int]]:
+    """Styles for a column's first levels, in colours that few maps' classes will have taken."""
+    order = [6, 7, 5, 8, 3, 4, 2, 9, 0, 1]
+    return [(order[colour], shape) for colour, shape in styles(min(count, 70))]
 
 
 def territory_styles(study: Study) -> list[tuple[int, int]]:

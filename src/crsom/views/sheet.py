@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
 from matplotlib.lines import Line2D
+from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from crsom.analysis.study import Study
@@ -58,11 +59,41 @@ def tiles(ax: Axes, grid: Grid, **paint: Any) -> PolyCollection:
     return cells
 
 
-def heat(ax: Axes, grid: Grid, values: np.ndarray, colours: str, span: Any = None) -> Any:
+def islands(ax: Axes, grid: Grid, ground: dict[str, Any]) -> None:
+    """Territories with rounded outlines, each of its units tinted by its strength."""
+    tiles(ax, grid, facecolors="none")
+    owner, cells = ground["values"].astype(int), grid.coordinates[:, None] + layout.corners(grid)
+    faces, seams = (
+        tints(ground["styles"], owner, (0.04 + 0.27 * ground["strength"]) * k) for k in (1, 0.55)
+    )
+    for code, loops in enumerate(ground["outlines"]):
+        if not loops:
+            continue
+        shore = Path.make_compound_path(*map(_curved, loops))
+        own, colour = owner == code, look(ground["styles"][code])["color"]
+        ax.add_patch(PathPatch(shore, fc=np.median(faces[own], axis=0), ec="none"))
+        land = PolyCollection(
+            list(cells[own]), facecolors=faces[own], edgecolors=seams[own], lw=0.5
+        )
+        line = PathPatch(shore, fc="none", ec=colour, lw=4.6, alpha=0.75, zorder=1.5)
+        for artist in (ax.add_collection(land), ax.add_patch(line)):
+            artist.set_clip_path(shore, ax.transData)
+        ax.add_patch(PathPatch(shore, fc="none", ec="white", lw=2.8, zorder=1.6))
+
+
+def _curved(loop: np.ndarray) -> Path:
+    codes = [Path.LINETO, Path.CURVE3, Path.CURVE3] * len(loop)
+    return Path([*loop.reshape(-1, 2), loop[0, 0]], [Path.MOVETO, *codes[1:], Path.CLOSEPOLY])
+
+
+def heat(
+    ax: Axes, grid: Grid, values: np.ndarray, colours: str, span: Any = None, alpha: float = 1
+) -> Any:
     """Tiles coloured by `values`. Returns their colour bar."""
     span = layout.ranges(values[:, None], 0.01)[:, 0] if span is None else span
-    cells = tiles(ax, grid, array=values, cmap=ramp(colours), clim=tuple(span))
+    cells = tiles(ax, grid, array=values, cmap=ramp(colours), clim=tuple(span), alpha=alpha)
     bar = ax.figure.colorbar(cells, cax=ax.inset_axes((1.03, 0.2, 0.035, 0.6)))
+    bar.solids.set_alpha(1)
     bar.outline.set_visible(False)
     bar.ax.tick_params(labelsize="small", length=0)
     return bar
@@ -71,7 +102,7 @@ def heat(ax: Axes, grid: Grid, values: np.ndarray, colours: str, span: Any = Non
 def borders(ax: Axes, grid: Grid, owner: np.ndarray, **line: Any) -> None:
     pairs, ends = layout.edges(grid)
     between = ends[owner[pairs[:, 0]] != owner[pairs[:, 1]]]
-    style = {"colors": INK, "linewidths": 0.7, "capstyle": "round"} | line
+    style = {"colors": INK, "lw": 0.7, "capstyle": "round"} | line
     ax.add_collection(LineCollection(list(between), **style))
 
 

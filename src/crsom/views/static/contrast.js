@@ -9,13 +9,16 @@ function bins(column) {
   const { values } = column;
   const found = column.levels ? new Uint32Array(values.length) : new Uint8Array(values.length);
   if (column.levels) {
-    for (let i = 0; i < values.length; i++) found[i] = values[i] >= 0 ? values[i] : column.levels.length;
+    for (let i = 0; i < values.length; i++)
+      found[i] = values[i] >= 0 ? values[i] : column.levels.length;
   } else {
     const sample = sortedSample(values, null, 4000);
     let edges = [...new Set(sample)];
     if (edges.length > 250) {
       // Each cut also gets the next distinct value, so that a common value has a bin to itself.
-      const cuts = new Set(indices(125).map((step) => sample[Math.floor((step * sample.length) / 125)]));
+      const cuts = new Set(
+        indices(125).map((step) => sample[Math.floor((step * sample.length) / 125)]),
+      );
       edges = edges.filter((edge, i, all) => cuts.has(edge) || cuts.has(all[i - 1]));
     }
     const padded = new Float64Array(256).fill(Infinity);
@@ -46,6 +49,11 @@ function median(column, rows) {
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
 
+function mean(column, rows) {
+  const sample = sortedSample(column.values, rows, 4000);
+  return sample.reduce((sum, value) => sum + value, 0) / sample.length;
+}
+
 /** The share of `rows` in each of a column's bins, among those that have a value. */
 function binShares(column, rows) {
   const [binned, size] = [bins(column), column.levels?.length ?? MISSING_BIN];
@@ -61,8 +69,16 @@ function contrast(columns, chosen, others) {
   const found = columns.map((column) => {
     const [own, rest] = [binShares(column, chosen), binShares(column, others)];
     if (column.levels) {
-      const level = own.reduce((best, share, at) => (share - rest[at] > own[best] - rest[best] ? at : best), 0);
-      return { column, level, effect: own[level] - rest[level] || 0, shares: [own[level], rest[level]] };
+      const level = own.reduce(
+        (best, share, at) => (share - rest[at] > own[best] - rest[best] ? at : best),
+        0,
+      );
+      return {
+        column,
+        level,
+        effect: own[level] - rest[level] || 0,
+        shares: [own[level], rest[level]],
+      };
     }
     let [effect, below] = [0, 0];
     for (let bin = 0; bin < own.length; bin++) {

@@ -9,7 +9,10 @@ const present = (children) => children.flat(2).filter((child) => child || child 
 function el(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const drawn = ["svg", "path", "line", "text"].includes(tag);
-  const node = document.createElementNS(`http://www.w3.org/${drawn ? "2000/svg" : "1999/xhtml"}`, tag);
+  const node = document.createElementNS(
+    `http://www.w3.org/${drawn ? "2000/svg" : "1999/xhtml"}`,
+    tag,
+  );
   node.classList.add(...classes.filter(Boolean));
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
@@ -27,7 +30,8 @@ function fill(node, ...children) {
 
 /** Buttons of which one is pressed. */
 function segments(node, names, chosen, choose) {
-  if (!node.children.length) node.append(...names.map((name, i) => el("button", { onclick: () => choose(i) }, name)));
+  if (!node.children.length)
+    node.append(...names.map((name, i) => el("button", { onclick: () => choose(i) }, name)));
   [...node.children].forEach((button, i) => button.setAttribute("aria-pressed", i === chosen));
   return node;
 }
@@ -47,7 +51,9 @@ function paged(parent, items, first, build) {
 
 const numberFormat = (options) => new Intl.NumberFormat("en-GB", options).format;
 const whole = numberFormat({ maximumFractionDigits: 0 });
-const [roughly, closely] = [3, 6].map((digits) => numberFormat({ maximumSignificantDigits: digits }));
+const [roughly, closely] = [3, 6].map((digits) =>
+  numberFormat({ maximumSignificantDigits: digits }),
+);
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 function percent(share) {
@@ -56,7 +62,10 @@ function percent(share) {
 }
 
 function spellDate(seconds) {
-  return new Date(seconds * 1000).toISOString().replace(/(T00:00:00)?(\.000)?Z/, "").replace("T", " ");
+  return new Date(seconds * 1000)
+    .toISOString()
+    .replace(/(T00:00:00)?(\.000)?Z/, "")
+    .replace("T", " ");
 }
 
 /** A series' value for reading. A `rough` one is a summary, and gets fewer digits. */
@@ -67,13 +76,23 @@ function spell(series, value, rough = false) {
   if (series.kind === "date") return spellDate(value).slice(0, rough ? 10 : undefined);
   const size = Math.abs(value);
   if (size >= 1e16 || (size < 1e-5 && size > 0)) return value.toExponential(2);
-  if (size < (rough ? 1e3 : 1e6) && (rough || !Number.isInteger(value))) return (rough ? roughly : closely)(value);
-  return size < 1e4 ? String(Math.round(value)) : whole(value);
+  if (rough && Math.abs(series.range?.[1] - series.range?.[0]) < size / 10)
+    return closely(+value.toPrecision(5));
+  if (rough) return roughly(value);
+  return size < 1e4 && Number.isInteger(value)
+    ? String(value)
+    : size < 1e6
+      ? closely(value)
+      : whole(value);
 }
 
 /** A series' value exactly as it is held, for identifiers and downloads. */
 function exactly(series, row) {
   const value = series.values[row];
   if (Number.isNaN(value)) return "";
-  return series.levels ? series.levels[value] : series.kind === "date" ? spellDate(value) : String(value);
+  return series.levels
+    ? series.levels[value]
+    : series.kind === "date"
+      ? spellDate(value)
+      : String(value);
 }

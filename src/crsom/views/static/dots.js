@@ -8,15 +8,34 @@ function drawDots(context, view, colours, series, place, groups) {
   const grey = colours.named("quiet");
   const unknown = { colour: grey, fill: css(grey), shape: colours.shapes[0] };
   const lookOf = (row) => scale(series?.values[row]) ?? unknown;
-  const inside = (row) => Math.abs(view.x(place.x[row]) / view.width - 0.5) < 0.52 && Math.abs(view.y(place.y[row]) / view.height - 0.5) < 0.52;
-  const seen = groups.map(([rows, opacity]) => [unsorted(view.zoom > 1 ? rows.filter(inside) : rows), opacity]);
+  const inside = (row) =>
+    Math.abs(view.x(place.x[row]) / view.width - 0.5) < 0.52 &&
+    Math.abs(view.y(place.y[row]) / view.height - 0.5) < 0.52;
+  const seen = groups.map(([rows, opacity]) => [
+    unsorted(view.zoom > 1 ? rows.filter(inside) : rows),
+    opacity,
+  ]);
   const count = seen.reduce((sum, [rows]) => sum + rows.length, 0);
   const side = Math.min(view.width, view.height);
-  const radius = clamp((0.19 * side) / Math.sqrt(count + 500), 0.7, Math.min(5.5, view.scale / 4 + 1));
+  const radius = clamp(
+    (0.25 * side) / Math.sqrt(count + 700),
+    0.7,
+    Math.min(5.5, view.scale / 4 + 1),
+  );
+  // A ramp has an end as faint as the paper, so its dots are rimmed in ink.
+  const rim = series?.ramp ? css(colours.ink, 0.45) : css(colours.paper, 0.9);
   for (const [rows, opacity] of seen) {
     // A few selected rows among many are drawn larger.
-    const size = opacity === 1 && seen.length > 1 && rows.length < 300 ? Math.max(radius, 4) : radius;
-    (rows.length > MOST_SHAPES ? stampDots : shapeDots)(context, view, { rows, opacity, size, place, lookOf, colours });
+    const size =
+      opacity === 1 && seen.length > 1 && rows.length < 300 ? Math.max(radius, 4) : radius;
+    (rows.length > MOST_SHAPES ? stampDots : shapeDots)(context, view, {
+      rows,
+      opacity,
+      size,
+      place,
+      lookOf,
+      rim,
+    });
   }
   return radius;
 }
@@ -30,13 +49,24 @@ function unsorted(rows) {
   return mixed;
 }
 
-function shapeDots(context, view, { rows, opacity, size, place, lookOf, colours }) {
+function shapeDots(context, view, { rows, opacity, size, place, lookOf, rim }) {
   context.save();
-  Object.assign(context, { globalAlpha: opacity, strokeStyle: css(colours.paper, 0.9), lineWidth: Math.min(0.6, 2 / size) });
+  Object.assign(context, {
+    globalAlpha: opacity,
+    strokeStyle: rim,
+    lineWidth: Math.min(0.5, 1.6 / size),
+  });
   const ratio = devicePixelRatio;
   for (const row of rows) {
     const look = lookOf(row);
-    context.setTransform(size * ratio, 0, 0, size * ratio, view.x(place.x[row]) * ratio, view.y(place.y[row]) * ratio);
+    context.setTransform(
+      size * ratio,
+      0,
+      0,
+      size * ratio,
+      view.x(place.x[row]) * ratio,
+      view.y(place.y[row]) * ratio,
+    );
     context.fillStyle = look.fill;
     if (opacity === 1) context.stroke(look.shape);
     context.fill(look.shape);
@@ -46,7 +76,7 @@ function shapeDots(context, view, { rows, opacity, size, place, lookOf, colours 
 
 function stampDots(context, view, { rows, opacity, size, place, lookOf }) {
   const { width, height } = context.canvas;
-  const image = context.getImageData(0, 0, width, height);
+  const image = new ImageData(width, height);
   const [pixels, ratio] = [image.data, devicePixelRatio];
   const reach = Math.ceil(size * ratio);
   const stamp = [];
@@ -63,8 +93,13 @@ function stampDots(context, view, { rows, opacity, size, place, lookOf }) {
     const colour = lookOf(row).colour;
     for (let i = 0; i < stamp.length; i += 2) {
       const at = 4 * (y * width + x) + stamp[i];
-      for (let c = 0; c < 3; c++) pixels[at + c] += (colour[c] - pixels[at + c]) * stamp[i + 1];
+      const alpha = pixels[at + 3] + (255 - pixels[at + 3]) * stamp[i + 1];
+      const share = (255 * stamp[i + 1]) / alpha;
+      for (let c = 0; c < 3; c++) pixels[at + c] += (colour[c] - pixels[at + c]) * share;
+      pixels[at + 3] = alpha;
     }
   }
-  context.putImageData(image, 0, 0);
+  const overlay = new OffscreenCanvas(width, height);
+  overlay.getContext("2d").putImageData(image, 0, 0);
+  context.drawImage(overlay, 0, 0, width / ratio, height / ratio);
 }

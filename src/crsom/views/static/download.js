@@ -8,7 +8,9 @@ function csvText(text) {
 
 function download(store) {
   const { id, facts, unit, trained } = store.rows;
-  const own = store.columns.some((column) => column.values === id.values) ? store.columns : [id, ...store.columns];
+  const own = store.columns.some((column) => column.values === id.values)
+    ? store.columns
+    : [id, ...store.columns];
   const split = { name: "split", values: trained, levels: [store.role, "training"] };
   const fields = [...own, ...Object.values(facts), { name: "unit", values: unit }, split];
   const taken = new Set();
@@ -20,7 +22,9 @@ function download(store) {
   const cell = (field, row) => (field.levels ? csvText(exactly(field, row)) : exactly(field, row));
   const lines = store.selected.map((row) => `${fields.map((field) => cell(field, row))}\r\n`);
   // The byte-order mark tells Excel that the file is UTF-8.
-  const href = URL.createObjectURL(new Blob([`\ufeff${header}\r\n`, ...lines], { type: "text/csv" }));
+  const href = URL.createObjectURL(
+    new Blob([`\ufeff${header}\r\n`, ...lines], { type: "text/csv" }),
+  );
   el("a", { href, download: "selection.csv" }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

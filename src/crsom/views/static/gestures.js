@@ -43,11 +43,15 @@ function gestures(store, map) {
   function pick(unit, adding) {
     if (unit === undefined) return store.set({ choice: null });
     const units = new Set([...((adding && store.state.choice?.units) || []), unit]);
-    store.chooseUnits(units.size > 1 ? counted(units.size, "tile") : `Tile ${unit}`, units, { reveal: true });
+    store.chooseUnits(units.size > 1 ? counted(units.size, "unit") : `Unit ${unit}`, units, {
+      reveal: true,
+    });
   }
 
   function enclose(loop) {
-    const [xs, ys] = [0, 1].map((axis) => Float64Array.from(loop, (corner) => view.invert(corner)[axis]));
+    const [xs, ys] = [0, 1].map((axis) =>
+      Float64Array.from(loop, (corner) => view.invert(corner)[axis]),
+    );
     // Whether a ray to the left crosses the loop an odd number of times. The sides are filed by
     // band of y, so that a row meets only the few at its own height.
     const [top, bottom] = [Math.min(...ys), Math.max(...ys)];
@@ -61,13 +65,23 @@ function gestures(store, map) {
       let odd = false;
       for (const i of bands[band(y)] ?? []) {
         const j = (i + 1) % ys.length;
-        if (ys[i] > y !== ys[j] > y && x > xs[i] + ((y - ys[i]) * (xs[j] - xs[i])) / (ys[j] - ys[i])) odd = !odd;
+        if (
+          ys[i] > y !== ys[j] > y &&
+          x > xs[i] + ((y - ys[i]) * (xs[j] - xs[i])) / (ys[j] - ys[i])
+        )
+          odd = !odd;
       }
       return odd;
     };
-    if (rows) return store.set({ choice: { title: "Lasso", test: (row) => within(rows.x[row], rows.y[row]), reveal: true }, frame: null });
-    const units = new Set(indices(store.unitCount).filter((unit) => within(grid.x[unit], grid.y[unit])));
-    if (units.size) store.chooseUnits(counted(units.size, "tile"), units, { reveal: true });
+    if (rows)
+      return store.set({
+        choice: { title: "Lasso", test: (row) => within(rows.x[row], rows.y[row]), reveal: true },
+        frame: null,
+      });
+    const units = new Set(
+      indices(store.unitCount).filter((unit) => within(grid.x[unit], grid.y[unit])),
+    );
+    if (units.size) store.chooseUnits(counted(units.size, "unit"), units, { reveal: true });
   }
 
   function release() {
@@ -79,7 +93,11 @@ function gestures(store, map) {
     if (event.button) return;
     canvas.setPointerCapture(event.pointerId);
     // With the whole map in view there is nowhere to pan to, so a drag draws the lasso.
-    drag = { last: spot(event), pans: view.zoom > 1 && !event.shiftKey && !lassoing(), begun: false };
+    drag = {
+      last: spot(event),
+      pans: view.zoom > 1 && !event.shiftKey && !lassoing(),
+      begun: false,
+    };
   };
   canvas.onpointermove = (event) => {
     const here = spot(event);
@@ -101,16 +119,24 @@ function gestures(store, map) {
   canvas.onpointerleave = canvas.onblur = () => store.set({ pointed: null });
 
   addEventListener("scroll", (event) => (scrolledAt = event.timeStamp));
-  canvas.addEventListener("wheel", (event) => {
-    const scrolling = event.deltaY > 0 || event.timeStamp - scrolledAt < 400;
-    if (view.zoom === 1 && scrolling && !event.ctrlKey) return; // the reader is moving the page
-    event.preventDefault();
-    zoom(Math.exp(-clamp(event.deltaY * (event.ctrlKey ? 5 : 1), -150, 150) / 300), spot(event));
-  }, { passive: false });
+  canvas.addEventListener(
+    "wheel",
+    (event) => {
+      const scrolling = event.deltaY > 0 || event.timeStamp - scrolledAt < 400;
+      if (view.zoom === 1 && scrolling && !event.ctrlKey) return; // the reader is moving the page
+      event.preventDefault();
+      zoom(Math.exp(-clamp(event.deltaY * (event.ctrlKey ? 5 : 1), -150, 150) / 300), spot(event));
+    },
+    { passive: false },
+  );
 
   function step(across, down) {
     const column = clamp((cursor % grid.columns) + across, 0, grid.columns - 1);
-    const row = clamp(Math.floor(cursor / grid.columns) + down, 0, store.unitCount / grid.columns - 1);
+    const row = clamp(
+      Math.floor(cursor / grid.columns) + down,
+      0,
+      store.unitCount / grid.columns - 1,
+    );
     cursor = row * grid.columns + column;
     view.centre = [grid.x[cursor], grid.y[cursor]];
     moved();
@@ -133,7 +159,10 @@ function gestures(store, map) {
     event.preventDefault();
     action(event);
   };
-  addEventListener("keydown", (event) => event.key === "Escape" && store.set({ choice: null, pointed: null }));
+  addEventListener(
+    "keydown",
+    (event) => event.key === "Escape" && store.set({ choice: null, pointed: null }),
+  );
   lasso.onclick = () => {
     lasso.setAttribute("aria-pressed", !lassoing());
     moved();

@@ -2,8 +2,11 @@
 
 /** Sizes a canvas for the screen and clears it; its context then works in CSS pixels. */
 function freshContext(canvas, width = canvas.clientWidth, height = canvas.clientHeight) {
-  const [wide, high] = [width, height].map((side) => Math.max(Math.round(side * devicePixelRatio), 1));
-  if (canvas.width !== wide || canvas.height !== high) Object.assign(canvas, { width: wide, height: high });
+  const [wide, high] = [width, height].map((side) =>
+    Math.max(Math.round(side * devicePixelRatio), 1),
+  );
+  if (canvas.width !== wide || canvas.height !== high)
+    Object.assign(canvas, { width: wide, height: high });
   const context = canvas.getContext("2d");
   context.reset();
   context.scale(devicePixelRatio, devicePixelRatio);
@@ -24,7 +27,9 @@ class View {
   fit(width, height, margin = 0) {
     const [low, high] = this.grid.bounds;
     const sides = [width, height];
-    this.scale = this.zoom * Math.max(Math.min(...sides.map((side, i) => (side - 2 * margin) / (high[i] - low[i]))), 0.01);
+    this.scale =
+      this.zoom *
+      Math.max(Math.min(...sides.map((side, i) => (side - 2 * margin) / (high[i] - low[i]))), 0.01);
     this.centre = this.centre.map((at, i) => {
       const slack = ((high[i] - low[i]) / 2) * (1 - 1 / this.zoom);
       const middle = (high[i] + low[i]) / 2;
@@ -34,13 +39,25 @@ class View {
     return Object.assign(this, { width, height });
   }
 
-  x(value) { return this.left + value * this.scale; }
-  y(value) { return this.top + value * this.scale; }
-  invert([x, y]) { return [(x - this.left) / this.scale, (y - this.top) / this.scale]; }
+  x(value) {
+    return this.left + value * this.scale;
+  }
+  y(value) {
+    return this.top + value * this.scale;
+  }
+  invert([x, y]) {
+    return [(x - this.left) / this.scale, (y - this.top) / this.scale];
+  }
 
   traceTile(context, unit, shrink = 1) {
-    const [x, y, size] = [this.x(this.grid.x[unit]), this.y(this.grid.y[unit]), this.scale * shrink];
-    this.grid.corners.forEach(([dx, dy], i) => context[i ? "lineTo" : "moveTo"](x + dx * size, y + dy * size));
+    const [x, y, size] = [
+      this.x(this.grid.x[unit]),
+      this.y(this.grid.y[unit]),
+      this.scale * shrink,
+    ];
+    this.grid.corners.forEach(([dx, dy], i) =>
+      context[i ? "lineTo" : "moveTo"](x + dx * size, y + dy * size),
+    );
     context.closePath();
   }
 
@@ -55,6 +72,45 @@ class View {
       context.fill();
       context.stroke();
     });
+  }
+
+  /** Territories as islands: their tiles within a rounded shore, which is drawn in their colour. */
+  islands(context, colours, tints, { outlines, styles, values }) {
+    const channel = clamp(this.scale / 8, 2.5, 6);
+    const members = outlines.map(() => []);
+    values.forEach((owner, unit) => members[owner].push(unit));
+    const shores = outlines.map((outline, owner) => {
+      const shore = new Path2D();
+      shore.addPath(new Path2D(outline), {
+        a: this.scale,
+        d: this.scale,
+        e: this.left,
+        f: this.top,
+      });
+      context.save();
+      context.clip(shore);
+      // The first pass spills over, to fill the corners that rounding takes from a neighbour.
+      for (const [size, thinning] of [
+        [1.3, 0],
+        [1.02, 0.45],
+        [1 - 1 / this.scale, 0],
+      ]) {
+        for (const unit of members[owner]) {
+          context.fillStyle = css(mix(tints[unit], colours.paper, thinning));
+          context.beginPath();
+          this.traceTile(context, unit, size);
+          context.fill();
+        }
+      }
+      Object.assign(context, {
+        strokeStyle: css(colours.named(styles[owner][0]), 0.8),
+        lineWidth: channel + 3,
+      }).stroke(shore);
+      context.restore();
+      return shore;
+    });
+    Object.assign(context, { strokeStyle: css(colours.paper), lineWidth: channel });
+    for (const shore of shores) context.stroke(shore);
   }
 
   /** Lines between the neighbouring units for which `owner` differs. */

@@ -9,8 +9,6 @@ class Store {
     this.unitCount = data.grid.x.length;
     /** The columns that the model reads, the most relevant first. */
     this.ranked = data.relevance.order.map((at) => data.columns[at]);
-    /** Whether territories are worth naming; a map of values is read by its colours. */
-    this.named = data.task !== "values";
     this.state = {
       layer: data.layers[0],
       split: 0, // the rows in question, the training rows, or both
@@ -31,13 +29,17 @@ class Store {
     Object.assign(this.state, changes);
     if ("theme" in changes) this.colours.refresh();
     if ("split" in changes || "choice" in changes) this.#filter();
-    for (const [keys, listener] of this.#listeners) if (keys.some((key) => key in changes)) listener();
+    for (const [keys, listener] of this.#listeners)
+      if (keys.some((key) => key in changes)) listener();
   }
 
   /** Selects the rows on some units. */
   chooseUnits(title, units, extra = {}) {
     const mask = Uint8Array.from(indices(this.unitCount), (unit) => units.has(unit));
-    this.set({ choice: { title, units, test: (row) => mask[this.rows.unit[row]], ...extra }, frame: null });
+    this.set({
+      choice: { title, units, test: (row) => mask[this.rows.unit[row]], ...extra },
+      frame: null,
+    });
   }
 
   /** Selects these very rows, and shows the training rows too if some are among them. */
@@ -58,9 +60,15 @@ class Store {
   }
 
   columnLayer(column) {
-    const caption = `Tiles show the typical ${column.name} of the rows on and near them.`;
+    const caption = `Each unit shows the typical ${column.name} of the rows on and near it.`;
     const dots = column.values ? column : null;
-    return { name: column.name, column, ground: { ...column, values: column.plane }, dots, caption };
+    return {
+      name: column.name,
+      column,
+      ground: { ...column, values: column.plane },
+      dots,
+      caption,
+    };
   }
 
   #shows(row) {

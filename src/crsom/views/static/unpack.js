@@ -15,11 +15,14 @@ async function unpack(text) {
     for (let byte = 0; byte < 8; byte++) {
       for (let i = byte; i < raw.length; i += 8) raw[i] = bytes[at++];
     }
-    tables.set(length, scales.map((scale, slot) => {
-      const array = table.subarray(slot * length, (slot + 1) * length);
-      if (scale !== 1) for (let i = 0; i < length; i++) array[i] /= scale;
-      return array;
-    }));
+    tables.set(
+      length,
+      scales.map((scale, slot) => {
+        const array = table.subarray(slot * length, (slot + 1) * length);
+        if (scale !== 1) for (let i = 0; i < length; i++) array[i] /= scale;
+        return array;
+      }),
+    );
   }
   const revive = (value) => {
     if (value === null || typeof value !== "object") return value;

@@ -1,0 +1,128 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import binomtest, mannwhitneyu
+from sklearn import metrics
+from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from crsom import MapClassifier, MapRegressor, RRBFClassifier, explore
+from crsom.analysis.typical import unit_means
+from crsom.core.grid import Grid
+from crsom.core.rows import Rows
+
+
+def features(model, X):
+    return model.encoding_.encode(Rows.of(X), slice(None)) / model.encoding_.scaling.gain
+
+
+def test_class_scores_and_the_baseline_agree_with_scikit_learn(blobs, classifier):
+    (X, y), train = blobs(200, 1), blobs(300, 0)
+    X, y = X[(y > 0) | (np.arange(200) < 30)] / 2, y[(y > 0) | (np.arange(200) < 30)]
+    report, predicted = explore(classifier, X, y, train=train), classifier.predict(X)
+    ours, linear = report.scores["model"], LogisticRegression()
+    assert ours["accuracy"] == pytest.approx(metrics.accuracy_score(y, predicted))
+    assert ours["balanced_accuracy"] == pytest.approx(metrics.balanced_accuracy_score(y, predicted))
+    assert ours["log_loss"] == pytest.approx(metrics.log_loss(y, classifier.predict_proba(X)), 1e-4)
+    interval = binomtest((predicted == y).sum(), len(y)).proportion_ci(method="wilson")
+    assert report.summary["interval"] == pytest.approx(list(interval), abs=1e-3)
+    proba = linear.fit(features(classifier, train[0]), train[1]).predict_proba(
+        features(classifier, X)
+    )
+    assert report.scores.loc["log_loss", "linear"] == pytest.approx(
+        metrics.log_loss(y, proba), 0.03
+    )
+    assert report.summary["chance"] == np.bincount(y).max() / len(y)
+    assert "balanced accuracy" in report.verdict
+
+
+def test_value_scores_agree_with_scikit_learn_and_a_wild_value_is_suspect(blobs):
+    (X, _), (new, _) = blobs(300, 0), blobs(200, 1)
+    y, wanted = (1000 + 50 * rows[:, 0] + 10 * rows[:, 4] ** 2 for rows in (X, new))
+    wanted[7] += 600
+    model = MapRegressor(grid=(6, 6), epochs=40, random_state=0).fit(X, y)
+    report = explore(model, new, wanted, train=(X, y))
+    summary, ridge = report.summary, Ridge().fit(features(model, X), y)
+    assert summary["r2"] == pytest.approx(model.score(new, wanted))
+    assert summary["interval"][0] < summary["r2"] < summary["interval"][1] < 1
+    assert summary["linear"] == pytest.approx(ridge.score(features(model, new), wanted), abs=1e-3)
+    assert report.rows["suspicion"].argmax() == 7
+
+
+def test_memorised_noise_is_no_better_than_chance_and_accuses_no_label():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(300, 30)), rng.integers(2, size=300)
+    model = MapClassifier(random_state=0).fit(X[:200], y[:200])
+    held = explore(model, X[200:], y[200:])
+    assert "no better than chance" in held.verdict
+    assert not held.rows["suspect"].any()
+    trained = explore(model, X[:200], y[:200], held_out=False).verdict
+    assert "no better than chance" in trained
+    assert "No rows were held out" in trained
+    assert "the very rows that it was trained on" in explore(model, X[:200], y[:200]).verdict
+
+
+def test_flipped_labels_lead_the_suspects_among_training_rows_too():
+    X, y = load_digits(return_X_y=True)
+    rng = np.random.default_rng(0)
+    flipped = rng.choice(len(y), len(y) // 20, replace=False)
+    y[flipped] = (y[flipped] + rng.integers(1, 10, len(flipped))) % 10
+    X, held = pd.DataFrame(X[:, X.std(axis=0) > 0]), np.arange(len(y)) % 5 == 0
+    model = MapClassifier(random_state=0).fit(X[~held], y[~held])
+    rows = explore(model, X[held], y[held], train=(X[~held], y[~held])).rows
+    assert rows.nlargest(len(flipped), "suspicion").index.isin(flipped).mean() >= 0.8
+
+
+def test_groups_and_shown_columns_cannot_leak_labels_into_the_folds():
+    rng = np.random.default_rng(0)
+    subject = np.repeat(np.arange(40), 6)
+    X = pd.DataFrame(rng.normal(size=(40, 8))[subject] + 0.01 * rng.normal(size=(240, 8)))
+    y = subject % 2
+    model = MapClassifier(epochs=100, random_state=0).fit(X, y)
+
+    def accuracy(**options):
+        return explore(model, X.assign(answer=y), y, held_out=False, **options).summary["accuracy"]
+
+    assert accuracy(groups=subject) < 0.75 < accuracy()
+
+
+def test_the_columns_that_carry_the_label_rank_first(blobs, classifier, som):
+    X, y = blobs(150, 1)
+    for report in (explore(classifier, X, y), explore(classifier, X), explore(som, X)):
+        assert set(report.relevance.index[:2]) == {"x0", "x1"}
+
+
+def test_a_wide_table_tries_only_its_likeliest_columns(blobs):
+    X, y = blobs(60, 0)
+    X = np.hstack([X, np.random.default_rng(0).normal(size=(60, 800))])
+    model = RRBFClassifier(grid=(3, 3), epochs=2, random_state=0).fit(X, y)
+    table = explore(model, X, y).relevance
+    tried = table["relevance"].notna()
+    assert len(table) == 805
+    assert 12 <= tried.sum() < 805
+    assert table["pattern"][tried].min() >= table["pattern"][~tried].max()
+
+
+def test_explanations_are_cliffs_delta_against_the_rest_and_the_rival(blobs, classifier):
+    X, y = blobs(150, 1)
+    X[::7, 0] = np.nan
+    report = explore(classifier, X, y)
+    chosen = report.rows["predicted"] == 0
+    table, known = report.explain(chosen), ~np.isnan(X[:, 0])
+    rival = report.units["predicted"].to_numpy()[report.rows["unit"]] == int(table["rival"].iloc[0])
+    for name, others in {"effect": ~chosen, "rival_effect": rival & ~chosen}.items():
+        own, rest = X[chosen & known, 0], X[others & known, 0]
+        delta = 2 * mannwhitneyu(own, rest).statistic / (len(own) * len(rest)) - 1
+        assert table.loc["x0", name] == pytest.approx(delta)
+    assert table.index[0] == "x0"
+    assert table.loc["x0", "selected"] == np.nanmedian(X[chosen, 0])
+
+
+def test_pooled_means_cannot_tell_which_of_a_few_rows_held_a_value():
+    grid, winner = Grid(1, 10), np.arange(10)
+    values = np.eye(10) * 100  # column k is as if row k alone had the value
+    values[1:, 9] = np.nan
+    means = unit_means(grid, winner, values, pooled=True)
+    np.testing.assert_allclose(means[:, :5], means[:, [0] * 5])
+    assert np.isnan(means[:, 9]).all()  # one value is too few to publish
+    assert unit_means(grid, winner, values)[:, :9].argmax(axis=0).tolist() == list(range(9))

@@ -1,0 +1,71 @@
+import base64
+import gzip
+import json
+import re
+
+import numpy as np
+import pytest
+
+import crsom
+from crsom.core.grid import Grid
+from crsom.views import layout, palette
+from crsom.views.packing import pack
+
+
+def unpack(text):
+    """The packed JSON, and every packed array by its length."""
+    head, body = gzip.decompress(base64.b64decode(text)).split(b"\n", 1)
+    tables = {}
+    for length, scales in json.loads(head)["tables"]:
+        size = 8 * length * len(scales)
+        planes, body = np.frombuffer(body[:size], np.uint8).reshape(8, -1), body[size:]
+        tables[length] = planes.T.copy().view("<f8").reshape(len(scales), length) / np.c_[scales]
+    return head.decode(), tables
+
+
+def test_packing_loses_nothing():
+    arrays = np.array([[0.1, -2.25, np.nan], [np.pi, 1e-300, 1e300], [2**53, 0, 1e-7]])
+    np.testing.assert_array_equal(unpack(pack(list(arrays)))[1][3], arrays)
+
+
+@pytest.mark.parametrize("rows", [True, False])
+def test_only_a_page_with_rows_holds_their_values_or_names(table, model, rows):
+    X, y = table
+    X = X.assign(owner=[f"secret {i}" for i in range(400)])
+    report = crsom.explore(model, X[:150], y[:150], train=(X[150:], y[150:]), notes=["secret 3"])
+    html = report.to_html(rows=rows)
+    head, tables = unpack(re.search(r'octet-stream">([^<]*)', html)[1])
+    assert ["secret" in html, "secret" in head, "case-" in head, 400 in tables] == [rows] * 4
+    numbers = np.concatenate(
+        [
+            json.loads(f"[{','.join(re.findall(r'-?[0-9][.][0-9]+', head))}]"),
+            *map(np.ravel, tables.values()),
+        ]
+    )
+    assert np.isin(X["length"], numbers).any() == rows
+
+
+@pytest.mark.parametrize("topology", ["rectangular", "hexagonal"])
+def test_outlines_enclose_exactly_their_owners_units(topology):
+    from matplotlib.path import Path
+
+    grid, owner = Grid(9, 7, topology), np.random.default_rng(0).integers(3, size=63)
+    for code, loops in enumerate(layout.outlines(grid, owner, 3)):
+        crossings = sum(Path(loop[:, 1]).contains_points(grid.coordinates) for loop in loops)
+        np.testing.assert_array_equal(crossings % 2, owner == code)
+
+
+@pytest.mark.parametrize("topology", ["rectangular", "hexagonal"])
+def test_crowded_rows_are_drawn_apart_but_on_their_winner(topology):
+    grid, winner = Grid(3, 3, topology), np.repeat([0, 4, 5], [1, 7, 200])
+    spots = layout.scattered(grid, winner, grid.coordinates[winner])
+    nearest = np.linalg.norm(spots[:, None] - grid.coordinates, axis=2).argmin(axis=1)
+    np.testing.assert_array_equal(nearest, winner)
+    assert len(np.unique(spots.round(2), axis=0)) == len(winner)
+
+
+def test_26_classes_look_different_and_neighbours_differ_in_colour():
+    touching = np.array([(a, b) for a in range(26) for b in (a + 1, a + 10) if b < 26])
+    styles = palette.styles(26, touching)
+    assert len(set(styles)) == 26
+    assert all(styles[a][0] != styles[b][0] for a, b in touching)
