@@ -45,6 +45,11 @@ class Monitor:
         self._epochs_before = history["epoch"][-1] if history.get("epoch") else 0.0
         self.snapshots: list[Snapshot] = []
 
+    def restart(self) -> None:
+        """Forget a training run that has been given up for a fresh one."""
+        self._history.clear()
+        self.snapshots.clear()
+
     def due(self, progress: float) -> bool:
         """Whether `reach(progress)` will take a snapshot, and so needs the weights up to date."""
         taken = len(self.snapshots)

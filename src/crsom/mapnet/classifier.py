@@ -1,0 +1,155 @@
+"""The default classifier."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from crsom.core.base import ClassPredictor
+from crsom.core.columns import listing
+from crsom.core.errors import InputError
+from crsom.core.settings import check_number
+from crsom.core.targets import UNLABELLED, read_labels
+from crsom.mapnet.contexts import Classes
+from crsom.mapnet.estimator import MapNetwork
+from crsom.mapnet.inputs import Weights
+from crsom.mapnet.network import SKETCH_WEIGHT, Network
+
+# A rarer class is drawn this often in training, or it would get no territory. The probabilities
+# are then corrected back.
+_RAREST_DRAWN = 0.02
+
+
+class MapClassifier(ClassPredictor, MapNetwork):
+    """A classifier that is a map: each class has a territory, and rows land without their labels.
+
+    The settings that all estimators share are described in `crsom.core.base.MapEstimator`, and
+    `encoder` and `warm_start` in `crsom.mapnet.estimator.MapNetwork`.
+
+    Parameters
+    ----------
+    compactness : float from 0 to 1
+        At 0 the territories fill the grid and show the structure inside each class. Towards 1 the
+        rows of a class gather on a tight island, as in the papers' figures.
+    class_weight : None, "balanced" or dict
+        How much a row of each class counts. The probabilities are those of a table in which the
+        classes have the weighted shares.
+    unlabelled : label, optional
+        A label that means "no label", such as -1. None, NaN and blank text always do.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> model = MapClassifier(random_state=0).fit(X, y)
+    >>> model.transform(X).shape
+    (178, 2)
+    """
+
+    #: The summed sample weight of each class.
+    class_counts_: np.ndarray
+    #: (2, classes): each class's share of the rows drawn in training, and its weighted share.
+    class_shares_: np.ndarray
+
+    def __init__(
+        self,
+        grid: Any = "auto",
+        *,
+        topology: str = "rectangular",
+        wrap: bool = False,
+        epochs: Any = "auto",
+        scale: Any = "auto",
+        encoder: Any = "auto",
+        compactness: float = 0.0,
+        class_weight: Any = None,
+        unlabelled: Any = None,
+        warm_start: bool = False,
+        snapshots: int = 0,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.grid = grid
+        self.topology = topology
+        self.wrap = wrap
+        self.epochs = epochs
+        self.scale = scale
+        self.encoder = encoder
+        self.compactness = compactness
+        self.class_weight = class_weight
+        self.unlabelled = unlabelled
+        self.warm_start = warm_start
+        self.snapshots = snapshots
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from the next chunk of a stream. The first chunk sets the layout and the encoding.
+
+        Give every class in `classes` on the first call, unless the first chunk has them all.
+        """
+        return self._partial_fit(X, y, sample_weight, classes)
+
+    @property
+    def unit_proba_(self) -> np.ndarray:
+        return self._finish(self.weights_["table"].astype(np.float64))
+
+    def _read_targets(
+        self, y: Any, weights: np.ndarray, *, resume: bool, classes: Any = None
+    ) -> np.ndarray:
+        check_number("compactness", self.compactness, 0, 1)
+        if resume and classes is not None and set(classes) != set(self.classes_):
+            raise InputError(f"classes must stay {listing(self.classes_.tolist())}, as at first.")
+        known = self.classes_ if resume else classes
+        self.classes_, codes = read_labels(y, len(weights), known, self.unlabelled)
+        counts = np.bincount(codes - UNLABELLED, weights, len(self.classes_) + 1)[1:]
+        self.class_counts_ = counts + self.class_counts_ if resume else counts
+        expected = self.class_counts_ * self._class_weights()
+        if not expected.any():
+            raise InputError("No labelled row has a weight above zero in any class.")
+        expected = np.maximum(expected / expected.sum(), 1e-9)
+        drawn = np.where(self.class_counts_ > 0, np.maximum(expected, _RAREST_DRAWN), expected)
+        self.class_shares_ = np.array([drawn / drawn.sum(), expected])
+        return codes
+
+    def _class_weights(self) -> np.ndarray:
+        given, classes = self.class_weight, self.classes_.tolist()
+        if given == "balanced":
+            return 1 / np.maximum(self.class_counts_, 1e-300)
+        if not isinstance(given, dict | None):
+            raise InputError(f'class_weight must be None, "balanced" or a dict, not {given!r}.')
+        for label, weight in (given or {}).items():
+            check_number(f"The weight of class {label!r}", weight)
+            if label not in classes and not set(classes) <= set(given or ()):
+                raise InputError(
+                    f"class_weight names {label!r}; the classes are {listing(classes)}."
+                )
+        return np.array([(given or {}).get(label, 1.0) for label in classes])
+
+    def _rescaled(self, targets: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """`weights`, scaled class by class so that the classes have these `shares`."""
+        counts = self.class_counts_
+        factors = np.append(shares * counts.sum() / np.where(counts > 0, counts, np.inf), 1)
+        return weights * factors.astype(weights.dtype)[targets]
+
+    def _draw_weights(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return super()._draw_weights(
+            targets, self._rescaled(targets, weights, self.class_shares_[0])
+        )
+
+    def _worth(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return self._rescaled(targets, weights, self.class_shares_[1])
+
+    def _strata(self, targets: np.ndarray) -> np.ndarray:
+        return targets
+
+    def _start_values(self) -> np.ndarray:
+        return np.log(np.maximum(self.class_shares_[0], 1e-2))
+
+    def _context(self) -> Classes:
+        return Classes(self.class_shares_, self.compactness, vars(self).get("geometry_"))
+
+    def _network(self, weights: Weights) -> Network:
+        # The sketch spreads a class out, and compactness draws it in.
+        sketch_weight = SKETCH_WEIGHT * (1 - self.compactness)
+        return Network(weights, self.geometry_, self._context(), sketch_weight)

@@ -1,0 +1,89 @@
+"""Following a stream of chunks without losing the map's layout."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from crsom.core.monitor import Monitor
+from crsom.core.rows import spread_over
+from crsom.mapnet.examples import Examples
+from crsom.mapnet.network import Network
+from crsom.mapnet.selection import Judge
+from crsom.mapnet.trainer import Trainer
+
+_REPLAYED_ROWS = 2_000
+# A stream stays at the point of the schedule where the rates have fallen to half.
+_CRUISING = 2 / 3
+_PASSES = 3
+# The temperature follows about this many of the latest rows.
+_TEMPERING_ROWS = 500
+
+
+class _Joined:
+    """A chunk's features followed by the replayed ones, read as one table."""
+
+    def __init__(self, chunk: Any, replayed: np.ndarray) -> None:
+        self._chunk, self._replayed, self.width = chunk, replayed, chunk.width
+
+    def __len__(self) -> int:
+        return len(self._chunk)  # an epoch is a pass over the chunk
+
+    def take(self, index: np.ndarray) -> np.ndarray:
+        new = index < len(self._chunk)
+        features = np.empty((len(index), self.width), np.float32)
+        features[~new] = self._replayed[index[~new] - len(self._chunk)]
+        if new.any():
+            features[new] = self._chunk.take(index[new])
+        return features
+
+
+class Stream:
+    """Adam's moments and the latest rows, which are replayed as often as new rows are drawn.
+
+    Trained on new rows alone, the map shrinks to the part that they use. The rows are held in
+    memory only: a saved, pickled or copied model has no stream, and starts a new one.
+    """
+
+    def __init__(self, trainer: Trainer) -> None:
+        self.trainer = trainer
+        self._latest: list[np.ndarray] = []
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return type(None), ()
+
+    def retemper(self, network: Network, chunk: Examples, temperature: float) -> float:
+        """The temperature, revised on a chunk that the network has not yet trained on."""
+        usable = np.flatnonzero(network.context.known(chunk.targets) & (chunk.weights > 0))
+        index = usable[spread_over(len(usable), _TEMPERING_ROWS)]
+        if not len(index):
+            return temperature
+        mixed = network.mix(network.embed(chunk.features.take(index)))
+        best = Judge(network.context, chunk.targets[index], np.ones(len(index))).temperature(mixed)
+        # Never above 1: the rows may be a repeat, on which any confidence looks justified.
+        return temperature + len(index) / (len(index) + _TEMPERING_ROWS) * (
+            min(best, 1) - temperature
+        )
+
+    def learn(self, network: Network, chunk: Examples, epochs: Any, monitor: Monitor) -> None:
+        """Train `network` on a chunk."""
+        draws = (_PASSES if epochs == "auto" else epochs) * len(chunk.features)
+        if self._latest and (total := self._latest[2].sum()):
+            features, targets, weights = self._latest
+            weights = np.concatenate([chunk.weights, weights * (chunk.weights.sum() / total)])
+            joined: Any = _Joined(chunk.features, features)
+            chunk = replace(chunk, features=joined, weights=weights)
+            chunk = replace(chunk, targets=np.concatenate([chunk.targets, targets]))
+            draws *= 2
+        self.trainer.network = network
+        steps = int(np.ceil(draws / self.trainer.recipe.batch))
+        self.trainer.run(chunk, _CRUISING, _CRUISING, steps=steps, monitor=monitor)
+
+    def remember(self, chunk: Examples) -> None:
+        """Keep a chunk's last rows for replay."""
+        last = slice(max(len(chunk.features) - _REPLAYED_ROWS, 0), len(chunk.features))
+        parts = [chunk.features.take(last), chunk.targets[last], chunk.weights[last]]
+        earlier = self._latest or [part[:0] for part in parts]
+        self._latest = [
+            np.concatenate(pair)[-_REPLAYED_ROWS:] for pair in zip(earlier, parts, strict=True)
+        ]
