@@ -10,6 +10,8 @@ from crsom.core.encoding import Features
 from crsom.core.rows import Rows
 from crsom.core.settings import generator
 from crsom.rrbf.base import RestrictedNetwork
+from crsom.rrbf.defaults import AUTOENCODER, STREAM_ROWS
+from crsom.rrbf.online import Lesson
 
 
 class RRBFAutoencoder(RestrictedNetwork):
@@ -31,8 +33,8 @@ class RRBFAutoencoder(RestrictedNetwork):
         self,
         grid: Any = "auto",
         *,
-        output_rate: float = 0.3,
-        map_rate: float = 0.05,
+        output_rate: Any = "auto",
+        map_rate: Any = "auto",
         neighbourhood: Any = "auto",
         topology: str = "rectangular",
         wrap: bool = False,
@@ -58,15 +60,15 @@ class RRBFAutoencoder(RestrictedNetwork):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the rows of X, an array or a DataFrame. y is ignored."""
-        return self._fit(X, resume=False)
+        return self._fit(X, stream=False)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Learn from more rows, keeping the layout.
 
-        The first call is a `fit`. Later ones make one pass (or `epochs`) at the last neighbourhood
-        size.
+        The first call lays the map out. Later ones make one pass (or `epochs`) at the last
+        neighbourhood size.
         """
-        return self._fit(X, resume=self.__sklearn_is_fitted__())
+        return self._fit(X, stream=True)
 
     def reconstruct(self, X: Any) -> pd.DataFrame:
         """What the network makes of each row, in the user's own columns and units."""
@@ -86,18 +88,19 @@ class RRBFAutoencoder(RestrictedNetwork):
         low, high = self.ranges_
         return np.clip((points - low) / np.where(high > low, high - low, 1), 0, 1)
 
-    def _fit(self, X: Any, *, resume: bool) -> Self:
+    def _fit(self, X: Any, *, stream: bool) -> Self:
+        resume = stream and self.__sklearn_is_fitted__()
         rng = generator(self.random_state)
         rows = self._rows(X) if resume else Rows.of(X)
         with self._training(resume=resume) as monitor:
-            features = self._features(rows, resume=resume)
-            if resume:
+            features = self._features(rows, None if resume else AUTOENCODER)
+            lesson = Lesson(features, self._teacher, rng, monitor)
+            if resume:  # a column that was constant so far has no range yet
                 self.ranges_ = np.where(np.equal(*self.ranges_), _ranges(features), self.ranges_)
-                self._learn(features, self._teacher, rng, monitor, resume=True)
+                self._learn(lesson)
             else:
                 self.ranges_ = _ranges(features)
-                grid = self._grid(self.grid, len(rows))
-                self._grow([], grid, features, self._teacher, rng, monitor)
+                self._grow(self._grids(max(len(rows), STREAM_ROWS * stream)), AUTOENCODER, lesson)
             self._settle(rows, resume=resume)
         return self
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from crsom.rrbf.base import RestrictedClassifier
+from crsom.rrbf.classes import RestrictedClassifier
 
 
 class RRBFClassifier(RestrictedClassifier):
@@ -15,9 +15,9 @@ class RRBFClassifier(RestrictedClassifier):
     ----------
     hidden : {"crsom", "som", "random"}
         The paper's rule, or one of its baselines: δ = 1, which is Kohonen's rule, or η2 = 0.
-    start : {"mean", "origin", "spread"}
-        Where the prototypes start: huddled at the rows' mean, huddled at zero, or spread at
-        random among the rows. A random map at the mean is spread too.
+    start : {"auto", "origin", "spread"}
+        Where the prototypes start: huddled near the rows' mean, huddled at zero, or spread at
+        random among the rows. For a random map, "auto" is "spread".
     squared : bool
         Whether g in the neighbourhood exp(−g / s) is the squared distance on the grid.
     steps : int or None
@@ -32,10 +32,10 @@ class RRBFClassifier(RestrictedClassifier):
         grid: Any = "auto",
         *,
         hidden: str = "crsom",
-        output_rate: float = 0.3,
-        map_rate: float = 0.05,
+        output_rate: Any = "auto",
+        map_rate: Any = "auto",
         neighbourhood: Any = "auto",
-        start: str = "mean",
+        start: str = "auto",
         squared: bool = False,
         steps: int | None = None,
         topology: str = "rectangular",
@@ -71,5 +71,6 @@ class RRBFClassifier(RestrictedClassifier):
         docs/papers.md says what had to be assumed. `overrides` replace any of the settings.
         """
         published = {"grid": "sqrt", "neighbourhood": (200, 0.01), "steps": 30_000}
-        assumed = {"output_rate": 0.5, "map_rate": 0.015, "start": "origin", "scale": (0, 0.25)}
-        return cls(**{**published, **assumed, **overrides})
+        assumed = {"scale": (0.04, 0.24), "start": "origin", "squared": True}
+        rates = {"output_rate": 0.7, "map_rate": 0.04}
+        return cls(**{**published, **assumed, **rates, **overrides})

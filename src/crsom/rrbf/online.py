@@ -1,7 +1,7 @@
 """The loop that feeds shuffled rows to a learner while its neighbourhood shrinks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ Teacher = Callable[[np.ndarray, np.ndarray], np.ndarray]
 Span = tuple[float, float]
 
 _CURVE_POINTS = 100
-_FEWEST_SLICE_ROWS = 32
+_FEWEST_SLICE_ROWS = 100
 # Python sees Ctrl-C only between kernel calls; this many weight updates take under a second.
 _SLICE_WORK = 1 << 30
 
@@ -55,31 +55,36 @@ class Schedule:
         return np.array(sizes), rates
 
 
-def train_online(
-    learner: Learner,
-    features: Features,
-    teacher: Teacher,
-    schedule: Schedule,
-    rng: np.random.Generator,
-    monitor: Monitor,
-    publish: Callable[[], None],
-) -> None:
-    """Run `schedule`. `publish` hands the learner's weights over, for a snapshot and at the end."""
-    between_points = max(schedule.steps // _CURVE_POINTS, _FEWEST_SLICE_ROWS)
-    length = max(min(between_points, _SLICE_WORK // learner.n_weights), 1)
-    done, recorded, loss = 0, 0, 0.0
-    monitor.reach(0.0)
-    for block in features.shuffled(rng, schedule.steps):
-        points = features.take(block)
-        sizes, rates = schedule.at(np.arange(done, done + len(block)))
-        for start in range(0, len(block), length):
-            part = slice(start, start + length)
-            targets = teacher(block[part], points[part])
-            loss += learner.learn(points[part], targets, sizes[:, part], rates[part])
-            done += len(targets)
-            if done - recorded >= between_points or done == schedule.steps:
-                monitor.record(done / len(features), loss=loss / (done - recorded))
-                recorded, loss = done, 0.0
-            if done == schedule.steps or monitor.due(done / schedule.steps):
-                publish()
-            monitor.reach(done / schedule.steps)
+@dataclass(frozen=True)
+class Lesson:
+    """Rows to learn from, their targets, the source of their order, and who is watching."""
+
+    features: Features
+    teacher: Teacher
+    rng: np.random.Generator
+    monitor: Monitor
+
+    def unwatched(self) -> "Lesson":
+        return replace(self, monitor=Monitor({}, 0, lambda: None, lambda share: None))
+
+    def run(self, learner: Learner, schedule: Schedule, publish: Callable[[], None]) -> None:
+        """Teach `learner`. `publish` hands its weights over, for a snapshot and at the end."""
+        features, monitor = self.features, self.monitor
+        between_points = max(schedule.steps // _CURVE_POINTS, _FEWEST_SLICE_ROWS)
+        length = max(min(between_points, _SLICE_WORK // learner.n_weights), 1)
+        done, recorded, loss = 0, 0, 0.0
+        monitor.reach(0.0)
+        for block in features.shuffled(self.rng, schedule.steps):
+            points = features.take(block)
+            sizes, rates = schedule.at(np.arange(done, done + len(block)))
+            for start in range(0, len(block), length):
+                part = slice(start, start + length)
+                targets = self.teacher(block[part], points[part])
+                loss += learner.learn(points[part], targets, sizes[:, part], rates[part])
+                done += len(targets)
+                if done - recorded >= between_points or done == schedule.steps:
+                    monitor.record(done / len(features), loss=loss / (done - recorded))
+                    recorded, loss = done, 0.0
+                if done == schedule.steps or monitor.due(done / schedule.steps):
+                    publish()
+                monitor.reach(done / schedule.steps)

@@ -14,8 +14,9 @@ from crsom.core.monitor import Monitor
 from crsom.core.rows import Rows, spread_over
 from crsom.core.settings import check_choice, check_number, generator
 from crsom.rrbf.batch import batch_rounds, gather
+from crsom.rrbf.defaults import STREAM_ROWS
 from crsom.rrbf.network import Learner, MapLayer
-from crsom.rrbf.online import Schedule, Span, read_sizes, train_online
+from crsom.rrbf.online import Lesson, Schedule, Span, read_sizes
 
 _SIDES = (4, 30)
 _LAST_SIZE = 0.7
@@ -78,20 +79,21 @@ class SOM(MapEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn a map of the rows of X, an array or a DataFrame. y is ignored."""
-        return self._fit(X, resume=False)
+        return self._fit(X, stream=False)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Learn from more rows, keeping the layout.
 
-        The first call is a `fit`. Later ones, in either mode, make one online pass (or `epochs`)
-        at the last neighbourhood size and rate.
+        The first call lays the map out. Later ones, in either mode, make one online pass (or
+        `epochs`) at the last neighbourhood size and rate.
         """
-        return self._fit(X, resume=self.__sklearn_is_fitted__())
+        return self._fit(X, stream=True)
 
     def weight_shapes(self) -> dict[str, tuple[int, ...]]:
         return {"prototypes": (self.geometry_.n_units, self.encoding_.width)}
 
-    def _fit(self, X: Any, *, resume: bool) -> Self:
+    def _fit(self, X: Any, *, stream: bool) -> Self:
+        resume = stream and self.__sklearn_is_fitted__()
         check_choice("mode", self.mode, "batch", "online")
         check_number("map_rate", self.map_rate, 0, 1)
         rng = generator(self.random_state)
@@ -100,7 +102,8 @@ class SOM(MapEstimator):
             if resume:
                 self.encoding_ = self.encoding_.woken(rows)
             else:
-                side = int(np.clip(round(math.sqrt(5 * math.sqrt(len(rows)))), *_SIDES))
+                units = 5 * math.sqrt(max(len(rows), STREAM_ROWS * stream))
+                side = int(np.clip(round(math.sqrt(units)), *_SIDES))
                 self.geometry_ = Grid.of(self.grid, self.topology, self.wrap, side)
                 self.encoding_ = Encoding.learn(rows, self.scale)
                 self.encoding_.announce(len(rows))
@@ -140,10 +143,8 @@ class SOM(MapEstimator):
         def publish() -> None:
             self.weights_ = {"prototypes": learner.layers[0].prototypes}
 
-        def no_targets(index: np.ndarray, points: np.ndarray) -> np.ndarray:
-            return points[:, :0]
-
-        train_online(learner, features, no_targets, schedule, rng, monitor, publish)
+        lesson = Lesson(features, lambda index, points: points[:, :0], rng, monitor)
+        lesson.run(learner, schedule, publish)
 
     def _learn_batch(
         self,

@@ -7,11 +7,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from crsom.core.base import MapEstimator
 from crsom.core.grid import Grid
 from crsom.core.rows import Rows
 from crsom.core.settings import check_number
-from crsom.rrbf.base import RestrictedClassifier
+from crsom.rrbf.classes import RestrictedClassifier
 from crsom.rrbf.network import MapLayer, propagate
 
 
@@ -34,21 +33,21 @@ class SRRBFClassifier(RestrictedClassifier):
         Each layer's grid, from the input upward.
     depth_ : int
         Which layer is this estimator's map. In `weights_` the others are "layer_0", and so on.
-    landings_ : list of pairs
-        Each layer's `unit_hits_` and `distances_`.
+    landings_ : list of tuples
+        Each layer's `unit_hits_`, `distances_` and `unit_proba_`.
     """
 
     geometries_: list[Grid]
     depth_: int
-    landings_: list[tuple[np.ndarray, np.ndarray]]
+    landings_: list[tuple[np.ndarray, ...]]
     _softmax = True
 
     def __init__(
         self,
         grid: Any = "auto",
         *,
-        output_rate: float = 0.1,
-        map_rate: float = 0.02,
+        output_rate: Any = "auto",
+        map_rate: Any = "auto",
         neighbourhood: Any = "auto",
         topology: str = "rectangular",
         wrap: bool = False,
@@ -122,7 +121,7 @@ class SRRBFClassifier(RestrictedClassifier):
         view = copy.copy(self)
         view._hold(self.layers_, self.weights_["output"], self.weights_["thresholds"], depth)
         if self.landings_:
-            view.unit_hits_, view.distances_ = self.landings_[depth]
+            view.unit_hits_, view.distances_, view.colours_ = self.landings_[depth]
         return view
 
     def _settle(self, rows: Rows, *, resume: bool) -> None:
@@ -130,15 +129,9 @@ class SRRBFClassifier(RestrictedClassifier):
             self.landings_ = []
         views = [self._showing(depth) for depth in range(len(self.geometries_))]
         for view in views:
-            MapEstimator._settle(view, rows, resume=resume)
-        self.landings_ = [(view.unit_hits_, view.distances_) for view in views]
-        self.unit_hits_, self.distances_ = self.landings_[-1]
-
-    def _fit(self, X: Any, y: Any, classes: Any, *, resume: bool) -> Self:
-        super()._fit(X, y, classes, resume=resume)
-        for snapshot in self.snapshots_:
-            snapshot.model.landings_ = self.landings_
-        return self
+            RestrictedClassifier._settle(view, rows, resume=resume)
+        self.landings_ = [(view.unit_hits_, view.distances_, view.colours_) for view in views]
+        self.unit_hits_, self.distances_, self.colours_ = self.landings_[-1]
 
     def _embed(self, features: np.ndarray) -> np.ndarray:
         return propagate(features, self.layers_[: self.depth_])
