@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 from html import escape
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -120,7 +119,7 @@ def _picture_shape(shape: Any, model: MapEstimator) -> tuple[int, ...] | None:
         return None
     sides, count = tuple(np.ravel(shape).tolist()), model.n_features_in_
     formed = len(sides) >= 2 and sides[2:] in ((), (1,), (3,))
-    if not (formed and all(isinstance(side, Integral) and side > 0 for side in sides)):
+    if not (formed and all(isinstance(side, int) and side > 0 for side in sides)):
         raise InputError(f"image_shape must be (height, width) or (height, width, 3), not {shape}.")
     if math.prod(sides) != count or set(model.encoding_.columns.kinds) != {"number"}:
         needs = f"{math.prod(sides)} number columns and no others"

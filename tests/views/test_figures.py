@@ -52,3 +52,11 @@ def test_column_maps_take_numbers_and_categories_by_name(report):
     assert "=2+2" in [text.get_text() for text in axes[1].get_legend().get_texts()]
     with pytest.raises(crsom.InputError, match="does not read 'width'"):
         report.plot("columns", columns="width")
+
+
+def test_a_class_that_leads_nowhere_is_still_named_where_it_is_likeliest(table, model, monkeypatch):
+    shares = np.tile([0.6, 0.39, 0.01], (64, 1))
+    shares[9] = [0.5, 0.3, 0.2]
+    monkeypatch.setattr(type(model), "unit_proba_", shares)
+    ax = crsom.explore(model, table[0]).plot(ax=Figure().subplots())
+    assert {text.get_text(): text.get_position() for text in ax.texts}["_plain"] == (1, 1)

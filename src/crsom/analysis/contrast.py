@@ -39,8 +39,10 @@ def _effects(cells: Cells, group: np.ndarray, count: int) -> tuple[np.ndarray, n
     chosen = np.full(effects.shape, -1)
     for at in cells.levels:
         effects[:, at] = 0
-        levels, indicators = common_levels(values[:, at]) if cells.used[at] else ([], None)
-        if indicators is not None and len(levels):
+        if not cells.used[at]:
+            continue
+        levels, indicators = common_levels(values[:, at])
+        if len(levels):
             hits, present = sums(group, count, indicators)
             rest = present.sum(axis=0) - present
             gaps = hits / np.maximum(present, 1) - (hits.sum(axis=0) - hits) / np.maximum(rest, 1)

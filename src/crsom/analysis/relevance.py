@@ -24,7 +24,7 @@ def pattern(grid: Grid, winner: np.ndarray, features: np.ndarray, owners: np.nda
     totals, counts = sums(block @ [1, side], side**2, centred)
     total = np.bincount(owners, np.einsum("nf,nf->f", centred, centred))
     within = total - np.bincount(owners, (totals**2 / np.maximum(counts, 1)).sum(axis=0))
-    freedom = (len(winner) - 1) / max(len(winner) - np.count_nonzero(counts[:, 0]), 1)
+    freedom = (len(winner) - 1) / max(len(winner) - int(np.count_nonzero(counts[:, 0])), 1)
     return np.clip(1 - freedom * within / np.maximum(total, 1e-30), 0, 1) * (total > 1e-30)
 
 

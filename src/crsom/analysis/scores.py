@@ -60,9 +60,9 @@ def score(
     return Scores(count, table, bool(beats_chance), bool(uneven))
 
 
-def _class_measures(truth: np.ndarray, proba: np.ndarray) -> pd.Series:
-    right, sizes = proba.argmax(axis=1) == truth, np.bincount(truth)
-    own = np.maximum(proba[np.arange(len(truth)), truth], 1e-15)
+def _class_measures(truth: np.ndarray, outputs: np.ndarray) -> pd.Series:
+    right, sizes = outputs.argmax(axis=1) == truth, np.bincount(truth)
+    own = np.maximum(outputs[np.arange(len(truth)), truth], 1e-15)
     recall = np.bincount(truth, right)[sizes > 0] / sizes[sizes > 0]
     return pd.Series(
         [right.mean(), recall.mean(), -np.log(own).mean()],
@@ -74,8 +74,8 @@ def _variance(truth: np.ndarray) -> np.ndarray:
     return np.where(np.ptp(truth, axis=0) > 0, truth.var(axis=0), np.nan)
 
 
-def _value_measures(truth: np.ndarray, predicted: np.ndarray) -> pd.Series:
-    miss = predicted - truth
+def _value_measures(truth: np.ndarray, outputs: np.ndarray) -> pd.Series:
+    miss = outputs - truth
     squared = np.mean(miss**2, axis=0)
     return pd.Series(
         [np.mean(1 - squared / _variance(truth)), np.sqrt(squared).mean(), np.abs(miss).mean()],

@@ -80,6 +80,11 @@ class Study:
     def novelty(self) -> np.ndarray:
         return self.model.novelty_at(self.landing.distance)
 
+    @property
+    def novel_share(self) -> float:
+        """The share of the rows in question whose novelty is above 1."""
+        return float(np.mean(self.novelty[: self.count] > 1))
+
     @cached_property
     def drift(self) -> float:
         return drift_of(self.model, Landing(*(part[: self.count] for part in self.landing)))

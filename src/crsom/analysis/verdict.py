@@ -8,6 +8,7 @@ from crsom.analysis.scores import Scores
 from crsom.analysis.study import Study
 
 _DRIFTED = 0.15
+_FEW_ROWS = 20
 NO_BETTER = "The map does no better than chance."
 
 
@@ -35,6 +36,8 @@ def verdict(study: Study) -> Verdict:
     headline, detail = (_of_classes if study.classifies else _of_values)(study, scores)
     if headline == NO_BETTER:
         detail += " Any pattern on the map may be noise."
+    if scores.rows < _FEW_ROWS:
+        detail += " So few rows can prove little either way."
     if not study.held_out:
         detail += " No rows were held out, so the map shows training rows, which flatter it."
     elif _are_training_rows(study):
@@ -108,7 +111,7 @@ def _of_values(study: Study, scores: Scores) -> Verdict:
 
 def _unscored(study: Study) -> Verdict:
     rows, drift = counted(study.count, "row"), study.drift
-    novel = percent(np.mean(study.novelty[: study.count] > 1), study.count)
+    novel = percent(study.novel_share, study.count)
     moved = (
         f"Their drift from the training rows is {drift:.2f}, on a scale from 0 (alike) to 1 "
         f"(unrelated), and {novel} lie farther from the map than 95% of training rows do."

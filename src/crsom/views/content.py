@@ -59,7 +59,7 @@ def content(study: Study, framing: Framing, *, with_rows: bool) -> tuple[dict[st
             )
     columns = column_series(study, cells, study.landing.winner[index], values)
     facts = row_facts(study, index) if with_rows else {}
-    moving = spread_over(np.count_nonzero(index < study.count) * with_rows, _ANIMATED_ROWS)
+    moving = spread_over(int(np.sum(index < study.count)) * with_rows, _ANIMATED_ROWS)
     page = {
         "role": study.role,
         "target": study.target.names[0],
@@ -117,7 +117,8 @@ def _drawable(holder: dict[str, Any]) -> dict[str, Any]:
 
 
 def _palette() -> dict[str, Any]:
-    colours = {**dict(enumerate(palette.COLOURS)), "quiet": palette.QUIET, "alarm": palette.ALARM}
+    colours = {str(at): pair for at, pair in enumerate(palette.COLOURS)}
+    colours |= {"quiet": palette.QUIET, "alarm": palette.ALARM}
     shapes = ["M" + "L".join(f"{x:.2f} {y:.2f}" for x, y in s) + "Z" for s in palette.SHAPES]
     return {"colours": colours, "ramps": palette.RAMPS, "shapes": shapes}
 
@@ -145,7 +146,9 @@ def _territories(study: Study) -> dict[str, Any]:
         "owner": territories.owner,
         "rival": territories.rival,
         "anchors": [anchor._asdict() for anchor in layout.anchors(study.grid, territories)],
-        "haunts": [{"territory": at, "units": units} for at, units in territories.haunts.items()],
+        "haunts": [
+            {"territory": at, "units": units} for at, units in layout.haunts(territories).items()
+        ],
         "hits": np.bincount(study.territory[: study.count], minlength=count),
         "traits": [[t._asdict() | {"column": names[t.column]} for t in own] for own in traits],
     }

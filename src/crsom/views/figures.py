@@ -67,7 +67,7 @@ def _ground(study: Study, ax: Axes) -> Series:
 def territories(study: Study, ax: Axes, *, with_rows: bool = True) -> None:
     """What the map predicts in each unit, with the rows in question on top."""
     ground = _ground(study, ax)
-    for code, units in study.territories.haunts.items():
+    for code, units in layout.haunts(study.territories).items():
         colour = sheet.look(ground["styles"][code])["color"]
         sheet.borders(
             ax, study.grid, units, colors=colour, lw=1.4, linestyles=(0, (2, 2)), zorder=2
@@ -163,7 +163,10 @@ def learning(study: Study, ax: Axes) -> None:
     history = dict(study.model.history_)
     epochs = history.pop("epoch", [])
     for at, (name, values) in enumerate(history.items()):
-        line = {"color": COLOURS[at][0], "linestyle": ["-", "--", ":", "-."][at % 4]}
+        line: dict[str, Any] = {
+            "color": COLOURS[at][0],
+            "linestyle": ["-", "--", ":", "-."][at % 4],
+        }
         ax.plot(
             epochs, values, label=name.replace("_", " "), marker="o" * (len(epochs) < 2), **line
         )

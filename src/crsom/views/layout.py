@@ -12,6 +12,7 @@ from crsom.core.neighbourhood import Neighbourhood
 
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 _MOST_NAMES = 80
+_MOST_HAUNTS = 8
 # In cells: how much of a side an outline's corner takes, and how far rows fan out from a centre.
 _ROUNDING = 0.36
 _RIM = 0.42
@@ -113,6 +114,12 @@ class Anchor(NamedTuple):
     unit: int
 
 
+def haunts(territories: Territories) -> dict[int, np.ndarray]:
+    """The haunts to outline: none, if there are so many that they would only tangle."""
+    marked = {code: units for code, units in territories.haunts.items() if units.any()}
+    return marked if len(marked) <= _MOST_HAUNTS else {}
+
+
 def anchors(grid: Grid, territories: Territories) -> list[Anchor]:
     """The heart of each territory's largest piece, then of its other sizeable pieces."""
     sizes, named, first, later = np.bincount(territories.cluster), set(), [], []
@@ -124,14 +131,14 @@ def anchors(grid: Grid, territories: Territories) -> list[Anchor]:
         elif sizes[piece] >= max(4, grid.n_units / 40):
             later.append((owner, units))
         named.add(owner)
-    haunts = [(owner, units) for owner, units in territories.haunts.items() if units.any()]
     flat, found = replace(grid, wrap=False), []
-    for owner, units in [*first, *haunts, *later][:_MOST_NAMES]:
+    for owner, units in [*first, *haunts(territories).items(), *later][:_MOST_NAMES]:
         depth = Neighbourhood(flat, max(units.sum() / 8, 1)).spread(units[:, None] * 1.0)[:, 0]
         depth *= units
         heart = int(depth.argmax())
-        inner = (depth > 0.9 * depth[heart]) & (flat.distance(heart, np.arange(len(units))) < 1.5)
-        found.append(Anchor(owner, *grid.coordinates[inner].mean(axis=0).tolist(), heart))
+        near = np.linalg.norm(grid.coordinates - grid.coordinates[heart], axis=1) < 1.5
+        x, y = grid.coordinates[near & (depth > 0.9 * depth[heart])].mean(axis=0)
+        found.append(Anchor(owner, x, y, heart))
     return found
 
 

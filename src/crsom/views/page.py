@@ -53,7 +53,7 @@ def _scoreboard(study: Study) -> str:
     if (scores := study.scores) is None:
         if not study.held_out:
             return ""
-        novel = float(np.mean(study.novelty[: study.count] > 1))
+        novel = study.novel_share
         bars = _bar("Drift", study.drift, f"{study.drift:.2f}", "main")
         bars += _bar("Novel rows", novel, percent(novel)) + _bar("In training", 0.05, "5%")
         return f"<h2>Beside the training rows</h2>{bars}"

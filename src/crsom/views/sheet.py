@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
+from matplotlib.colors import Colormap, LinearSegmentedColormap, to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
@@ -28,7 +29,7 @@ def title(ax: Axes, text: str) -> None:
     ax.set_title(literal(text, 70), loc="left", fontsize="medium", fontweight="bold", color=INK)
 
 
-def ramp(name: str) -> LinearSegmentedColormap:
+def ramp(name: str) -> Colormap:
     return LinearSegmentedColormap.from_list(name, RAMPS[name]).with_extremes(bad=FAINT)
 
 
@@ -92,8 +93,9 @@ def heat(
     """Tiles coloured by `values`. Returns their colour bar."""
     span = layout.ranges(values[:, None], 0.01)[:, 0] if span is None else span
     cells = tiles(ax, grid, array=values, cmap=ramp(colours), clim=tuple(span), alpha=alpha)
-    bar = ax.figure.colorbar(cells, cax=ax.inset_axes((1.03, 0.2, 0.035, 0.6)))
-    bar.solids.set_alpha(1)
+    bar = ax.figure.colorbar(
+        ScalarMappable(cells.norm, cells.cmap), cax=ax.inset_axes((1.03, 0.2, 0.035, 0.6))
+    )
     bar.outline.set_visible(False)
     bar.ax.tick_params(labelsize="small", length=0)
     return bar
@@ -102,7 +104,7 @@ def heat(
 def borders(ax: Axes, grid: Grid, owner: np.ndarray, **line: Any) -> None:
     pairs, ends = layout.edges(grid)
     between = ends[owner[pairs[:, 0]] != owner[pairs[:, 1]]]
-    style = {"colors": INK, "lw": 0.7, "capstyle": "round"} | line
+    style: dict[str, Any] = {"colors": INK, "lw": 0.7, "capstyle": "round"} | line
     ax.add_collection(LineCollection(list(between), **style))
 
 
@@ -112,7 +114,7 @@ def names(ax: Axes, study: Study) -> None:
     size = "small" if len(study.territories.names) <= 12 else "x-small"
     for anchor in layout.anchors(study.grid, study.territories):
         name = literal(study.territories.names[anchor.territory], 20)
-        place = {"ha": "center", "va": "center", "zorder": 5}
+        place: dict[str, Any] = {"ha": "center", "va": "center", "zorder": 5}
         ax.text(anchor.x, anchor.y, name, size=size, weight="bold", color=INK, bbox=box, **place)
 
 

@@ -29,11 +29,9 @@ function territoryList(store) {
     const words = traits[at].map(({ column, level, effect }) =>
       level === null ? `${effect > 0 ? "high" : "low"} ${column}` : `${column} is ${level}`,
     );
-    const said = haunt
-      ? "Leads nowhere; dashes mark where it is likeliest"
-      : store.image
-        ? ""
-        : words.join(" · ") || "No column stands out";
+    let said = store.image ? "" : words.join(" · ") || "No column stands out";
+    if (!owner.includes(at))
+      said = `Leads in no unit${haunt ? "; dashes mark where it is likeliest" : ""}`;
     const glyph = ground.styles
       ? colours.glyph(ground.styles[at])
       : heart && colours.glyph([0, 2], colours.scale(ground)(ground.values[heart.unit]).fill);
@@ -62,7 +60,7 @@ function territoryList(store) {
   }[task];
   store.on("theme", () => {
     const list = el("div");
-    const hint = `Choose one here, click a unit, or drag around part of the map${store.rows ? " to see its rows" : ""}.`;
+    const hint = "Choose one, click a unit, or drag a lasso on the map.";
     fill(
       byId("territories"),
       el("h2", title),
