@@ -23,7 +23,7 @@ _LAST_SIZE = 0.7
 # The online rate falls to this share of `map_rate`, and stays there for `partial_fit`.
 _LAST_RATE_SHARE = 0.1
 # "auto" presents about this many rows for each unit, within these numbers of epochs.
-_ROWS_PER_UNIT = 200
+_ROWS_PER_UNIT = {"batch": 25, "online": 200}
 _EPOCHS = {"batch": (2, 10), "online": (1, 200)}
 _AXES_ROWS = 1000
 
@@ -127,7 +127,7 @@ class SOM(MapEstimator):
     def _epochs(self, n_rows: int, resume: bool) -> float:
         if self.epochs != "auto":
             return self.epochs
-        wanted = _ROWS_PER_UNIT * self.geometry_.n_units / n_rows
+        wanted = _ROWS_PER_UNIT[self.mode] * self.geometry_.n_units / n_rows
         return 1 if resume else float(np.clip(wanted, *_EPOCHS[self.mode]))
 
     def _lay_out(self, sample: np.ndarray) -> None:
