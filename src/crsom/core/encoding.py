@@ -17,7 +17,9 @@ from crsom.core.rows import Index, Rows, block_size, sample_size, spread_over
 from crsom.core.scaling import Scaling
 
 # Training rows are encoded once if their features fit in this many numbers, else on every pass.
+# A DataFrame is stored by columns, which makes it slow to read at random, so it gets more room.
 _KEPT_CELLS = 1 << 24
+_KEPT_FRAME_CELLS = 1 << 26
 
 
 def _check_scale(scale: Any) -> None:
@@ -194,7 +196,8 @@ class Features:
     def __init__(self, rows: Rows, encoding: Encoding) -> None:
         self.rows, self.encoding, self.width = rows, encoding, encoding.width
         self._kept: np.ndarray | None = None
-        if len(rows) * self.width <= _KEPT_CELLS:
+        room = _KEPT_FRAME_CELLS if isinstance(rows.table, pd.DataFrame) else _KEPT_CELLS
+        if len(rows) * self.width <= room:
             kept = np.empty((len(rows), self.width), np.float32)
             for span in self.spans():
                 kept[span] = self.take(span)

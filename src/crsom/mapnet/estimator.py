@@ -33,6 +33,7 @@ _MOST_HELD_OUT = 3_000
 _FEWEST_HELD_OUT = 5
 # The trials are judged at this share of their training; the rest of it then takes in every row.
 _JUDGED = 0.85
+_NEGLIGIBLE = 0.1
 # A stream's network is sized for at least this many rows, however few come first.
 _STREAM_ROWS = 5_000
 
@@ -153,7 +154,7 @@ class MapNetwork(MapPredictor):
     def refitter(self) -> Self:
         """An unfitted copy for quick cross-validation: it reuses this model's choices."""
         recipe = Recipe(**self.recipe_)
-        recipe = replace(recipe, steps=max(min(recipe.steps, 200), recipe.steps // 3))
+        recipe = replace(recipe, steps=max(min(recipe.steps, 120), recipe.steps // 3))
         copy = clone(self).set_params(epochs="auto", snapshots=0, verbose=False)
         copy._chosen = recipe, self.restraint_, self.temperature_
         return copy
@@ -169,43 +170,37 @@ class MapNetwork(MapPredictor):
     ) -> Examples:
         """Try both recipes on part of the rows, judge them on the rest, then train on all."""
         self._set_grid(len(rows))
-        self.restraint_, self.temperature_ = 0.0, 1.0
-        held = (
-            np.zeros(len(rows), bool)
-            if self._chosen
-            else self._hold_out(rows, targets, groups, rng)
-        )
+        self.restraint_, self.temperature_ = self._chosen[1:] if self._chosen else (0.0, 1.0)
+        held = np.zeros(len(rows), bool)
+        if not self._chosen:
+            held = self._hold_out(rows, targets, groups, rng)
         judged = np.flatnonzero(held & self._context().known(targets) & (weights > 0))
         if len(judged) >= _FEWEST_HELD_OUT and weights[~held].any():
-            kept = np.flatnonzero(~held)
-            part = rows.subset(kept)
-            trial = self._examples(
-                part, targets[kept], weights[kept], Encoding.learn(part, self.scale)
-            )
-            unseen = Features(rows.subset(judged), self.encoding_)
-            flexible, outputs = self._recipe(trial), []
+            inner = Encoding.learn(rows.subset(np.flatnonzero(~held)), self.scale)
+            examples = self._examples(rows, targets, weights, inner)
+            trial, outputs = examples.without(held), []
+            flexible = self._recipe(trial)
             for recipe, watcher in (flexible.restrained(1), None), (flexible, monitor):
                 trainer = self._begin(trial, recipe, rng)
                 passes = trainer.run(trial, stop=_JUDGED, monitor=watcher)
-                mixed = [trainer.network.mix(self._embed(unseen.take(s))) for s in unseen.spans()]
-                outputs.insert(0, np.concatenate(mixed))
+                outputs.insert(0, examples.outputs(trainer.network.outputs, judged))
             judge = Judge(self._context(), targets[judged], self._worth(targets, weights)[judged])
             restraint, temperatures = judge.blend(outputs)
-            if len(judged) < len(rows) / 5 and restraint < 0.5:
+            if held.mean() < 0.2 and restraint < _NEGLIGIBLE:
                 self.temperature_ = temperatures[0]
-                self.encoding_.announce(len(rows))
-                examples = self._examples(rows, targets, weights, self.encoding_)
+                inner.announce(len(rows))
                 trainer.run(examples, _JUDGED, monitor=monitor, passes=passes)
                 return examples
             self.restraint_ = restraint
             self.temperature_ = float(np.interp(restraint, [0, 1], temperatures))
             monitor.restart()
+            del examples, trial
         examples = self._examples(rows, targets, weights, Encoding.learn(rows, self.scale))
         self.encoding_.announce(len(rows))
         recipe = self._timed(self._recipe(examples).restrained(self.restraint_), rows)
-        if self._chosen:
-            recipe, self.restraint_, self.temperature_ = self._chosen
-        self._begin(examples, recipe, rng).run(examples, monitor=monitor)
+        self._begin(examples, self._chosen[0] if self._chosen else recipe, rng).run(
+            examples, monitor=monitor
+        )
         return examples
 
     def _hold_out(
@@ -255,7 +250,7 @@ class MapNetwork(MapPredictor):
     def _begin(self, examples: Examples, recipe: Recipe, rng: np.random.Generator) -> Trainer:
         """Start the model's weights afresh, and return their trainer."""
         self.recipe_, network = asdict(recipe), self._network(self.weights_)
-        network.start(examples.features, self._start_values(), recipe, rng)
+        network.start(examples, self._start_values(), recipe, rng)
         return Trainer(network, recipe, rng)
 
     def _conclude(

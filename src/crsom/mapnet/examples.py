@@ -1,12 +1,12 @@
 """Training rows with their targets, and the order in which they are drawn."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from crsom.core.encoding import Features
-from crsom.core.rows import block_size
+from crsom.core.rows import block_size, sample_size, spread_over
 
 _LONGEST_PASS = 1 << 20
 
@@ -18,6 +18,21 @@ class Examples:
     features: Features
     targets: np.ndarray
     weights: np.ndarray
+
+    def sample(self, most: int) -> np.ndarray:
+        """The features of a bounded number of the rows that can be drawn."""
+        usable = np.flatnonzero(self.weights)
+        size = min(most, sample_size(self.features.width))
+        return self.features.take(usable[spread_over(len(usable), size)])
+
+    def outputs(self, compute: Callable[[np.ndarray], np.ndarray], index: np.ndarray) -> np.ndarray:
+        """What `compute` gives for the features of the rows at `index`, a block at a time."""
+        blocks = np.array_split(index, len(index) // block_size(self.features.width) + 1)
+        return np.concatenate([compute(self.features.take(block)) for block in blocks])
+
+    def without(self, held: np.ndarray) -> "Examples":
+        """The same rows, of which those marked `held` are never drawn."""
+        return replace(self, weights=self.weights * ~held)
 
     def blocks(
         self, steps: int, batch: int, rng: np.random.Generator

@@ -16,7 +16,7 @@ SHARPNESS = 3.0
 #: The weight of Kohonen's term in the loss, and the share of its gradient that reaches the encoder.
 #: A larger share regularises, but flattens the structure inside a class.
 KOHONEN_WEIGHT = 0.2
-ENCODER_SHARE = 0.4
+ENCODER_SHARE = 0.55
 # A position stays inside its winner's cell, so that the colour under a row is its winner's.
 _CELL_REACH = 0.49
 

@@ -12,16 +12,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from crsom.core.axes import flat_sheet
-from crsom.core.encoding import Features
 from crsom.core.grid import Grid
 from crsom.core.neighbourhood import Neighbourhood
 from crsom.mapnet import encoder, inputs, layer
 from crsom.mapnet.contexts import Context, Values
+from crsom.mapnet.examples import Examples
 from crsom.mapnet.inputs import Weights
 from crsom.mapnet.noise import Noise
 from crsom.mapnet.recipe import Recipe
 
-SKETCH_WEIGHT = 0.12
+SKETCH_WEIGHT = 0.11
 _SKETCHED = 8
 _START_ROWS = 2_000
 # With no encoder to spread the classes apart, the soft winner has to be sharper.
@@ -46,10 +46,10 @@ class Network:
         return float(self.weights["sharpness"][0])
 
     def start(
-        self, features: Features, values: np.ndarray, recipe: Recipe, rng: np.random.Generator
+        self, examples: Examples, values: np.ndarray, recipe: Recipe, rng: np.random.Generator
     ) -> None:
         """Fill `weights` with an ordered map whose units all have the same `values`."""
-        weights, sample = self.weights, features.sample(_START_ROWS)
+        weights, features, sample = self.weights, examples.features, examples.sample(_START_ROWS)
         weights.clear()
         sharpness = _PLAIN_SHARPNESS / inputs.length(sample) ** 2
         if recipe.widths:
@@ -102,6 +102,9 @@ class Network:
         """(n, outputs): the units' predictions, weighted by their activation."""
         activation, _ = layer.forward(self.weights["prototypes"], points, self.sharpness)
         return activation @ self.weights["table"]
+
+    def outputs(self, features: np.ndarray) -> np.ndarray:
+        return self.mix(self.embed(features))
 
     def smooth(self, neighbourhood: Neighbourhood) -> None:
         """Bring the table of the units' predictions up to date with their values."""

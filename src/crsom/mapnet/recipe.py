@@ -40,16 +40,16 @@ class Recipe:
         size = int(np.searchsorted([1_000, 10_000], n_labelled))
         batch = min(n_rows, 64 if n_rows < 500 else 128 if n_rows < 10_000 else 256)
         epochs = np.clip(60 * (4_000 / n_rows) ** 0.35, 2, 60)
-        ramps = int(min(np.clip(n_labelled**0.5 / 3.5, 6, 48), _MOST_RAMPS / width))
+        ramps = int(min(np.clip(n_labelled**0.5 / 3.5, 8, 48), _MOST_RAMPS / width))
         return cls(
             steps=max(int(epochs * n_rows / batch), 300),
             batch=batch,
             widths=[(128,), (128, 128), (256, 128)][size] if encoder == "auto" else encoder,
             ramps=ramps if ramps > 3 else 0,
             ramp_gain=max(4 / max(ramps, 6) ** 0.5, 1.3),
-            whitening=0.7,
+            whitening=0.9,
             noise=min(0.15, 3 / n_labelled**0.5),
-            noise_price=0.2 / n_labelled**0.5,
+            noise_price=0.07 / (n_labelled * max(width / 60, 1)) ** 0.5,
             dropout=[0.4, 0.2, 0.1][size],
             decay=min(6 / n_labelled, 0.03),
             hidden_decay=min(10 / n_labelled, 0.01),
@@ -67,15 +67,15 @@ class Recipe:
 
         return replace(
             self,
-            steps=cut(self.steps, max(200, min(self.steps // 4, 600))),
+            steps=cut(self.steps, max(200, min(self.steps // 5, 600))),
             widths=self.widths and tuple(cut(width, 48) for width in self.widths),
-            ramps=cut(self.ramps, 4),
+            ramps=cut(self.ramps, max(self.ramps // 4, 4)),
             ramp_gain=towards(self.ramp_gain, 0.7),
             whitening=towards(self.whitening, 0.1),
-            noise=towards(self.noise, 0.3),
-            noise_price=towards(self.noise_price, 1.5 * self.noise_price),
+            noise=towards(self.noise, min(4 * self.noise, 0.3)),
+            noise_price=towards(self.noise_price, 4 * self.noise_price),
             dropout=towards(self.dropout, 0.4),
-            decay=towards(self.decay, 0.12),
+            decay=towards(self.decay, min(20 * self.decay, 0.12)),
             relevance_rate=towards(self.relevance_rate, 0.02),
         )
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from crsom.mapnet.contexts import Context
 
-_TEMPERATURES = np.linspace(0, 1.5, 31)
-_RESTRAINTS = np.linspace(0, 1, 5)
+_TEMPERATURES = np.linspace(0, 1.25, 26)
+_SHARES = np.linspace(0, 1, 9)
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,10 @@ class Judge:
         """The restraint that the flexible and the restrained trial call for; their temperatures.
 
         It is the restrained trial's share in the best mixture of the two. A few rows seldom tell
-        two models apart, and then this is a middle way rather than the toss of a coin.
+        two models apart, and then this is a middle way rather than the toss of a coin. The share
+        is squared because the final model has more rows than the trials, and can bear more freedom.
         """
         temperatures = [self.temperature(mixed) for mixed in trials]
         flexible, restrained = map(self.context.calibrate, trials, temperatures)
-        losses = [self.loss(flexible + share * (restrained - flexible)) for share in _RESTRAINTS]
-        return float(_RESTRAINTS[np.argmin(losses)]), temperatures
+        losses = [self.loss(flexible + share * (restrained - flexible)) for share in _SHARES]
+        return float(_SHARES[np.argmin(losses)] ** 2), temperatures

@@ -58,7 +58,7 @@ class Stream:
         index = usable[spread_over(len(usable), _TEMPERING_ROWS)]
         if not len(index):
             return temperature
-        mixed = network.mix(network.embed(chunk.features.take(index)))
+        mixed = chunk.outputs(network.outputs, index)
         best = Judge(network.context, chunk.targets[index], np.ones(len(index))).temperature(mixed)
         # Never above 1: the rows may be a repeat, on which any confidence looks justified.
         return temperature + len(index) / (len(index) + _TEMPERING_ROWS) * (
