@@ -15,9 +15,7 @@ from crsom.rrbf import defaults
 from crsom.rrbf.defaults import Recipe
 from crsom.rrbf.network import Learner, MapLayer, propagate
 from crsom.rrbf.online import Lesson, Schedule, Span, read_sizes
-
-_ORIGIN_JITTER = 0.02
-_START_ROWS = 2000
+from crsom.rrbf.starts import START_ROWS, STARTS, first_prototypes
 
 
 class RestrictedNetwork(MapPredictor):
@@ -87,7 +85,7 @@ class RestrictedNetwork(MapPredictor):
     def _features(self, rows: Rows, recipe: Recipe | None) -> Features:
         """Check the settings, and learn the encoding; with no `recipe`, extend the present one."""
         check_choice("hidden", self.hidden, "crsom", "som", "random")
-        check_choice("start", self.start, "auto", "origin", "spread")
+        check_choice("start", self.start, "auto", *STARTS)
         check_choice("squared", self.squared, False, True)
         check_number("output_rate", self.output_rate, auto=True)
         check_number("map_rate", self.map_rate, auto=True)
@@ -117,27 +115,18 @@ class RestrictedNetwork(MapPredictor):
             return n_rows
         return self.steps or defaults.steps(n_rows)
 
-    def _start(
-        self, units: int, sample: np.ndarray, recipe: Recipe, rng: np.random.Generator
-    ) -> np.ndarray:
-        """The first prototypes of a layer that reads rows like `sample`."""
-        noise = rng.uniform(-1, 1, (units, sample.shape[1])).astype(np.float32)
-        if self.start == "origin":
-            return _ORIGIN_JITTER * noise
-        if self.start == "spread" or self.hidden == "random":
-            return sample.mean(axis=0) + sample.std(axis=0) * math.sqrt(3) * noise
-        return sample.mean(axis=0) + sample.std(axis=0) * (recipe.jitter * noise - recipe.offset)
-
     def _grow(self, grids: list[Grid], recipe: Recipe, lesson: Lesson) -> None:
         """Train a new network. Each map joins under new outputs once those below are trained."""
         layers: list[MapLayer] = []
-        self.auto_rates_ = recipe.output_rate, recipe.map_rate
+        self.auto_rates_ = recipe.rates
+        auto_start = "spread" if self.hidden == "random" else recipe.start
+        start = auto_start if self.start == "auto" else self.start
         for grid in grids:
             feeds = len(layers) + 1 < len(grids)
-            auto = defaults.FIRST_SIZE_PER_SIDE * max(grid.shape), recipe.last_size
+            auto = recipe.first_size_per_side * max(grid.shape), recipe.last_size
             sizes = read_sizes(self.neighbourhood, auto)
-            sample = propagate(lesson.features.sample(_START_ROWS), layers)
-            prototypes = self._start(grid.n_units, sample, recipe, lesson.rng)
+            sample = propagate(lesson.features.sample(START_ROWS), layers)
+            prototypes = first_prototypes(start, grid, sample, lesson.rng)
             output = np.zeros((grid.n_units, self._n_outputs), np.float32)
             top = MapLayer(grid, prototypes, sizes[0], self.squared)
             self._hold([*layers, top], output, output[0].copy())

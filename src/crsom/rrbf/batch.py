@@ -80,6 +80,28 @@ def gather(features: Features, prototypes: np.ndarray, n_jobs: int | None) -> St
     return reduce(add, in_order(of_span, features.spans(), n_jobs))
 
 
+def widest_size(grid: Grid) -> float:
+    """A neighbourhood wide enough to order the whole map."""
+    return (max(grid.shape) / 3) ** 2
+
+
+def ordering_rounds(
+    grid: Grid,
+    prototypes: np.ndarray,
+    sample: np.ndarray,
+    sizes: tuple[float, float],
+    rounds: int,
+    rng: np.random.Generator,
+) -> Iterator[tuple[np.ndarray, Statistics]]:
+    """Shrink the neighbourhood over rounds on parts of `sample`, yielding each round's result."""
+    rows = min(max(_ORDERING_ROWS_PER_UNIT * grid.n_units, _FEWEST_ORDERING_ROWS), len(sample))
+    for done in range(rounds):
+        found = Statistics.of(sample[rng.choice(len(sample), rows, replace=False)], prototypes)
+        size = float(shrink(*sizes, done / rounds))
+        prototypes = found.moved(prototypes, Neighbourhood(grid, size))
+        yield prototypes, found
+
+
 def batch_rounds(
     grid: Grid,
     prototypes: np.ndarray,
@@ -94,13 +116,11 @@ def batch_rounds(
     The neighbourhood shrinks over rounds on parts of `sample`. Then come `epochs` rounds at its
     last size, each on the `statistics` of the whole table for the prototypes that it is given.
     """
-    rows = min(max(_ORDERING_ROWS_PER_UNIT * grid.n_units, _FEWEST_ORDERING_ROWS), len(sample))
     rounds = _ORDERING_ROUNDS + epochs
-    for done in range(rounds):
-        if done < _ORDERING_ROUNDS:
-            found = Statistics.of(sample[rng.choice(len(sample), rows, replace=False)], prototypes)
-        else:
-            found = statistics(prototypes)
-        size = float(shrink(*sizes, done / _ORDERING_ROUNDS))
-        prototypes = found.moved(prototypes, Neighbourhood(grid, size))
-        yield (done + 1) / rounds, prototypes, found
+    ordering = ordering_rounds(grid, prototypes, sample, sizes, _ORDERING_ROUNDS, rng)
+    for done, (prototypes, found) in enumerate(ordering, 1):
+        yield done / rounds, prototypes, found
+    for done in range(_ORDERING_ROUNDS + 1, rounds + 1):
+        found = statistics(prototypes)
+        prototypes = found.moved(prototypes, Neighbourhood(grid, sizes[1]))
+        yield done / rounds, prototypes, found

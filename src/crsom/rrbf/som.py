@@ -13,10 +13,11 @@ from crsom.core.grid import Grid
 from crsom.core.monitor import Monitor
 from crsom.core.rows import Rows, spread_over
 from crsom.core.settings import check_choice, check_number, generator
-from crsom.rrbf.batch import batch_rounds, gather
+from crsom.rrbf.batch import batch_rounds, gather, widest_size
 from crsom.rrbf.defaults import STREAM_ROWS
 from crsom.rrbf.network import Learner, MapLayer
 from crsom.rrbf.online import Lesson, Schedule, Span, read_sizes
+from crsom.rrbf.starts import START_ROWS
 
 _SIDES = (4, 30)
 _LAST_SIZE = 0.7
@@ -25,7 +26,6 @@ _LAST_RATE_SHARE = 0.1
 # "auto" presents about this many rows for each unit, within these numbers of epochs.
 _ROWS_PER_UNIT = {"batch": 25, "online": 200}
 _EPOCHS = {"batch": (2, 10), "online": (1, 200)}
-_AXES_ROWS = 1000
 
 
 class SOM(MapEstimator):
@@ -108,7 +108,7 @@ class SOM(MapEstimator):
                 self.encoding_ = Encoding.learn(rows, self.scale)
                 self.encoding_.announce(len(rows))
             features = Features(rows, self.encoding_)
-            widest = max((max(self.grid_) / 3) ** 2, _LAST_SIZE)
+            widest = max(widest_size(self.geometry_), _LAST_SIZE)
             sizes = read_sizes(self.neighbourhood, (widest, _LAST_SIZE))
             rates = self.map_rate, self.map_rate * _LAST_RATE_SHARE
             epochs = self._epochs(len(rows), resume)
@@ -117,7 +117,7 @@ class SOM(MapEstimator):
                 schedule = Schedule(steps, [(sizes[1], sizes[1])], (rates[1], rates[1]))
                 self._learn_online(features, schedule, rng, monitor)
             elif self.mode == "online":
-                self._lay_out(features.sample(_AXES_ROWS))
+                self._lay_out(features.sample(START_ROWS))
                 self._learn_online(features, Schedule(steps, [sizes], rates), rng, monitor)
             else:
                 self._learn_batch(features, sizes, math.ceil(epochs), rng, monitor)
@@ -131,7 +131,7 @@ class SOM(MapEstimator):
         return 1 if resume else float(np.clip(wanted, *_EPOCHS[self.mode]))
 
     def _lay_out(self, sample: np.ndarray) -> None:
-        points = sample[spread_over(len(sample), _AXES_ROWS)]
+        points = sample[spread_over(len(sample), START_ROWS)]
         self.weights_ = {"prototypes": flat_sheet(self.geometry_, points)}
 
     def _learn_online(
