@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -15,7 +16,7 @@ from crsom.analysis import frames, verdict
 from crsom.analysis.study import Study
 from crsom.analysis.target import Target
 from crsom.core.base import MapEstimator
-from crsom.core.columns import listing
+from crsom.core.columns import Columns, listing
 from crsom.core.errors import InputError
 from crsom.core.files import PathLike, replacing
 from crsom.core.rows import Rows
@@ -102,7 +103,7 @@ def explore(
     framing = Framing(
         str(title),
         None if id_column is None else str(id_column),
-        _picture_shape(image_shape, model),
+        picture_shape(image_shape, model.encoding_.columns),
         [notes] if isinstance(notes, str) else [str(note) for note in notes],
     )
     return Report(study, framing)
@@ -110,18 +111,28 @@ def explore(
 
 def _gathered(table: Any) -> Any:
     """A wide DataFrame is often stored column by column, which makes taking rows slow."""
+    if isinstance(table, Rows):
+        return replace(table, table=_gathered(table.table))
     wide = isinstance(table, pd.DataFrame) and table.shape[1] > 100
     return table.copy() if wide and table.size <= _MOST_COPIED_CELLS else table
 
 
-def _picture_shape(shape: Any, model: MapEstimator) -> tuple[int, ...] | None:
+def check_suffix(path: PathLike) -> str:
+    """The suffix of a report's name, if it is one that can be written."""
+    if (suffix := Path(path).suffix.lower()) not in SUFFIXES:
+        raise InputError(f"Cannot write {path}: its name must end in {listing(SUFFIXES)}.")
+    return suffix
+
+
+def picture_shape(shape: Any, columns: Columns) -> tuple[int, ...] | None:
+    """`image_shape` as a tuple, if these columns are its pixels."""
     if shape is None:
         return None
-    sides, count = tuple(np.ravel(shape).tolist()), model.n_features_in_
+    sides, count = tuple(np.ravel(shape).tolist()), len(columns.names)
     formed = len(sides) >= 2 and sides[2:] in ((), (1,), (3,))
     if not (formed and all(isinstance(side, int) and side > 0 for side in sides)):
         raise InputError(f"image_shape must be (height, width) or (height, width, 3), not {shape}.")
-    if math.prod(sides) != count or set(model.encoding_.columns.kinds) != {"number"}:
+    if math.prod(sides) != count or set(columns.kinds) != {"number"}:
         needs = f"{math.prod(sides)} number columns and no others"
         raise InputError(f"image_shape {sides} needs {needs}; the model has {count} columns.")
     return sides
@@ -166,7 +177,12 @@ class Report:
     @property
     def verdict(self) -> str:
         """Whether the map can be believed, in a few plain sentences."""
-        return " ".join(verdict.verdict(self._study))
+        return " ".join(self.verdict_parts)
+
+    @property
+    def verdict_parts(self) -> tuple[str, str]:
+        """The verdict's headline, and the sentences that back it."""
+        return verdict.verdict(self._study)
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -273,9 +289,7 @@ class Report:
 
         With `rows=False` the file holds aggregates only: no row's values, name or position.
         """
-        suffix = Path(path).suffix.lower()
-        if suffix not in SUFFIXES:
-            raise InputError(f"Cannot write {path}: its name must end in {listing(SUFFIXES)}.")
+        suffix = check_suffix(path)
         with replacing(path) as scratch:
             if suffix.startswith(".htm"):
                 scratch.write_text(self.to_html(rows=rows), "utf-8", "replace")

@@ -55,7 +55,7 @@ def test_trained_kinds_rule_and_cells_come_as_written(save):
 
 def test_cells_take_the_spelling_that_the_model_knows(save):
     path = save("x,area\n1,eu\n2,NA\n3,Asia\n4,\n")
-    table = TableFile(path, trained={"area": "category"}, categories={"area": ["EU", "NA"]})
+    table = TableFile(path, trained={"area": "category"}, known={"area": ["EU", "NA"]})
     assert next(table.chunks()).area.fillna("-").tolist() == ["EU", "NA", "Asia", "-"]
 
 

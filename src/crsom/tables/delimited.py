@@ -39,7 +39,7 @@ class DelimitedFile:
         encoding: str | None,
         expected: Collection[str],
     ) -> None:
-        self.path = path
+        self.path, self.size = path, path.stat().st_size
         self.encoding = encoding or find_encoding(path)
         self.layout = layout = find_layout(
             self._first_lines(header_row or 0), sep, decimal, header_row, expected
@@ -64,8 +64,8 @@ class DelimitedFile:
         return {
             "encoding": self.encoding,
             "separator": SEPARATORS.get(sep, repr(sep)),
-            "decimal mark": "comma" if self.decimal == "," else "point",
-            "header": f"line {line}" if line else "none",
+            "decimal mark": "decimal commas" if self.decimal == "," else "decimal points",
+            "header": f"header on line {line}" if line else "no header",
         }
 
     def plain_numbers(self) -> set[str]:

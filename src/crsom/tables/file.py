@@ -5,8 +5,9 @@ import shutil
 import tempfile
 import weakref
 import zlib
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
 
 import pandas as pd
@@ -18,7 +19,14 @@ from crsom.tables.cells import BLANK
 from crsom.tables.columns import Column, Kind, missing_cells
 from crsom.tables.delimited import DelimitedFile
 from crsom.tables.layout import SEPARATORS
-from crsom.tables.names import ROW_NAMES, find_column, fold, index_by_fold, misspellings
+from crsom.tables.names import (
+    ROW_NAMES,
+    find_column,
+    fold,
+    index_by_fold,
+    match_column,
+    misspellings,
+)
 from crsom.tables.notes import Note, Notes
 from crsom.tables.parquet import ParquetFile
 
@@ -42,7 +50,7 @@ class TableFile:
     trained : mapping of str to {"number", "date", "category"}, optional
         A model's columns. Only these are then read (with any in a method's `kinds`), as these
         kinds and under these spellings. A file with no header is taken to hold them in order.
-    categories : mapping of str to collection of str, optional
+    known : mapping of str to collection of str, optional
         The values that a model knows in each text column. A cell that differs from one only
         in letter case or spacing is read as that one.
 
@@ -69,11 +77,11 @@ class TableFile:
         encoding: str | None = None,
         day_first: bool | None = None,
         trained: Kinds | None = None,
-        categories: Mapping[str, Collection[str]] | None = None,
+        known: Mapping[str, Collection[str]] | None = None,
     ) -> None:
         self.name = "standard input" if str(path) == "-" else str(path)
         self._decimal, self._day_first, self._trained = decimal, day_first, trained
-        self._categories = categories or {}
+        self._categories = known or {}
         self._removals: list[Callable[[], object]] = []
         self._notes = Notes()
         with self._explaining():
@@ -91,6 +99,8 @@ class TableFile:
         if self._by_position:
             self._source.columns = list(trained or ())
         self.columns = self._source.columns
+        self.size = self._source.size
+        self._folded = index_by_fold(self.columns)
         self.row_names = ROW_NAMES if ROW_NAMES in self.columns else None
 
     def _open(
@@ -114,7 +124,10 @@ class TableFile:
             name, names, mark = sources.sheet_to_text(path, text, sheet, self._decimal)
             self._source = DelimitedFile(text, "\t", mark, header_row, "UTF-8", expected)
             which = f"{name!r} of {len(names)}" if len(names) > 1 else repr(name)
-            self.description = {"sheet": which, "header": self._source.describe()["header"]}
+            self.description = {
+                "sheet": f"sheet {which}",
+                "header": self._source.describe()["header"],
+            }
             return
         if magic == sources.PARQUET_MAGIC:
             self._source = ParquetFile(path)
@@ -143,6 +156,20 @@ class TableFile:
     def find(self, name: str) -> str:
         """The column that a user means by `name`; an `InputError` suggests the nearest."""
         return find_column(name, self.columns)
+
+    def match(self, name: str) -> str | None:
+        """As `find`, but None if there is no such column."""
+        return match_column(name, self.columns)
+
+    def find_all(self, names: Iterable[str]) -> list[str]:
+        """As `find`, for names that may also be lists with commas between."""
+        parts = ([name] if self.match(name) else name.split(",") for name in names)
+        return [self.find(name) for part in parts for name in part]
+
+    def free_name(self, name: str) -> str:
+        """`name`, or name_2 and so on if the table has such a column."""
+        tries = chain([name], (f"{name}_{number}" for number in count(2)))
+        return next(free for free in tries if fold(free) not in self._folded)
 
     def read(
         self, kinds: Kinds | None = None, *, drop: Collection[str] = (), guess_labels: bool = False

@@ -26,6 +26,7 @@ class ParquetFile:
         self._parquet = import_extra("pyarrow.parquet", "parquet")
         self._schema = self._parquet.read_schema(path)
         self.columns = unique_names(self._schema.names)
+        self.size = 8 * len(self.columns) * self._parquet.read_metadata(path).num_rows
         if "__index_level_0__" in self.columns:
             self.columns[self.columns.index("__index_level_0__")] = unique_names([""])[0]
 

@@ -1,0 +1,153 @@
+"""Columns that would make a score a lie: identifiers, and those that give the target away."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from crsom.analysis.task import Task
+from crsom.core.columns import listing
+from crsom.core.rows import spread_over
+
+_JUDGED_CELLS = 1 << 20
+_JUDGED_ROWS = (200, 5_000)
+_FEWEST_ROWS = 20
+_FEW_VALUES = 20
+# Measurements would show this many ties, and show none only once in 20,000 columns.
+_TIES_DUE = 10
+_YEARS = (1700, 2100)
+# The share of the target's variation that a column leaves, below which it gives the target away.
+_LEFT_OVER = {"classification": 0.05, "regression": 0.01}
+_ID_NAME = re.compile(r"(?:^| )(?:id|identifier|uid)$|^id |^(?:row|user|customer|patient)id$")
+_SERIAL_NAME = re.compile(r"(?:^| )(?:no|nr|num|number|key|code|serial)$|^(?:index|row|unnamed.*)$")
+_SUBJECT_NAME = re.compile(r"subject|patient|participant|speaker|person|animal|specimen|sample")
+
+
+@dataclass
+class Findings:
+    """What `screen` found."""
+
+    #: The columns that a model should not see, each with the reason.
+    left_out: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    #: Columns that seem to name a subject with several rows.
+    subjects: list[str] = field(default_factory=list)
+
+
+def screen(
+    table: pd.DataFrame, y: pd.Series | None, task: Task | None, keep: Collection[str] = ()
+) -> Findings:
+    """Look for traps among a table's columns. Those in `keep` may be named, but stay in.
+
+    A column is left out only when it can hardly be a measurement. One that merely predicts the
+    target very well is named, since only the user knows whether it is to hand for new rows.
+    """
+    found, most = Findings(), int(np.clip(_JUDGED_CELLS // max(table.shape[1], 1), *_JUDGED_ROWS))
+    index = spread_over(len(table), most)
+    # Repeats would hide that an identifier has no ties, and pass for a column's skill.
+    sample = table.iloc[index].drop_duplicates()
+    telling = [] if task is None or y is None else _telling(sample, y.loc[sample.index], task)
+    for name, column in sample.items():
+        words = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+", name)).lower()
+        reason = None
+        if name in telling and y is not None and _is_copy(column, y.loc[sample.index]):
+            reason = "a copy of the target, which it gives away"
+        elif _countable(column):
+            reason = _identifier(table[name], column, words, name in telling)
+            named = _ID_NAME.search(words) or _SUBJECT_NAME.fullmatch(words)
+            if named and _FEW_VALUES / 4 < column.nunique() < 0.9 * column.count():
+                found.subjects.append(name)
+        if reason and name not in keep:
+            found.left_out[name] = reason
+    if len(found.left_out) == table.shape[1]:  # then they are what the user means to learn from
+        found.left_out.clear()
+    telling = [name for name in telling if name not in found.left_out]
+    # Where many columns tell, the problem is simply easy.
+    if task and 0 < len(telling) <= max(2, min(table.shape[1] // 2, 8)):
+        found.notes.append(
+            f"{listing(telling)} {'gives' if len(telling) == 1 else 'each give'} the target away: "
+            f"one column alone predicts {task.name!r} almost perfectly. If it is not known "
+            "beforehand for new rows, leave it out with --drop."
+        )
+    return found
+
+
+def _countable(column: pd.Series) -> bool:
+    """Whether a column holds text or whole numbers, as an identifier does."""
+    if column.dtype.kind != "f":
+        return column.dtype.kind != "M"
+    values = column.to_numpy()
+    return not (np.isinf(values).any() or (values > np.floor(values)).any())
+
+
+def _identifier(whole: pd.Series, sample: pd.Series, words: str, telling: bool) -> str | None:
+    """Why a column of text or whole numbers names rows and does not describe them, if it does."""
+    distinct, count = sample.nunique(), sample.count()
+    if _ID_NAME.search(words) and (distinct > _FEW_VALUES or distinct == count > 4):
+        return "an identifier"
+    if sample.dtype.kind not in "iuf" or distinct < max(0.9 * count, 0.5 * len(sample), 5):
+        return None
+    # Neighbouring rows of the file, whose gaps a sample from all over it would stretch.
+    start = whole.iloc[: _JUDGED_ROWS[1] * 20].dropna().to_numpy(float)
+    values = np.unique(start)
+    if len(values) < 5 or ("year" in words or _YEARS[0] <= values[0] <= values[-1] <= _YEARS[1]):
+        return None
+    if _SERIAL_NAME.search(words) and distinct >= _FEW_VALUES:
+        return "an identifier"
+    if distinct < count:
+        return None
+    gaps, rising = np.diff(values), bool((np.diff(start) >= 0).all())
+    if values[0] in (0, 1) and (gaps == 1).all() and rising and len(values) >= _FEWEST_ROWS // 2:
+        return "a row counter"
+    # A short run of small numbers may be a design, with one row for each age or dose.
+    designed = values[-1] < 200 or np.gcd.reduce(gaps.astype(np.int64, casting="unsafe")) > 1
+    ties_due = (len(values) - 1) / (2 * np.median(gaps))
+    shuffled_counter = values[0] in (0, 1) and (gaps == 1).all() and len(values) >= _FEWEST_ROWS
+    if (ties_due > _TIES_DUE and not designed) or shuffled_counter:
+        return "an identifier: close whole numbers that never repeat"
+    if rising and telling:
+        return "it rises down a file that is sorted by the target, which it gives away"
+    return None
+
+
+def _telling(sample: pd.DataFrame, y: pd.Series, task: Task) -> list[str]:
+    """The columns by which rows need only be sorted for neighbours to have the same target."""
+    # Shuffled, so that rows with equal values are not left in the file's order.
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(y.notna()))
+    if len(rows) < _FEWEST_ROWS:
+        return []
+    if task.counts:
+        target, classes = pd.factorize(y.iloc[rows])
+        expected = 1 - np.sum((np.bincount(target) / len(rows)) ** 2)
+        borders = len(classes) - 1
+    else:
+        target = y.iloc[rows].rank().to_numpy() / len(rows)
+        expected, borders = 2 * target.var(), 0
+    if task.counts and expected * len(rows) - borders < _FEWEST_ROWS / 2:
+        return []
+    telling = []
+    for name, column in sample.items():
+        text = column.dtype.kind not in "iufM"
+        values = (pd.factorize(column)[0] if text else column.to_numpy())[rows]
+        order = np.argsort(values, kind="stable")
+        steps = np.diff(target[order])
+        if text:  # levels have no order, so only rows of one level are neighbours
+            steps = steps[np.diff(values[order]) == 0]
+        left = (np.count_nonzero(steps) if task.counts else steps @ steps) - borders * (not text)
+        if 2 * len(steps) >= len(rows) and left < _LEFT_OVER[task.kind] * expected * len(steps):
+            telling.append(name)
+    return telling
+
+
+def _is_copy(column: pd.Series, y: pd.Series) -> bool:
+    """Whether a column is the target under other names, or in other units."""
+    pairs = pd.DataFrame({"own": column, "target": y}).dropna()
+    if 2 * len(pairs) < y.count():
+        return False
+    if isinstance(y.dtype, pd.CategoricalDtype):
+        return len(pairs.drop_duplicates()) == pairs.own.nunique() == pairs.target.nunique() > 1
+    if column.dtype.kind not in "iuf" or not np.isfinite(pairs.own).all():
+        return False
+    return bool(1 - (pairs / pairs.abs().max()).corr().iloc[0, 1] ** 2 < 1e-6)

@@ -1,0 +1,173 @@
+"""The commands' options, in the groups that their help shows."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from cyclopts import Group, Parameter
+from cyclopts.validators import Number
+
+from crsom.core.errors import InputError
+
+
+def _group(title: str, place: int) -> Parameter:
+    return Parameter(name="*", group=Group(title, sort_key=place))
+
+
+@_group("Columns", 1)
+@dataclass(kw_only=True)
+class Roles:
+    """What each column is for.
+
+    Parameters
+    ----------
+    target
+        The column to predict. Without it, the map is a plain SOM.
+    task
+        By default, a target of many different numbers means regression.
+    unlabelled
+        A value of the target that means "not known", such as -1. An empty cell always does.
+    id
+        The column that names each row in the report. The model does not see it.
+    drop
+        Columns to leave out of the model and the report, separated by commas.
+    keep
+        Columns to use although they look like identifiers or copies of the target.
+    """
+
+    target: str | None = None
+    task: Literal["classification", "regression"] | None = None
+    unlabelled: str | None = None
+    id: str | None = None
+    drop: list[str] = field(default_factory=list)
+    keep: list[str] = field(default_factory=list)
+
+
+@_group("Held-out rows", 2)
+@dataclass(kw_only=True)
+class Testing:
+    """How rows are held out.
+
+    Parameters
+    ----------
+    holdout
+        The share of rows to hold out: 0.2 unless given. 0 trains on every row.
+    test
+        A second table, to score on instead.
+    group
+        Rows that share a value in this column, such as a patient, stay on one side.
+    order
+        Hold out the latest rows by this column of dates or numbers.
+    """
+
+    holdout: Annotated[float | None, Parameter(validator=Number(gte=0, lt=1))] = None
+    test: str | None = None
+    group: str | None = None
+    order: str | None = None
+
+
+@_group("Model", 3)
+@dataclass(kw_only=True)
+class Training:
+    """The model and its settings.
+
+    Parameters
+    ----------
+    model
+        rrbf, srrbf and autoencoder are the papers' networks, and som is Kohonen's map.
+    grid
+        The map's rows and columns, such as 12x16.
+    topology
+        The shape of the units.
+    wrap
+        Join the map's opposite edges.
+    epochs
+        Passes over the training rows.
+    class_weight
+        Count each class equally, however rare.
+    compactness
+        From 0, where territories fill the map, to 1, where each class is a tight island.
+    seed
+        The same seed gives the same split and the same map.
+    """
+
+    model: Literal["default", "rrbf", "srrbf", "som", "autoencoder"] = "default"
+    grid: str | None = None
+    topology: Literal["rectangular", "hexagonal"] | None = None
+    wrap: bool = False
+    epochs: Annotated[float | None, Parameter(validator=Number(gt=0))] = None
+    class_weight: Literal["balanced"] | None = None
+    compactness: Annotated[float | None, Parameter(validator=Number(gte=0, lte=1))] = None
+    seed: Annotated[int, Parameter(validator=Number(gte=0))] = 0
+
+    def settings(self) -> dict[str, Any]:
+        """The estimator's settings that the user gave."""
+        names = "topology", "wrap", "epochs", "class_weight", "compactness"
+        given = {name: getattr(self, name) for name in names} | {"grid": sides("--grid", self.grid)}
+        return {name: value for name, value in given.items() if value}
+
+
+@_group("Output", 4)
+@dataclass(kw_only=True)
+class Output:
+    """What is written.
+
+    Parameters
+    ----------
+    out
+        The report: an .html page, or a .png, .svg or .pdf figure. By default TABLE.map.html, in
+        the current folder.
+    save
+        Write the model that was scored to this file, for crsom predict.
+    json
+        Print the results to standard output as JSON.
+    no_rows
+        Put only aggregates in the report, and none of the table's rows.
+    image_shape
+        Show units and rows as pictures of this height and width, such as 28x28 or 32x32x3.
+    """
+
+    out: str | None = None
+    save: str | None = None
+    json: bool = False
+    no_rows: bool = False
+    image_shape: str | None = None
+
+
+@_group("Reading the table (worked out from the file unless given)", 5)
+@dataclass(kw_only=True)
+class Reading:
+    """How a file is read.
+
+    Parameters
+    ----------
+    sep
+        The separator: one character, tab or space.
+    decimal
+        The decimal mark: a point or a comma.
+    header_row
+        The header's line, counting from 1, or 0 if there is none.
+    sheet
+        A workbook's sheet, by name or counting from 1.
+    encoding
+        For text that is not UTF-8, UTF-16 or Windows-1252.
+    day_first
+        Whether 01/02/2024 is in February or January.
+    """
+
+    sep: str | None = None
+    decimal: str | None = None
+    header_row: int | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    day_first: Annotated[bool | None, Parameter(negative="--month-first")] = None
+
+
+def sides(option: str, text: str | None) -> tuple[int, ...] | None:
+    """The sizes in "12x16". One number is a square."""
+    if text is None:
+        return None
+    if not re.fullmatch(r"[1-9]\d{0,8}(?: ?[xX×,] ?[1-9]\d{0,8}){0,2}", text):
+        raise InputError(f"{option} takes sizes such as 12x16, not {text!r}.")
+    sizes = tuple(map(int, re.findall(r"\d+", text)))
+    return sizes * 2 if len(sizes) == 1 else sizes
