@@ -91,7 +91,8 @@ def _table_one(results: Results) -> None:
 
 
 def _maps(run: Run, tables: list[Table], results: Results, runs: int) -> None:
-    autoencoder = crsom.RRBFAutoencoder("sqrt")
+    # The default start is already a map; from a huddle, any order is the autoencoder's own work.
+    autoencoder = crsom.RRBFAutoencoder("sqrt", neighbourhood=(200, 0.01), start="huddled")
     for table in tables:
         trials = run.kept(
             "rrbf", f"autoencoder on {table.name}", try_seeds, autoencoder, table, runs

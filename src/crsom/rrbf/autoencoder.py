@@ -36,6 +36,7 @@ class RRBFAutoencoder(RestrictedNetwork):
         output_rate: Any = "auto",
         map_rate: Any = "auto",
         neighbourhood: Any = "auto",
+        start: str = "auto",
         topology: str = "rectangular",
         wrap: bool = False,
         epochs: Any = "auto",
@@ -49,6 +50,7 @@ class RRBFAutoencoder(RestrictedNetwork):
         self.output_rate = output_rate
         self.map_rate = map_rate
         self.neighbourhood = neighbourhood
+        self.start = start
         self.topology = topology
         self.wrap = wrap
         self.epochs = epochs

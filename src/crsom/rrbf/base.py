@@ -29,6 +29,10 @@ class RestrictedNetwork(MapPredictor):
         The learning rates η1, of the output layer, and η2, of the prototypes.
     neighbourhood : "auto" or (start, end)
         The sizes s_0 and s_end of the neighbourhood exp(−g / s). Prediction uses the last.
+    start : {"auto", "huddled", "ordered", "origin", "spread"}
+        Where the prototypes start: together just outside the rows, on a rough Kohonen map of them,
+        together at zero, or at random among them. "auto" is "huddled" for a small classification
+        problem on one map, "spread" for a random map, and otherwise "ordered".
 
     Attributes
     ----------
@@ -43,12 +47,12 @@ class RestrictedNetwork(MapPredictor):
     output_rate: Any
     map_rate: Any
     neighbourhood: Any
+    start: str
     sizes_: list[float]
     auto_rates_: tuple[float, float]
 
     # The 2015 classifier has these as settings; the other networks keep to these values.
     hidden = "crsom"
-    start = "auto"
     squared = False
     steps: int | None = None
     _softmax: ClassVar[bool] = False

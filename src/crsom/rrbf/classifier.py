@@ -15,10 +15,6 @@ class RRBFClassifier(RestrictedClassifier):
     ----------
     hidden : {"crsom", "som", "random"}
         The paper's rule, or one of its baselines: δ = 1, which is Kohonen's rule, or η2 = 0.
-    start : {"auto", "huddled", "ordered", "origin", "spread"}
-        Where the prototypes start: together just outside the rows, on a rough Kohonen map of them,
-        together at zero, or at random among them. "auto" is "huddled" for a small problem,
-        "ordered" for a large one, and "spread" for a random map.
     squared : bool
         Whether g in the neighbourhood exp(−g / s) is the squared distance on the grid.
     steps : int or None

@@ -49,6 +49,7 @@ class SRRBFClassifier(RestrictedClassifier):
         output_rate: Any = "auto",
         map_rate: Any = "auto",
         neighbourhood: Any = "auto",
+        start: str = "auto",
         topology: str = "rectangular",
         wrap: bool = False,
         epochs: Any = "auto",
@@ -62,6 +63,7 @@ class SRRBFClassifier(RestrictedClassifier):
         self.output_rate = output_rate
         self.map_rate = map_rate
         self.neighbourhood = neighbourhood
+        self.start = start
         self.topology = topology
         self.wrap = wrap
         self.epochs = epochs
