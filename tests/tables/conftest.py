@@ -20,5 +20,4 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr("crsom.tables.delimited.BLOCK_ROWS", 40)
     monkeypatch.setattr("crsom.tables.delimited.RUN_CHARACTERS", 1)
     monkeypatch.setattr("crsom.tables.parquet.BLOCK_ROWS", 40)
-    monkeypatch.setattr("crsom.tables.spilling.BLOCK_ROWS", 64)
     monkeypatch.setattr("crsom.tables.sources.SCAN_BYTES", 256)

@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 
 from crsom.core.errors import DataWarning, InputError
-from crsom.tables import find_column, match_column, read_table
+from crsom.tables import read_table
+from crsom.tables.names import Names
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -81,6 +82,18 @@ def test_levels_and_codes_stay_text(column, cells):
     assert column(cells) == cells
 
 
+def test_leading_zeros_are_kept_however_late_they_come(column, small_blocks):
+    cells = [*map(str, range(10_000, 15_000)), "02134", "14999"]
+    assert column(cells) == cells
+    assert column(cells[:-2]) == list(range(10_000, 15_000))
+
+
+def test_a_spreadsheets_serial_numbers_are_dates_where_dates_are_expected(column):
+    dates = [pd.Timestamp(2024, 1, 31), pd.Timestamp(2024, 2, 1, 12), pd.Timestamp(2024, 2, 3)]
+    assert column(["45322", "45323.5", "2024-02-03"], kinds={"x": "date"}) == dates
+    assert column(["45322", "45323"]) == [45322, 45323]
+
+
 def test_padded_months_are_numbers(column):
     assert column(["01", "02", "01", "12"]) == [1, 2, 1, 12]
 
@@ -148,10 +161,10 @@ def test_a_known_kind_overrules_the_cells(column):
 
 
 def test_names_match_despite_case_and_spaces():
-    assert find_column(" body MASS ", ["sex", "Body_mass"]) == "Body_mass"
-    assert find_column("a", ["A", "a"]) == "a"
-    assert match_column("mass", ["sex"]) is None
+    assert Names(["sex", "Body_mass"]).find(" body MASS ") == "Body_mass"
+    assert Names(["A", "a"]).find("a") == "a"
+    assert Names(["sex"]).match("mass") is None
     with pytest.raises(InputError, match="Did you mean 'Species'"):
-        find_column("specis", ["sex", "Species"])
+        Names(["sex", "Species"]).find("specis")
     with pytest.raises(InputError, match="'AB' or 'ab'"):
-        find_column("Ab", ["AB", "ab"])
+        Names(["AB", "ab"]).find("Ab")

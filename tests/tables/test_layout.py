@@ -52,17 +52,11 @@ def test_the_reading_is_described_with_line_numbers(save):
     text = 'Survey\nsite;depth\n"two\nlines";1,5\n\nsouth;oops\n' + "north;2,5\n" * 4
     with TableFile(save(text, encoding="utf-16")) as table:
         table.read()
-    assert table.description == {
-        "encoding": "UTF-16",
-        "separator": "semicolons",
-        "decimal mark": "comma",
-        "header": "line 2",
-    }
-    assert [(note.lines, note.warning) for note in table.notes] == [
-        ([1], False),
-        ([5], False),
-        ([6], True),
+    assert table.description == "UTF-16, semicolons, decimal commas, header on line 2"
+    assert [note.split(": ")[-1] for note in table.notes.sentences()] == [
+        f"line {line}." for line in (1, 5, 6)
     ]
+    assert len(table.notes.sentences(only_warnings=True)) == 1
 
 
 @pytest.mark.parametrize(

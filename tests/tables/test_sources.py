@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from openpyxl import Workbook
 
-from crsom.core.errors import InputError
+from crsom.core.errors import DataWarning, InputError
 from crsom.tables import read_table
 
 TEXT = "name,x\nZoë,1\nBob,2\n"
@@ -65,6 +65,15 @@ def test_a_workbook_gives_its_largest_sheet(workbook):
     }
 
 
+def test_a_workbooks_error_cell_is_blanked_and_named(tmp_path):
+    book = Workbook()
+    for row in [("k", "x"), ("a", 1.5), ("b", "#DIV/0!"), ("a", 2), ("b", 3)]:
+        book.active.append(row)
+    book.save(tmp_path / "book.xlsx")
+    with pytest.warns(DataWarning, match="'#DIV/0!': line 3"):
+        assert read_table(tmp_path / "book.xlsx").x.fillna(-1).tolist() == [1.5, -1, 2, 3]
+
+
 def test_a_sheet_is_chosen_by_name_or_position(workbook):
     assert read_table(workbook, sheet="data ").equals(read_table(workbook, sheet=2))
     assert read_table(workbook, sheet=1, header_row=0).shape == (1, 1)
@@ -90,7 +99,7 @@ def test_parquet_keeps_its_types_and_row_names(tmp_path):
 
 
 def test_parquet_without_pyarrow_says_what_to_install(save, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     with pytest.raises(ImportError, match="parquet extra"):
         read_table(save(b"PAR1...."))
 

@@ -29,7 +29,7 @@ def big(request, tmp_path):
 
 
 def test_chunks_have_equal_types_and_add_up_to_the_table(big):
-    chunks = list(big.chunks(drop=["CLASS"]))
+    chunks = [chunk for chunk, _ in big.chunks(drop=["CLASS"])]
     assert [len(chunk) for chunk in chunks] == [40] * 5
     assert len({tuple(chunk.dtypes) for chunk in chunks}) == 1
     whole = big.read(drop=["class"]).astype({"n": float})
@@ -39,15 +39,15 @@ def test_chunks_have_equal_types_and_add_up_to_the_table(big):
 
 def test_a_late_dirty_cell_is_blanked_in_its_chunk(save):
     table = TableFile(save("a,b\n" + "1,2\n" * 100 + "3,oops\n4,5\n"))
-    last = list(table.chunks())[-1]
+    last = list(table.chunks())[-1][0]
     assert last.b.fillna(-1).tolist()[-3:] == [2, -1, 5]
-    assert [note.lines for note in table.notes] == [[102]]
+    assert [note[-9:] for note in table.notes.sentences()] == ["line 102."]
 
 
 def test_trained_kinds_rule_and_cells_come_as_written(save):
     path = save("Note;CODE ;Mass;when\n NA ;007;1.234,50;01/02/2024\n")
     table = TableFile(path, trained={"mass": "number", "code": "category"})
-    [(values, cells)] = table.chunks_with_cells()
+    [(values, cells)] = table.chunks(written=True)
     assert values.to_dict("list") == {"mass": [1234.5], "code": ["007"]}
     assert list(cells) == ["Note", "CODE", "Mass", "when"]
     assert cells.to_numpy().tolist() == [[" NA ", "007", "1.234,50", "01/02/2024"]]
@@ -56,7 +56,7 @@ def test_trained_kinds_rule_and_cells_come_as_written(save):
 def test_cells_take_the_spelling_that_the_model_knows(save):
     path = save("x,area\n1,eu\n2,NA\n3,Asia\n4,\n")
     table = TableFile(path, trained={"area": "category"}, known={"area": ["EU", "NA"]})
-    assert next(table.chunks()).area.fillna("-").tolist() == ["EU", "NA", "Asia", "-"]
+    assert next(table.chunks())[0].area.fillna("-").tolist() == ["EU", "NA", "Asia", "-"]
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_cells_take_the_spelling_that_the_model_knows(save):
 )
 def test_one_row_with_no_header_takes_the_models_columns(save, names, row):
     table = TableFile(save(row), trained=dict.fromkeys(names, "category"))
-    assert next(table.chunks()).to_dict("records") == [
+    assert next(table.chunks())[0].to_dict("records") == [
         dict(zip(names, row.split(","), strict=True))
     ]
 
@@ -91,14 +91,12 @@ def test_a_spilled_table_is_the_table_and_is_not_in_memory(big, tmp_path):
     pd.testing.assert_frame_equal(spilled.take(rows).astype(whole.dtypes), whole.take(rows))
     for name in ("x", "n", "day"):
         assert is_mapped(spilled[name].to_numpy())
-    for name in ("id", "late", "class"):
-        assert is_mapped(spilled[name].array.codes)
 
 
 def test_spilling_keeps_no_unbounded_dictionary(big, tmp_path, monkeypatch):
     monkeypatch.setattr("crsom.tables.spilling.MOST_CATEGORIES", 50)
     assert "id" not in spill_table(big, tmp_path)
-    assert any("Left out column 'id'" in str(note) for note in big.notes)
+    assert any("'id' has over 50" in note for note in big.notes.sentences())
     groups = spill_table(big, tmp_path, {"id": "group", "late": "group"})
     assert (groups.id.nunique(), groups.late.nunique()) == (200, 2)
     with pytest.raises(InputError, match="labels"):

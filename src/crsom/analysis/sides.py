@@ -92,10 +92,8 @@ def split_table(
         return Split(whole, None)
     notes, y = [], whole.y if task else None
     # At another time, the same values are a new observation.
-    keys, groups = (
-        whole.keys(list(dict.fromkeys(_read(whole) + [order] * bool(order)))),
-        whole.groups,
-    )
+    keys = whole.keys(list({name: None for name in [*_read(whole), order] if name}))
+    groups = whole.groups
     bundle = bundles(keys)
     if repeats := len(bundle) - 1 - int(bundle.max()):
         notes.append(
@@ -111,7 +109,8 @@ def split_table(
         how += f", the latest by {order!r}"
     else:
         among = None if strata is None else strata[known]
-        own = bundle if known.all() else pd.factorize(bundle[known])[0]
+        # Numbered by position, so that respelling or mending a cell leaves the split as it was.
+        own = pd.factorize(bundle[known])[0]
         chosen = hold_out(own, among, share, np.random.default_rng(seed))
         held = np.isin(bundle, bundle[known][chosen])
     if not (held & known).any() or not (known & ~held).any():

@@ -66,8 +66,8 @@ class Task:
         within_limit("classes", len(counts), f"The target {name!r}", "Is it an identifier?")
         sizes = ", ".join(f"{label} ({n:,})" for label, n in counts.items())
         if len(counts) > _CLASSES_NAMED:
-            ends = min(counts.values()), max(counts.values())
-            sizes = "{} classes of {:,} to {:,} rows".format(len(counts), *ends)
+            ends = sorted({min(counts.values()), max(counts.values())})
+            sizes = f"{len(counts)} classes of {' to '.join(f'{n:,}' for n in ends)} rows"
         told = f"{name}: classification, into {sizes}"
         told += ". If it is a quantity, give --task regression." * (guessed and len(counts) > 2)
         return cls(name, "classification", counts, missing, unlabelled, told), y

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from crsom.cli.options import Output, Reading, Roles, Testing, Training
+from crsom.cli.options import Column, File, Output, Reading, Roles, Testing, Training
 from crsom.cli.paths import check_paths, default_report
 from crsom.cli.terminal import Terminal
 
@@ -12,7 +12,7 @@ app = App(
     name="crsom",
     help="Turn a table into one model that both predicts and is a map. Start with: crsom demo",
     help_format="plaintext",
-    default_parameter=Parameter(negative=()),
+    default_parameter=Parameter(negative=(), show_default=False),
 )
 
 Given = Annotated[Terminal, Parameter(parse=False)]
@@ -23,8 +23,8 @@ def demo(
     data: Literal["digits", "wine", "cancer", "diabetes"] = "digits",
     /,
     *,
-    out: str | None = None,
-    save: str | None = None,
+    out: File = None,
+    save: File = None,
     json: bool = False,
     terminal: Given,
 ) -> None:
@@ -33,7 +33,7 @@ def demo(
     Parameters
     ----------
     data
-        The table to map.
+        The table to map: digits unless given.
     out
         The report: an .html page, or a .png, .svg or .pdf figure. By default DATA.map.html.
     save
@@ -82,11 +82,11 @@ def predict(
     table: str,
     /,
     *,
-    out: str = "-",
+    out: File = None,
     probabilities: bool = False,
-    report: str | None = None,
-    target: str | None = None,
-    id: str | None = None,
+    report: File = None,
+    target: Column = None,
+    id: Column = None,
     no_rows: bool = False,
     reading: Reading | None = None,
     terminal: Given,
@@ -100,7 +100,7 @@ def predict(
     table
         A text, Excel or Parquet file of any size, or - for standard input.
     out
-        A .csv, .tsv, .csv.gz or .parquet file, or - for CSV on standard output.
+        A .csv, .tsv, .csv.gz or .parquet file, or by default CSV on standard output.
     probabilities
         Add a column for each class's probability.
     report
@@ -112,6 +112,7 @@ def predict(
     no_rows
         Put only aggregates in the report, and none of the table's rows.
     """
+    out = out or "-"
     check_paths([model, table], {"--out": out, "--report": report}, piped="--out")
     from crsom.cli.predicting import PredictJob
 

@@ -19,7 +19,8 @@ def run_demo(name: str, output: Output, terminal: Terminal) -> None:
     data = load(as_frame=True)
     labels = data.target_names[data.target] if "target_names" in data else data.target
     output.image_shape = "8x8" if "images" in data else None
+    roles = Roles(target=target, task="classification" if "target_names" in data else "regression")
     frame = data.data.assign(**{target: labels})
     terminal.heading(title, f"{len(frame):,} rows, {frame.shape[1]} columns, from scikit-learn")
-    MapJob(Roles(target=target), Testing(), Training(), output, terminal).run(frame, title)
+    MapJob(roles, Testing(), Training(), output, terminal).run(frame, title)
     terminal.fact("Next", "Open the report, then try: crsom map YOUR-TABLE.csv --target COLUMN")

@@ -32,14 +32,14 @@ from crsom.tables import Kind, TableFile, spill_table
 MOST_IN_MEMORY = 1 << 28
 _SNAPSHOTS = 12
 _HOLDOUT = 0.2
-_ESTIMATORS = {
+_ESTIMATORS: dict[str, dict[Any, str]] = {
     "default": {"classification": "MapClassifier", "regression": "MapRegressor", None: "SOM"},
     "rrbf": {"classification": "RRBFClassifier"},
     "srrbf": {"classification": "SRRBFClassifier"},
     "som": dict.fromkeys(["classification", "regression", None], "SOM"),
     "autoencoder": dict.fromkeys(["classification", "regression", None], "RRBFAutoencoder"),
 }
-_PLURALS = {"number": "numbers", "date": "dates", "category": "categories"}
+_KINDS = ("number", "date", "category")
 
 
 @dataclass
@@ -91,10 +91,10 @@ class MapJob:
         fit = {"groups": train.groups} if isinstance(model, MapNetwork) else {}
         model.fit(train.features, train.y if taught else None, **fit)
         kinds = model.encoding_.kinds
-        used = Counter(kind for kind in kinds.values() if kind != "ignored")
-        read = ", ".join(f"{n:,} {_PLURALS[kind] if n > 1 else kind}" for kind, n in used.items())
+        used = Counter(kinds.values())
+        read = " and ".join(counted(used[k], f"{k} column") for k in _KINDS if used[k])
         size = "{} × {} units".format(*model.grid_)
-        terminal.fact("Model", f"{type(model).__name__} with {size}, reading {read}")
+        terminal.fact("Model", f"{type(model).__name__} of {size}, on {read}")
         if output.save:
             with writing(output.save):
                 model.save(output.save)
@@ -142,9 +142,9 @@ class MapJob:
     def _resolve(self, table: TableFile) -> dict[str, Kind]:
         """Spell the options' columns as the file does, and return the kinds that they imply."""
         roles, testing = self.roles, self.testing
-        roles.drop, roles.keep = table.find_all(roles.drop), table.find_all(roles.keep)
+        roles.drop, roles.keep = _find_all(table, roles.drop), _find_all(table, roles.keep)
         roles.target, roles.id, testing.group, testing.order = (
-            None if name is None else table.find(name)
+            None if name is None else table.names.find(name)
             for name in (roles.target, roles.id, testing.group, testing.order)
         )
         if roles.target and roles.target in (roles.id, testing.group, *roles.drop):
@@ -167,7 +167,7 @@ class MapJob:
                     frame = spill_table(table, stack.enter_context(folder), kinds, drop=drop)
             else:
                 frame = table.read(kinds, drop=drop)
-        size = f"{counted(len(frame), 'row')}, {counted(len(table.columns), 'column')}"
+        size = f"{counted(len(frame), 'row')}, {counted(len(table.names), 'column')}"
         self.terminal.heading(table.name, size + ", kept on disk" * self._spilled)
         tell_reading(table, self.terminal)
         tell_repairs(table, self.output, self.terminal)
@@ -184,14 +184,19 @@ class MapJob:
     ) -> Side:
         """The --test table, with each column read as the training table's was."""
         learned = train.columns
-        trained: dict[str, Any] = {learned.names[at]: learned.kinds[at] for at in learned.order}
+        read = {learned.names[at]: learned.kinds[at] for at in learned.order}
+        trained = {name: read.get(name, "ignored") for name in frame}
         known = dict(learned.categories)
         if task:
             trained[task.name] = "number" if frame[task.name].dtype.kind in "iuf" else "label"
             known[task.name] = list(task.counts or ())
         table = TableFile(self.testing.test or "", **asdict(reading), trained=trained, known=known)
         stack.enter_context(table)
-        extra = {name: kinds[name] for name in kinds.keys() - trained.keys() if table.match(name)}
+        extra = {
+            n: kind
+            for n, kind in kinds.items()
+            if trained.get(n) == "ignored" and table.names.match(n)
+        }
         test = self._read(table, extra, [], stack)
         test.index = pd.RangeIndex(1, len(test) + 1, name="row")
         y = task.align(test.pop(task.name)) if task else None
@@ -199,7 +204,7 @@ class MapJob:
 
     def _estimator(self, task: Task | None) -> Any:
         choice, settings = self.training.model, self.training.settings()
-        if not (name := _ESTIMATORS[choice].get(task.kind if task else None)):  # type: ignore[attr-defined]
+        if not (name := _ESTIMATORS[choice].get(task.kind if task else None)):
             raise InputError(f"--model {choice} predicts classes, so it needs a --target of them.")
         model = getattr(crsom, name)(
             snapshots=_SNAPSHOTS, random_state=self.training.seed, verbose=self.terminal.live
@@ -226,7 +231,7 @@ class MapJob:
             raise InputError("No column is left to learn from.")
         if aside:
             told = "; ".join(f"{name!r} ({why})" for name, why in aside.items())
-            undo = " To use one all the same, give --keep." * bool(found.left_out)
+            undo = " --keep overrules this." * bool(found.left_out)
             self.terminal.note(f"Left out of the model: {told}.{undo}")
         for note in [*found.notes, *(task.notes(semi) if task else ())]:
             self.terminal.note(note)
@@ -251,3 +256,9 @@ class MapJob:
         held = f"{len(split.held):,} held out{split.how}" if split.held else "none held out"
         self.terminal.fact("Rows", f"{len(split.train):,} to train on, {held}")
         return split.train, split.held
+
+
+def _find_all(table: TableFile, names: list[str]) -> list[str]:
+    """The columns in an option that may be repeated, or may list several with commas between."""
+    parts = ([name] if table.names.match(name) else name.split(",") for name in names)
+    return [table.names.find(name) for part in parts for name in part]

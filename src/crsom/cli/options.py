@@ -9,6 +9,10 @@ from cyclopts.validators import Number
 
 from crsom.core.errors import InputError
 
+Column = Annotated[str | None, Parameter(metavar="COLUMN")]
+Columns = Annotated[list[str], Parameter(metavar="COLUMNS")]
+File = Annotated[str | None, Parameter(metavar="FILE")]
+
 
 def _group(title: str, place: int) -> Parameter:
     return Parameter(name="*", group=Group(title, sort_key=place))
@@ -35,12 +39,12 @@ class Roles:
         Columns to use although they look like identifiers or copies of the target.
     """
 
-    target: str | None = None
+    target: Column = None
     task: Literal["classification", "regression"] | None = None
     unlabelled: str | None = None
-    id: str | None = None
-    drop: list[str] = field(default_factory=list)
-    keep: list[str] = field(default_factory=list)
+    id: Column = None
+    drop: Columns = field(default_factory=list)
+    keep: Columns = field(default_factory=list)
 
 
 @_group("Held-out rows", 2)
@@ -61,9 +65,9 @@ class Testing:
     """
 
     holdout: Annotated[float | None, Parameter(validator=Number(gte=0, lt=1))] = None
-    test: str | None = None
-    group: str | None = None
-    order: str | None = None
+    test: File = None
+    group: Column = None
+    order: Column = None
 
 
 @_group("Model", 3)
@@ -88,7 +92,7 @@ class Training:
     compactness
         From 0, where territories fill the map, to 1, where each class is a tight island.
     seed
-        The same seed gives the same split and the same map.
+        The same seed (0 unless given) gives the same split and the same map.
     """
 
     model: Literal["default", "rrbf", "srrbf", "som", "autoencoder"] = "default"
@@ -115,8 +119,7 @@ class Output:
     Parameters
     ----------
     out
-        The report: an .html page, or a .png, .svg or .pdf figure. By default TABLE.map.html, in
-        the current folder.
+        The report: an .html page, or a .png, .svg or .pdf figure. By default TABLE.map.html.
     save
         Write the model that was scored to this file, for crsom predict.
     json
@@ -127,8 +130,8 @@ class Output:
         Show units and rows as pictures of this height and width, such as 28x28 or 32x32x3.
     """
 
-    out: str | None = None
-    save: str | None = None
+    out: File = None
+    save: File = None
     json: bool = False
     no_rows: bool = False
     image_shape: str | None = None

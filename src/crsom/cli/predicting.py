@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -54,20 +55,18 @@ class PredictJob:
     def _open(self, path: str, reading: Reading) -> TableFile:
         if not self.columns.named:
             return TableFile(path, **asdict(reading))
-        kinds = self.model.encoding_.kinds
-        trained = {name: kind for name, kind in kinds.items() if kind != "ignored"}
         known = dict(self.columns.categories)
         if self.roles.target:
             known[self.roles.target] = list(map(str, getattr(self.model, "classes_", ())))
-        return TableFile(path, **asdict(reading), trained=trained, known=known)
+        return TableFile(path, **asdict(reading), trained=self.model.encoding_.kinds, known=known)
 
     def _predicted(self, table: TableFile, *, keep_sample: bool) -> Iterator[pd.DataFrame]:
         kinds = self._kinds(table)
-        for values, cells in table.chunks_with_cells(kinds):
+        for values, cells in table.chunks(kinds, written=True):
             if keep_sample:
                 self.sample.add(values)
             found = self.predictor.predict(self._features(values))
-            names = {name: table.free_name(name) for name in found}
+            names = {name: _free_name(table, name) for name in found}
             for name in (name for name in names if names[name] != name):
                 renamed = f"The table has a column {name!r}, so the new one is {names[name]!r}."
                 self.terminal.note(renamed, for_report=False)
@@ -78,7 +77,7 @@ class PredictJob:
         roles, read = self.roles, self.model.encoding_.kinds
         kinds: dict[str, Any] = {}
         if roles.id or table.row_names:
-            roles.id = table.find(roles.id or table.row_names or "")
+            roles.id = table.names.find(roles.id or table.row_names or "")
             kinds |= {roles.id: "id"} if read.get(roles.id, "ignored") == "ignored" else {}
         if roles.target:
             classes = getattr(self.model, "classes_", None)
@@ -87,13 +86,13 @@ class PredictJob:
             )
         if self.columns.named:
             return kinds
-        own = [name for name in table.columns if name not in table.find_all(kinds)]
+        own = [name for name in table.names if name not in map(table.names.find, kinds)]
         if len(own) != len(read):
             raise InputError(
                 f"The model was trained on {counted(len(read), 'column')} without names, so it "
                 f"needs just those, in order. {table.name} has {len(own):,}."
             )
-        roles.target = roles.target and table.find(roles.target)
+        roles.target = roles.target and table.names.find(roles.target)
         parts = zip(own, self.columns.kinds, strict=True)
         return kinds | {name: "number" if kind == "number" else "category" for name, kind in parts}
 
@@ -117,6 +116,12 @@ class PredictJob:
             notes=self.terminal.notes,
         )
         write_report(report, output, self.terminal)
+
+
+def _free_name(table: TableFile, name: str) -> str:
+    """`name`, or name_2 and so on if the user has a column of that name."""
+    tries = chain([name], (f"{name}_{number}" for number in count(2)))
+    return next(free for free in tries if not table.names.match(free))
 
 
 def _shown(cell: object) -> object:

@@ -11,12 +11,12 @@ from crsom.tables import TableFile
 
 
 def tell_reading(table: TableFile, terminal: Terminal) -> None:
-    terminal.fact("Read as", ", ".join(table.description.values()))
+    terminal.fact("Read as", table.description)
 
 
 def tell_repairs(table: TableFile, output: Output, terminal: Terminal) -> None:
-    for note in table.notes:  # they quote cells, which a report without rows must not
-        terminal.note(str(note), for_report=not output.no_rows)
+    for note in table.notes.sentences():  # they quote cells, which a report without rows must not
+        terminal.note(note, for_report=not output.no_rows)
 
 
 def write_report(report: Report, output: Output, terminal: Terminal) -> None:

@@ -68,7 +68,7 @@ class Terminal:
             bar = f"{mark * round(_BAR * max(share, 0)):<{_BAR}}  "
             parts = (f"  {label:<{_LABEL}}", "dim"), (bar, "dim" if place else "cyan")
             self._console.print(Text.assemble(*parts, (text, "" if place else "bold")))
-        self.fact("Verdict", detail)
+        self.fact("", detail)
         self._console.print()
 
     def error(self, message: str) -> None:

@@ -2,20 +2,8 @@
 
 from crsom.tables.columns import Kind
 from crsom.tables.file import TableFile
-from crsom.tables.names import ROW_NAMES, find_column, match_column
-from crsom.tables.notes import Note
 from crsom.tables.reading import read_table
 from crsom.tables.spilling import spill_table
 from crsom.tables.writing import write_table
 
-__all__ = [
-    "ROW_NAMES",
-    "Kind",
-    "Note",
-    "TableFile",
-    "find_column",
-    "match_column",
-    "read_table",
-    "spill_table",
-    "write_table",
-]
+__all__ = ["Kind", "TableFile", "read_table", "spill_table", "write_table"]

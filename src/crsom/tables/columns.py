@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -29,6 +29,8 @@ Kind = Literal["number", "date", "category", "label", "id", "group"]
 CELLS_JUDGED = 2_000
 FEW_VALUES = 10
 UNIT = re.compile(r"(?<=\d)(?: [^\W\d]|[°µ]|(?=[kcm]?[gml]$))[^\s,.]*$")
+# A spreadsheet's count of days, from 1927 to 2091.
+SERIAL = re.compile(r"[1-6]\d{4}(?:\.\d+)?")
 TRUTH = {"true": 1.0, "false": 0.0}
 
 
@@ -40,24 +42,29 @@ class Column:
     kind: Kind | None = None
     mark: str | None = None
     day_first: bool | None = None
-    missing: frozenset[str] = NOT_AVAILABLE
-    categories: Collection[str] = ()
+    #: The spellings that a model knows.
+    known: Collection[str] = ()
+    #: Whether pandas parses it, so that there is nothing to learn or convert.
+    parsed: bool = False
     unit: str = ""
     seen: bool = False
     doubtful_date: tuple[int, str] | None = None
 
-    @property
-    def settled(self) -> bool:
-        return self.seen and self.doubtful_date is None
+    def __post_init__(self) -> None:
+        # A class or an id may be called NA.
+        self.missing = BLANK if self.kind in ("label", "id", "group") else NOT_AVAILABLE
 
     def learn(self, cells: pd.Series, notes: Notes) -> None:
+        if self.seen and not self.doubtful_date:
+            return
         if cells.dtype.kind in "iufM":
             self.seen = bool(cells.notna().any())
-            if self.seen and self.kind in (None, "label"):
-                self.kind = "date" if cells.dtype.kind == "M" else "number"
+            self.kind = self.kind or ("date" if cells.dtype.kind == "M" else None)
             return
         cells = cells.dropna()
-        counts = Counter(map(tidy, cells.iloc[:: len(cells) // CELLS_JUDGED + 1].astype(str)))
+        counts = Counter[str]()
+        for cell, n in Counter(cells.iloc[:: len(cells) // CELLS_JUDGED + 1].tolist()).items():
+            counts[tidy(str(cell))] += n
         values = Counter({cell: count for cell, count in counts.items() if cell not in NO_VALUE})
         if not self.seen and counts.keys() - self.missing:
             self.seen = True
@@ -68,15 +75,18 @@ class Column:
                 self._check(values)
             elif self.kind is None:
                 self.kind = self._infer(values, notes) or "category"
+                if self.kind == "number" and _are_codes(values, cells):
+                    self.kind = "category"
             elif self.kind == "label" and not ("None" in counts and len(values) <= FEW_VALUES):
-                self.kind = "number" if self._infer(values, notes) == "number" else "label"
+                numeric = self._infer(values, notes) == "number" and not _are_codes(values, cells)
+                self.kind = "number" if numeric else "label"
         year_first = all(cell[:4].isdigit() for cell in values)
         if self.kind == "date" and self.day_first is None and not year_first:
             self._learn_date_order(cells.drop_duplicates())
 
     def _infer(self, values: Counter[str], notes: Notes) -> Kind | None:
         total = values.total()
-        if _are_codes(values) or not re.search(r"\d", "".join(values)):
+        if not re.search(r"\d", "".join(values)):
             return None
         for kind, test in (("number", is_number), ("date", is_date)):
             odd = [count for cell, count in values.items() if not test(cell)]
@@ -93,11 +103,11 @@ class Column:
                 return "number" if kind == "number" else "date"
             example = next(cell for cell in values if not test(cell))
             topic = f"Column {self.name!r} is read as text, as many cells are not {kind}s"
-            notes.add(topic, example=example, warning=False)
+            notes.add(topic, cell=example, warn=False)
         return None
 
     def _check(self, values: Counter[str]) -> None:
-        test = is_date if self.kind == "date" else is_number
+        test = (lambda x: is_date(x) or SERIAL.fullmatch(x)) if self.kind == "date" else is_number
         odd = [cell for cell in values.elements() if not test(cell) and cell.lower() not in TRUTH]
         if len(odd) > max(2, values.total() / 2):
             raise InputError(f"Column {self.name!r} should hold {self.kind}s, not {odd[0][:40]!r}.")
@@ -119,37 +129,38 @@ class Column:
             if self.kind == "date":
                 return cells.astype("datetime64[us]")
         codes, distinct = pd.factorize(cells)
-        text = [tidy(str(cell)) for cell in distinct.tolist()]
+        text = list(map(str, distinct.tolist()))
+        plain = (joined := "".join(text)).isascii() and "\0" not in joined
+        text = list(map(str.strip if plain else tidy, text))
         if self.kind in ("number", "date", None):
             values = self._dates(text) if self.kind == "date" else self._numbers(text)
             odd = [at for at in np.flatnonzero(values.isna()) if text[at] not in NO_VALUE]
             if odd:
                 topic = f"Column {self.name!r}: blanked cells that are not {self.kind or 'number'}s"
-                notes.add(topic, cells.index[np.isin(codes, odd)].tolist(), example=text[odd[0]])
+                notes.add(topic, cells.index[np.isin(codes, odd)].tolist(), text[odd[0]])
         else:
             values = self._words(text)
         return values.reindex(codes).set_axis(cells.index)
 
     def _words(self, text: list[str]) -> pd.Series:
-        known = set(self.categories)
-        words = [None if cell in self.missing and cell not in known else cell for cell in text]
-        alike = index_by_fold(known)
-        for at, word in enumerate(words if known else ()):
-            key = fold(word)
-            if word and len(alike.get(key, ())) == 1 and not GENOTYPE.fullmatch(key):
-                words[at] = alike[key][0]
-        return pd.Series(words, dtype=str)
+        words = pd.Series(text, dtype=str)
+        alike = index_by_fold(self.known)
+        spelled = {k: own[0] for k, own in alike.items() if not (own[1:] or GENOTYPE.fullmatch(k))}
+        if spelled:
+            words = pd.Series([spelled.get(fold(word), word) for word in text], dtype=str)
+        return words.mask(words.isin(self.missing.difference(self.known)))
 
     def _numbers(self, text: list[str]) -> pd.Series:
         mark = self.mark or "."
         values = np.full(len(text), np.nan)
         if mark == ".":
             values[:] = pd.to_numeric(np.array(text, dtype=object), errors="coerce")
-        for at in np.flatnonzero(np.isnan(values)):
+        for at in np.flatnonzero(np.isnan(values)).tolist():
             cell = text[at].removesuffix(self.unit)
             # "12,5" among points can mean only one thing, so the other mark is tried second.
-            readings = number(cell, mark), number(cell, ".,"[mark == "."]), TRUTH.get(cell.lower())
-            values[at] = next((value for value in readings if value is not None), np.nan)
+            if (value := number(cell, mark)) is None:
+                value = number(cell, ".,"[mark == "."])
+            values[at] = TRUTH.get(cell.lower(), np.nan) if value is None else value
         whole = np.all((np.abs(values) < 2**53) & (values == np.round(values)))
         return pd.Series(values.astype(np.int64) if whole else values)
 
@@ -163,12 +174,27 @@ class Column:
         dates = pd.to_datetime(
             pd.Series(iso, dtype=object), format="ISO8601", errors="coerce", utc=True
         )
-        return dates.dt.tz_convert(None).astype("datetime64[us]")
+        dates = dates.dt.tz_convert(None).astype("datetime64[us]")
+        days = {
+            at: float(text[at]) for at in dates.index[dates.isna()] if SERIAL.fullmatch(text[at])
+        }
+        serials = pd.to_datetime(pd.Series(days, dtype=float), unit="D", origin="1899-12-30")
+        return dates.fillna(serials.dt.round("s").astype(dates.dtype))
 
 
-def missing_cells(kind: Kind | None) -> frozenset[str]:
-    """The cells that mean nothing in a text column: a class or an id may be called NA."""
-    return BLANK if kind in ("label", "id", "group") else NOT_AVAILABLE
+def settle(columns: Sequence[Column], decimal: str | None) -> None:
+    """Decide what each column's own cells left open from the rest of the file."""
+    orders = {column.day_first for column in columns} - {None}
+    for column in columns:
+        column.mark = column.mark or decimal
+        if column.doubtful_date and len(orders) != 1:
+            line, cell = column.doubtful_date
+            raise InputError(
+                f"In column {column.name!r}, line {line}, {cell!r} could have the day or the "
+                "month first, and no other date settles it. Give --day-first or --month-first."
+            )
+        if column.doubtful_date:
+            (column.day_first,) = orders
 
 
 def _common_unit(values: Counter[str]) -> str:
@@ -178,10 +204,8 @@ def _common_unit(values: Counter[str]) -> str:
     return unit if count >= 0.8 * len(values) else ""
 
 
-def _are_codes(values: Counter[str]) -> bool:
+def _are_codes(values: Counter[str], cells: pd.Series) -> bool:
     """Whether digits would be lost as numbers. Months and hours (01, 02) recur, and are numbers."""
-    digits = [cell for cell in values if cell.isdigit()]
-    shortest = 2 if values.total() == len(values) else 3
-    return 2 * len(digits) > len(values) and any(
-        len(cell) > 15 or (cell[0] == "0" and len(cell) >= shortest) for cell in digits
-    )
+    code = rf"\n *(?:0\d{{{1 if values.total() == len(values) else 2},}}|\d{{16,}}) *\n"
+    mostly_digits = 2 * sum(map(str.isdigit, values)) > len(values)
+    return mostly_digits and bool(re.search(code, "\n".join(["", *map(str, cells.unique()), ""])))

@@ -15,7 +15,7 @@ from crsom.tables.cells import NO_VALUE, NOT_AVAILABLE, is_number, is_value
 from crsom.tables.layout import SEPARATORS, TOTAL, Layout, Row, find_layout, squeeze
 from crsom.tables.names import fold, unique_names
 from crsom.tables.notes import Notes
-from crsom.tables.sources import find_encoding, open_bytes
+from crsom.tables.sources import content_size, find_encoding, open_bytes
 
 SAMPLE_CHARACTERS = 1 << 16
 SAMPLE_LINES = 25
@@ -23,6 +23,7 @@ BLOCK_CHARACTERS = 1 << 23
 BLOCK_ROWS = 100_000
 RUN_CHARACTERS = 1 << 13
 LONGEST_LINE = 1 << 24
+NARROW = 200
 
 CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
 
@@ -39,7 +40,12 @@ class DelimitedFile:
         encoding: str | None,
         expected: Collection[str],
     ) -> None:
-        self.path, self.size = path, path.stat().st_size
+        sep = {"tab": "\t", "\\t": "\t", "space": " "}.get(sep or "", sep)
+        if sep and (len(sep) != 1 or not sep.isascii() or sep in '"\r\n'):
+            raise InputError(f"--sep takes one character, tab or space, not {sep!r}.")
+        if decimal not in (None, ".", ","):
+            raise InputError(f"--decimal takes a point or a comma, not {decimal!r}.")
+        self.path, self.size = path, content_size(path)
         self.encoding = encoding or find_encoding(path)
         self.layout = layout = find_layout(
             self._first_lines(header_row or 0), sep, decimal, header_row, expected
@@ -58,15 +64,12 @@ class DelimitedFile:
         self._most_words = max(len(cell.split()) for cell in first_column[:-3] or first_column)
         self._totals_are_data = sum(bool(TOTAL.fullmatch(cell)) for cell in first_column) > 1
         self._folded_header = [fold(cell) for cell in layout.header if cell]
-
-    def describe(self) -> dict[str, str]:
-        sep, line = self.layout.sep, self.layout.header_line
-        return {
-            "encoding": self.encoding,
-            "separator": SEPARATORS.get(sep, repr(sep)),
-            "decimal mark": "decimal commas" if self.decimal == "," else "decimal points",
-            "header": f"header on line {line}" if line else "no header",
-        }
+        self.traits = (
+            self.encoding,
+            SEPARATORS.get(layout.sep, repr(layout.sep)),
+            *["decimal commas"] * (self.decimal == ","),
+            f"header on line {layout.header_line}" if self.has_header else "no header",
+        )
 
     def plain_numbers(self) -> set[str]:
         """The columns that pandas may parse by itself: numbers, but not codes such as 007."""
@@ -74,17 +77,16 @@ class DelimitedFile:
         mark = re.escape(layout.decimal or ".")
         number = rf"(?!0\d+\n|\d{{16}})[+-]?\d*+(?:{mark}\d*+)?(?:[eE][+-]?\d+)?"
         plain = re.compile(rf"(?:(?:{number}|{'|'.join(map(re.escape, NO_VALUE))})\n)*+", re.ASCII)
-        return {
-            name
-            for name, at in zip(self.columns, layout.used, strict=True)
-            if layout.valued[at]
-            and layout.sep != layout.decimal
-            and plain.fullmatch("\n".join([*layout.sample[at], ""]))
-        }
+        # Long whole numbers may yet turn out to be codes, unless they are among very many columns.
+        code_like = re.compile(r"(?:\d{3,}\n|\n)+" if len(self.columns) <= NARROW else "")
+        samples = zip(self.columns, layout.used, strict=True)
+        texts = {n: "\n".join([*layout.sample[at], ""]) for n, at in samples if layout.valued[at]}
+        found = {n for n, t in texts.items() if plain.fullmatch(t) and not code_like.fullmatch(t)}
+        return set() if layout.sep == layout.decimal else found
 
     def blocks(
         self, text: Collection[str], notes: Notes, written: bool = False
-    ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame | None]]:
+    ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         """Yield each block with the `text` columns unparsed and, if asked, as it was written."""
         layout = self.layout
         names: list[str | int] = list(range(len(layout.header)))
@@ -111,9 +113,9 @@ class DelimitedFile:
             if len(block) != len(lines):
                 raise InputError(f"Quotes do not pair up between lines {lines[0]} and {lines[-1]}.")
             block.index = pd.Index(lines)
-            cells = None
+            cells = block
             if written:
-                cells = pd.read_csv(io.BytesIO(data), dtype=object, na_filter=False, **options)
+                cells = pd.read_csv(io.BytesIO(data), dtype=str, na_filter=False, **options)
                 cells = cells[self.columns].set_axis(block.index)
             if margins:
                 if outside := block.index[block[margins].notna().any(axis=1)].tolist():
@@ -176,7 +178,7 @@ class DelimitedFile:
             for at, line in enumerate(islice(file, layout.first_line - 1), 1):
                 if at != layout.header_line and line.strip(f'{sep}" \n'):
                     what = "units" if at > (layout.header_line or at) else "text above the table"
-                    notes.add(f"Skipped {what}", [at], warning=False)
+                    notes.add(f"Skipped {what}", [at], warn=False)
             at = layout.first_line
             while run := file.readlines(RUN_CHARACTERS):
                 run = list(map(squeeze, run)) if sep == " " else run
@@ -199,7 +201,7 @@ class DelimitedFile:
         width = len(self.layout.header)
         filled = [cell for cell in map(str.strip, row) if cell]
         if skipped := self._not_data(row, filled):
-            notes.add(f"Skipped {skipped}", [line], warning=skipped == "totals")
+            notes.add(f"Skipped {skipped}", [line], warn=skipped == "totals")
             return None
         if any(map(str.strip, row[width:])):
             raise InputError(
@@ -252,18 +254,18 @@ def _plain_test(layout: Layout) -> Callable[[list[str]], bool]:
     names = r"\W+".join(map(re.escape, [cell for cell in layout.header if cell][:2]))
     heading = re.compile(rf'\n[{escaped} "]*+(?i:{TOTAL.pattern}|{names or "(?!)"})')
     lone_cell = re.compile(rf'\n[^{escaped}\n]*+[{escaped} \t"]*+(?:\n|(?<!\n)\Z)')
-    two_numbers = re.compile(rf" (?<=\d ) *-?\d[\d.,]*?{escaped}")
+    two_numbers = re.compile(rf"[\n{escaped}] *+-?\d[\d{'.,'.replace(sep, '')}]*+ ++-?\d")
 
     def is_plain(lines: list[str]) -> bool:
         text = "".join(["\n", *lines])
+        # Without what is in quotes. A quote that is left open takes a line's end with it.
+        bare = "".join(text.split('"')[::2]).split("\n")[1:-1] if '"' in text else lines
+        gaps = " " in text and (sep * 2 in text or sep + "\n" in text)
         return not (
-            set(map(str.count, lines, repeat(sep))) != {len(layout.header) - 1}
-            or ('"' in text and any(line.count('"') % 2 for line in lines))
+            list(map(str.count, bare, repeat(sep))) != [len(layout.header) - 1] * len(lines)
             or heading.search(text)
             or lone_cell.search(text)
-            or (
-                " " in text and (sep * 2 in text or sep + "\n" in text) and two_numbers.search(text)
-            )
+            or (gaps and two_numbers.search(text))
         )
 
     return is_plain

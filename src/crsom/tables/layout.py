@@ -85,7 +85,7 @@ def find_layout(
     if header_row is None:
         header_line, first_line = _find_header(rows, valued, expected)
     elif header_row and header_row not in rows:
-        raise InputError(f"Line {header_row} is empty, so it cannot be the header (--header-row).")
+        raise InputError(f"Line {header_row} holds nothing to be the header (--header-row).")
     else:
         header_line, first_line = header_row or None, header_row + 1
     header = rows[header_line] if header_line else []

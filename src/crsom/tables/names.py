@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
+from functools import cached_property
 
 from crsom.core.errors import InputError
 from crsom.tables.cells import tidy
@@ -37,24 +38,28 @@ def unique_names(header: Sequence[str]) -> list[str]:
     return list(names)
 
 
-def match_column(name: str, columns: Iterable[str]) -> str | None:
-    """The one column called `name`, whatever its letter case and stray spaces, or None."""
-    wanted = fold(name)
-    alike = [column for column in columns if fold(column) == wanted]
-    if len(alike) > 1:
-        alike = [column for column in alike if column == name.strip()]
-    return alike[0] if alike else None
+class Names(list[str]):
+    """Columns or sheets, to be looked up whatever a name's letter case and stray spaces."""
 
+    @cached_property
+    def _alike(self) -> dict[str, list[str]]:
+        return index_by_fold(self)
 
-def find_column(name: str, columns: Sequence[str]) -> str:
-    """As `match_column`, but no match is an `InputError` that suggests the nearest names."""
-    if (found := match_column(name, columns)) is not None:
-        return found
-    nearest = get_close_matches(fold(name), map(fold, columns), n=1)
-    if alike := [repr(column) for column in columns if fold(column) in nearest]:
-        raise InputError(f"There is no column {name!r}. Did you mean {' or '.join(alike)}?")
-    listed = ", ".join(map(repr, columns[:20])) + (", …" if len(columns) > 20 else "")
-    raise InputError(f"There is no column {name!r}. The columns are {listed}.")
+    def match(self, name: str) -> str | None:
+        """The one that a user means by `name`, or None."""
+        alike = self._alike.get(fold(name), [])
+        return next((own for own in alike if len(alike) == 1 or own == name.strip()), None)
+
+    def find(self, name: str) -> str:
+        """As `match`, but no match is an `InputError` that suggests the nearest names."""
+        if found := self.match(name):
+            return found
+        nearest = get_close_matches(fold(name), self._alike, n=1)
+        listed = ", ".join(map(repr, self[:20])) + ", …" * (len(self) > 20)
+        hint = f"The columns are {listed}."
+        if nearest:
+            hint = f"Did you mean {' or '.join(map(repr, self._alike[nearest[0]]))}?"
+        raise InputError(f"There is no column {name!r}. {hint}")
 
 
 def index_by_fold(names: Iterable[str]) -> dict[str, list[str]]:

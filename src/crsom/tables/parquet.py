@@ -1,12 +1,13 @@
 """Parquet files, block by block."""
 
+import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import pandas as pd
 
 from crsom.core.errors import import_extra
-from crsom.tables.names import unique_names
+from crsom.tables.names import ROW_NAMES, unique_names
 from crsom.tables.notes import Notes
 
 BLOCK_CELLS = 1 << 21
@@ -16,35 +17,25 @@ BLOCK_ROWS = 100_000
 class ParquetFile:
     """A Parquet file, with the interface of `DelimitedFile`. Its rows count as lines."""
 
-    decimal = None
-    has_header = True
-    marks_missing_as_na = False
+    decimal, has_header, marks_missing_as_na, traits = None, True, False, ("Parquet",)
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._arrow = import_extra("pyarrow", "parquet")
         self._parquet = import_extra("pyarrow.parquet", "parquet")
-        self._schema = self._parquet.read_schema(path)
-        self.columns = unique_names(self._schema.names)
+        schema = self._parquet.read_schema(path)
+        self.columns = unique_names(
+            [n.replace("__index_level_0__", ROW_NAMES) for n in schema.names]
+        )
         self.size = 8 * len(self.columns) * self._parquet.read_metadata(path).num_rows
-        if "__index_level_0__" in self.columns:
-            self.columns[self.columns.index("__index_level_0__")] = unique_names([""])[0]
-
-    def describe(self) -> dict[str, str]:
-        return {"format": "Parquet"}
+        self._types = dict(zip(self.columns, map(str, schema.types), strict=True))
 
     def plain_numbers(self) -> set[str]:
-        types = self._arrow.types
-        return {
-            name
-            for name, held in zip(self.columns, self._schema.types, strict=True)
-            if types.is_integer(held) or types.is_floating(held)
-        }
+        return {name for name, held in self._types.items() if re.match("u?int|float|double", held)}
 
     def blocks(
         self, text: Collection[str], notes: Notes, written: bool = False
-    ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame | None]]:
-        """Yield each block with the `text` columns as text and, if asked, as it was stored."""
+    ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+        """Yield each block with the `text` columns as text and as it was stored."""
         size = min(BLOCK_ROWS, BLOCK_CELLS // len(self.columns) + 1)
         start = 1
         # Without a buffer size, a whole row group is held in memory at once.
@@ -59,4 +50,4 @@ class ParquetFile:
                         spelled = [None if cell is None else str(cell) for cell in cells]
                         block[name] = pd.Series(spelled, index, dtype=object)
                 stored = batch.to_pandas(ignore_metadata=True, types_mapper=pd.ArrowDtype)
-                yield block, stored.set_axis(index) if written else None
+                yield block, stored.set_axis(index)

@@ -1,12 +1,12 @@
 """A user's table as a DataFrame, in one call."""
 
 import warnings
+from typing import Any
 
 import pandas as pd
 
 from crsom.core.errors import DataWarning
 from crsom.core.files import PathLike
-from crsom.tables.columns import Kind
 from crsom.tables.file import Kinds, TableFile
 
 
@@ -54,19 +54,10 @@ def read_table(
     DataFrame of shape (n_rows, n_columns)
         Numbers, dates and text, under unique names. An unnamed first column is the index.
     """
-    table = TableFile(
-        path,
-        sep=sep,
-        decimal=decimal,
-        header_row=header_row,
-        sheet=sheet,
-        encoding=encoding,
-        day_first=day_first,
-    )
-    known: dict[str, Kind] = {**(kinds or {}), **({} if target is None else {target: "label"})}
-    with table:
-        frame = table.read(known, guess_labels=target is None)
-    for note in table.notes:
-        if note.warning:
-            warnings.warn(f"{table.name}: {note}", DataWarning, stacklevel=2)
+    layout: dict[str, Any] = {"sep": sep, "decimal": decimal, "header_row": header_row}
+    with TableFile(path, sheet=sheet, encoding=encoding, day_first=day_first, **layout) as table:
+        labels: Kinds = {} if target is None else {target: "label"}
+        frame = table.read({**(kinds or {}), **labels}, guess_labels=target is None)
+    for note in table.notes.sentences(only_warnings=True):
+        warnings.warn(f"{table.name}: {note}", DataWarning, stacklevel=2)
     return frame.set_index(table.row_names).rename_axis(None) if table.row_names else frame

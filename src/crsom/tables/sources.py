@@ -7,13 +7,12 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from functools import partial
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any
 
 from crsom.core.errors import InputError
 from crsom.tables.cells import decimal_mark
-from crsom.tables.names import match_column
+from crsom.tables.names import Names
 
 ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -23,20 +22,26 @@ SCAN_BYTES = 1 << 20
 
 def copy_stream(path: Path, copy: Path) -> None:
     """Save standard input or a pipe, which can be read only once."""
+    if path.is_dir():
+        raise InputError("It is a folder, not a file.")
     source = nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb")
     with source as stream, copy.open("wb") as file:
         shutil.copyfileobj(stream, file)
 
 
 @contextmanager
-def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+def open_bytes(path: Path) -> Iterator[Any]:
     """A file's content, unzipped if it is gzipped, whatever its name."""
     with path.open("rb") as file:
-        yield (
-            cast(IO[bytes], gzip.GzipFile(fileobj=file))
-            if file.peek(2)[:2] == b"\x1f\x8b"
-            else file
-        )
+        zipped = file.peek(2)[:2] == b"\x1f\x8b"
+        yield gzip.GzipFile(fileobj=file) if zipped else file
+
+
+def content_size(path: Path) -> int:
+    """The bytes of a file's content, judged by how far its start unzips."""
+    with open_bytes(path) as file:
+        ratio = len(file.read(SCAN_BYTES)) / max(getattr(file, "fileobj", file).tell(), 1)
+    return int(ratio * path.stat().st_size)
 
 
 def find_encoding(path: Path) -> str:
@@ -67,43 +72,39 @@ def find_encoding(path: Path) -> str:
 
 def sheet_to_text(
     path: Path, text: Path, sheet: str | int | None, decimal: str | None
-) -> tuple[str, list[str], str]:
-    """Write a sheet as tab-separated text; return its name, all the names and the decimal mark.
+) -> tuple[str, str]:
+    """Write a sheet as tab-separated text; return which sheet it is, and the decimal mark.
 
     The default is the visible sheet with the most cells, since notes often come before the data.
     """
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
     try:
         with open_bytes(path) as file:
             book = CalamineWorkbook.from_filelike(file)
-        load = partial(book.get_sheet_by_name, load_merged_cells=False)
-        names = book.sheet_names
-        if sheet is None:
-            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-            sheets = map(load, shown or names)
-            # A long column of notes should lose to a small table.
-            chosen = max(sheets, key=lambda each: each.height * (each.width - 0.9))
-        else:
+        names = Names(book.sheet_names)
+        tried = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        if sheet is not None:
             by_position = {str(position): name for position, name in enumerate(names, 1)}
-            if not (name := match_column(str(sheet), names) or by_position.get(str(sheet))):
+            if not (name := names.match(str(sheet)) or by_position.get(str(sheet))):
                 raise InputError(f"It has no sheet {sheet!r} (--sheet). Its sheets are {names}.")
-            chosen = load(name)
-        rows = chosen.to_python(skip_empty_area=False)
+            tried = [name]
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in tried or names)
+        # A long column of notes should lose to a small table.
+        chosen = max(sheets, key=lambda each: each.height * (each.width - 0.9))
+        rows = chosen.to_python(skip_empty_area=False, preserve_errors=True)
     except CalamineError as error:
         raise InputError(f"It is a damaged workbook, or an archive ({error}).") from error
     typed_as_text = (cell for row in rows[:1000] for cell in row if isinstance(cell, str))
     mark = decimal or decimal_mark(typed_as_text) or "."
 
     def spell(cell: Any) -> Any:
-        if not isinstance(cell, float):
-            return cell
-        return repr(cell).removesuffix(".0").replace(".", mark)
+        if isinstance(cell, float):
+            return repr(cell).removesuffix(".0").replace(".", mark)
+        if isinstance(cell, str):  # on one line, so that a line's number is the sheet's row number
+            return re.sub("[\r\n]+", " ", cell)
+        return cell.value if isinstance(cell, CellError) else cell
 
     with text.open("w", encoding="utf-8", newline="") as out:
-        # One line a row, so that a message's line number is the sheet's row number.
-        flat = (
-            [re.sub("[\r\n]+", " ", c) if type(c) is str else spell(c) for c in r] for r in rows
-        )
-        csv.writer(out, delimiter="\t", lineterminator="\n").writerows(flat)
-    return chosen.name, names, mark
+        csv.writer(out, delimiter="\t", lineterminator="\n").writerows(map(spell, r) for r in rows)
+    return f"sheet {chosen.name!r}" + f" of {len(names)}" * (len(names) > 1), mark

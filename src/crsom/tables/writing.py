@@ -42,11 +42,8 @@ def write_table(chunks: pd.DataFrame | Iterable[pd.DataFrame], path: PathLike) -
 
 
 def _defuse(cell: object) -> object:
-    return (
-        f"'{cell}"
-        if isinstance(cell, str) and FORMULA.match("\0" + cell.replace("\0", ""))
-        else cell
-    )
+    runs = isinstance(cell, str) and FORMULA.match("\0" + cell.replace("\0", ""))
+    return f"'{cell}" if runs else cell
 
 
 def _write_text(chunks: Iterable[pd.DataFrame], file: BinaryIO | BufferedIOBase, sep: str) -> None:

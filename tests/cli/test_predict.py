@@ -1,0 +1,102 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from crsom import MapClassifier, MapRegressor
+
+NEW = ["predicted", "confidence", "map_x", "map_y", "novelty"]
+
+
+@pytest.fixture
+def model(crsom, table):
+    fitted = MapClassifier((4, 4), epochs=30, random_state=0)
+    fitted.fit(table.drop(columns="tree"), table.tree).save("m.crsom")
+    return fitted
+
+
+def written(run):
+    assert run.status == 0, run.err
+    return pd.read_csv(io.StringIO(run.out), dtype=str, keep_default_na=False)
+
+
+def test_chunks_keep_the_users_rows_and_get_the_models_answers(crsom, model, table, monkeypatch):
+    monkeypatch.setattr("crsom.tables.delimited.BLOCK_ROWS", 25)
+    monkeypatch.setattr("crsom.tables.delimited.RUN_CHARACTERS", 1)
+    theirs = table.assign(site=table.site.str.upper(), code="007").rename(columns=str.title)
+    theirs.iloc[:, ::-1].to_csv("new.csv", sep=";", decimal=",", index=False)
+    found = written(crsom("predict", "m.crsom", "new.csv"))
+    pd.testing.assert_frame_equal(found.iloc[:, :5], pd.read_csv("new.csv", sep=";", dtype=str))
+    assert list(found)[5:] == NEW
+    assert list(found.predicted) == list(model.predict(table))
+    wanted = [
+        model.predict_proba(table).max(axis=1),
+        *model.transform(table).T,
+        model.novelty(table),
+    ]
+    np.testing.assert_allclose(found[NEW[1:]].astype(float).T, wanted, atol=1e-4)
+
+
+def test_a_users_column_called_predicted_survives(crsom, model, table):
+    table.assign(Predicted="mine").to_csv("new.csv", index=False)
+    run = crsom("predict", "m.crsom", "new.csv", "--probabilities")
+    found = written(run)
+    assert set(found.Predicted) == {"mine"}
+    assert list(found.predicted_2) == list(model.predict(table))
+    assert list(found)[-3:] == ["p_ash", "p_elm", "p_oak"]
+    assert run.err.count("'predicted_2'") == 1
+
+
+def test_odd_cells_are_kept_and_named(crsom, model):
+    Path("new.csv").write_text("length,mass,site,remark\n1,oops,west,=1+1\n2,3,east,\n,,east,x\n")
+    run = crsom("predict", "m.crsom", "new.csv")
+    assert written(run).iloc[0, :4].tolist() == ["1", "oops", "west", "'=1+1"]
+    assert "'oops': line 2" in run.err
+    assert "does not know in 1 row, such as 'west'" in run.err
+
+
+def test_the_report_shows_drift_on_a_bounded_sample(crsom, model, table, monkeypatch):
+    monkeypatch.setattr("crsom.analysis.predictions._SAMPLE_ROWS", 50)
+    table.assign(mass=table.mass + 30, length=-20).to_csv("new.csv", index=False)
+    run = crsom("predict", "m.crsom", "new.csv", "--out", "out.csv", "--report", "new.html")
+    assert len(pd.read_csv("out.csv")) == 120
+    page = Path("new.html").read_text()
+    assert "a sample of 50 rows" in page
+    assert "Their drift" in page
+    assert "look like" not in run.err
+
+
+def test_true_labels_give_a_score(crsom, model, table):
+    new = table[::2]
+    new.assign(tree=new.tree.str.title()).to_csv("new.csv", index=False)
+    run = crsom("predict", "m.crsom", "new.csv", "--target", "TREE")
+    assert f"{np.mean(model.predict(new) == new.tree):.0%} held-out accuracy" in run.err
+
+
+def test_a_model_of_arrays_takes_columns_in_order(crsom, table):
+    X = table[["length", "mass"]].to_numpy()
+    model = MapRegressor((4, 4), epochs=5, random_state=0).fit(X, 2 * X)
+    model.save("m.crsom")
+    table[["length", "mass"]].to_csv("new.csv", index=False)
+    found = written(crsom("predict", "m.crsom", "new.csv"))
+    np.testing.assert_allclose(
+        found[["predicted_1", "predicted_2"]].astype(float), model.predict(X)
+    )
+    table.to_csv("new.csv", index=False)
+    assert "2 columns without names" in crsom("predict", "m.crsom", "new.csv").error
+
+
+def test_a_late_fault_leaves_the_old_output_whole(crsom, model, table, monkeypatch):
+    monkeypatch.setattr("crsom.tables.delimited.BLOCK_ROWS", 25)
+    monkeypatch.setattr("crsom.tables.delimited.RUN_CHARACTERS", 1)
+    Path("new.csv").write_text(table.to_csv(index=False) + "1,2,3,4,5,6\n")
+    Path("out.csv").write_text("old")
+    assert "Line 122" in crsom("predict", "m.crsom", "new.csv", "--out", "out.csv").error
+    assert Path("out.csv").read_text() == "old"
+
+
+def test_a_missing_column_is_named(crsom, model, table):
+    table.rename(columns={"mass": "mas"}).to_csv("new.csv", index=False)
+    assert "'mass'. Did you mean 'mas'" in crsom("predict", "m.crsom", "new.csv").error
