@@ -12,13 +12,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from crsom.core.cluster import over_blocks
+from crsom.core.columns import precision
 from crsom.core.encoding import Encoding
 from crsom.core.errors import InputError
 from crsom.core.files import PathLike
 from crsom.core.grid import Grid
 from crsom.core.modelfile import write_model
 from crsom.core.monitor import Monitor, Snapshot, progress_bar
-from crsom.core.rows import Rows, sample_size, spread_over
+from crsom.core.rows import Rows, is_distributed, sample_size, spread_over
 from crsom.core.search import Search
 from crsom.core.settings import check_number
 from crsom.core.threads import in_order, serial_blas
@@ -207,6 +209,11 @@ class MapEstimator(TransformerMixin, BaseEstimator, ABC):
 
     def _blocks(self, X: Any, compute: Callable[[np.ndarray], Any]) -> Any:
         """Join what `compute` gives (an array, or a tuple of them) for each block's features."""
+        if is_distributed(X):
+            check_is_fitted(self)
+            dtype = precision(set(X.dtypes) if hasattr(X, "columns") else [X.dtype])
+            example = compute(np.zeros((1, self.encoding_.width), dtype))
+            return over_blocks(X, lambda block: self._blocks(block, compute), example)
         rows = self._rows(X)
         if len(rows) == 1:  # too little work for BLAS to thread, so spare the cost of limiting it
             return compute(self.encoding_.encode(rows, slice(0, 1)))
@@ -252,8 +259,7 @@ class MapEstimator(TransformerMixin, BaseEstimator, ABC):
                 snapshot.model.unit_hits_ = self.unit_hits_
                 snapshot.model.distances_ = self.distances_
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__ = before
             raise
 
     def _settle(self, rows: Rows, *, resume: bool) -> None:

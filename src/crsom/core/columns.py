@@ -72,7 +72,7 @@ def _read_kind(column: pd.Series, name: str) -> tuple[str, list[str]]:
     return "category", sorted(kept.index)
 
 
-def _precision(dtypes: Collection[Any]) -> type:
+def precision(dtypes: Collection[Any]) -> type:
     """float32 if it holds every column exactly, else float64."""
     small = all(isinstance(d, np.dtype) and np.can_cast(d, np.float32) for d in dtypes)
     return np.float32 if small else np.float64
@@ -134,7 +134,7 @@ class Columns:
         model, so they need not be there.
         """
         if isinstance(block, np.ndarray) and self._all_numbers:
-            return block.astype(_precision([block.dtype]), copy=False)
+            return block.astype(precision([block.dtype]), copy=False)
         frame = block if isinstance(block, pd.DataFrame) else pd.DataFrame(block)
         found = self._find(names, spare)
         dtypes = frame.dtypes.tolist()
@@ -145,7 +145,7 @@ class Columns:
         ]
         sources = [found[slot] for slot in plain]
         dated = "date" in self.kinds
-        dtype = np.float64 if dated else _precision({dtypes[at] for at in sources} or {float})
+        dtype = np.float64 if dated else precision({dtypes[at] for at in sources} or {float})
         numbers = frame if sources == list(range(len(dtypes))) else frame.take(sources, axis=1)
         if len(plain) == len(found):
             return numbers.to_numpy(dtype, na_value=np.nan)

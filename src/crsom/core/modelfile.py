@@ -22,6 +22,7 @@ from crsom.core.scaling import Scaling
 
 FORMAT_VERSION = 1
 _HEADER = "model.json"
+_CONTAINERS = {"dict": dict, "tuple": tuple}
 _PARTS = {part.__name__: part for part in (Columns, Encoding, Grid, Scaling)}
 
 
@@ -61,7 +62,7 @@ def _unpack(packed: Any, archive: zipfile.ZipFile) -> Any:
     content = _unpack(content, archive)
     if tag in _PARTS:
         return _PARTS[tag](**content)
-    return {"dict": dict, "tuple": tuple, "labels": lambda x: np.array(x, object)}[tag](content)
+    return np.array(content, object) if tag == "labels" else _CONTAINERS[tag](content)
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:

@@ -45,6 +45,11 @@ class Monitor:
         self._epochs_before = history["epoch"][-1] if history.get("epoch") else 0.0
         self.snapshots: list[Snapshot] = []
 
+    @property
+    def passes(self) -> float:
+        """The epochs recorded in this round of training."""
+        return self._history["epoch"][-1] - self._epochs_before if self._history else 0.0
+
     def restart(self) -> None:
         """Forget a training run that has been given up for a fresh one."""
         self._history.clear()

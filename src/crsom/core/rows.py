@@ -1,7 +1,7 @@
 """One way to read blocks of rows from an array, a memory map, a sparse matrix or a DataFrame."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,17 @@ from crsom.core.limits import within_limit
 
 Index = slice | np.ndarray
 #: Rows in memory: an array of numbers, or a DataFrame of anything.
-Block = np.ndarray | pd.DataFrame
+Block: TypeAlias = np.ndarray | pd.DataFrame
 
 _BLOCK_CELLS = 1 << 20
 _BLOCK_ROWS = (16, 16_384)
 _SAMPLE_CELLS = 1 << 22
 _SAMPLE_ROWS = (256, 20_000)
+
+
+def is_distributed(table: Any) -> bool:
+    """Whether `table` is a Dask collection."""
+    return hasattr(type(table), "__dask_graph__")
 
 
 def spread_over(count: int, most: int) -> np.ndarray:
@@ -59,6 +64,11 @@ class Rows:
             if table.empty:
                 raise InputError("The table is empty: {} rows, {} columns.".format(*table.shape))
             rows = cls(table, table.columns)
+        elif is_distributed(table):
+            raise InputError(
+                "Only a fresh fit of MapClassifier, MapRegressor or the batch SOM trains on a Dask "
+                "table. For anything else, pass a part of it that is in memory."
+            )
         elif hasattr(table, "to_pandas"):  # Polars and Arrow
             return cls.of(table.to_pandas())
         else:

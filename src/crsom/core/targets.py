@@ -15,9 +15,13 @@ from crsom.core.limits import within_limit
 UNLABELLED = -1
 
 
-def _check_length(y: Any, n_rows: int) -> None:
+def require_target(y: Any) -> None:
     if y is None:
         raise InputError("This model requires y to be passed, but the target y is None.")
+
+
+def _check_length(y: Any, n_rows: int) -> None:
+    require_target(y)
     length = len(y) if hasattr(y, "__len__") else len(np.asarray(y))
     if length != n_rows:
         raise InputError(f"X and y have inconsistent numbers of samples: {n_rows} and {length}.")
@@ -70,9 +74,18 @@ def read_labels(
 def read_values(y: Any, n_rows: int) -> np.ndarray:
     """Targets as floats of shape (n,) or (n, outputs); NaN marks a missing one."""
     _check_length(y, n_rows)
-    values = check_array(
+    return check_array(
         y, ensure_2d=False, dtype=np.float64, ensure_all_finite="allow-nan", input_name="y"
     )
-    if np.isnan(values).all(axis=0).any():
-        raise InputError("The target has no values: input y contains NaN alone.")
-    return values
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    """(n,): the rows' weights; all 1 if none are given."""
+    if sample_weight is None:
+        return np.ones(n_rows, np.float32)
+    weights = np.asarray(sample_weight, np.float64)
+    if weights.shape != (n_rows,):
+        raise InputError(f"sample_weight has shape {weights.shape}; expected ({n_rows},).")
+    if not np.isfinite(weights).all() or (weights < 0).any():
+        raise InputError("Sample weights must be finite, and not negative.")
+    return weights

@@ -21,7 +21,7 @@ class _SerialBlas:
     """
 
     def __init__(self) -> None:
-        self._blas = None
+        self._blas: ThreadpoolController | None = None
         self._limit = ExitStack()
         self._callers = 0
         self._allowed = 1
@@ -37,7 +37,7 @@ class _SerialBlas:
         with self._lock:
             if self._callers == 0:
                 blas = self._blas or ThreadpoolController().select(user_api="blas")
-                self._blas = blas  # type: ignore[assignment]
+                self._blas = blas
                 counts = [library["num_threads"] for library in blas.info()]
                 self._allowed = min(counts, default=os.cpu_count() or 1)
                 self._limit.enter_context(blas.limit(limits=1))

@@ -3,20 +3,15 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from crsom.core.base import ClassPredictor
 from crsom.core.columns import listing
 from crsom.core.errors import InputError
 from crsom.core.settings import check_number
 from crsom.core.targets import UNLABELLED, read_labels
-from crsom.mapnet.contexts import Classes
+from crsom.mapnet.classes import Classes, class_shares
 from crsom.mapnet.estimator import MapNetwork
-from crsom.mapnet.inputs import Weights
-from crsom.mapnet.network import SKETCH_WEIGHT, Network
-
-# A rarer class is drawn this often in training, or it would get no territory. The probabilities
-# are then corrected back.
-_RAREST_DRAWN = 0.02
 
 
 class MapClassifier(ClassPredictor, MapNetwork):
@@ -47,7 +42,6 @@ class MapClassifier(ClassPredictor, MapNetwork):
 
     #: The summed sample weight of each class.
     class_counts_: np.ndarray
-    #: (2, classes): each class's share of the rows drawn in training, and its weighted share.
     class_shares_: np.ndarray
 
     def __init__(
@@ -94,9 +88,7 @@ class MapClassifier(ClassPredictor, MapNetwork):
     def unit_proba_(self) -> np.ndarray:
         return self._finish(self.weights_["table"].astype(np.float64))
 
-    def _read_targets(
-        self, y: Any, weights: np.ndarray, *, resume: bool, classes: Any = None
-    ) -> np.ndarray:
+    def _learn_target(self, y: Any, weights: np.ndarray, resume: bool, classes: Any = None) -> int:
         check_number("compactness", self.compactness, 0, 1)
         if resume and classes is not None and set(classes) != set(self.classes_):
             raise InputError(f"classes must stay {listing(self.classes_.tolist())}, as at first.")
@@ -104,52 +96,34 @@ class MapClassifier(ClassPredictor, MapNetwork):
         self.classes_, codes = read_labels(y, len(weights), known, self.unlabelled)
         counts = np.bincount(codes - UNLABELLED, weights, len(self.classes_) + 1)[1:]
         self.class_counts_ = counts + self.class_counts_ if resume else counts
-        expected = self.class_counts_ * self._class_weights()
-        if not expected.any():
-            raise InputError("No labelled row has a weight above zero in any class.")
-        expected = np.maximum(expected / expected.sum(), 1e-9)
-        drawn = np.where(self.class_counts_ > 0, np.maximum(expected, _RAREST_DRAWN), expected)
-        self.class_shares_ = np.array([drawn / drawn.sum(), expected])
-        return codes
+        class_weights = self._class_weights()
+        if not self.class_counts_ @ class_weights:
+            raise InputError("No class has a labelled row with a weight above zero.")
+        self.class_shares_ = class_shares(self.class_counts_, class_weights)
+        return len(self.classes_)
 
     def _class_weights(self) -> np.ndarray:
-        given, classes = self.class_weight, self.classes_.tolist()
+        given, classes = self.class_weight or {}, self.classes_.tolist()
         if given == "balanced":
             return 1 / np.maximum(self.class_counts_, 1e-300)
-        if not isinstance(given, dict | None):
+        if not isinstance(given, dict):
             raise InputError(f'class_weight must be None, "balanced" or a dict, not {given!r}.')
-        for label, weight in (given or {}).items():
+        for label, weight in given.items():
             check_number(f"The weight of class {label!r}", weight)
-            if label not in classes and not set(classes) <= set(given or ()):
-                raise InputError(
-                    f"class_weight names {label!r}; the classes are {listing(classes)}."
-                )
-        return np.array([(given or {}).get(label, 1.0) for label in classes])
+        # A fold may lack a class, so a stray label is a mistake only if it leaves a class out.
+        if set(given) - set(classes) and set(classes) - set(given):
+            raise InputError(
+                f"class_weight has {listing(given)}; the classes are {listing(classes)}."
+            )
+        return np.array([given.get(label, 1.0) for label in classes])
 
-    def _rescaled(self, targets: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        """`weights`, scaled class by class so that the classes have these `shares`."""
-        counts = self.class_counts_
-        factors = np.append(shares * counts.sum() / np.where(counts > 0, counts, np.inf), 1)
-        return weights * factors.astype(weights.dtype)[targets]
+    def _encode_target(self, y: Any, n_rows: int) -> np.ndarray:
+        return read_labels(y, n_rows, self.classes_, self.unlabelled)[1]
 
-    def _draw_weights(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return super()._draw_weights(
-            targets, self._rescaled(targets, weights, self.class_shares_[0])
-        )
-
-    def _worth(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return self._rescaled(targets, weights, self.class_shares_[1])
-
-    def _strata(self, targets: np.ndarray) -> np.ndarray:
-        return targets
-
-    def _start_values(self) -> np.ndarray:
-        return np.log(np.maximum(self.class_shares_[0], 1e-2))
+    @staticmethod
+    def _digest(y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        totals = pd.Series(weights, dtype=float).groupby(y.ravel(), sort=False).sum()
+        return totals.index.to_numpy(object), totals.to_numpy()
 
     def _context(self) -> Classes:
-        return Classes(self.class_shares_, self.compactness, vars(self).get("geometry_"))
-
-    def _network(self, weights: Weights) -> Network:
-        # The sketch spreads a class out, and compactness draws it in.
-        sketch_weight = SKETCH_WEIGHT * (1 - self.compactness)
-        return Network(weights, self.geometry_, self._context(), sketch_weight)
+        return Classes(self.class_shares_, self.geometry_, self.compactness)

@@ -1,5 +1,6 @@
-"""What the classifier and the regressor share: fitting, going on, and following a stream."""
+"""What the classifier and the regressor share: the ways to train them, and their outputs."""
 
+import copy
 from abc import abstractmethod
 from dataclasses import asdict, replace
 from typing import Any, Self
@@ -7,35 +8,28 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
+from crsom.core import cluster
 from crsom.core.base import MapPredictor
-from crsom.core.columns import Columns
-from crsom.core.encoding import Encoding, Features
+from crsom.core.encoding import Encoding
 from crsom.core.errors import InputError
 from crsom.core.grid import Grid
 from crsom.core.monitor import Monitor
-from crsom.core.rows import Rows
+from crsom.core.rows import Rows, is_distributed
 from crsom.core.settings import check_number, generator
-from crsom.core.split import bundles, hold_out, row_keys
-from crsom.mapnet import layer
-from crsom.mapnet.contexts import Context
+from crsom.core.targets import read_weights, require_target
+from crsom.mapnet import layer, replicas
+from crsom.mapnet.context import Context
 from crsom.mapnet.examples import Examples
+from crsom.mapnet.fitting import Fitting, Table
 from crsom.mapnet.importance import importances
 from crsom.mapnet.inputs import Weights
 from crsom.mapnet.network import Network
 from crsom.mapnet.recipe import Recipe, auto_side
-from crsom.mapnet.selection import Judge
-from crsom.mapnet.stream import Stream
+from crsom.mapnet.selection import Choice
+from crsom.mapnet.stream import STREAM_ROWS, Stream
 from crsom.mapnet.trainer import ORDERED, Trainer
 
-# With more labelled rows than this, the flexible trial is worth keeping rather than repeating.
-_SMALL_TABLE = 2_000
-_MOST_HELD_OUT = 3_000
-_FEWEST_HELD_OUT = 5
-# The trials are judged at this share of their training; the rest of it then takes in every row.
-_JUDGED = 0.85
-_NEGLIGIBLE = 0.1
-# A stream's network is sized for at least this many rows, however few come first.
-_STREAM_ROWS = 5_000
+_FEWEST_REFIT_STEPS = 120
 
 
 class MapNetwork(MapPredictor):
@@ -57,6 +51,8 @@ class MapNetwork(MapPredictor):
         From 0, if held-out rows called for a flexible encoder, to 1 for a nearly linear one.
     temperature_ : float
         How far the outputs are trusted, from 0 (not at all) through 1 (as they are).
+    recipe_ : dict
+        The sizes and rates that were derived from the table.
     """
 
     encoder: Any
@@ -67,33 +63,24 @@ class MapNetwork(MapPredictor):
     temperature_: float
     recipe_: dict[str, Any]
 
-    _chosen: tuple[Recipe, float, float] | None = None
+    _chosen: tuple[Recipe, Choice] | None = None
     _stream: Stream | None = None
 
     @abstractmethod
-    def _context(self) -> Context:
-        """The context of the targets that were read last."""
+    def _learn_target(self, y: Any, weights: np.ndarray, resume: bool, classes: Any = None) -> int:
+        """Take note of what `y` holds, and return the number of outputs."""
 
     @abstractmethod
-    def _read_targets(
-        self, y: Any, weights: np.ndarray, *, resume: bool, classes: Any = None
-    ) -> np.ndarray:
-        """Take note of `y`, and return it as the context's targets."""
+    def _encode_target(self, y: Any, n_rows: int) -> np.ndarray:
+        """`y` as the context's targets."""
+
+    @staticmethod
+    @abstractmethod
+    def _digest(y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A few weighted targets from which `_learn_target` learns the same as from all of `y`."""
 
     @abstractmethod
-    def _start_values(self) -> np.ndarray:
-        """(outputs,): the values of a unit that knows nothing."""
-
-    def _draw_weights(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """How often each row is drawn. Rows without a target fill at most half of a batch."""
-        known = self._context().known(targets)
-        labelled, unlabelled = weights[known].sum(), weights[~known].sum()
-        if unlabelled > labelled > 0:
-            return np.where(known, weights, weights * (labelled / unlabelled))
-        return weights
-
-    def _strata(self, targets: np.ndarray) -> np.ndarray:
-        return self._context().known(targets).astype(np.int8)
+    def _context(self) -> Context: ...
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train the map.
@@ -101,7 +88,8 @@ class MapNetwork(MapPredictor):
         Parameters
         ----------
         X : array, memory map, sparse matrix or DataFrame of shape (n, columns)
-            A DataFrame may be raw: text, booleans, dates and missing values are all handled.
+            A DataFrame may be raw: text, booleans, dates and missing values are all handled. A
+            Dask array or DataFrame is trained on where it is.
         y : array of shape (n,), or (n, outputs) for regression
             Rows whose target is missing still shape the map.
         sample_weight : array of shape (n,), optional
@@ -109,190 +97,173 @@ class MapNetwork(MapPredictor):
             Rows of one group, such as a patient, stay on one side of the inner split.
         """
         resume = self.warm_start and self.__sklearn_is_fitted__()
-        rows = self._rows(X) if resume else Rows.of(X)
         with self._training(resume=resume) as monitor:
-            self._stream, rng = None, generator(self.random_state)
-            weights = _read_weights(sample_weight, len(rows))
-            targets = self._read_targets(y, weights, resume=resume)
+            self._stream = None
+            if is_distributed(X) and not resume:
+                self._fit_on_cluster(cluster.Partitions.of(X), y, sample_weight, groups, monitor)
+                return self
+            table, fitting = self._prepare(X, y, sample_weight, resume)
             if resume:
-                examples = self._examples(rows, targets, weights, self.encoding_.woken(rows))
-                recipe = replace(Recipe(**self.recipe_), steps=self._recipe(examples).steps)
-                trainer = Trainer(self._network(self.weights_), self._timed(recipe, rows), rng)
-                steps = None if self.epochs == "auto" else trainer.recipe.steps
+                examples = fitting.examples(table, self.encoding_)
+                steps = fitting.recipe(examples, self.restraint_).steps
+                trainer = Trainer(self._network, Recipe(**self.recipe_), fitting.rng)
                 trainer.run(examples, ORDERED, steps=steps, monitor=monitor)
+            elif self._chosen:
+                recipe, (self.restraint_, self.temperature_) = self._chosen
+                examples = fitting.examples(table, Encoding.learn(table.rows, self.scale))
+                fitting.begin(examples, recipe).run(examples, monitor=monitor)
             else:
-                examples = self._select_and_train(rows, targets, weights, groups, rng, monitor)
-            self._conclude(examples, rng, monitor, resume=resume)
-        return self
-
-    def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
-        resume = self.__sklearn_is_fitted__()
-        rows = self._rows(X) if resume else Rows.of(X)
-        with self._training(resume=resume) as monitor:
-            weights = _read_weights(sample_weight, len(rows))
-            targets = self._read_targets(y, weights, resume=resume, classes=classes)
-            encoding = self.encoding_.woken(rows) if resume else Encoding.learn(rows, self.scale)
-            examples = self._examples(rows, targets, weights, encoding)
-            rng = self._stream.trainer.rng if self._stream else generator(self.random_state)
-            if not resume:
-                encoding.announce(len(rows))
-                size = max(len(rows), _STREAM_ROWS)
-                self._set_grid(size)
-                self.restraint_, self.temperature_ = 0.0, 1.0
-                recipe = Recipe.flexible(size, size, encoding.width, self._widths())
-                recipe = replace(recipe, steps=self._recipe(examples).steps)
-                self._begin(examples, self._timed(recipe, rows), rng).run(examples, monitor=monitor)
-            network = self._network(self.weights_)
-            self._stream = self._stream or Stream(Trainer(network, Recipe(**self.recipe_), rng))
-            if resume:
-                self.temperature_ = self._stream.retemper(network, examples, self.temperature_)
-                self._stream.learn(network, examples, self.epochs, monitor)
-            self._stream.remember(examples)
-            self._conclude(examples, rng, monitor, resume=resume)
+                examples, choice = fitting.train(table._replace(groups=groups), monitor)
+                self.restraint_, self.temperature_ = choice
+            self._conclude(examples, fitting.rng, resume)
+            monitor.reach(1.0)
         return self
 
     def refitter(self) -> Self:
         """An unfitted copy for quick cross-validation: it reuses this model's choices."""
         recipe = Recipe(**self.recipe_)
-        recipe = replace(recipe, steps=max(min(recipe.steps, 120), recipe.steps // 3))
-        copy = clone(self).set_params(epochs="auto", snapshots=0, verbose=False)
-        copy._chosen = recipe, self.restraint_, self.temperature_
-        return copy
+        steps = max(min(recipe.steps, _FEWEST_REFIT_STEPS), recipe.steps // 3)
+        quick = clone(self).set_params(snapshots=0, verbose=False)
+        quick._chosen = replace(recipe, steps=steps), Choice(self.restraint_, self.temperature_)
+        return quick
 
-    def _select_and_train(
-        self,
-        rows: Rows,
-        targets: np.ndarray,
-        weights: np.ndarray,
-        groups: Any,
-        rng: np.random.Generator,
-        monitor: Monitor,
-    ) -> Examples:
-        """Try both recipes on part of the rows, judge them on the rest, then train on all."""
-        self._set_grid(len(rows))
-        self.restraint_, self.temperature_ = self._chosen[1:] if self._chosen else (0.0, 1.0)
-        held = np.zeros(len(rows), bool)
-        if not self._chosen:
-            held = self._hold_out(rows, targets, groups, rng)
-        judged = np.flatnonzero(held & self._context().known(targets) & (weights > 0))
-        if len(judged) >= _FEWEST_HELD_OUT and weights[~held].any():
-            inner = Encoding.learn(rows.subset(np.flatnonzero(~held)), self.scale)
-            examples = self._examples(rows, targets, weights, inner)
-            trial, outputs = examples.without(held), []
-            flexible = self._recipe(trial)
-            for recipe, watcher in (flexible.restrained(1), None), (flexible, monitor):
-                trainer = self._begin(trial, recipe, rng)
-                passes = trainer.run(trial, stop=_JUDGED, monitor=watcher)
-                outputs.insert(0, examples.outputs(trainer.network.outputs, judged))
-            judge = Judge(self._context(), targets[judged], self._worth(targets, weights)[judged])
-            restraint, temperatures = judge.blend(outputs)
-            if held.mean() < 0.2 and restraint < _NEGLIGIBLE:
-                self.temperature_ = temperatures[0]
-                inner.announce(len(rows))
-                trainer.run(examples, _JUDGED, monitor=monitor, passes=passes)
-                return examples
-            self.restraint_ = restraint
-            self.temperature_ = float(np.interp(restraint, [0, 1], temperatures))
-            monitor.restart()
-            del examples, trial
-        examples = self._examples(rows, targets, weights, Encoding.learn(rows, self.scale))
-        self.encoding_.announce(len(rows))
-        recipe = self._timed(self._recipe(examples).restrained(self.restraint_), rows)
-        self._begin(examples, self._chosen[0] if self._chosen else recipe, rng).run(
-            examples, monitor=monitor
-        )
-        return examples
+    def _take_weights(self, weights: Weights, X: Any, y: Any, classes: Any = None) -> Self:
+        """Become the map, with no encoder, that was trained elsewhere on the rows X and y."""
+        with self._training(resume=False):
+            table, fitting = self._prepare(X, y, None, False, classes)
+            self.encoding_, self.weights_ = Encoding.learn(table.rows, self.scale), weights
+            examples = fitting.examples(table, self.encoding_)
+            self.recipe_ = asdict(fitting.recipe(examples))
+            self._conclude(examples, fitting.rng, False)
+        return self
 
-    def _hold_out(
-        self, rows: Rows, targets: np.ndarray, groups: Any, rng: np.random.Generator
-    ) -> np.ndarray:
-        labelled = np.count_nonzero(self._context().known(targets))
-        share = 1 / 3 if labelled <= _SMALL_TABLE else min(0.12, _MOST_HELD_OUT / labelled)
-        ignored = sorted(set(range(rows.width)) - set(Columns.learn(rows).order))
-        return hold_out(bundles(row_keys(rows, ignored), groups), self._strata(targets), share, rng)
+    def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
+        resume = self.__sklearn_is_fitted__()
+        with self._training(resume=resume) as monitor:
+            table, fitting = self._prepare(X, y, sample_weight, resume, classes, STREAM_ROWS)
+            encoding = self.encoding_ if resume else Encoding.learn(table.rows, self.scale)
+            examples = fitting.examples(table, encoding)
+            if resume:
+                stream = self._stream or Stream(self._network, Recipe(**self.recipe_), fitting.rng)
+                self.temperature_ = stream.retemper(self._network, examples, self.temperature_)
+                stream.learn(self._network, examples, self.epochs, monitor)
+            else:
+                recipe = fitting.recipe(examples, n_rows=max(len(table.rows), STREAM_ROWS))
+                recipe = replace(recipe, steps=fitting.recipe(examples).steps)
+                fitting.begin(examples, recipe).run(examples, monitor=monitor)
+                stream = Stream(self._network, recipe, fitting.rng)
+            self._conclude(examples, fitting.rng, resume)
+            monitor.reach(1.0)
+            stream.remember(examples)
+            self._stream = stream
+        return self
 
-    def _worth(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """How much each row counts when a model is judged."""
-        return weights
-
-    def _examples(
-        self, rows: Rows, targets: np.ndarray, weights: np.ndarray, encoding: Encoding
-    ) -> Examples:
-        """Adopt `encoding`, and read `rows` through it."""
-        self.encoding_ = encoding
-        return Examples(Features(rows, encoding), targets, self._draw_weights(targets, weights))
-
-    def _widths(self) -> Any:
-        if self.encoder is None or self.encoder == "auto":
-            return self.encoder
-        if not isinstance(self.encoder, tuple | list) or not self.encoder:
-            raise InputError(f'encoder must be "auto", None or layer sizes, not {self.encoder!r}.')
-        for width in self.encoder:
-            check_number("A layer's size", width, 1, 10_000, whole=True)
-        return tuple(self.encoder)
-
-    def _recipe(self, examples: Examples) -> Recipe:
-        features = examples.features
-        labelled = max(np.count_nonzero(self._context().known(examples.targets)), 1)
-        recipe = Recipe.flexible(len(features), int(labelled), features.width, self._widths())
-        return self._timed(recipe, features.rows)
-
-    def _timed(self, recipe: Recipe, rows: Rows) -> Recipe:
-        """`recipe`, with the number of epochs that the user asked for, if any."""
-        if self.epochs == "auto":
-            return recipe
-        return replace(recipe, steps=max(round(self.epochs * len(rows) / recipe.batch), 1))
-
-    def _set_grid(self, n_rows: int) -> None:
-        side = auto_side(n_rows, len(self._start_values()))
-        self.geometry_ = Grid.of(self.grid, self.topology, self.wrap, side)
-
-    def _begin(self, examples: Examples, recipe: Recipe, rng: np.random.Generator) -> Trainer:
-        """Start the model's weights afresh, and return their trainer."""
-        self.recipe_, network = asdict(recipe), self._network(self.weights_)
-        network.start(examples, self._start_values(), recipe, rng)
-        return Trainer(network, recipe, rng)
-
-    def _conclude(
-        self, examples: Examples, rng: np.random.Generator, monitor: Monitor, *, resume: bool
+    def _fit_on_cluster(
+        self, table: cluster.Partitions, y: Any, sample_weight: Any, groups: Any, monitor: Monitor
     ) -> None:
-        self._settle(examples.features.rows, resume=resume)
-        found = importances(self._network(self.weights_), examples, rng)
-        self.feature_importances_ = found
+        require_target(y)
+        given = {"y": y, "sample_weight": sample_weight, "groups": groups}
+        columns = [table.beside(column, name) for name, column in given.items()]
+        digests = cluster.compute(
+            *(
+                cluster.task(self._digest, part, cluster.task(read_weights, weights, size))
+                for part, weights, size in zip(columns[0], columns[1], table.sizes, strict=True)
+            )
+        )
+        labels, weights = map(np.concatenate, zip(*digests, strict=True))
+        fitting = self._start(labels, weights, len(table))
+        sample, choice = replicas.train(fitting, table, columns, self._read, monitor)
+        self.restraint_, self.temperature_ = choice
+        self.encoding_.announce(len(table))
+        (summary,) = cluster.compute(cluster.task(self._summarise, sample))
+        self.unit_hits_, self.distances_, self.feature_importances_ = summary
         monitor.reach(1.0)
 
-    def _network(self, weights: Weights) -> Network:
-        return Network(weights, self.geometry_, self._context())
+    def _summarise(self, sample: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """What `_conclude` finds on a worker's sample of the rows."""
+        model, fitting = copy.copy(self), self._fitting()
+        model._measure(fitting.examples(sample, self.encoding_), fitting.rng, resume=False)
+        return model.unit_hits_, model.distances_, model.feature_importances_
+
+    def _read(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+        return self._encode_target(y, n_rows), read_weights(sample_weight, n_rows)
+
+    def _prepare(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        resume: bool,
+        classes: Any = None,
+        fewest_rows: int = 0,
+    ) -> tuple[Table, Fitting]:
+        """Check the input, and set everything that comes before the weights."""
+        rows = self._rows(X) if resume else Rows.of(X)
+        weights = read_weights(sample_weight, len(rows))
+        if not weights.any():
+            raise InputError("Every sample weight is zero.")
+        if resume:
+            self._learn_target(y, weights, True, classes)
+            self.encoding_, fitting = self.encoding_.woken(rows), self._fitting()
+        else:
+            fitting = self._start(y, weights, max(len(rows), fewest_rows), classes)
+        return Table(rows, self._encode_target(y, len(rows)), weights), fitting
+
+    def _start(self, y: Any, weights: np.ndarray, n_rows: int, classes: Any = None) -> Fitting:
+        side = auto_side(n_rows, self._learn_target(y, weights, False, classes))
+        self.geometry_ = Grid.of(self.grid, self.topology, self.wrap, side)
+        self.restraint_, self.temperature_ = Choice()
+        return self._fitting()
+
+    def _fitting(self) -> Fitting:
+        widths = self.encoder
+        if isinstance(widths, tuple | list) and widths:
+            widths = tuple(widths)
+            for width in widths:
+                check_number("A layer's size", width, 1, 10_000, whole=True)
+        elif widths not in (None, "auto"):
+            raise InputError(f'encoder must be "auto", None or layer sizes, not {widths!r}.')
+        rng, context = generator(self.random_state), self._context()
+        return Fitting(context, self.geometry_, widths, self.epochs, self.scale, rng, self._adopt)
+
+    def _adopt(self, encoding: Encoding, trainer: Trainer) -> None:
+        self.encoding_, self.weights_ = encoding, trainer.network.weights
+        self.recipe_ = asdict(trainer.recipe)
+
+    def _conclude(self, examples: Examples, rng: np.random.Generator, resume: bool) -> None:
+        if not resume:
+            self.encoding_.announce(len(examples.features))
+        self._measure(examples, rng, resume=resume)
+
+    def _measure(self, examples: Examples, rng: np.random.Generator, *, resume: bool) -> None:
+        self._settle(examples.features.rows, resume=resume)
+        found = importances(self._network, examples, rng)
+        if resume:  # a small chunk counts for little
+            share = min(len(examples.features) / self.unit_hits_.sum(), 1)
+            found = share * found + (1 - share) * self.feature_importances_
+        self.feature_importances_ = found
+
+    @property
+    def _network(self) -> Network:
+        return Network(self.weights_, self.geometry_, self._context())
 
     @property
     def has_codebook(self) -> bool:
-        return not self.recipe_["widths"]
+        return not self._network.has_encoder
 
     def weight_shapes(self) -> dict[str, tuple[int, ...]]:
-        sizes = self.encoding_.width, len(self._start_values())
-        return self._network(self.weights_).shapes(*sizes, Recipe(**self.recipe_))
+        return self._network.shapes(self.encoding_.width, Recipe(**self.recipe_))
 
     def _embed(self, features: np.ndarray) -> np.ndarray:
-        return self._network(self.weights_).embed(features)
+        return self._network.embed(features)
 
     def _position(self, points: np.ndarray, winner: np.ndarray) -> np.ndarray:
-        sharpness = self._network(self.weights_).sharpness
+        sharpness = self._network.sharpness
         return layer.position(self.geometry_, self.prototypes_, points, sharpness, winner)
 
     def _output(self, points: np.ndarray) -> np.ndarray:
-        return self._finish(self._network(self.weights_).mix(points))
+        return self._finish(self._network.mix(points))
 
     def _finish(self, mixed: np.ndarray) -> np.ndarray:
         """The network's outputs, or its units', as users get them."""
         return self._context().calibrate(mixed, self.temperature_)
-
-
-def _read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
-    if sample_weight is None:
-        return np.ones(n_rows, np.float32)
-    weights = np.asarray(sample_weight, np.float64)
-    if weights.shape != (n_rows,):
-        raise InputError(f"sample_weight has shape {weights.shape}; expected ({n_rows},).")
-    if not np.isfinite(weights).all() or (weights < 0).any() or not weights.any():
-        raise InputError("Sample weights must be finite and not negative, nor all be zero.")
-    return weights / weights[weights > 0].mean()

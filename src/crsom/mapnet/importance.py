@@ -8,6 +8,7 @@ from crsom.mapnet.network import Network
 from crsom.mapnet.trainer import neighbourhood_at
 
 _PAIRS = 4_096
+_PAIRS_PER_ROW = 16
 _BATCH = 256
 
 
@@ -19,7 +20,10 @@ def importances(network: Network, examples: Examples, rng: np.random.Generator) 
     """
     encoding = examples.features.encoding
     values = neighbourhood_at(network, 1.0).average(network.weights["values"])
-    steps = max(min(_PAIRS, sample_size(encoding.width)) // _BATCH, 1)
+    steps = max(
+        min(_PAIRS, _PAIRS_PER_ROW * len(examples.features), sample_size(encoding.width)) // _BATCH,
+        1,
+    )
     gains = np.zeros(encoding.width)
     for features, targets in examples.blocks(steps, _BATCH, rng):
         way = rng.permutation(features) - features

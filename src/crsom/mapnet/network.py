@@ -15,11 +15,12 @@ from crsom.core.axes import flat_sheet
 from crsom.core.grid import Grid
 from crsom.core.neighbourhood import Neighbourhood
 from crsom.mapnet import encoder, inputs, layer
-from crsom.mapnet.contexts import Context, Values
+from crsom.mapnet.context import Context
 from crsom.mapnet.examples import Examples
 from crsom.mapnet.inputs import Weights
 from crsom.mapnet.noise import Noise
 from crsom.mapnet.recipe import Recipe
+from crsom.mapnet.values import Values
 
 SKETCH_WEIGHT = 0.11
 _SKETCHED = 8
@@ -35,7 +36,6 @@ class Network:
     weights: Weights
     grid: Grid
     context: Context
-    sketch_weight: float = SKETCH_WEIGHT
 
     @property
     def has_encoder(self) -> bool:
@@ -45,12 +45,9 @@ class Network:
     def sharpness(self) -> float:
         return float(self.weights["sharpness"][0])
 
-    def start(
-        self, examples: Examples, values: np.ndarray, recipe: Recipe, rng: np.random.Generator
-    ) -> None:
-        """Fill `weights` with an ordered map whose units all have the same `values`."""
+    def start(self, examples: Examples, recipe: Recipe, rng: np.random.Generator) -> None:
+        """Fill `weights` with an ordered map whose units know nothing yet."""
         weights, features, sample = self.weights, examples.features, examples.sample(_START_ROWS)
-        weights.clear()
         sharpness = _PLAIN_SHARPNESS / inputs.length(sample) ** 2
         if recipe.widths:
             found, axes = inputs.start(sample, features.encoding, recipe)
@@ -63,12 +60,13 @@ class Network:
             sharpness = layer.SHARPNESS
         weights["sharpness"] = np.array([sharpness], np.float32)
         weights["prototypes"] = flat_sheet(self.grid, self.embed(sample))
+        values = self.context.start_values()
         weights["values"] = np.tile(values, (self.grid.n_units, 1)).astype(np.float32)
         weights["table"] = self.context.table(weights["values"]).copy()
 
-    def shapes(self, width: int, n_outputs: int, recipe: Recipe) -> dict[str, tuple[int, ...]]:
+    def shapes(self, width: int, recipe: Recipe) -> dict[str, tuple[int, ...]]:
         """The shapes that `weights` must have."""
-        units = self.grid.n_units
+        units, n_outputs = self.grid.n_units, len(self.context.start_values())
         shapes: dict[str, tuple[int, ...]] = {"sharpness": (1,), "prototypes": (units, width)}
         shapes |= dict.fromkeys(["values", "table"], (units, n_outputs))
         if not recipe.widths:
@@ -139,7 +137,7 @@ class Network:
         if self.has_encoder:
             gains = weights["sketch_gains"]
             scores = rows[:, len(weights["centre"]) :][:, : len(gains)] * gains
-            sketch = Values(self.sketch_weight).pull(
+            sketch = Values(len(gains), SKETCH_WEIGHT * self.context.sketch_share).pull(
                 activation, neighbourhood.average(weights["sketch"]), scores
             )
             error += sketch.at_activation

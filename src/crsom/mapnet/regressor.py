@@ -8,8 +8,19 @@ from sklearn.utils import Tags
 
 from crsom.core.errors import InputError
 from crsom.core.targets import read_values
-from crsom.mapnet.contexts import Values
 from crsom.mapnet.estimator import MapNetwork
+from crsom.mapnet.values import Values
+
+
+def _moments(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weighted mean and deviation of each output; NaN for one that has no values."""
+    known = ~np.isnan(values)
+    # In units of the largest value, since the square of 1e300 is not a float.
+    size = np.abs(values).max(axis=0, where=known, initial=1e-300)
+    scaled, total = np.where(known, values / size, 0), weights @ known.astype(float)
+    with np.errstate(invalid="ignore"):
+        mean = weights @ scaled / total
+        return size * mean, size * np.sqrt(weights @ (known * (scaled - mean) ** 2) / total)
 
 
 class MapRegressor(RegressorMixin, MapNetwork):
@@ -70,26 +81,28 @@ class MapRegressor(RegressorMixin, MapNetwork):
     def _like_target(self, outputs: np.ndarray) -> np.ndarray:
         return outputs.reshape(-1, *self.target_scale_.shape[1:])
 
-    def _read_targets(
-        self, y: Any, weights: np.ndarray, *, resume: bool, classes: Any = None
-    ) -> np.ndarray:
-        values = read_values(y, len(weights))
+    def _learn_target(self, y: Any, weights: np.ndarray, resume: bool, classes: Any = None) -> int:
         if not resume:
-            # In units of the largest value, since the square of 1e300 is not a float.
-            size = np.maximum(np.nanmax(np.abs(values), axis=0), 1e-300)
-            mean, spread = np.nanmean(values / size, axis=0), np.nanstd(values / size, axis=0)
-            self.target_scale_ = size * np.array([mean, np.where(spread > 1e-14, spread, 1)])
+            mean, spread = _moments(read_values(y, len(weights)), weights)
+            if np.isnan(mean).any():
+                raise InputError("The target has no values: input y contains NaN alone.")
+            self.target_scale_ = np.array([mean, np.where(spread > 1e-14 * abs(mean), spread, 1)])
+        return self.target_scale_[0].size
+
+    def _encode_target(self, y: Any, n_rows: int) -> np.ndarray:
         mean, spread = self.target_scale_.reshape(2, -1)
-        values = values.reshape(len(values), -1)
+        values = read_values(y, n_rows).reshape(n_rows, -1)
         if values.shape[1] != len(mean):
             raise InputError(f"y has {values.shape[1]} outputs, but the model has {len(mean)}.")
         return ((values - mean) / spread).astype(np.float32)
 
-    def _start_values(self) -> np.ndarray:
-        return np.zeros(self.target_scale_[0].size)
+    @staticmethod
+    def _digest(y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        mean, spread = _moments(read_values(y, len(weights)), weights)
+        return np.array([mean - spread, mean + spread]), np.full(2, weights.sum() / 2)
 
     def _context(self) -> Values:
-        return Values()
+        return Values(self.target_scale_[0].size)
 
     def _finish(self, mixed: np.ndarray) -> np.ndarray:
         mean, spread = self.target_scale_.reshape(2, -1)

@@ -1,14 +1,21 @@
 """Choosing the restraint and the temperature on rows that were held out of training."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from crsom.mapnet.contexts import Context
+from crsom.mapnet.context import Context
 
 _TEMPERATURES = np.linspace(0, 1.25, 26)
 _SHARES = np.linspace(0, 1, 9)
+
+
+class Choice(NamedTuple):
+    """The settings that only held-out rows can give."""
+
+    restraint: float = 0.0
+    temperature: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -19,6 +26,10 @@ class Judge:
     targets: np.ndarray
     weights: np.ndarray
 
+    @classmethod
+    def of(cls, context: Context, targets: np.ndarray, sample_weights: np.ndarray) -> "Judge":
+        return cls(context, targets, context.worth(targets, sample_weights))
+
     def loss(self, outputs: np.ndarray) -> float:
         return float(np.average(self.context.misfit(outputs, self.targets), weights=self.weights))
 
@@ -28,14 +39,15 @@ class Judge:
         doubt = (_TEMPERATURES - 1) ** 2 / len(self.targets)
         return float(_TEMPERATURES[np.argmin(losses + doubt)])
 
-    def blend(self, trials: Sequence[np.ndarray]) -> tuple[float, Sequence[float]]:
-        """The restraint that the flexible and the restrained trial call for; their temperatures.
+    def choose(self, restrained: np.ndarray, flexible: np.ndarray) -> Choice:
+        """What the two trials' outputs call for.
 
-        It is the restrained trial's share in the best mixture of the two. A few rows seldom tell
-        two models apart, and then this is a middle way rather than the toss of a coin. The share
-        is squared because the final model has more rows than the trials, and can bear more freedom.
+        The restraint comes from the restrained trial's share in the best mixture of the two. A few
+        rows seldom tell two models apart, and then this is a middle way rather than the toss of a
+        coin. The share is squared because the final model has more rows, and can bear more freedom.
         """
-        temperatures = [self.temperature(mixed) for mixed in trials]
-        flexible, restrained = map(self.context.calibrate, trials, temperatures)
-        losses = [self.loss(flexible + share * (restrained - flexible)) for share in _SHARES]
-        return float(_SHARES[np.argmin(losses)] ** 2), temperatures
+        temperatures = [self.temperature(mixed) for mixed in (flexible, restrained)]
+        free, held_back = map(self.context.calibrate, (flexible, restrained), temperatures)
+        losses = [self.loss(free + share * (held_back - free)) for share in _SHARES]
+        restraint = float(_SHARES[np.argmin(losses)] ** 2)
+        return Choice(restraint, float(np.interp(restraint, [0, 1], temperatures)))

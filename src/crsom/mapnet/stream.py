@@ -9,9 +9,12 @@ from crsom.core.monitor import Monitor
 from crsom.core.rows import spread_over
 from crsom.mapnet.examples import Examples
 from crsom.mapnet.network import Network
+from crsom.mapnet.recipe import Recipe
 from crsom.mapnet.selection import Judge
 from crsom.mapnet.trainer import Trainer
 
+#: A stream's network is sized for at least this many rows, however few come first.
+STREAM_ROWS = 5_000
 _REPLAYED_ROWS = 2_000
 # A stream stays at the point of the schedule where the rates have fallen to half.
 _CRUISING = 2 / 3
@@ -45,8 +48,8 @@ class Stream:
     memory only: a saved, pickled or copied model has no stream, and starts a new one.
     """
 
-    def __init__(self, trainer: Trainer) -> None:
-        self.trainer = trainer
+    def __init__(self, network: Network, recipe: Recipe, rng: np.random.Generator) -> None:
+        self._trainer = Trainer(network, recipe, rng)
         self._latest: list[np.ndarray] = []
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
@@ -59,7 +62,9 @@ class Stream:
         if not len(index):
             return temperature
         mixed = chunk.outputs(network.outputs, index)
-        best = Judge(network.context, chunk.targets[index], np.ones(len(index))).temperature(mixed)
+        best = Judge.of(network.context, chunk.targets[index], np.ones(len(index))).temperature(
+            mixed
+        )
         # Never above 1: the rows may be a repeat, on which any confidence looks justified.
         return temperature + len(index) / (len(index) + _TEMPERING_ROWS) * (
             min(best, 1) - temperature
@@ -75,9 +80,9 @@ class Stream:
             chunk = replace(chunk, features=joined, weights=weights)
             chunk = replace(chunk, targets=np.concatenate([chunk.targets, targets]))
             draws *= 2
-        self.trainer.network = network
-        steps = int(np.ceil(draws / self.trainer.recipe.batch))
-        self.trainer.run(chunk, _CRUISING, _CRUISING, steps=steps, monitor=monitor)
+        self._trainer.network = network
+        steps = int(np.ceil(draws / self._trainer.recipe.batch))
+        self._trainer.run(chunk, _CRUISING, _CRUISING, steps=steps, monitor=monitor)
 
     def remember(self, chunk: Examples) -> None:
         """Keep a chunk's last rows for replay."""

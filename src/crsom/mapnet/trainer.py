@@ -1,13 +1,17 @@
 """The one training loop. A fit, a warm start, a stream and a cluster each run stretches of it."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from crsom.core.grid import Grid
 from crsom.core.monitor import Monitor
 from crsom.core.neighbourhood import Neighbourhood, shrink
 from crsom.mapnet import encoder
 from crsom.mapnet.adam import Adam, Rule
 from crsom.mapnet.examples import Examples
-from crsom.mapnet.inputs import DIMENSIONS
+from crsom.mapnet.guesses import Guesser
+from crsom.mapnet.inputs import DIMENSIONS, Weights
 from crsom.mapnet.layer import SHARPNESS
 from crsom.mapnet.network import Network
 from crsom.mapnet.noise import Noise
@@ -15,24 +19,29 @@ from crsom.mapnet.recipe import Recipe
 
 # Moments of the schedule, as shares of training.
 _WARM = 0.05
-_GUESSING = 0.3
+_GUESSING = 0.25
 _COOLING = 1 / 3
 #: By now the neighbourhood has its final size, and the layout is fixed.
 ORDERED = 0.4
 
 _FINAL_SIZE = 2.0
-_LOUDEST_NOISE = 0.6
+_LONGEST_WARMING = 100
+# The least and the most input noise, in spreads.
+_LOG_NOISE = np.log([1e-4, 0.6]).tolist()
 # The neighbourhood and the noise change slowly, so they are revised once in this many steps.
 _REVISION = 4
 _HISTORY_POINTS = 50
 
 
+def size_at(grid: Grid, n_outputs: int, progress: float) -> float:
+    """The neighbourhood's size: from half the map down to a unit or two, within a territory."""
+    final = min(_FINAL_SIZE, max(grid.n_units / n_outputs / 8, 0.3))
+    return float(shrink(max((max(grid.shape) / 2) ** 2, final), final, progress / ORDERED))
+
+
 def neighbourhood_at(network: Network, progress: float) -> Neighbourhood:
-    """From half the map down to a unit or two; less if that would blur whole territories."""
-    grid = network.grid
-    final = min(_FINAL_SIZE, max(grid.n_units / network.weights["values"].shape[1] / 8, 0.3))
-    widest = max((max(grid.shape) / 2) ** 2, final)
-    return Neighbourhood(grid, shrink(widest, final, progress / ORDERED))
+    n_outputs = network.weights["values"].shape[1]
+    return Neighbourhood(network.grid, size_at(network.grid, n_outputs, progress))
 
 
 def _rules(network: Network, recipe: Recipe) -> dict[str, Rule]:
@@ -73,70 +82,72 @@ class Trainer:
         stop: float = 1.0,
         *,
         steps: int | None = None,
+        pace: float = 1.0,
         monitor: Monitor | None = None,
-        passes: float = 0.0,
     ) -> float:
-        """Train from one share of the schedule to another, by default in that share of its steps.
+        """Train from one share of the schedule to another, and return the recent loss.
 
-        `passes` is how many epochs the history already holds; the new count is returned.
+        By default that takes the same share of the recipe's steps. `pace` multiplies the rates.
         """
         network, batch = self.network, self.recipe.batch
         steps = steps or max(round(self.recipe.steps * (stop - start)), 1)
-        every = max(round(steps / _HISTORY_POINTS / (stop - start)), 1) if stop > start else steps
-        step, losses = 0, []
-        for features, targets in examples.blocks(steps, batch, self.rng):
-            rows, known = network.widen(features), network.context.known(targets)
-            for first in range(0, len(rows), batch):
-                progress = start + (stop - start) * step / steps
-                if step % _REVISION == 0:
-                    neighbourhood = self._neighbourhood(progress)
-                    if monitor:
-                        if monitor.due(progress):
-                            network.smooth(neighbourhood)
-                        monitor.reach(progress)
-                span = slice(first, first + batch)
-                losses.append(
-                    self._step(rows[span], targets[span], known[span], neighbourhood, progress)
-                )
-                step += 1
-                if monitor and (step % every == 0 or step == steps):
-                    epoch = passes + step * batch / len(examples.features)
-                    monitor.record(epoch, loss=sum(losses) / len(losses))
-                    losses.clear()
+        every = max(round(steps / (stop - start) / _HISTORY_POINTS), 1) if stop > start else steps
+        guesser, losses = Guesser.of(network, examples), []
+        for step, (rows, targets) in enumerate(self._batches(examples, steps)):
+            progress = start + (stop - start) * step / steps
+            if step % _REVISION == 0:
+                neighbourhood = self._neighbourhood(progress)
+                if guesser or (monitor and monitor.due(progress)):
+                    network.smooth(neighbourhood)
+                if monitor:
+                    monitor.reach(progress)
+            if guesser and progress >= _GUESSING:
+                targets = guesser.complete(rows, targets)
+            cooling = min(1.0, (1 - progress) / (1 - _COOLING))
+            losses.append(self._step(rows, targets, neighbourhood, pace * cooling))
+            if monitor and (len(losses) == every or step + 1 == steps):
+                passes = len(losses) * batch / len(examples.features)
+                monitor.record(monitor.passes + passes, loss=sum(losses) / len(losses))
+                losses.clear()
         network.smooth(self._neighbourhood(stop))
-        return passes + steps * batch / len(examples.features)
+        return self._recent_loss
+
+    def learned(self) -> Weights:
+        """Those of the network's weights that training changes."""
+        return {name: self.network.weights[name] for name in self._adam.counts}
+
+    def smooth(self) -> None:
+        """Bring an ordered network's table up to date, after its weights were changed."""
+        self.network.smooth(self._final)
+
+    def _batches(self, examples: Examples, steps: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        batch = self.recipe.batch
+        for features, targets in examples.blocks(steps, batch, self.rng):
+            rows = self.network.widen(features)
+            for first in range(0, len(rows), batch):
+                yield rows[first : first + batch], targets[first : first + batch]
 
     def _neighbourhood(self, progress: float) -> Neighbourhood:
         return self._final if progress >= ORDERED else neighbourhood_at(self.network, progress)
 
     def _step(
-        self,
-        rows: np.ndarray,
-        targets: np.ndarray,
-        known: np.ndarray,
-        neighbourhood: Neighbourhood,
-        progress: float,
+        self, rows: np.ndarray, targets: np.ndarray, neighbourhood: Neighbourhood, pace: float
     ) -> float:
         """One update. Returns the mean loss of the rows that had a target."""
         network, recipe, weights = self.network, self.recipe, self.network.weights
-        if progress >= _GUESSING and not known.all():
-            # Confident predictions for clean rows become targets for the same rows under noise.
-            network.smooth(neighbourhood)
-            targets[~known] = network.context.guess(network.mix(network.points(rows[~known])))
-            known = network.context.known(targets)
         taken = self._adam.counts["values"]
         of_noise = network.has_encoder and taken % _REVISION == 0
         loss, gradients = network.gradients(
             rows, targets, neighbourhood, self._noise, of_noise=of_noise
         )
-        loss /= max(np.count_nonzero(known), 1)
+        loss /= max(int(np.count_nonzero(network.context.known(targets))), 1)
         self._recent_loss += max(0.05, 1 / (taken + 1)) * (loss - self._recent_loss)
         if of_noise:
             # Each column's noise grows until it costs a set share of the loss. So a column that
             # must be read exactly gets almost none, and a noisy table gets much.
             gradients["noise"] -= recipe.noise_price * (self._recent_loss + 0.05) * len(rows)
-        warmth = (taken + 1) / min(_WARM * recipe.steps, 100)
-        self._adam.step(weights, gradients, min(1.0, warmth, (1 - progress) / (1 - _COOLING)))
+        warmth = min((taken + 1) / min(_WARM * recipe.steps, _LONGEST_WARMING), 1.0)
+        self._adam.step(weights, gradients, pace * warmth)
         if of_noise:
-            np.clip(weights["noise"], -9, np.log(_LOUDEST_NOISE), out=weights["noise"])
+            np.clip(weights["noise"], *_LOG_NOISE, out=weights["noise"])
         return loss

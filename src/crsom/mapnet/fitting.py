@@ -1,0 +1,115 @@
+"""A fit from start to end: try two recipes, judge them on held-out rows, then train on all."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crsom.core.columns import Columns
+from crsom.core.encoding import Encoding, Features
+from crsom.core.grid import Grid
+from crsom.core.monitor import Monitor
+from crsom.core.rows import Rows
+from crsom.core.split import bundles, hold_out, row_keys
+from crsom.mapnet.context import Context
+from crsom.mapnet.examples import Examples
+from crsom.mapnet.network import Network
+from crsom.mapnet.recipe import Recipe
+from crsom.mapnet.selection import Choice, Judge
+from crsom.mapnet.trainer import Trainer
+
+# Up to this many labelled rows, a third is held out and the final model is trained afresh. A
+# larger table holds out a little, and keeps the flexible trial if no restraint is called for.
+_SMALL_TABLE = 2_000
+_HELD_OUT_SHARE = 0.12
+_HELD_OUT_ROWS = (5, 3_000)
+_NEGLIGIBLE_RESTRAINT = 0.1
+# The trials are judged at this share of their training. The rest of it takes in every row.
+_JUDGED = 0.85
+
+
+class Table(NamedTuple):
+    """What a user gave to learn from, checked."""
+
+    rows: Rows
+    targets: np.ndarray
+    weights: np.ndarray
+    groups: Any = None
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """An estimator's settings, and the steps that every way of training it shares."""
+
+    context: Context
+    grid: Grid
+    encoder: Any
+    epochs: Any
+    scale: Any
+    rng: np.random.Generator
+    #: Told of each network as it is started, so that snapshots can be taken of it.
+    adopt: Callable[[Encoding, Trainer], None] = field(default=lambda encoding, trainer: None)
+
+    def examples(self, table: Table, encoding: Encoding) -> Examples:
+        weights = self.context.draw_weights(table.targets, table.weights)
+        return Examples(Features(table.rows, encoding), table.targets, weights)
+
+    def recipe(self, examples: Examples, restraint: float = 0.0, n_rows: int = 0) -> Recipe:
+        """The recipe for `examples`, or for a table of `n_rows` of which they are a sample."""
+        labelled = self.context.known(examples.targets)
+        n_rows = n_rows or len(labelled)
+        n_labelled = max(round(float(labelled.mean()) * n_rows), 1)
+        recipe = Recipe.flexible(n_rows, n_labelled, examples.features.width, self.encoder)
+        recipe = recipe.restrained(restraint)
+        if self.epochs == "auto":
+            return recipe
+        return replace(recipe, steps=max(round(self.epochs * n_rows / recipe.batch), 1))
+
+    def begin(self, examples: Examples, recipe: Recipe) -> Trainer:
+        """The trainer of a new network."""
+        network = Network({}, self.grid, self.context)
+        network.start(examples, recipe, self.rng)
+        trainer = Trainer(network, recipe, self.rng)
+        self.adopt(examples.features.encoding, trainer)
+        return trainer
+
+    def train(self, table: Table, monitor: Monitor) -> tuple[Examples, Choice]:
+        """Train the network that is adopted last."""
+        choice, trainer, examples = self.trials(table, monitor)
+        large = np.count_nonzero(self.context.known(table.targets)) > _SMALL_TABLE
+        if trainer and examples and large and choice.restraint < _NEGLIGIBLE_RESTRAINT:
+            trainer.run(examples, _JUDGED, monitor=monitor)
+            return examples, choice
+        del examples  # to free its features before the next are made
+        monitor.restart()
+        examples = self.examples(table, Encoding.learn(table.rows, self.scale))
+        self.begin(examples, self.recipe(examples, choice.restraint)).run(examples, monitor=monitor)
+        return examples, choice
+
+    def trials(
+        self, table: Table, monitor: Monitor | None = None
+    ) -> tuple[Choice, Trainer | None, Examples | None]:
+        """The choice, with the flexible trial and its rows unless too few could be held out."""
+        held = self._hold_out(table)
+        judged = np.flatnonzero(held & self.context.known(table.targets) & (table.weights > 0))
+        if len(judged) < _HELD_OUT_ROWS[0] or not table.weights[~held].any():
+            return Choice(), None, None
+        encoding = Encoding.learn(table.rows.subset(np.flatnonzero(~held)), self.scale)
+        examples = self.examples(table, encoding)
+        trial, flexible, outputs = examples.without(held), self.recipe(examples), []
+        for recipe, watcher in (flexible.restrained(1), None), (flexible, monitor):
+            trainer = self.begin(trial, recipe)
+            trainer.run(trial, stop=_JUDGED, monitor=watcher)
+            outputs.append(examples.outputs(trainer.network.outputs, judged))
+        judge = Judge.of(self.context, table.targets[judged], table.weights[judged])
+        return judge.choose(*outputs), trainer, examples
+
+    def _hold_out(self, table: Table) -> np.ndarray:
+        labelled = np.count_nonzero(self.context.known(table.targets))
+        share = 1 / 3
+        if labelled > _SMALL_TABLE:
+            share = min(_HELD_OUT_SHARE, _HELD_OUT_ROWS[1] / labelled)
+        ignored = sorted(set(range(table.rows.width)) - set(Columns.learn(table.rows).order))
+        together = bundles(row_keys(table.rows, ignored), table.groups)
+        return hold_out(together, self.context.strata(table.targets), share, self.rng)
