@@ -14,8 +14,8 @@ both = pytest.mark.parametrize("kind", [RRBFClassifier, SRRBFClassifier])
 IRIS, WINE, DIGITS = (load(return_X_y=True) for load in (load_iris, load_wine, load_digits))
 
 
-def median_sri(model, X, y):
-    places = (model.set_params(random_state=seed).fit(X, y).transform(X) for seed in range(7))
+def median_sri(model, X, y, runs=7):
+    places = (model.set_params(random_state=seed).fit(X, y).transform(X) for seed in range(runs))
     return np.median([semantic_relevance_index(X, y, each, scale=(0, 1)) for each in places])
 
 
@@ -39,7 +39,8 @@ def test_the_defaults_separate_classes_twice_as_well_as_a_som(kind, data):
 
 
 def test_the_published_setting_comes_within_a_factor_of_two_of_table_one_on_wine():
-    assert 22.88 / 2 < median_sri(RRBFClassifier.as_published(), *WINE) < 22.88 * 2
+    # One stray row changes a run's SRI severalfold, so the median needs many runs.
+    assert 22.88 / 2 < median_sri(RRBFClassifier.as_published(), *WINE, runs=41) < 22.88 * 2
 
 
 def test_the_published_setting_has_the_papers_size_and_schedule_and_takes_overrides():
