@@ -30,7 +30,7 @@ _MOST_COPIED_CELLS = 1 << 23
 
 
 def explore(
-    model: MapEstimator,
+    model: Any,
     X: Any,
     y: Any = None,
     *,
@@ -50,6 +50,7 @@ def explore(
     Parameters
     ----------
     model : any fitted crsom estimator
+        Or a trained `crsom.torch.MapLayer`, with its input points as `X`.
     X : table of shape (n, columns)
         Rows that the model was not trained on, which is taken on trust. A DataFrame may have
         further columns, such as names, which are shown but play no part.
@@ -74,6 +75,8 @@ def explore(
     random_state : int, generator or None
         For the folds and the shuffles.
     """
+    if hasattr(model, "to_estimator"):
+        model = model.to_estimator(*(train or (X, y)))
     if not isinstance(model, MapEstimator):
         raise InputError(f"explore needs a crsom model, not a {type(model).__name__}.")
     check_is_fitted(model)

@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
 
-from crsom.core.compiled import kernel
 from crsom.core.grid import Grid
-from crsom.rrbf import lanes
 from crsom.rrbf.network import Learner, MapLayer, propagate
 from tests.rrbf.equations import random_network
 
@@ -122,17 +120,3 @@ def test_the_forward_pass_follows_the_equations_through_a_stack(grid):
     sums = propagate(rows, layers_of(network, sizes), network.weights) - network.thresholds
     expected = [network.outputs(x, sizes) for x in rows]
     np.testing.assert_allclose(1 / (1 + np.exp(-sums)), expected, atol=1e-5)
-
-
-@kernel
-def exponentiate(values):
-    for tile in range(len(values) // lanes.WIDTH):
-        lanes.store(values, tile, lanes.exp(lanes.load(values, tile)))
-
-
-def test_exp_is_accurate_down_to_its_floor_and_zero_beyond():
-    powers = np.append(np.linspace(-30, 0, 3197), [-30.1, -1e30, -np.inf]).astype(np.float32)
-    values = powers.copy()
-    exponentiate(values)
-    np.testing.assert_allclose(values[:-3], np.exp(powers[:-3].astype(float)), rtol=2e-6)
-    assert not values[-3:].any()

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from crsom.core.cluster import over_blocks
+from crsom.core import cluster
 from crsom.core.columns import precision
 from crsom.core.encoding import Encoding
 from crsom.core.errors import InputError
@@ -213,7 +213,7 @@ class MapEstimator(TransformerMixin, BaseEstimator, ABC):
             check_is_fitted(self)
             dtype = precision(set(X.dtypes) if hasattr(X, "columns") else [X.dtype])
             example = compute(np.zeros((1, self.encoding_.width), dtype))
-            return over_blocks(X, lambda block: self._blocks(block, compute), example)
+            return cluster.over_blocks(X, lambda block: self._blocks(block, compute), example)
         rows = self._rows(X)
         if len(rows) == 1:  # too little work for BLAS to thread, so spare the cost of limiting it
             return compute(self.encoding_.encode(rows, slice(0, 1)))
@@ -275,6 +275,16 @@ class MapEstimator(TransformerMixin, BaseEstimator, ABC):
             distances = np.average([self.distances_, distances], 0, [earlier.sum(), hits.sum()])
             hits += earlier
         self.unit_hits_, self.distances_ = hits, distances
+
+    def _on_worker(self, step: Callable[[Any, Any], None], given: Any) -> None:
+        """Run `step(model, given)` where the Dask task `given` is held, and take what it learns."""
+        learned = cluster.task(MapEstimator._state_after, cluster.shared(self), step, given)
+        self.__dict__.update(*cluster.compute(learned))
+
+    def _state_after(self, step: Callable[[Any, Any], None], given: Any) -> dict[str, Any]:
+        with serial_blas:
+            step(model := copy.copy(self), given)
+        return {k: v for k, v in vars(model).items() if k.endswith("_") and k != "history_"}
 
     def _frozen(self) -> Self:
         frozen = copy.copy(self)

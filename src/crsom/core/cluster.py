@@ -114,9 +114,9 @@ class Partitions:
         return list(column.rechunk((tuple(self.sizes), *column.shape[1:])).to_delayed().ravel())
 
     def sample(self) -> Any:
-        """The task that gathers a bounded number of rows from every block on one worker."""
+        """The task that gathers, as `Rows` on one worker, a few rows from every block."""
         share = sample_size(self.width) / len(self)
-        return task(join, [task(_sample, block, share) for block in self.blocks])
+        return task(Rows.of, task(join, [task(_sample, block, share) for block in self.blocks]))
 
 
 def _on_block(function: Callable[[Any], Any], block: Any, like: list[np.ndarray]) -> list[Any]:

@@ -45,6 +45,11 @@ class Monitor:
         self._epochs_before = history["epoch"][-1] if history.get("epoch") else 0.0
         self.snapshots: list[Snapshot] = []
 
+    @classmethod
+    def deaf(cls) -> "Monitor":
+        """For training that nobody watches."""
+        return cls({}, 0, lambda: None, lambda share: None)
+
     @property
     def passes(self) -> float:
         """The epochs recorded in this round of training."""

@@ -2,30 +2,8 @@
 
 import numpy as np
 
-from crsom.core.compiled import finite_kernel
-
 _TILE_CELLS = 1 << 16
 _FEWEST_TILE_ROWS = 256
-
-
-@finite_kernel
-def _lowest(scores: np.ndarray, bias: np.ndarray, found: np.ndarray) -> None:
-    """Write each row's argmin of scores + bias, then strike it out for a following call.
-
-    Two plain reductions vectorise; one loop that tracks the value and its index does not.
-    """
-    units = scores.shape[1]
-    for row in range(scores.shape[0]):
-        score = scores[row]
-        least = score[0] + bias[0]
-        for unit in range(units):
-            score[unit] += bias[unit]
-            least = score[unit] if score[unit] < least else least
-        first = np.int32(units - 1)
-        for unit in range(units):
-            first = min(first, np.int32(unit) if score[unit] <= least else np.int32(units))
-        found[row] = first
-        score[first] = 3e38
 
 
 class Search:
@@ -48,9 +26,11 @@ class Search:
         for start in range(0, len(points), step):
             block = points[start : start + step]
             scores = np.matmul(block, self._directions, out=tile[: len(block)])
-            for rank in range(count):
-                bias = np.zeros_like(self._bias) if rank else self._bias
-                _lowest(scores, bias, found[rank, start : start + step])
+            scores += self._bias
+            for rank, units in enumerate(found[:, start : start + step], 1):
+                scores.argmin(axis=1, out=units)
+                if rank < count:
+                    scores[np.arange(len(block)), units] = np.inf
         return found
 
     def distance(self, points: np.ndarray, units: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """What the classifier and the regressor share: the ways to train them, and their outputs."""
 
-import copy
 from abc import abstractmethod
 from dataclasses import asdict, replace
 from typing import Any, Self
@@ -175,15 +174,12 @@ class MapNetwork(MapPredictor):
         sample, choice = replicas.train(fitting, table, columns, self._read, monitor)
         self.restraint_, self.temperature_ = choice
         self.encoding_.announce(len(table))
-        (summary,) = cluster.compute(cluster.task(self._summarise, sample))
-        self.unit_hits_, self.distances_, self.feature_importances_ = summary
+        self._on_worker(MapNetwork._measure_sample, sample)
         monitor.reach(1.0)
 
-    def _summarise(self, sample: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """What `_conclude` finds on a worker's sample of the rows."""
-        model, fitting = copy.copy(self), self._fitting()
-        model._measure(fitting.examples(sample, self.encoding_), fitting.rng, resume=False)
-        return model.unit_hits_, model.distances_, model.feature_importances_
+    def _measure_sample(self, sample: Table) -> None:
+        fitting = self._fitting()
+        self._measure(fitting.examples(sample, self.encoding_), fitting.rng, resume=False)
 
     def _read(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
         return self._encode_target(y, n_rows), read_weights(sample_weight, n_rows)
@@ -258,8 +254,7 @@ class MapNetwork(MapPredictor):
         return self._network.embed(features)
 
     def _position(self, points: np.ndarray, winner: np.ndarray) -> np.ndarray:
-        sharpness = self._network.sharpness
-        return layer.position(self.geometry_, self.prototypes_, points, sharpness, winner)
+        return layer.position(self.geometry_, self.prototypes_, points, winner)
 
     def _output(self, points: np.ndarray) -> np.ndarray:
         return self._finish(self._network.mix(points))

@@ -7,8 +7,9 @@ H is the neighbourhood, with rows that sum to 1. Gradients are sums over the bat
 
 import numpy as np
 
-from crsom.core.compiled import fast_exp, finite_kernel, kernel
+from crsom.core.compiled import kernel
 from crsom.core.grid import Grid
+from crsom.core.lanes import exp
 from crsom.core.neighbourhood import Neighbourhood
 
 #: γ, for points that lie about 1 from their mean.
@@ -19,24 +20,19 @@ KOHONEN_WEIGHT = 0.2
 ENCODER_SHARE = 0.55
 # A position stays inside its winner's cell, so that the colour under a row is its winner's.
 _CELL_REACH = 0.49
+# With this, a point on an even lattice of prototypes gets its true place in the cell.
+_BLUR = 0.45
 
 
-@finite_kernel
-def _softmax(scores: np.ndarray, bias: np.ndarray, winners: np.ndarray) -> None:
-    units = scores.shape[1]
+@kernel
+def _softmax(scores: np.ndarray, winners: np.ndarray) -> None:
     for row in range(scores.shape[0]):
         score = scores[row]
-        best = score[0] + bias[0]
-        for unit in range(units):
-            score[unit] += bias[unit]
-            best = max(best, score[unit])
-        first, total = np.uint32(units - 1), score.dtype.type(0)
-        for unit in range(units):
-            first = min(first, np.uint32(unit) if score[unit] >= best else np.uint32(units))
-            score[unit] = fast_exp(score[unit] - best)
+        best, total = score[winners[row]], scores.dtype.type(0)
+        for unit in range(len(score)):
+            score[unit] = exp(score[unit] - best)
             total += score[unit]
-        winners[row] = first
-        for unit in range(units):
+        for unit in range(len(score)):
             score[unit] /= total
 
 
@@ -67,8 +63,9 @@ def forward(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The activation a, of shape (n, units), and the winners."""
     activation = (2 * sharpness * points) @ prototypes.T
-    winners = np.empty(len(points), np.intp)
-    _softmax(activation, -sharpness * np.vecdot(prototypes, prototypes), winners)
+    activation -= sharpness * np.vecdot(prototypes, prototypes)
+    winners = activation.argmax(axis=1)
+    _softmax(activation, winners)
     return activation, winners
 
 
@@ -102,15 +99,21 @@ def kohonen(
 
 
 def position(
-    grid: Grid, prototypes: np.ndarray, points: np.ndarray, sharpness: float, winners: np.ndarray
+    grid: Grid, prototypes: np.ndarray, points: np.ndarray, winners: np.ndarray
 ) -> np.ndarray:
-    """(n, 2): the mean place of each winner and the units around it, weighted by activation."""
+    """(n, 2): the mean place of each winner and the units around it, weighted by nearness.
+
+    Nearness is relative to the gaps between those prototypes, so that rows spread over a cell
+    alike in the dense and the sparse parts of a map.
+    """
     near = np.column_stack([winners, grid.around[winners]])
-    distances = np.empty(near.shape, points.dtype)
+    real, further = near >= 0, np.empty(near.shape, points.dtype)
     for slot, units in enumerate(near.T):
         gaps = prototypes[units] - points
-        distances[:, slot] = np.vecdot(gaps, gaps)
-    shares = np.exp(sharpness * np.minimum(distances[:, :1] - distances, 0)) * (near >= 0)
+        further[:, slot] = np.vecdot(gaps, gaps)
+    further = np.maximum(further - further[:, :1], 0) * real
+    usual = further.sum(axis=1, keepdims=True) / (real.sum(axis=1, keepdims=True) - 1)
+    shares = np.exp(-further / (_BLUR * usual + 1e-30)) * real
     centres = grid.coordinates[winners]
     steps = grid.offset(centres[:, None], grid.coordinates[near])
     step = np.einsum("nk,nkd->nd", shares, steps) / shares.sum(axis=1, keepdims=True)

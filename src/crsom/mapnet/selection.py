@@ -8,6 +8,7 @@ import numpy as np
 from crsom.mapnet.context import Context
 
 _TEMPERATURES = np.linspace(0, 1.25, 26)
+_LUCK = 2.0
 _SHARES = np.linspace(0, 1, 9)
 
 
@@ -37,7 +38,10 @@ class Judge:
         """The best temperature for a network's outputs, near 1 unless the rows say otherwise."""
         losses = [self.loss(self.context.calibrate(mixed, t)) for t in _TEMPERATURES.tolist()]
         doubt = (_TEMPERATURES - 1) ** 2 / len(self.targets)
-        return float(_TEMPERATURES[np.argmin(losses + doubt)])
+        best = np.argmin(losses + doubt)
+        # Luck alone gains a nat or so over knowing nothing. Only a larger gain earns confidence.
+        evidence = max(losses[0] - losses[best], 0) * len(self.targets)
+        return float(_TEMPERATURES[best] * (1 - np.exp(-evidence / _LUCK)))
 
     def choose(self, restrained: np.ndarray, flexible: np.ndarray) -> Choice:
         """What the two trials' outputs call for.

@@ -1,21 +1,23 @@
 """Kohonen's batch rule: gather statistics over all rows, then move every prototype at once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
+from typing import Any
 
 import numpy as np
 
+from crsom.core import cluster
 from crsom.core.compiled import kernel, read_only
-from crsom.core.encoding import Features
+from crsom.core.encoding import Encoding, Features
 from crsom.core.grid import Grid
 from crsom.core.neighbourhood import Neighbourhood, shrink
+from crsom.core.rows import Rows
 from crsom.core.search import Search
 from crsom.core.threads import in_order
 
 # A wide neighbourhood averages over many units, so a few rows for each are enough to order the map.
-_ORDERING_ROUNDS = 16
 _ORDERING_ROWS_PER_UNIT = 3
 _FEWEST_ORDERING_ROWS = 1000
 
@@ -80,6 +82,19 @@ def gather(features: Features, prototypes: np.ndarray, n_jobs: int | None) -> St
     return reduce(add, in_order(of_span, features.spans(), n_jobs))
 
 
+def _of_block(block: Any, encoding: Encoding, prototypes: np.ndarray) -> Statistics:
+    return gather(Features(Rows.of(block), encoding), prototypes, 1)
+
+
+def gather_remotely(
+    table: cluster.Partitions, encoding: Encoding, prototypes: np.ndarray
+) -> Statistics:
+    """The statistics of a distributed table, added up on its workers."""
+    given = cluster.shared(encoding), cluster.shared(prototypes)
+    parts = [cluster.task(_of_block, block, *given) for block in table.blocks]
+    return cluster.compute(cluster.total(parts))[0]
+
+
 def widest_size(grid: Grid) -> float:
     """A neighbourhood wide enough to order the whole map."""
     return (max(grid.shape) / 3) ** 2
@@ -100,27 +115,3 @@ def ordering_rounds(
         size = float(shrink(*sizes, done / rounds))
         prototypes = found.moved(prototypes, Neighbourhood(grid, size))
         yield prototypes, found
-
-
-def batch_rounds(
-    grid: Grid,
-    prototypes: np.ndarray,
-    sample: np.ndarray,
-    statistics: Callable[[np.ndarray], Statistics],
-    sizes: tuple[float, float],
-    epochs: int,
-    rng: np.random.Generator,
-) -> Iterator[tuple[float, np.ndarray, Statistics]]:
-    """Yield the share done, the prototypes and the statistics behind them, after each round.
-
-    The neighbourhood shrinks over rounds on parts of `sample`. Then come `epochs` rounds at its
-    last size, each on the `statistics` of the whole table for the prototypes that it is given.
-    """
-    rounds = _ORDERING_ROUNDS + epochs
-    ordering = ordering_rounds(grid, prototypes, sample, sizes, _ORDERING_ROUNDS, rng)
-    for done, (prototypes, found) in enumerate(ordering, 1):
-        yield done / rounds, prototypes, found
-    for done in range(_ORDERING_ROUNDS + 1, rounds + 1):
-        found = statistics(prototypes)
-        prototypes = found.moved(prototypes, Neighbourhood(grid, sizes[1]))
-        yield done / rounds, prototypes, found

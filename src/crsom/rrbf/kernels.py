@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crsom.core.compiled import kernel
-from crsom.rrbf.lanes import WIDTH, exp, full, if_less, inlined, least, load, root, store, total
+from crsom.core.lanes import WIDTH, exp, full, if_less, inlined, least, load, root, store, total
 
 #: Beyond every real distance, sum and coordinate. It keeps the padding of a last tile inert.
 FAR = np.float32(3e38)

@@ -7,8 +7,8 @@ import numpy as np
 
 from crsom.core.compiled import EXP_FLOOR
 from crsom.core.grid import Grid
+from crsom.core.lanes import WIDTH
 from crsom.rrbf import kernels
-from crsom.rrbf.lanes import WIDTH
 
 _BLOCK_CELLS = 1 << 17
 

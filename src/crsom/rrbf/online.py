@@ -65,7 +65,7 @@ class Lesson:
     monitor: Monitor
 
     def unwatched(self) -> "Lesson":
-        return replace(self, monitor=Monitor({}, 0, lambda: None, lambda share: None))
+        return replace(self, monitor=Monitor.deaf())
 
     def run(self, learner: Learner, schedule: Schedule, publish: Callable[[], None]) -> None:
         """Teach `learner`. `publish` hands its weights over, for a snapshot and at the end."""

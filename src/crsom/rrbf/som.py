@@ -1,19 +1,22 @@
 """Kohonen's self-organizing map."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
+from crsom.core import cluster
 from crsom.core.axes import flat_sheet
 from crsom.core.base import MapEstimator
 from crsom.core.encoding import Encoding, Features
 from crsom.core.grid import Grid
 from crsom.core.monitor import Monitor
-from crsom.core.rows import Rows, spread_over
+from crsom.core.neighbourhood import Neighbourhood
+from crsom.core.rows import Rows, is_distributed
 from crsom.core.settings import check_choice, check_number, generator
-from crsom.rrbf.batch import batch_rounds, gather, widest_size
+from crsom.rrbf.batch import Statistics, gather, gather_remotely, ordering_rounds, widest_size
 from crsom.rrbf.defaults import STREAM_ROWS
 from crsom.rrbf.network import Learner, MapLayer
 from crsom.rrbf.online import Lesson, Schedule, Span, read_sizes
@@ -21,6 +24,7 @@ from crsom.rrbf.starts import START_ROWS
 
 _SIDES = (4, 30)
 _LAST_SIZE = 0.7
+_ORDERING_ROUNDS = 16
 # The online rate falls to this share of `map_rate`, and stays there for `partial_fit`.
 _LAST_RATE_SHARE = 0.1
 # "auto" presents about this many rows for each unit, within these numbers of epochs.
@@ -78,7 +82,10 @@ class SOM(MapEstimator):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn a map of the rows of X, an array or a DataFrame. y is ignored."""
+        """Learn a map of the rows of X, an array or a DataFrame. y is ignored.
+
+        In batch mode, a Dask array or DataFrame is trained on where it is.
+        """
         return self._fit(X, stream=False)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
@@ -96,73 +103,92 @@ class SOM(MapEstimator):
         resume = stream and self.__sklearn_is_fitted__()
         check_choice("mode", self.mode, "batch", "online")
         check_number("map_rate", self.map_rate, 0, 1)
-        rng = generator(self.random_state)
-        rows = self._rows(X) if resume else Rows.of(X)
         with self._training(resume=resume) as monitor:
+            if is_distributed(X) and self.mode == "batch" and not stream:
+                self._fit_on_cluster(cluster.Partitions.of(X), monitor)
+                return self
+            rows = self._rows(X) if resume else Rows.of(X)
             if resume:
                 self.encoding_ = self.encoding_.woken(rows)
+                features = Features(rows, self.encoding_)
             else:
-                units = 5 * math.sqrt(max(len(rows), STREAM_ROWS * stream))
-                side = int(np.clip(round(math.sqrt(units)), *_SIDES))
-                self.geometry_ = Grid.of(self.grid, self.topology, self.wrap, side)
-                self.encoding_ = Encoding.learn(rows, self.scale)
+                features = self._lay_out(rows, max(len(rows), STREAM_ROWS * stream))
                 self.encoding_.announce(len(rows))
-            features = Features(rows, self.encoding_)
-            widest = max(widest_size(self.geometry_), _LAST_SIZE)
-            sizes = read_sizes(self.neighbourhood, (widest, _LAST_SIZE))
-            rates = self.map_rate, self.map_rate * _LAST_RATE_SHARE
-            epochs = self._epochs(len(rows), resume)
-            steps = math.ceil(epochs * len(rows))
-            if resume:
-                schedule = Schedule(steps, [(sizes[1], sizes[1])], (rates[1], rates[1]))
-                self._learn_online(features, schedule, rng, monitor)
-            elif self.mode == "online":
-                self._lay_out(features.sample(START_ROWS))
-                self._learn_online(features, Schedule(steps, [sizes], rates), rng, monitor)
+            if resume or self.mode == "online":
+                self._learn_online(features, monitor, resume)
             else:
-                self._learn_batch(features, sizes, math.ceil(epochs), rng, monitor)
+                self._order(features, len(rows), monitor)
+                self._refine(partial(gather, features, n_jobs=self.n_jobs), len(rows), monitor)
             self._settle(rows, resume=resume)
         return self
 
-    def _epochs(self, n_rows: int, resume: bool) -> float:
+    def _fit_on_cluster(self, table: cluster.Partitions, monitor: Monitor) -> None:
+        """The same steps, with those that need only a sample done by the worker that holds it."""
+        n_rows, (sample,) = len(table), cluster.persist([table.sample()])
+
+        def order(model: "SOM", rows: Rows) -> None:
+            model._order(model._lay_out(rows, n_rows), n_rows, Monitor.deaf())
+
+        self._on_worker(order, sample)
+        self.encoding_.announce(n_rows)
+        self._refine(partial(gather_remotely, table, self.encoding_), n_rows, monitor)
+        self._on_worker(partial(SOM._settle, resume=False), sample)
+
+    def _lay_out(self, rows: Rows, n_rows: int) -> Features:
+        """Start a map for a table of `n_rows`, of which `rows` are all or some."""
+        side = int(np.clip(round(math.sqrt(5 * math.sqrt(n_rows))), *_SIDES))
+        self.geometry_ = Grid.of(self.grid, self.topology, self.wrap, side)
+        self.encoding_ = Encoding.learn(rows, self.scale)
+        features = Features(rows, self.encoding_)
+        self.weights_ = {"prototypes": flat_sheet(self.geometry_, features.sample(START_ROWS))}
+        return features
+
+    def _sizes(self) -> Span:
+        widest = max(widest_size(self.geometry_), _LAST_SIZE)
+        return read_sizes(self.neighbourhood, (widest, _LAST_SIZE))
+
+    def _epochs(self, n_rows: int, resume: bool = False) -> float:
         if self.epochs != "auto":
             return self.epochs
         wanted = _ROWS_PER_UNIT[self.mode] * self.geometry_.n_units / n_rows
         return 1 if resume else float(np.clip(wanted, *_EPOCHS[self.mode]))
 
-    def _lay_out(self, sample: np.ndarray) -> None:
-        points = sample[spread_over(len(sample), START_ROWS)]
-        self.weights_ = {"prototypes": flat_sheet(self.geometry_, points)}
-
-    def _learn_online(
-        self, features: Features, schedule: Schedule, rng: np.random.Generator, monitor: Monitor
-    ) -> None:
-        layer = MapLayer(self.geometry_, self.prototypes_, schedule.sizes[0][0], squared=True)
+    def _learn_online(self, features: Features, monitor: Monitor, resume: bool) -> None:
+        sizes, rates = self._sizes(), (self.map_rate, self.map_rate * _LAST_RATE_SHARE)
+        if resume:
+            sizes, rates = (sizes[1], sizes[1]), (rates[1], rates[1])
+        steps = math.ceil(self._epochs(len(features), resume) * len(features))
+        layer = MapLayer(self.geometry_, self.prototypes_, sizes[0], squared=True)
         learner = Learner([layer], np.empty((self.geometry_.n_units, 0)), np.empty(0))
 
         def publish() -> None:
             self.weights_ = {"prototypes": learner.layers[0].prototypes}
 
+        rng = generator(self.random_state)
         lesson = Lesson(features, lambda index, points: points[:, :0], rng, monitor)
-        lesson.run(learner, schedule, publish)
+        lesson.run(learner, Schedule(steps, [sizes], rates), publish)
 
-    def _learn_batch(
-        self,
-        features: Features,
-        sizes: Span,
-        epochs: int,
-        rng: np.random.Generator,
-        monitor: Monitor,
-    ) -> None:
-        sample = features.sample()
-        self._lay_out(sample)
+    def _order(self, features: Features, n_rows: int, monitor: Monitor) -> None:
+        """Shrink the neighbourhood, over rounds on a sample."""
         monitor.reach(0.0)
-        statistics = partial(gather, features, n_jobs=self.n_jobs)
-        seen = 0
-        for progress, prototypes, found in batch_rounds(
-            self.geometry_, self.prototypes_, sample, statistics, sizes, epochs, rng
-        ):
-            self.weights_ = {"prototypes": prototypes}
-            seen += found.counts.sum()
-            monitor.record(seen / len(features), loss=found.distance / found.counts.sum())
-            monitor.reach(progress)
+        given = self.geometry_, self.prototypes_, features.sample(), self._sizes()
+        rounds = ordering_rounds(*given, _ORDERING_ROUNDS, generator(self.random_state))
+        for done, (prototypes, found) in enumerate(rounds, 1):
+            self._end_round(done, prototypes, found, n_rows, monitor)
+
+    def _refine(
+        self, statistics: Callable[[np.ndarray], Statistics], n_rows: int, monitor: Monitor
+    ) -> None:
+        """Rounds at the last size, each on the whole table's `statistics` for some prototypes."""
+        neighbourhood = Neighbourhood(self.geometry_, self._sizes()[1])
+        for done in range(math.ceil(self._epochs(n_rows))):
+            found = statistics(self.prototypes_)
+            prototypes = found.moved(self.prototypes_, neighbourhood)
+            self._end_round(_ORDERING_ROUNDS + done + 1, prototypes, found, n_rows, monitor)
+
+    def _end_round(
+        self, done: int, prototypes: np.ndarray, found: Statistics, n_rows: int, monitor: Monitor
+    ) -> None:
+        self.weights_, seen = {"prototypes": prototypes}, found.counts.sum()
+        monitor.record(monitor.passes + seen / n_rows, loss=found.distance / seen)
+        monitor.reach(done / (_ORDERING_ROUNDS + math.ceil(self._epochs(n_rows))))

@@ -73,7 +73,8 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
 
 
 def _call(builder: Any, name: str, returns: Any, *values: Any, flags: tuple[str, ...] = ()) -> Any:
-    name, kind = f"llvm.{name}.v{WIDTH}f32", ir.FunctionType(returns, [v.type for v in values])
+    name = f"llvm.{name}.{f'v{WIDTH}' if values[-1].type == _FLOATS else ''}f32"
+    kind = ir.FunctionType(returns, [v.type for v in values])
     function = builder.module.globals.get(name) or ir.Function(builder.module, kind, name)
     return builder.call(function, values, fastmath=flags)
 
@@ -146,23 +147,30 @@ def least(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def exp(_: Any, lanes: Any) -> Any:
-    """exp of lanes that are at most 0, to a relative 2e-6; zero below `EXP_FLOOR`."""
+def exp(_: Any, power: Any) -> Any:
+    """exp in float32 of lanes or a number, at most 0: to a relative 2e-6, or zero below the floor.
 
-    def emit(builder: Any, lanes: Any) -> Any:
-        def repeated(number: float) -> Any:
-            return _FLOATS([float(np.float32(number))] * WIDTH)
+    Unlike libm's, it lets a plain loop over numbers vectorise.
+    """
+
+    def emit(builder: Any, power: Any) -> Any:
+        floats, integers = power.type, _INTEGERS if power.type == _FLOATS else _INTEGER
+
+        def constant(number: float) -> Any:
+            return floats(float(np.float32(number)))
 
         # exp(x) = 2ⁿ exp(rest), where n is whole and the rest small enough for Taylor's series.
-        whole = _call(builder, "rint", _FLOATS, builder.fmul(lanes, repeated(1 / math.log(2))))
-        rest = _call(builder, "fmuladd", _FLOATS, whole, repeated(-math.log(2)), lanes)
-        series = repeated(1 / math.factorial(6))
-        for power in reversed(range(6)):
-            term = repeated(1 / math.factorial(power))
-            series = _call(builder, "fmuladd", _FLOATS, series, rest, term)
-        exponent = builder.shl(builder.fptosi(whole, _INTEGERS), _INTEGERS([23] * WIDTH))
-        scaled = builder.add(builder.bitcast(series, _INTEGERS), exponent)
-        counts = builder.fcmp_ordered(">=", lanes, repeated(float(EXP_FLOOR)))
-        return builder.select(counts, builder.bitcast(scaled, _FLOATS), repeated(0))
+        whole = _call(builder, "rint", floats, builder.fmul(power, constant(1 / math.log(2))))
+        rest = _call(builder, "fmuladd", floats, whole, constant(-math.log(2)), power)
+        series = constant(1 / math.factorial(6))
+        for order in reversed(range(6)):
+            term = constant(1 / math.factorial(order))
+            series = _call(builder, "fmuladd", floats, series, rest, term)
+        exponent = builder.shl(builder.fptosi(whole, integers), integers(23))
+        scaled = builder.add(builder.bitcast(series, integers), exponent)
+        counts = builder.fcmp_ordered(">=", power, constant(float(EXP_FLOOR)))
+        return builder.select(counts, builder.bitcast(scaled, floats), constant(0))
 
-    return _LANES(lanes), _lanewise(emit)
+    if power == _LANES:
+        return _LANES(power), _lanewise(emit)
+    return types.float32(types.float32), lambda _, builder, __, given: emit(builder, *given)

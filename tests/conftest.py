@@ -1,0 +1,58 @@
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_digits, load_wine
+
+import crsom
+
+KINDS = {
+    "MapClassifier": lambda **settings: crsom.MapClassifier(**settings),
+    "MapRegressor": lambda **settings: crsom.MapRegressor(**settings),
+    "RRBFClassifier": lambda **settings: crsom.RRBFClassifier(**settings),
+    "RRBFAutoencoder": lambda **settings: crsom.RRBFAutoencoder(**settings),
+    "SRRBFClassifier": lambda **settings: crsom.SRRBFClassifier(**settings),
+    "batch SOM": lambda **settings: crsom.SOM(mode="batch", **settings),
+    "online SOM": lambda **settings: crsom.SOM(mode="online", **settings),
+}
+
+
+@pytest.fixture(params=KINDS)
+def make(request):
+    """Each kind of estimator in turn, seeded and briefly trained unless a test says otherwise."""
+    return lambda **settings: KINDS[request.param](**{"random_state": 0, "epochs": 10} | settings)
+
+
+@pytest.fixture
+def no_notes():
+    """Silences what the library says about a table, for tests that are about something else."""
+    with warnings.catch_warnings(action="ignore", category=crsom.DataWarning):
+        yield
+
+
+@pytest.fixture(scope="session")
+def wine_table():
+    return load_wine(return_X_y=True, as_frame=True)
+
+
+@pytest.fixture(scope="session")
+def digits_table():
+    return load_digits(return_X_y=True)
+
+
+@pytest.fixture
+def raw_table():
+    """A table with every kind of column, and a 0/1 target that follows from two of them."""
+    rng, count = np.random.default_rng(0), 120
+    X = pd.DataFrame(
+        {
+            "size": rng.normal(50, 10, count),
+            "colour": rng.choice(["red", "green", "blue"], count),
+            "open": rng.random(count) < 0.5,
+            "gappy": np.where(rng.random(count) < 0.2, np.nan, rng.random(count)),
+            "when": pd.Timestamp("2020-01-01")
+            + pd.to_timedelta(rng.integers(900, size=count), "D"),
+        }
+    )
+    return X, ((X["size"] > 52) | (X["colour"] == "red")).to_numpy(int)

@@ -1,0 +1,44 @@
+import numpy as np
+import pandas as pd
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from crsom.core.rows import Rows
+from crsom.core.split import bundles, folds, hold_out, row_keys
+
+
+def rng(seed=0):
+    return np.random.default_rng(seed)
+
+
+def test_each_class_gives_its_share():
+    strata = np.repeat([0, 1, 2], [100, 50, 10])
+    held = hold_out(np.arange(160), strata, 0.2, rng())
+    assert np.bincount(strata[held]).tolist() == [20, 10, 2]
+    assert np.bincount(folds(np.arange(160), strata, 5, rng())).tolist() == [32] * 5
+
+
+def test_keys_are_equal_for_equal_rows_alone():
+    X = pd.DataFrame({"a": [1, 1, 2, 1, 0.0, -0.0], "b": [2, 2, 1, 2, 5, 5], "c": list("xxxyzz")})
+    assert pd.factorize(row_keys(Rows.of(X)))[0].tolist() == [0, 0, 1, 2, 3, 3]
+    assert pd.factorize(row_keys(Rows.of(X), [2]))[0].tolist() == [0, 0, 1, 0, 2, 2]
+
+
+def test_a_tally_of_a_few_cases_is_split_by_row():
+    assert len(set(bundles(np.arange(400) % 4))) == 400
+
+
+def test_groups_that_share_a_row_stay_together():
+    keys, groups = np.arange(100), np.arange(100) // 10
+    keys[10] = keys[0]
+    assert len(set(bundles(keys, groups)[:20])) == 1
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(st.integers(0, 1000), st.integers(2, 60), st.integers(1, 12))
+def test_no_bundle_is_cut_and_every_class_keeps_a_training_row(seed, n_bundles, n_classes):
+    bundle = bundles(np.arange(80), rng(seed).integers(n_bundles, size=80))
+    strata = rng(seed + 1).geometric(0.4, 80) % n_classes
+    held = hold_out(bundle, strata, 0.3, rng(seed))
+    assert not set(bundle[held]) & set(bundle[~held])
+    assert set(strata[~held]) == set(strata)
