@@ -59,6 +59,19 @@ def test_settings_reach_the_model(map_of, table):
     assert (model.compactness, model.random_state, model.grid_) == (0.5, 3, (4, 4))
 
 
+def test_the_targets_unit_does_not_change_the_score(map_of, table):
+    plain, vast = (map_of(table.assign(mass=table.mass * s), target="mass") for s in (1, 1e300))
+    for measure, factor in [("r2", 1), ("linear", 1), ("rmse", 1e300)]:
+        wanted = factor * plain.json["held_out"][measure]
+        assert vast.json["held_out"][measure] == pytest.approx(wanted, rel=0.01)
+
+
+def test_row_names_are_never_a_column_of_the_model(crsom, table):
+    table.rename(index=lambda at: at % 3).to_csv("named.csv")
+    told = crsom("map", "named.csv", "--id", "site", "--json").json
+    assert told["columns"]["row_name"] == told["columns"]["site"] == "ignored"
+
+
 def test_a_figure_is_written_by_its_suffix(map_of, table):
     assert map_of(table, "--out", "map.SVG").status == 0
     assert "<svg" in Path("map.SVG").read_text()

@@ -33,6 +33,7 @@ def untrained(monkeypatch):
         ("--drop tree", "is the target"),
         ("--drop length,mass,site", "No column is left"),
         ("--order site", "dates or numbers"),
+        ("--order tree", "is the target"),
         ("--test gone.csv", "gone.csv"),
         ("--test trees.csv --holdout 0.5", "--test"),
     ],

@@ -40,7 +40,9 @@ def fit_linear(
         spread = np.sqrt(np.einsum("nf,nf->f", features, features) / len(rows)) + 1e-12
     features /= spread.astype(np.float32)
     link = _softmax if target.classes else np.asarray
-    middle, size = (0, 1) if target.classes else (wanted.mean(axis=0), wanted.std(axis=0) + 1e-30)
+    largest = np.abs(wanted).max(axis=0) + 1e-300  # the square of 1e300 is not a float
+    deviation = largest * ((wanted / largest).std(axis=0) + 1e-15)
+    middle, size = (0, 1) if target.classes else (wanted.mean(axis=0), deviation)
     wanted = ((wanted - middle) / size).astype(np.float32)
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:

@@ -50,6 +50,10 @@ def score(
         interval = _wilson(np.mean(outputs.argmax(axis=1) == truth), count)
         uneven = sizes.max() > 2 * sizes[sizes > 0].min()
     else:
+        # In units of the largest value, since the square of 1e300 is not a float.
+        size = np.abs(truth).max() or 1.0
+        truth, outputs = truth / size, outputs / size
+        linear = None if linear is None else linear / size
         measure, guess, uneven = _value_measures, truth.mean(axis=0), False
         interval = _r2_interval(truth, outputs)
         beats_chance = interval[0] > 0
@@ -57,6 +61,8 @@ def score(
     table.iloc[0, 1:] = interval
     table["chance"] = measure(truth, np.broadcast_to(guess, outputs.shape))
     table["linear"] = np.nan if linear is None else measure(truth, linear)
+    if not target.classes:
+        table.loc[["rmse", "mae"]] *= size
     return Scores(count, table, bool(beats_chance), bool(uneven))
 
 

@@ -104,6 +104,8 @@ def split_table(
     known = np.ones(len(whole), bool) if y is None else y.notna().to_numpy()
     strata = y.cat.codes.to_numpy() if task and task.counts and y is not None else None
     how = "" if groups is None else f", in whole groups of {whole.group!r}"
+    if order and order not in whole.frame:
+        raise InputError(f"--order needs dates or numbers, and {order!r} holds text.")
     if order:
         held = _latest(_times(whole.frame[order]), bundle, known, share)
         how += f", the latest by {order!r}"

@@ -17,6 +17,7 @@ _FEWEST_ROWS = 20
 _FEW_VALUES = 20
 # Measurements would show this many ties, and show none only once in 20,000 columns.
 _TIES_DUE = 10
+_SMALL = 200
 _YEARS = (1700, 2100)
 # The share of the target's variation that a column leaves, below which it gives the target away.
 _LEFT_OVER = {"classification": 0.05, "regression": 0.01}
@@ -79,7 +80,7 @@ def _countable(column: pd.Series) -> bool:
     if column.dtype.kind != "f":
         return column.dtype.kind != "M"
     values = column.to_numpy()
-    return not (np.isinf(values).any() or (values > np.floor(values)).any())
+    return not ((np.abs(values) > 2**53).any() or (values > np.floor(values)).any())
 
 
 def _identifier(whole: pd.Series, sample: pd.Series, words: str, telling: bool) -> str | None:
@@ -92,20 +93,18 @@ def _identifier(whole: pd.Series, sample: pd.Series, words: str, telling: bool) 
     # Neighbouring rows of the file, whose gaps a sample from all over it would stretch.
     start = whole.iloc[: _JUDGED_ROWS[1] * 20].dropna().to_numpy(float)
     values = np.unique(start)
-    if len(values) < 5 or ("year" in words or _YEARS[0] <= values[0] <= values[-1] <= _YEARS[1]):
+    if len(values) < 5 or "year" in words or _YEARS[0] <= values[0] <= values[-1] <= _YEARS[1]:
         return None
     if _SERIAL_NAME.search(words) and distinct >= _FEW_VALUES:
         return "an identifier"
     if distinct < count:
         return None
     gaps, rising = np.diff(values), bool((np.diff(start) >= 0).all())
-    if values[0] in (0, 1) and (gaps == 1).all() and rising and len(values) >= _FEWEST_ROWS // 2:
+    if values[0] in (0, 1) and (gaps == 1).all() and len(values) >= _FEWEST_ROWS / (1 + rising):
         return "a row counter"
-    # A short run of small numbers may be a design, with one row for each age or dose.
-    designed = values[-1] < 200 or np.gcd.reduce(gaps.astype(np.int64, casting="unsafe")) > 1
-    ties_due = (len(values) - 1) / (2 * np.median(gaps))
-    shuffled_counter = values[0] in (0, 1) and (gaps == 1).all() and len(values) >= _FEWEST_ROWS
-    if (ties_due > _TIES_DUE and not designed) or shuffled_counter:
+    # Small numbers or even steps may be a design, with one row for each age or dose.
+    designed = values[-1] < _SMALL or np.gcd.reduce(gaps.astype(np.int64)) > 1
+    if len(gaps) / (2 * np.median(gaps)) > _TIES_DUE and not designed:
         return "an identifier: close whole numbers that never repeat"
     if rising and telling:
         return "it rises down a file that is sorted by the target, which it gives away"

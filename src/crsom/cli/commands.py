@@ -1,5 +1,9 @@
 """The three commands. Each checks its paths first, and only then imports what does the work."""
 
+import atexit
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
@@ -16,6 +20,18 @@ app = App(
 )
 
 Given = Annotated[Terminal, Parameter(parse=False)]
+
+
+@contextmanager
+def _loading() -> Iterator[None]:
+    """Spare the garbage collector from searching the libraries, now and at exit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.freeze)
 
 
 @app.command(sort_key=1)
@@ -43,7 +59,8 @@ def demo(
     """
     output = Output(out=out or default_report(data), save=save, json=json)
     check_paths([], {"--out": output.out, "--save": save})
-    from crsom.cli.demo import run_demo
+    with _loading():
+        from crsom.cli.demo import run_demo
 
     run_demo(data, output, terminal)
 
@@ -70,7 +87,8 @@ def map_table(
     testing, output = testing or Testing(), output or Output()
     output.out = output.out or default_report(table)
     check_paths([table, testing.test], {"--out": output.out, "--save": output.save})
-    from crsom.cli.mapping import MapJob
+    with _loading():
+        from crsom.cli.mapping import MapJob
 
     job = MapJob(roles or Roles(), testing, training or Training(), output, terminal)
     job.run_file(table, reading or Reading())
@@ -114,7 +132,8 @@ def predict(
     """
     out = out or "-"
     check_paths([model, table], {"--out": out, "--report": report}, piped="--out")
-    from crsom.cli.predicting import PredictJob
+    with _loading():
+        from crsom.cli.predicting import PredictJob
 
     job = PredictJob(model, Roles(target=target, id=id), probabilities, terminal)
     job.run(table, reading or Reading(), out, Output(out=report, no_rows=no_rows))

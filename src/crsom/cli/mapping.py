@@ -3,7 +3,7 @@
 import json
 import tempfile
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from sklearn.base import is_classifier, is_regressor
 
 import crsom
 from crsom.analysis import traps
@@ -39,7 +40,7 @@ _ESTIMATORS: dict[str, dict[Any, str]] = {
     "som": dict.fromkeys(["classification", "regression", None], "SOM"),
     "autoencoder": dict.fromkeys(["classification", "regression", None], "RRBFAutoencoder"),
 }
-_KINDS = ("number", "date", "category")
+_PLURALS = {"number": "numbers", "date": "dates", "category": "categories", "ignored": "ignored"}
 
 
 @dataclass
@@ -52,6 +53,8 @@ class MapJob:
     output: Output
     terminal: Terminal
     _spilled: bool = False
+    _names: Sequence[str] = ()
+    _row_names: str | None = None
 
     def __post_init__(self) -> None:
         testing, training = self.testing, self.training
@@ -68,6 +71,7 @@ class MapJob:
         with ExitStack() as stack:
             table = stack.enter_context(TableFile(path, **asdict(reading)))
             kinds = self._resolve(table)
+            self._names, self._row_names = table.names, table.row_names
             self._spilled = table.size > MOST_IN_MEMORY
             frame = self._read(table, kinds, self.roles.drop, stack)
             read_test = partial(self._read_test, frame, kinds, reading, stack)
@@ -83,18 +87,20 @@ class MapJob:
             task, y = Task.read(frame[self.roles.target], self.roles.task, self.roles.unlabelled)
             terminal.fact("Target", task.description)
         model = self._estimator(task)
-        taught = task if hasattr(model, "score") and hasattr(model, "predict") else None
+        taught = task if is_classifier(model) or is_regressor(model) else None
         whole = self._screen(frame, y, taught, isinstance(model, MapNetwork))
         image_shape = picture_shape(sides("--image-shape", output.image_shape), whole.columns)
         train, held = self._split(whole, taught, read_test and partial(read_test, whole, task))
 
         fit = {"groups": train.groups} if isinstance(model, MapNetwork) else {}
         model.fit(train.features, train.y if taught else None, **fit)
-        kinds = model.encoding_.kinds
-        used = Counter(kinds.values())
-        read = " and ".join(counted(used[k], f"{k} column") for k in _KINDS if used[k])
-        size = "{} × {} units".format(*model.grid_)
-        terminal.fact("Model", f"{type(model).__name__} of {size}, on {read}")
+        every = dict.fromkeys(self._names or frame, "ignored") | model.encoding_.kinds
+        columns = {name: kind for name, kind in every.items() if name != self.roles.target}
+        parts = Counter(columns.values()).most_common()
+        terminal.fact(
+            "Columns", ", ".join(f"{n:,} {_PLURALS[kind] if n > 1 else kind}" for kind, n in parts)
+        )
+        terminal.fact("Model", "{}, {} × {} units".format(type(model).__name__, *model.grid_))
         if output.save:
             with writing(output.save):
                 model.save(output.save)
@@ -122,13 +128,12 @@ class MapJob:
         if output.save:
             terminal.fact("Saved", output.save, "green")
         if output.json:
-            names = [name for name in [*frame, *self.roles.drop] if name != self.roles.target]
             results = {
                 "rows": len(frame),
                 "task": taught.kind if taught else "unsupervised",
                 "target": self.roles.target,
                 "classes": task and task.counts,
-                "columns": {name: kinds.get(name, "ignored") for name in names},
+                "columns": columns,
                 "model": type(model).__name__,
                 "grid": model.grid_,
                 "held_out": report.summary if held else None,
@@ -147,7 +152,7 @@ class MapJob:
             None if name is None else table.names.find(name)
             for name in (roles.target, roles.id, testing.group, testing.order)
         )
-        if roles.target and roles.target in (roles.id, testing.group, *roles.drop):
+        if roles.target and roles.target in (roles.id, testing.group, testing.order, *roles.drop):
             raise InputError(f"{roles.target!r} is the target, so it can have no other part.")
         if both := {roles.id, testing.group, testing.order, *roles.keep} & set(roles.drop):
             raise InputError(f"{listing(both)} cannot be both used and dropped.")
@@ -188,7 +193,8 @@ class MapJob:
         trained = {name: read.get(name, "ignored") for name in frame}
         known = dict(learned.categories)
         if task:
-            trained[task.name] = "number" if frame[task.name].dtype.kind in "iuf" else "label"
+            # Text labels stay text, though the few in a test table may all look like numbers.
+            trained[task.name] = "number" if frame[task.name].dtype.kind in "iuf" else "id"
             known[task.name] = list(task.counts or ())
         table = TableFile(self.testing.test or "", **asdict(reading), trained=trained, known=known)
         stack.enter_context(table)
@@ -219,7 +225,8 @@ class MapJob:
     ) -> Side:
         """Choose the model's columns, and name the traps among them and in the target."""
         roles, testing = self.roles, self.testing
-        parts = {roles.id: "the id", testing.group: "the group", testing.order: "the order"}
+        parts = {roles.id: "the id", self._row_names: "the rows' names"}
+        parts |= {testing.group: "the group", testing.order: "the order"}
         table = frame.drop(columns=[roles.target] if roles.target else [])
         aside = {name: parts[name] for name in table if name in parts and name not in roles.keep}
         # A picture needs every one of its pixels.

@@ -7,6 +7,7 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from crsom.analysis.predictions import Predictor, Reservoir
@@ -81,9 +82,8 @@ class PredictJob:
             kinds |= {roles.id: "id"} if read.get(roles.id, "ignored") == "ignored" else {}
         if roles.target:
             classes = getattr(self.model, "classes_", None)
-            kinds[roles.target] = (
-                "label" if classes is None or classes.dtype == object else "number"
-            )
+            as_trained = "id" if np.asarray(classes).dtype.kind in "OU" else "number"
+            kinds[roles.target] = "label" if classes is None else as_trained
         if self.columns.named:
             return kinds
         own = [name for name in table.names if name not in map(table.names.find, kinds)]

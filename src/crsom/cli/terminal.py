@@ -28,6 +28,7 @@ class Terminal:
     def __init__(self) -> None:
         self.live = sys.stderr.isatty()
         self.notes: list[str] = []
+        self._waiting: list[str] = []
         self._said: set[str] = set()
         self._console = Console(stderr=True, soft_wrap=True)
 
@@ -35,6 +36,9 @@ class Terminal:
         self._console.print(Text.assemble((printable(title), "bold"), detail and f"  {detail}"))
 
     def fact(self, label: str, text: str, style: str = "dim") -> None:
+        waiting, self._waiting = self._waiting, []
+        for warning in waiting:
+            self.note(warning)
         text = printable(text)
         if self.live:  # a log keeps each message on one line, where a search can find it
             width = max(min(self._console.width, _WIDEST) - _LABEL - 2, 20)
@@ -50,9 +54,10 @@ class Terminal:
             self.notes += [text] * for_report
 
     def take_warnings(self) -> None:
-        """From now on, a warning is a note."""
+        """From now on a `DataWarning` is a note. It waits, so as not to break a progress bar."""
+        warnings.simplefilter("ignore")
         warnings.simplefilter("default", DataWarning)
-        warnings.showwarning = lambda message, *_, **__: self.note(str(message))
+        warnings.showwarning = lambda message, *_, **__: self._waiting.append(str(message))
 
     def busy(self, doing: str, *, shown: bool = True) -> AbstractContextManager[Any]:
         """A spinner, on a terminal."""
