@@ -40,12 +40,12 @@ class Peer(BaseEstimator):
         if self.task == "classification":
             self.classes_, y = np.unique(y, return_inverse=True)
         if self.name == "umap":
-            self.predictor_ = _fit_umap(X, y, self.task)
+            self.predictor_ = fit_umap(X, y, self.task)
         else:
             units = min(UNITS_PER_ROOT_ROW * len(X) ** 0.5, len(X))  # xyf needs a row for each
             side = min(int(units**0.5), LONGEST_SIDE)
             steps = min(EPOCHS * len(X), MOST_STEPS[self.name])
-            fit = {"xyf": _fit_xyf, "minisom": _fit_minisom, "susi": _fit_susi}[self.name]
+            fit = {"xyf": fit_xyf, "minisom": fit_minisom, "susi": fit_susi}[self.name]
             self.predictor_ = fit(X, y, self.task, side, steps)
         return self
 
@@ -64,7 +64,7 @@ def _winner_takes_all(prototypes, values, task):
     return KNeighborsRegressor(1).fit(prototypes, values)
 
 
-def _fit_xyf(X, y, task, side, steps):
+def fit_xyf(X, y, task, side, steps):
     script = Path(__file__).resolve().with_name("xyf.R")
     with tempfile.TemporaryDirectory() as folder:
         X.astype(float).tofile(Path(folder, "x"))
@@ -79,7 +79,7 @@ def _fit_xyf(X, y, task, side, steps):
     return _winner_takes_all(prototypes, values, task)
 
 
-def _fit_minisom(X, y, task, side, steps):
+def fit_minisom(X, y, task, side, steps):
     from minisom import MiniSom
 
     # A small radius predicts better than the wide one that orders a map.
@@ -93,7 +93,7 @@ def _fit_minisom(X, y, task, side, steps):
     return _winner_takes_all(prototypes[occupied], votes, task)
 
 
-def _fit_susi(X, y, task, side, steps):
+def fit_susi(X, y, task, side, steps):
     import susi
 
     settings = {"n_iter_unsupervised": steps, "n_iter_supervised": steps, "n_jobs": 1}
@@ -104,7 +104,7 @@ def _fit_susi(X, y, task, side, steps):
     return model.fit(X, y)
 
 
-def _fit_umap(X, y, task):
+def fit_umap(X, y, task):
     from umap import UMAP
 
     if task == "classification":

@@ -17,7 +17,7 @@ Block: TypeAlias = np.ndarray | pd.DataFrame
 
 _BLOCK_CELLS = 1 << 20
 _BLOCK_ROWS = (16, 16_384)
-_SAMPLE_CELLS = 1 << 22
+_SAMPLE_CELLS = 1 << 21
 _SAMPLE_ROWS = (256, 20_000)
 
 

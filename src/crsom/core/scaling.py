@@ -13,6 +13,7 @@ SOFT_LIMIT = 3.0
 #: Squared distances between larger numbers would overflow float32.
 LARGEST = 1e15
 _FENCE = 3.0
+_CELLS_AT_ONCE = 1 << 17
 
 
 @kernel
@@ -36,13 +37,19 @@ def _rescale(
     return infinite
 
 
-def _centre_and_spread(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _centre_and_spread(sample: np.ndarray) -> np.ndarray:
+    """(2, columns), found a few columns at a time so that the work stays in cache."""
+    count = min(sample.size // _CELLS_AT_ONCE + 1, max(sample.shape[1], 1))
+    return np.hstack([_usual_moments(part) for part in np.array_split(sample, count, axis=1)])
+
+
+def _usual_moments(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean and deviation, leaving out cells far beyond its middle values.
 
     The middle is taken over distinct values, so that a code such as -999999 counts once however
     often it occurs, and so does the zero in a column of mostly zeros.
     """
-    ordered = np.sort(np.ascontiguousarray(sample.T)).astype(np.float64)
+    ordered = np.sort(sample.T.copy()).astype(np.float64)
     present = ~np.isnan(ordered)
     # In units of each column's largest value, since squares of 1e300 or 1e-300 are not floats.
     size = np.abs(ordered).max(axis=1, where=present, initial=1e-300, keepdims=True)

@@ -36,7 +36,7 @@ def row_keys(rows: Rows, ignored: list[int] | None = None) -> np.ndarray:
 
 def bundles(keys: np.ndarray, groups: Any = None) -> np.ndarray:
     """(n,): a number from 0 shared by the rows that must stay together: equal, or of one group."""
-    distinct, copies = np.unique(keys, return_inverse=True)
+    copies, distinct = pd.factorize(keys)  # in row order, so one edited cell moves no other row
     if len(distinct) < min(FEWEST_DISTINCT_ROWS, len(keys) / 2):
         copies = np.arange(len(keys))
     if groups is None:
@@ -52,7 +52,7 @@ def bundles(keys: np.ndarray, groups: Any = None) -> np.ndarray:
     joined = csgraph.connected_components(links, directed=False)[1][members]
     # Unless common rows chain most groups together, which would leave nothing to hold out.
     chained = np.bincount(joined).max() > max(len(keys) / 2, np.bincount(members).max())
-    return members if chained else np.unique(joined, return_inverse=True)[1]
+    return members if chained else pd.factorize(joined)[0]
 
 
 def _places(bundle: np.ndarray, strata: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:

@@ -14,10 +14,11 @@ from crsom.mapnet.recipe import Recipe
 
 Weights = dict[str, np.ndarray]
 
-#: The size of the encoder's output, and the most principal scores.
+#: The size of the encoder's output.
 DIMENSIONS = 16
 # A score's spread is raised to this power. Zero would be full whitening, which amplifies noise.
 _SPREAD_KEPT = 0.15
+_MOST_SCORES = 64
 _ROWS_PER_SCORE = 6
 
 
@@ -72,8 +73,9 @@ def length(sample: np.ndarray) -> float:
 def start(sample: np.ndarray, encoding: Encoding, recipe: Recipe) -> tuple[Weights, np.ndarray]:
     """The inputs' weights, and the sample's leading principal axes."""
     size, width, centre = length(sample), encoding.width, sample.mean(axis=0)
-    axes, spreads = principal_axes(sample / np.float32(size), DIMENSIONS)
-    count = min(DIMENSIONS, width, max(len(sample) // _ROWS_PER_SCORE, 2))
+    wanted = min(max(width // 4, DIMENSIONS), _MOST_SCORES)
+    axes, spreads = principal_axes(sample / np.float32(size), wanted)
+    count = min(wanted, width, max(len(sample) // _ROWS_PER_SCORE, 2))
     floored = np.maximum(spreads[:count], 1e-3 * spreads[0] + 1e-9)
     kept = floored**_SPREAD_KEPT / np.linalg.norm(floored**_SPREAD_KEPT)
     sources, ramps = _quantile_ramps((sample - centre)[:, : encoding.n_scaled], recipe.ramps)
@@ -90,7 +92,7 @@ def start(sample: np.ndarray, encoding: Encoding, recipe: Recipe) -> tuple[Weigh
         "noise": np.full(width + count, np.log(recipe.noise)),
     }
     floats = {name: np.ascontiguousarray(array, np.float32) for name, array in weights.items()}
-    return floats | {"ramp_sources": sources}, axes
+    return floats | {"ramp_sources": sources}, axes[:, :DIMENSIONS]
 
 
 def widen(weights: Weights, features: np.ndarray) -> np.ndarray:

@@ -38,22 +38,22 @@ class Recipe:
     def flexible(cls, n_rows: int, n_labelled: int, width: int, encoder: Any) -> "Recipe":
         """For `n_rows` of `width` features, of which `n_labelled` have a target."""
         size = int(np.searchsorted([1_000, 10_000], n_labelled))
-        batch = min(n_rows, 64 if n_rows < 500 else 128 if n_rows < 10_000 else 256)
-        epochs = np.clip(60 * (4_000 / n_rows) ** 0.35, 2, 60)
+        batch = min(n_rows, 64 if n_rows < 500 else 128 if n_rows * width < 10**7 else 256)
+        epochs = np.clip(60 * (2_500 / n_rows) ** 0.47, 2, 60)
         ramps = int(min(np.clip(n_labelled**0.5 / 3.5, 8, 48), _MOST_RAMPS / width))
         return cls(
             steps=max(int(epochs * n_rows / batch), 300),
             batch=batch,
-            widths=[(128,), (128, 128), (256, 128)][size] if encoder == "auto" else encoder,
+            widths=[(128,), (128, 128), (192, 192)][size] if encoder == "auto" else encoder,
             ramps=ramps if ramps > 3 else 0,
             ramp_gain=max(4 / max(ramps, 6) ** 0.5, 1.3),
-            whitening=0.9,
+            whitening=1.1,
             noise=min(0.15, 3 / n_labelled**0.5),
             noise_price=0.07 / (n_labelled * max(width / 60, 1)) ** 0.5,
-            dropout=[0.4, 0.2, 0.1][size],
+            dropout=[0.4, 0.2, 0.05][size],
             decay=min(6 / n_labelled, 0.03),
             hidden_decay=min(10 / n_labelled, 0.01),
-            relevance_rate=0.008,
+            relevance_rate=0.01,
         )
 
     def restrained(self, restraint: float) -> "Recipe":

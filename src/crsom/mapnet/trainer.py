@@ -52,12 +52,12 @@ def _rules(network: Network, recipe: Recipe) -> dict[str, Rule]:
     if not recipe.widths:
         return rules
     for depth in range(len(recipe.widths)):
-        rate = 0.032 * encoder.hidden_scale(weights, depth)
+        rate = (0.05 if depth else 0.08) * encoder.hidden_scale(weights, depth)
         rules |= {f"hidden_{depth}": Rule(rate, recipe.hidden_decay), f"bias_{depth}": Rule(0.004)}
     start = weights["linear"].flatten()
     return rules | {
         "linear": Rule(0.012 / len(weights["centre"]) ** 0.5, recipe.decay, start),
-        "output": Rule(0.004 / recipe.widths[-1] ** 0.5, recipe.decay),
+        "output": Rule(0.01 / recipe.widths[-1] ** 0.5, recipe.decay),
         "relevance": Rule(recipe.relevance_rate),
         "noise": Rule(0.12),
         "sketch": Rule(0.05),

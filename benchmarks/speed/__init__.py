@@ -1,0 +1,1 @@
+"""Each feature, timed beside the fastest peer in one run."""

@@ -1,0 +1,121 @@
+"""The default network, beside scikit-learn's MLP, supervised UMAP and kohonen's xyf."""
+
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.neural_network import MLPClassifier
+
+import crsom
+from benchmarks.accuracy.baselines import baseline
+from benchmarks.accuracy.peers import fit_umap, fit_xyf
+from benchmarks.datasets import load, splits
+from benchmarks.markdown import print_table
+from benchmarks.speed.timing import megabytes, race, timed
+
+EPOCHS = (0.25, 0.5, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20)
+
+
+def pixels(data: Path):
+    X, y, X_test, y_test = next(splits(load("fashion_mnist", data)))
+    X, X_test = (np.asarray(part / 255, np.float32, order="C") for part in (X, X_test))
+    return X, y, X_test, y_test
+
+
+def fashion(data: Path) -> None:
+    X, y, X_test, y_test = pixels(data)
+    mlp = partial(MLPClassifier((256,), max_iter=20, random_state=0).fit, X, y)
+    peers = {
+        "MLP (256 wide, 20 epochs)": (mlp, 1),
+        "the same, both on 2 threads": (mlp, 2),
+        "supervised UMAP, 5-NN": (partial(fit_umap, X, y, "classification"), 1),
+        "xyf (20 × 20, 5 epochs)": (partial(fit_xyf, X, y, "classification", 20, 5 * len(X)), 1),
+    }
+    # Compile both sides' kernels first. UMAP takes another path above 4,096 rows.
+    fit_umap(X[:5000], y[:5000], "classification").predict(X_test[:100])
+    crsom.MapClassifier(epochs=1).fit(X[:5000], y[:5000]).locate(X_test[:100])
+
+    scores, found, runs = {}, {}, {}
+    for name, (work, threads) in peers.items():
+        runs[name] = peer = timed(work, threads)
+        goal = peer.result.score(X_test, y_test)
+        for epochs in EPOCHS:
+            model = crsom.MapClassifier(epochs=epochs, random_state=0)
+            if epochs not in scores:
+                scores[epochs] = model.fit(X, y).score(X_test, y_test)
+            if scores[epochs] >= goal:
+                break
+        ours = timed(partial(model.fit, X, y), threads)
+        found[name] = {
+            "its accuracy": f"{goal:.1%}",
+            "seconds": peer.seconds,
+            "our epochs": epochs,
+            "our accuracy": f"{scores[epochs]:.1%}",
+            "our seconds": ours.seconds,
+            "×": peer.seconds / ours.seconds,
+            "MB, ours / its": megabytes(ours, peer),
+        }
+    print_table(
+        "Fashion-MNIST, to the peer's accuracy (2×, 20×, 50×)", pd.DataFrame(found).T, ".3g"
+    )
+
+    umap = runs["supervised UMAP, 5-NN"].result[0]
+    placing = {
+        "UMAP's transform": partial(umap.transform, X_test),
+        "transform and predict": lambda: (model.transform(X_test), model.predict(X_test)),
+    }
+    seconds = pd.Series({name: run.seconds for name, run in race(placing, laps=2).items()})
+    table = pd.DataFrame({"seconds": seconds, "×": seconds.iloc[0] / seconds})
+    print_table("Placing 10,000 new rows (target 50×)", table, ".3g")
+
+
+def one_row(data: Path) -> None:
+    def calls(model, row):
+        for _ in range(200):
+            model.predict(row)
+
+    found = {}
+    for name in "iris", "optdigits", "fashion_mnist", "german":
+        table = load(name, data)
+        X, y = table.X[::7] if len(table.y) > 10_000 else table.X, table.y
+        y = y[X.index]
+        # A raw DataFrame needs the MLP's preprocessing too; an array goes straight to it.
+        forms = {
+            "DataFrame": (X, baseline("mlp", table.task).set_params(mlpclassifier__max_iter=1))
+        }
+        if name != "german":
+            forms["array"] = np.asarray(X, float), MLPClassifier(max_iter=1)
+        for form, (rows, mlp) in forms.items():
+            models = {"MLP": mlp, "crsom": crsom.MapClassifier(epochs=2, random_state=0)}
+            runs = race(
+                {who: partial(calls, m.fit(rows, y), rows[:1]) for who, m in models.items()}
+            )
+            times = {f"{who}, µs": round(run.seconds / 200 * 1e6) for who, run in runs.items()}
+            found[f"{name}, {form}"] = times | {"×": runs["MLP"].seconds / runs["crsom"].seconds}
+    print_table("One row's predict (target 1×)", pd.DataFrame(found, dtype=object).T, ".4g")
+
+
+_FIT = """
+import sys, numpy, crsom
+from benchmarks.speed.timing import resident
+X, y = numpy.load(sys.argv[1]), numpy.load(sys.argv[2])
+getattr(crsom, sys.argv[3])(epochs=2).fit(X, y).transform(X)
+print(resident("VmHWM") - X.nbytes / 1e6)
+"""
+
+
+def memory(data: Path) -> None:
+    found = {}
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [f"{folder}/X.npy", f"{folder}/y.npy"]
+        for path, array in zip(paths, pixels(data), strict=False):
+            np.save(path, array)
+        for name in "MapClassifier", "SOM", "RRBFClassifier":
+            command = [sys.executable, "-W", "ignore", "-c", _FIT, *paths, name]
+            found[name] = {"MB": float(subprocess.check_output(command))}
+    title = "Peak memory of the whole process beyond the input, on 60,000 × 784 (target 300)"
+    print_table(title, pd.DataFrame(found).T, ".0f")
