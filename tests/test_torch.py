@@ -6,7 +6,7 @@ from sklearn.datasets import make_blobs
 import crsom
 from crsom.mapnet import layer as numpy_layer
 from crsom.mapnet.classes import Classes, class_shares
-from crsom.mapnet.trainer import neighbourhood_at
+from crsom.mapnet.trainer import ORDERED, neighbourhood_at
 from crsom.mapnet.values import Values
 
 torch = pytest.importorskip("torch")
@@ -39,7 +39,7 @@ def test_values_and_gradients_equal_the_numpy_layers(task):
     activation, winners = numpy_layer.forward(w, z, numpy_layer.SHARPNESS)
     pull = context.pull(activation, neighbourhood.average(model.weights_["values"]), y)
     at_points, _ = numpy_layer.backward(w, z, numpy_layer.SHARPNESS, activation, pull.at_activation)
-    share = 2 * numpy_layer.KOHONEN_WEIGHT * numpy_layer.ENCODER_SHARE
+    share = 2 * numpy_layer.KOHONEN_WEIGHT * numpy_layer.encoder_share(0.3 / ORDERED)
     at_points += share * numpy_layer.kohonen(w, z, winners, neighbourhood)[0]
     assert_allclose(points.grad, at_points, atol=1e-4)
 

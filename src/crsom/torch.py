@@ -10,8 +10,8 @@ from crsom.core.grid import Grid
 from crsom.core.settings import check_choice
 from crsom.mapnet import MapClassifier, MapRegressor
 from crsom.mapnet.context import UNIT_SHARE
-from crsom.mapnet.layer import ENCODER_SHARE, KOHONEN_WEIGHT, SHARPNESS
-from crsom.mapnet.trainer import size_at
+from crsom.mapnet.layer import KOHONEN_WEIGHT, SHARPNESS, encoder_share
+from crsom.mapnet.trainer import ORDERED, size_at
 from crsom.mapnet.values import VALUE_WEIGHT
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class MapLayer(torch.nn.Module):
     def schedule(self, progress: float) -> None:
         """Shrink the neighbourhood to suit a share of training done, from 0 to 1."""
         powers = -self.squared_gaps / size_at(self.geometry, self.values.shape[1], progress)
-        self.neighbourhood = _softmax(powers)
+        self.neighbourhood, self.encoder_share = _softmax(powers), encoder_share(progress / ORDERED)
 
     def forward(self, points: torch.Tensor) -> torch.Tensor:
         """(n, outputs): class probabilities, or values."""
@@ -94,7 +94,7 @@ class MapLayer(torch.nn.Module):
             singly = VALUE_WEIGHT * (table - targets[:, None]).square().mean(2)
         context = (1 - UNIT_SHARE) * together + UNIT_SHARE * (activation * singly).sum(1)
         # The same points, but only a share of Kohonen's gradient passes back through them.
-        damped = torch.lerp(points.detach(), points, ENCODER_SHARE)
+        damped = torch.lerp(points.detach(), points, self.encoder_share)
         kohonen = self.neighbourhood[distances.argmin(1)] * _distances(damped, self.prototypes)
         return (context + KOHONEN_WEIGHT * kohonen.sum(1)).mean()
 
@@ -105,7 +105,12 @@ class MapLayer(torch.nn.Module):
         names the outputs in order, and `y` is then given in those names.
         """
         grid, order = self.geometry, slice(None) if classes is None else np.argsort(classes)
-        settings = {"topology": grid.topology, "wrap": grid.wrap, "scale": None, "encoder": None}
+        settings: dict[str, Any] = {
+            "topology": grid.topology,
+            "wrap": grid.wrap,
+            "scale": None,
+            "encoder": None,
+        }
         weights = {
             "sharpness": np.array([SHARPNESS], np.float32),
             "prototypes": _array(self.prototypes),

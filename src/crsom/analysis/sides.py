@@ -111,7 +111,6 @@ def split_table(
         how += f", the latest by {order!r}"
     else:
         among = None if strata is None else strata[known]
-        # Numbered by position, so that respelling or mending a cell leaves the split as it was.
         own = pd.factorize(bundle[known])[0]
         chosen = hold_out(own, among, share, np.random.default_rng(seed))
         held = np.isin(bundle, bundle[known][chosen])

@@ -25,6 +25,8 @@ from crsom.core.search import Search
 from crsom.core.settings import check_number
 from crsom.core.threads import in_order, serial_blas
 
+_REFERENCE_ROWS = 10_000
+
 
 class Landing(NamedTuple):
     """Where rows land on a map. Each field has one entry for each row."""
@@ -266,12 +268,13 @@ class MapEstimator(TransformerMixin, BaseEstimator, ABC):
         """End a fit: refuse one that diverged, and note where the training rows land."""
         if not all(np.abs(weights).max(initial=0) < 1e18 for weights in self.weights_.values()):
             raise InputError('Training diverged. Lower the learning rates, or use scale="auto".')
-        landing = self.locate(rows.subset(spread_over(len(rows), sample_size(rows.width))))
+        size = min(sample_size(rows.width), _REFERENCE_ROWS)
+        landing = self.locate(rows.subset(spread_over(len(rows), size)))
         hits = np.bincount(landing.winner, minlength=self.geometry_.n_units).astype(np.float64)
         distances = np.percentile(landing.distance.astype(np.float64), np.arange(101))
         if resume:
             # Earlier rows fade, so that "the training rows" of a stream are its recent ones.
-            earlier = self.unit_hits_ * np.exp(-len(rows) / sample_size(rows.width))
+            earlier = self.unit_hits_ * np.exp(-len(rows) / size)
             distances = np.average([self.distances_, distances], 0, [earlier.sum(), hits.sum()])
             hits += earlier
         self.unit_hits_, self.distances_ = hits, distances

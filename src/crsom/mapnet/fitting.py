@@ -1,5 +1,6 @@
 """A fit from start to end: try two recipes, judge them on held-out rows, then train on all."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -77,8 +78,8 @@ class Fitting:
     def train(self, table: Table, monitor: Monitor) -> tuple[Examples, Choice]:
         """Train the network that is adopted last."""
         choice, trainer, examples = self.trials(table, monitor)
-        large = np.count_nonzero(self.context.known(table.targets)) > _SMALL_TABLE
-        if trainer and examples and large and choice.restraint < _NEGLIGIBLE_RESTRAINT:
+        keep = self._is_large(table) and choice.restraint < _NEGLIGIBLE_RESTRAINT
+        if trainer and examples and keep:
             trainer.run(examples, _JUDGED, monitor=monitor)
             return examples, choice
         del examples  # to free its features before the next are made
@@ -98,18 +99,24 @@ class Fitting:
         encoding = Encoding.learn(table.rows.subset(np.flatnonzero(~held)), self.scale)
         examples = self.examples(table, encoding)
         trial, flexible, outputs = examples.without(held), self.recipe(examples), []
+        # A trial that will be thrown away makes no more passes than the final model will.
+        length = 1 if self._is_large(table) else 1 - held.mean()
         for recipe, watcher in (flexible.restrained(1), None), (flexible, monitor):
-            trainer = self.begin(trial, recipe)
+            trainer = self.begin(trial, replace(recipe, steps=math.ceil(length * recipe.steps)))
             trainer.run(trial, stop=_JUDGED, monitor=watcher)
             outputs.append(examples.outputs(trainer.network.outputs, judged))
         judge = Judge.of(self.context, table.targets[judged], table.weights[judged])
         return judge.choose(*outputs), trainer, examples
 
+    def _is_large(self, table: Table) -> bool:
+        return bool(self.context.known(table.targets).sum() > _SMALL_TABLE)
+
     def _hold_out(self, table: Table) -> np.ndarray:
-        labelled = np.count_nonzero(self.context.known(table.targets))
         share = 1 / 3
-        if labelled > _SMALL_TABLE:
-            share = min(_HELD_OUT_SHARE, _HELD_OUT_ROWS[1] / labelled)
+        if self._is_large(table):
+            share = min(
+                _HELD_OUT_SHARE, _HELD_OUT_ROWS[1] / self.context.known(table.targets).sum()
+            )
         ignored = sorted(set(range(table.rows.width)) - set(Columns.learn(table.rows).order))
         together = bundles(row_keys(table.rows, ignored), table.groups)
         return hold_out(together, self.context.strata(table.targets), share, self.rng)

@@ -18,6 +18,7 @@ SHARPNESS = 3.0
 #: A larger share regularises, but flattens the structure inside a class.
 KOHONEN_WEIGHT = 0.2
 ENCODER_SHARE = 0.55
+_EARLY_SHARE = 0.35
 # A position stays inside its winner's cell, so that the colour under a row is its winner's.
 _CELL_REACH = 0.49
 # With this, a point on an even lattice of prototypes gets its true place in the cell.
@@ -96,6 +97,14 @@ def kohonen(
     pull = neighbourhood.spread(sums / neighbourhood.totals)
     at_points = points - neighbourhood.average(prototypes)[winners]
     return at_points, pull[:, -1:] * prototypes - pull[:, :-1]
+
+
+def encoder_share(ordered: float) -> float:
+    """The share of Kohonen's gradient that reaches the encoder, as the map is ordered from 0 to 1.
+
+    A wide neighbourhood pulls every point to the middle, and would squeeze them all onto a line.
+    """
+    return ENCODER_SHARE * (_EARLY_SHARE + (1 - _EARLY_SHARE) * min(ordered, 1.0))
 
 
 def position(

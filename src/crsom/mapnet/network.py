@@ -115,11 +115,15 @@ class Network:
         neighbourhood: Neighbourhood,
         noise: Noise | None = None,
         *,
+        ordered: float = 1.0,
+        sketching: float = 1.0,
         of_noise: bool = False,
     ) -> tuple[float, Weights]:
         """The context's loss on a batch, and the gradients of the whole loss, both summed.
 
-        The gradient of the noise's log spreads costs a further product, so it comes on request.
+        `ordered` is how far the neighbourhood has shrunk, from 0 to 1.
+        Two parts need not be paid for at every step: `sketching` multiplies the sketch's loss,
+        which is skipped at 0, and the gradient of the noise's log spreads comes on request.
         """
         weights, prototypes = self.weights, self.weights["prototypes"]
         points = noisy = rows
@@ -134,10 +138,10 @@ class Network:
             activation, neighbourhood.average(weights["values"]), targets
         )
         gradients = {"values": neighbourhood.spread(at_values / neighbourhood.totals)}
-        if self.has_encoder:
+        if self.has_encoder and sketching:
             gains = weights["sketch_gains"]
             scores = rows[:, len(weights["centre"]) :][:, : len(gains)] * gains
-            sketch = Values(len(gains), SKETCH_WEIGHT * self.context.sketch_share).pull(
+            sketch = Values(len(gains), SKETCH_WEIGHT * self.context.sketch_share * sketching).pull(
                 activation, neighbourhood.average(weights["sketch"]), scores
             )
             error += sketch.at_activation
@@ -150,7 +154,7 @@ class Network:
         strength = 2 * layer.KOHONEN_WEIGHT * self.sharpness / layer.SHARPNESS
         gradients["prototypes"] = at_prototypes + strength * on_prototypes
         if self.has_encoder:
-            at_points += strength * layer.ENCODER_SHARE * on_points
+            at_points += strength * layer.encoder_share(ordered) * on_points
             boost = noise.boost if noise else np.float32(1)
             wanted = noisy if of_noise else None
             gradients |= encoder.backward(weights, layers, at_points, boost, wanted)

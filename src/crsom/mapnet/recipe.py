@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-_MOST_RAMPS = 600
+_MOST_RAMPS = 480
 
 
 @dataclass(frozen=True)
@@ -41,19 +41,20 @@ class Recipe:
         batch = min(n_rows, 64 if n_rows < 500 else 128 if n_rows * width < 10**7 else 256)
         epochs = np.clip(60 * (2_500 / n_rows) ** 0.47, 2, 60)
         ramps = int(min(np.clip(n_labelled**0.5 / 3.5, 8, 48), _MOST_RAMPS / width))
+        large = (256, 128) if width > 256 else (192, 192)
         return cls(
             steps=max(int(epochs * n_rows / batch), 300),
             batch=batch,
-            widths=[(128,), (128, 128), (192, 192)][size] if encoder == "auto" else encoder,
+            widths=[(128,), (128, 128), large][size] if encoder == "auto" else encoder,
             ramps=ramps if ramps > 3 else 0,
             ramp_gain=max(4 / max(ramps, 6) ** 0.5, 1.3),
-            whitening=1.1,
+            whitening=1.3,
             noise=min(0.15, 3 / n_labelled**0.5),
             noise_price=0.07 / (n_labelled * max(width / 60, 1)) ** 0.5,
             dropout=[0.4, 0.2, 0.05][size],
             decay=min(6 / n_labelled, 0.03),
             hidden_decay=min(10 / n_labelled, 0.01),
-            relevance_rate=0.01,
+            relevance_rate=0.012,
         )
 
     def restrained(self, restraint: float) -> "Recipe":
@@ -67,7 +68,7 @@ class Recipe:
 
         return replace(
             self,
-            steps=cut(self.steps, max(200, min(self.steps // 5, 600))),
+            steps=cut(self.steps, max(220, min(self.steps // 6, 500))),
             widths=self.widths and tuple(cut(width, 48) for width in self.widths),
             ramps=cut(self.ramps, max(self.ramps // 4, 4)),
             ramp_gain=towards(self.ramp_gain, 0.7),
@@ -82,5 +83,5 @@ class Recipe:
 
 def auto_side(n_rows: int, n_outputs: int) -> int:
     """The side of the default grid: finer for more rows, with room for every class."""
-    for_classes = min(np.sqrt(16 * n_outputs), 48)
-    return int(np.ceil(max(np.clip(1.8 * n_rows**0.25, 12, 20), for_classes)))
+    for_classes = min(np.sqrt(15 * n_outputs), 48)
+    return int(np.ceil(max(np.clip(1.3 * n_rows**0.25, 12, 20), for_classes)))

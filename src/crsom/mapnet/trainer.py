@@ -28,8 +28,9 @@ _FINAL_SIZE = 2.0
 _LONGEST_WARMING = 100
 # The least and the most input noise, in spreads.
 _LOG_NOISE = np.log([1e-4, 0.6]).tolist()
-# The neighbourhood and the noise change slowly, so they are revised once in this many steps.
+# What changes slowly is revised only once in so many steps.
 _REVISION = 4
+_SKETCH_GAP = 2
 _HISTORY_POINTS = 50
 
 
@@ -60,7 +61,7 @@ def _rules(network: Network, recipe: Recipe) -> dict[str, Rule]:
         "output": Rule(0.01 / recipe.widths[-1] ** 0.5, recipe.decay),
         "relevance": Rule(recipe.relevance_rate),
         "noise": Rule(0.12),
-        "sketch": Rule(0.05),
+        "sketch": Rule(0.08),
     }
 
 
@@ -73,6 +74,7 @@ class Trainer:
         widest = max(len(network.weights.get("noise", ())), *recipe.widths or (0,))
         self._noise = Noise(rng, widest, recipe.dropout)
         self._final = neighbourhood_at(network, 1.0)
+        self._noise_gap = _REVISION * (1 if recipe.steps < 1_000 else 2)
         self._recent_loss = 1.0
 
     def run(
@@ -104,7 +106,7 @@ class Trainer:
             if guesser and progress >= _GUESSING:
                 targets = guesser.complete(rows, targets)
             cooling = min(1.0, (1 - progress) / (1 - _COOLING))
-            losses.append(self._step(rows, targets, neighbourhood, pace * cooling))
+            losses.append(self._step(rows, targets, neighbourhood, progress, pace * cooling))
             if monitor and (len(losses) == every or step + 1 == steps):
                 passes = len(losses) * batch / len(examples.features)
                 monitor.record(monitor.passes + passes, loss=sum(losses) / len(losses))
@@ -131,14 +133,26 @@ class Trainer:
         return self._final if progress >= ORDERED else neighbourhood_at(self.network, progress)
 
     def _step(
-        self, rows: np.ndarray, targets: np.ndarray, neighbourhood: Neighbourhood, pace: float
+        self,
+        rows: np.ndarray,
+        targets: np.ndarray,
+        neighbourhood: Neighbourhood,
+        progress: float,
+        pace: float,
     ) -> float:
         """One update. Returns the mean loss of the rows that had a target."""
         network, recipe, weights = self.network, self.recipe, self.network.weights
         taken = self._adam.counts["values"]
-        of_noise = network.has_encoder and taken % _REVISION == 0
+        of_noise = network.has_encoder and taken % self._noise_gap == 0
+        sketching = _SKETCH_GAP * (taken % _SKETCH_GAP == 0)
         loss, gradients = network.gradients(
-            rows, targets, neighbourhood, self._noise, of_noise=of_noise
+            rows,
+            targets,
+            neighbourhood,
+            self._noise,
+            ordered=progress / ORDERED,
+            sketching=sketching,
+            of_noise=of_noise,
         )
         loss /= max(int(np.count_nonzero(network.context.known(targets))), 1)
         self._recent_loss += max(0.05, 1 / (taken + 1)) * (loss - self._recent_loss)
