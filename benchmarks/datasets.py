@@ -66,7 +66,7 @@ CATALOGUE = {
     "fashion_mnist": Entry("garment", not_features=("split",)),
 }
 
-# Chosen blind, as every third name in alphabetical order. No default is tuned on these.
+# Chosen blind, as every third name in alphabetical order. MapClassifier is not tuned on these.
 SET_ASIDE = tuple(sorted(CATALOGUE)[2::3])
 TUNING = tuple(name for name in CATALOGUE if name not in SET_ASIDE)
 

@@ -15,8 +15,6 @@ from crsom.core.monitor import Monitor
 distributed = pytest.importorskip("distributed")
 da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe")
 
-pytestmark = pytest.mark.xdist_group("cluster")
-
 ALL = make_classification(
     16_000, 12, n_informative=8, n_classes=4, class_sep=1.6, flip_y=0, random_state=0
 )

@@ -66,7 +66,9 @@ def fashion(data: Path) -> None:
     umap = runs["supervised UMAP, 5-NN"].result[0]
     placing = {
         "UMAP's transform": partial(umap.transform, X_test),
-        "transform and predict": lambda: (model.transform(X_test), model.predict(X_test)),
+        "transform": partial(model.transform, X_test),
+        "predict": partial(model.predict, X_test),
+        "both": lambda: (model.transform(X_test), model.predict(X_test)),
     }
     seconds = pd.Series({name: run.seconds for name, run in race(placing, laps=2).items()})
     table = pd.DataFrame({"seconds": seconds, "×": seconds.iloc[0] / seconds})

@@ -101,8 +101,8 @@ class MapLayer(torch.nn.Module):
     def to_estimator(self, points: Any, y: Any, classes: Any = None) -> Any:
         """This map as a fitted estimator of points, for `crsom.explore`, `save` and the metrics.
 
-        `points` and their targets `y` are training rows; novelty is measured against them. `classes`
-        names the outputs in order, and `y` is then given in those names.
+        `points` and their targets `y` are training rows; novelty is measured against them.
+        `classes` names the outputs in order, and `y` is then given in those names.
         """
         grid, order = self.geometry, slice(None) if classes is None else np.argsort(classes)
         settings: dict[str, Any] = {

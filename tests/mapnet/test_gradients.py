@@ -27,7 +27,7 @@ H = softmax(-(GRID.distance(UNITS[:, None], UNITS) ** 2) / SIZE, axis=1)
 
 
 def build(task, widths):
-    """A network in float64 with no weight at zero, and a batch of rows with some targets missing."""
+    """A network in float64 with no weight at zero, and a batch with some targets missing."""
     rng = np.random.default_rng(0)
     rows = Rows.of(rng.normal(size=(ROWS, 3)))
     if task == "classes":

@@ -77,7 +77,7 @@ class Encoding:
             extremes[1] = np.fmax(extremes[1], np.fmax.reduce(values))
             parts.append(values[chosen[(chosen >= span.start) & (chosen < span.stop)] - span.start])
         _refuse_infinity(columns, extremes)
-        sample = np.concatenate(parts)
+        sample, parts = np.concatenate(parts), []
         scaling = Scaling.learn(
             sample[:, :scaled], extremes[:, :scaled], levels[:scaled] > 0, scale
         )
@@ -87,7 +87,7 @@ class Encoding:
         if not scaling.soft:
             return encoding
         features = encoding.features(sample)
-        length = np.sqrt(features.var(axis=0, dtype=np.float64).sum() / norm) or 1.0
+        length = np.sqrt(features.var(axis=0).sum() / norm) or 1.0
         shares = features[:, scaled:].mean(axis=0, dtype=np.float64)
         return cls(columns, replace(scaling, gain=float(1 / length)), gapped, shares)
 

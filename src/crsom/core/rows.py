@@ -15,8 +15,8 @@ Index = slice | np.ndarray
 #: Rows in memory: an array of numbers, or a DataFrame of anything.
 Block: TypeAlias = np.ndarray | pd.DataFrame
 
-_BLOCK_CELLS = 1 << 20
-_BLOCK_ROWS = (16, 16_384)
+_BLOCK_CELLS = 1 << 19
+_BLOCK_ROWS = (32, 16_384)
 _SAMPLE_CELLS = 1 << 21
 _SAMPLE_ROWS = (256, 20_000)
 

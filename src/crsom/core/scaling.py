@@ -95,13 +95,15 @@ class Scaling:
 
         Columns marked `coded` are categories of two levels, coded 0 and 1.
         """
-        centre, spread = _centre_and_spread(sample)
-        low, high = np.nan_to_num(extremes)
-        half_range = high / 2 - low / 2
         if scale is None:
             if np.abs(extremes).max(initial=0, where=~np.isnan(extremes)) > LARGEST:
                 raise InputError(f'Numbers beyond {LARGEST:g} need scale="auto".')
-            return cls(np.array([np.zeros_like(centre), np.ones_like(centre), centre]), False)
+            known = ~np.isnan(sample)
+            mean = sample.sum(axis=0, dtype=float, where=known) / np.maximum(known.sum(axis=0), 1)
+            return cls(np.array([np.zeros_like(mean), np.ones_like(mean), mean]), False)
+        centre, spread = _centre_and_spread(sample)
+        low, high = np.nan_to_num(extremes)
+        half_range = high / 2 - low / 2
         if isinstance(scale, str):
             # A column may vary only in rows that the sample missed.
             spread = np.where(coded, np.sqrt(0.5), np.where(spread > 0, spread, half_range))

@@ -2,8 +2,28 @@
 
 import numpy as np
 
+from crsom.core.compiled import kernel
+
 _TILE_CELLS = 1 << 16
 _FEWEST_TILE_ROWS = 256
+# Enough low bits to number the most units that a grid may have.
+_UNIT_BITS = (1 << 14) - 1
+
+
+@kernel
+def lowest(scores: np.ndarray, bias: np.ndarray, found: np.ndarray) -> None:
+    """Write each row's argmin of scores + bias to `found`; the first one in a tie.
+
+    LLVM vectorises a minimum of integers but not of floats. So each score becomes an integer that
+    sorts the same way, with the unit's number in place of its last few bits.
+    """
+    for row in range(scores.shape[0]):
+        score, least = scores[row], np.int64(np.iinfo(np.int64).max)
+        for unit in range(len(bias)):
+            bits = np.float64(score[unit] + bias[unit]).view(np.int64)
+            bits ^= (bits >> 63) & np.iinfo(np.int64).max
+            least = min(least, bits & ~_UNIT_BITS | unit)
+        found[row] = least & _UNIT_BITS
 
 
 class Search:
@@ -15,7 +35,7 @@ class Search:
         # storing them did. ‖x − w‖² = x · (−2 centred) + bias + a term that ignores the unit.
         mean = self._prototypes.mean(axis=0)
         centred = self._prototypes - mean
-        self._bias = np.einsum("ud,ud->u", centred, centred + 2 * mean)
+        self._bias = np.vecdot(centred, centred + 2 * mean)
         self._directions = np.multiply(centred.T, -2, order="C")
 
     def nearest(self, points: np.ndarray, count: int = 1) -> np.ndarray:
@@ -26,9 +46,8 @@ class Search:
         for start in range(0, len(points), step):
             block = points[start : start + step]
             scores = np.matmul(block, self._directions, out=tile[: len(block)])
-            scores += self._bias
             for rank, units in enumerate(found[:, start : start + step], 1):
-                scores.argmin(axis=1, out=units)
+                lowest(scores, self._bias, units)
                 if rank < count:
                     scores[np.arange(len(block)), units] = np.inf
         return found

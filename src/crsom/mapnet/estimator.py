@@ -121,7 +121,10 @@ class MapNetwork(MapPredictor):
     def refitter(self) -> Self:
         """An unfitted copy for quick cross-validation: it reuses this model's choices."""
         recipe = Recipe(**self.recipe_)
-        steps = max(min(recipe.steps, _FEWEST_REFIT_STEPS), recipe.steps // 3)
+        steps = max(
+            min(recipe.steps, _FEWEST_REFIT_STEPS),
+            min(recipe.steps // 3, 2 * _FEWEST_REFIT_STEPS + recipe.steps // 8),
+        )
         quick = clone(self).set_params(snapshots=0, verbose=False)
         quick._chosen = replace(recipe, steps=steps), Choice(self.restraint_, self.temperature_)
         return quick

@@ -106,7 +106,10 @@ class Fitting:
             trainer.run(trial, stop=_JUDGED, monitor=watcher)
             outputs.append(examples.outputs(trainer.network.outputs, judged))
         judge = Judge.of(self.context, table.targets[judged], table.weights[judged])
-        return judge.choose(*outputs), trainer, examples
+        restraint, temperature = judge.choose(*outputs)
+        # A few labels are poor judges, and the rows without one already hold the network back.
+        restraint *= float(self.context.known(table.targets).mean())
+        return Choice(restraint, temperature), trainer, examples
 
     def _is_large(self, table: Table) -> bool:
         return bool(self.context.known(table.targets).sum() > _SMALL_TABLE)

@@ -13,7 +13,7 @@ _NEIGHBOURS = 3
 # A guess mixes the network's prediction for a row with those for its nearest rows. They cannot
 # outvote it, only withhold the guess, so columns that mislead a plain distance do little harm.
 _OWN_SHARE = 0.55
-_CONFIDENT = 0.65
+_CLEAR_LEAD = 0.45
 _BATCHES_PER_VOTE = 32
 
 
@@ -45,6 +45,7 @@ class Guesser:
         near = self._search.nearest(rows[missing, : self._width], _NEIGHBOURS + 1)[1:]
         odds = _OWN_SHARE * network.mix(network.points(rows[missing]))
         odds += (1 - _OWN_SHARE) * self._votes[near].mean(axis=0)
+        second, first = np.sort(odds)[:, -2:].T
         targets = targets.copy()
-        targets[missing] = np.where(odds.max(axis=1) > _CONFIDENT, odds.argmax(axis=1), UNLABELLED)
+        targets[missing] = np.where(first - second > _CLEAR_LEAD, odds.argmax(axis=1), UNLABELLED)
         return targets

@@ -67,18 +67,20 @@ def _quantile_ramps(columns: np.ndarray, count: int) -> tuple[np.ndarray, np.nda
 
 def length(sample: np.ndarray) -> float:
     """The typical distance of a row from the mean: about 1 unless the user chose the scale."""
-    return float(np.sqrt(sample.var(axis=0, dtype=np.float64).sum())) or 1.0
+    return float(np.sqrt(sample.var(axis=0).sum(dtype=float))) or 1.0
 
 
 def start(sample: np.ndarray, encoding: Encoding, recipe: Recipe) -> tuple[Weights, np.ndarray]:
     """The inputs' weights, and the sample's leading principal axes."""
     size, width, centre = length(sample), encoding.width, sample.mean(axis=0)
     wanted = min(max(width // 4, DIMENSIONS), _MOST_SCORES)
-    axes, spreads = principal_axes(sample / np.float32(size), wanted)
+    axes, spreads = principal_axes(sample, wanted)
+    spreads /= size
     count = min(wanted, width, max(len(sample) // _ROWS_PER_SCORE, 2))
     floored = np.maximum(spreads[:count], 1e-3 * spreads[0] + 1e-9)
     kept = floored**_SPREAD_KEPT / np.linalg.norm(floored**_SPREAD_KEPT)
-    sources, ramps = _quantile_ramps((sample - centre)[:, : encoding.n_scaled], recipe.ramps)
+    sources, ramps = _quantile_ramps(sample[:, : encoding.n_scaled], recipe.ramps)
+    ramps[0] -= centre[sources]
     scaling = encoding.scaling
     usual = np.full(width, scaling.gain) if scaling.soft else sample.std(axis=0)
     gains = np.full(width + count, 1 / size), usual[sources] * recipe.ramp_gain / size

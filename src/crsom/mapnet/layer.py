@@ -11,6 +11,7 @@ from crsom.core.compiled import kernel
 from crsom.core.grid import Grid
 from crsom.core.lanes import exp
 from crsom.core.neighbourhood import Neighbourhood
+from crsom.core.search import lowest
 
 #: γ, for points that lie about 1 from their mean.
 SHARPNESS = 3.0
@@ -26,12 +27,12 @@ _BLUR = 0.45
 
 
 @kernel
-def _softmax(scores: np.ndarray, winners: np.ndarray) -> None:
+def _softmin(scores: np.ndarray, bias: np.ndarray, winners: np.ndarray) -> None:
     for row in range(scores.shape[0]):
         score = scores[row]
-        best, total = score[winners[row]], scores.dtype.type(0)
+        best, total = score[winners[row]] + bias[winners[row]], scores.dtype.type(0)
         for unit in range(len(score)):
-            score[unit] = exp(score[unit] - best)
+            score[unit] = exp(best - (score[unit] + bias[unit]))
             total += score[unit]
         for unit in range(len(score)):
             score[unit] /= total
@@ -63,10 +64,11 @@ def forward(
     prototypes: np.ndarray, points: np.ndarray, sharpness: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The activation a, of shape (n, units), and the winners."""
-    activation = (2 * sharpness * points) @ prototypes.T
-    activation -= sharpness * np.vecdot(prototypes, prototypes)
-    winners = activation.argmax(axis=1)
-    _softmax(activation, winners)
+    activation = (-2 * sharpness * points) @ prototypes.T
+    bias = sharpness * np.vecdot(prototypes, prototypes, dtype=activation.dtype)
+    winners = np.empty(len(points), np.intp)
+    lowest(activation, bias, winners)
+    _softmin(activation, bias, winners)
     return activation, winners
 
 

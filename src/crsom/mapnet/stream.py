@@ -18,7 +18,9 @@ STREAM_ROWS = 5_000
 _REPLAYED_ROWS = 2_000
 # A stream stays at the point of the schedule where the rates have fallen to half.
 _CRUISING = 2 / 3
+# A chunk gets this many passes, or this many steps if that is more.
 _PASSES = 3
+_FEWEST_STEPS = 16
 # The temperature follows about this many of the latest rows.
 _TEMPERING_ROWS = 500
 
@@ -82,6 +84,7 @@ class Stream:
             draws *= 2
         self._trainer.network = network
         steps = int(np.ceil(draws / self._trainer.recipe.batch))
+        steps = max(steps, _FEWEST_STEPS) if epochs == "auto" else steps
         self._trainer.run(chunk, _CRUISING, _CRUISING, steps=steps, monitor=monitor)
 
     def remember(self, chunk: Examples) -> None:

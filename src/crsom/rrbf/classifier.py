@@ -11,6 +11,9 @@ class RRBFClassifier(RestrictedClassifier):
     The error of its sigmoid outputs attracts and repels the prototypes, so the classes draw apart
     on the map. `predict_proba` gives the sigmoids, normalised to sum to 1.
 
+    Its other settings and the attributes are those of `crsom.rrbf.base.RestrictedNetwork` and
+    `crsom.core.base.MapEstimator`. The "loss" in `history_` is the paper's E, for each row.
+
     Parameters
     ----------
     hidden : {"crsom", "som", "random"}
@@ -19,9 +22,6 @@ class RRBFClassifier(RestrictedClassifier):
         Whether g in the neighbourhood exp(−g / s) is the squared distance on the grid.
     steps : int or None
         t_end: how many rows to present in all, if `epochs` is "auto".
-
-    The other settings and the attributes are those of `crsom.rrbf.base.RestrictedNetwork` and
-    `crsom.core.base.MapEstimator`. The "loss" in `history_` is the paper's E, for each row.
     """
 
     def __init__(

@@ -35,6 +35,9 @@ _EPOCHS = {"batch": (2, 10), "online": (1, 200)}
 class SOM(MapEstimator):
     """Kohonen's map: similar rows land together, and labels play no part.
 
+    Its other settings and the attributes are those of `crsom.core.base.MapEstimator`. The "loss"
+    in `history_` is the mean distance from a row to its winner.
+
     Parameters
     ----------
     grid : "auto" or (rows, columns)
@@ -47,9 +50,6 @@ class SOM(MapEstimator):
         end gives a smoother map, and a smaller one prototypes closer to the rows.
     map_rate : float
         The online rule's first learning rate, from 0 to 1. It falls to a tenth of that.
-
-    The other settings and the attributes are those of `crsom.core.base.MapEstimator`. The "loss"
-    in `history_` is the mean distance from a row to its winner.
     """
 
     def __init__(

@@ -17,14 +17,7 @@ from crsom.rrbf.network import MapLayer, propagate
 class SRRBFClassifier(RestrictedClassifier):
     """The softmax restricted radial basis function network, trained on cross-entropy.
 
-    Parameters
-    ----------
-    grid : "auto", "sqrt", (rows, columns) or a list of these
-        A list stacks maps, each reading the activations of the one before. The network grows by a
-        layer at a time, training all that it has for `epochs` each time. The estimator's own map is
-        the last, and `layer` gives the others.
-
-    The other settings and attributes are those of `crsom.rrbf.base.RestrictedNetwork` and
+    Its other settings and attributes are those of `crsom.rrbf.base.RestrictedNetwork` and
     `crsom.core.base.MapEstimator`. The "loss" in `history_` is the cross-entropy for each row.
 
     Attributes
@@ -35,6 +28,13 @@ class SRRBFClassifier(RestrictedClassifier):
         Which layer is this estimator's map. In `weights_` the others are "layer_0", and so on.
     landings_ : list of tuples
         Each layer's `unit_hits_`, `distances_` and `unit_proba_`.
+
+    Parameters
+    ----------
+    grid : "auto", "sqrt", (rows, columns) or a list of these
+        A list stacks maps, each reading the activations of the one before. The network grows by a
+        layer at a time, training all that it has for `epochs` each time. The estimator's own map is
+        the last, and `layer` gives the others.
     """
 
     geometries_: list[Grid]

@@ -1,0 +1,69 @@
+"""The manual's code and the examples, run as they are written."""
+
+import re
+import shlex
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pytest
+from sklearn.model_selection import train_test_split
+
+import crsom
+from crsom.cli import main
+from examples import drift
+
+matplotlib.use("agg")
+pytestmark = pytest.mark.usefixtures("no_notes")
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+
+
+@pytest.fixture
+def reader(tmp_path, monkeypatch, wine_table):
+    """A folder with the files that the pages name, and the variables of the first page."""
+    monkeypatch.chdir(tmp_path)
+    X, y = (part.rename(index="sample-{}".format) for part in wine_table)
+    for name in "wine.csv", "survey.csv", "large.csv.gz":
+        X.assign(**{"cultivar" if name == "wine.csv" else "species": y}).to_csv(name, index=False)
+    X.to_csv("new.csv", index=False)
+    names = "X_train", "X_test", "y_train", "y_test"
+    split = dict(zip(names, train_test_split(X, y, random_state=0), strict=True))
+    model = crsom.MapClassifier(random_state=0).fit(split["X_train"], split["y_train"])
+    return split | {"X": X, "y": y, "model": model, "crsom": crsom, "np": np}
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_a_pages_python_runs(page, reader):
+    for block in blocks(page, "python"):
+        if "import torch" in block:
+            pytest.importorskip("torch")
+        exec(compile(block, page.name, "exec"), reader)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "console")], ids=lambda p: p.name)
+def test_a_pages_commands_run(page, reader):
+    for line in "".join(blocks(page, "console")).splitlines():
+        assert main(shlex.split(line.removeprefix("$ crsom "))) == 0
+    assert Path("predictions.csv").read_text().count("\n") == len(reader["X"]) + 1
+
+
+def test_the_drift_example_shows_a_following_map_ahead_of_a_frozen_one(tmp_path):
+    frozen, following = drift.main(tmp_path / "drift.gif", frames=6)
+    assert following > frozen + 0.1
+    assert (tmp_path / "drift.gif").read_bytes().startswith(b"GIF")
+
+
+def test_the_convolutional_example_writes_its_report(tmp_path):
+    pytest.importorskip("torch")
+    from examples import fashion_convnet
+
+    y = np.arange(256) % 10
+    X = np.random.default_rng(0).integers(256, size=(256, 784))
+    fashion_convnet.main(X, y, X, y, 1, tmp_path / "map.html")
+    assert "Fashion-MNIST" in (tmp_path / "map.html").read_text("utf-8")
