@@ -18,14 +18,14 @@ from crsom.mapnet.noise import Noise
 from crsom.mapnet.recipe import Recipe
 
 # Moments of the schedule, as shares of training.
-_WARM = 0.05
+_WARM = 0.2
 _GUESSING = 0.25
 _COOLING = 1 / 3
 #: By now the neighbourhood has its final size, and the layout is fixed.
 ORDERED = 0.4
 
 _FINAL_SIZE = 2.0
-_LONGEST_WARMING = 100
+_WARMING_STEPS = (10, 200)
 # The least and the most input noise, in spreads.
 _LOG_NOISE = np.log([1e-4, 0.6]).tolist()
 # What changes slowly is revised only once in so many steps.
@@ -160,7 +160,9 @@ class Trainer:
             # Each column's noise grows until it costs a set share of the loss. So a column that
             # must be read exactly gets almost none, and a noisy table gets much.
             gradients["noise"] -= recipe.noise_price * (self._recent_loss + 0.05) * len(rows)
-        warmth = min((taken + 1) / min(_WARM * recipe.steps, _LONGEST_WARMING), 1.0)
+        # Adam needs a few steps to find its scale. A slower start also makes layouts repeatable.
+        fewest, most = _WARMING_STEPS
+        warmth = min((taken + 1) / fewest, max(progress / _WARM, (taken + 1) / most), 1.0)
         self._adam.step(weights, gradients, pace * warmth)
         if of_noise:
             np.clip(weights["noise"], *_LOG_NOISE, out=weights["noise"])
