@@ -78,7 +78,10 @@ def explore(
     if hasattr(model, "to_estimator"):
         model = model.to_estimator(*(train or (X, y)))
     if not isinstance(model, MapEstimator):
-        raise InputError(f"explore needs a crsom model, not a {type(model).__name__}.")
+        raise InputError(
+            f"explore needs a crsom model, not a {type(model).__name__}. From a search, give its "
+            "best_estimator_; from a pipeline, pipeline[-1] with pipeline[:-1].transform(X)."
+        )
     check_is_fitted(model)
     given = [(X, y)]
     if train is not None:

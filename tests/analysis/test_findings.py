@@ -5,6 +5,7 @@ from scipy.stats import binomtest, mannwhitneyu
 from sklearn import metrics
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
 
 from crsom import MapClassifier, MapRegressor, RRBFClassifier, explore
 from crsom.analysis.typical import unit_means
@@ -60,6 +61,45 @@ def test_memorised_noise_is_no_better_than_chance_and_accuses_no_label():
     assert "no better than chance" in trained
     assert "No rows were held out" in trained
     assert "the very rows that it was trained on" in explore(model, X[:200], y[:200]).verdict
+
+
+def test_the_whole_table_is_not_passed_off_as_held_out(blobs):
+    X, y = blobs(250, 0)
+    model = MapClassifier(epochs=20, random_state=0).fit(X[:200], y[:200])
+    assert explore(model, X, y).verdict.startswith("These rows seem to include the training rows")
+    for count in (250, 20_000):
+        assert "training rows" not in explore(model, *blobs(count, 1)).verdict
+
+
+def test_a_good_score_on_a_handful_of_rows_is_not_called_chance(blobs, classifier):
+    report = explore(classifier, 5 * np.eye(5)[[0, 1, 1]], [0, 1, 1])
+    assert report.summary["accuracy"] == 1
+    assert report.verdict.startswith("Too few rows were scored")
+
+
+def test_one_wild_row_is_not_said_to_look_like_the_training_rows(classifier):
+    assert "too few to show drift" in explore(classifier, np.full((1, 5), 50.0)).verdict
+
+
+def test_a_perfect_score_lies_within_its_interval(classifier):
+    for count in range(110, 120):
+        y = np.arange(count) % 2
+        assert explore(classifier, 5 * np.eye(5)[y], y).summary["interval"][1] == 1
+
+
+def test_a_rare_class_that_is_never_chosen_is_not_called_told_apart():
+    rng = np.random.default_rng(0)
+    y = rng.random(6000) < 0.04
+    X = rng.normal(size=(6000, 3)) + np.outer(y, [1, 0, 0])
+    model = MapClassifier(random_state=0).fit(X[:3000], y[:3000])
+    verdict = explore(model, X[3000:], y[3000:]).verdict
+    assert verdict.startswith("The map's probabilities beat chance, but")
+    assert "Balanced class weights" in verdict
+
+
+def test_a_pipeline_is_told_what_to_give(blobs, classifier):
+    with pytest.raises(ValueError, match=r"pipeline\[-1\]"):
+        explore(make_pipeline(classifier), *blobs(9, 1))
 
 
 def test_flipped_labels_lead_the_suspects_among_training_rows_too():

@@ -96,6 +96,7 @@ def test_a_column_that_gives_the_target_away_is_named(values, target):
     found = screened("leak", values, target)
     assert not found.left_out
     assert found.notes[0].startswith("'leak' gives the target away")
+    assert "--group" in found.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -111,6 +112,12 @@ def test_a_column_that_gives_the_target_away_is_named(values, target):
 )
 def test_numbers_are_classes_only_if_they_look_like_codes(values, kind):
     assert Task.read(pd.Series(values, name="y"))[0].kind == kind
+
+
+def test_prices_are_not_offered_as_classes():
+    prices, ages = pd.Series(np.arange(500) * 100), pd.Series(np.arange(500) % 40 + 20)
+    assert "--task" not in Task.read(prices)[0].description
+    assert "--task classification" in Task.read(ages)[0].description
 
 
 def split(table, target=MIXED, group=None, order=None):

@@ -101,3 +101,18 @@ def test_spilling_keeps_no_unbounded_dictionary(big, tmp_path, monkeypatch):
     assert (groups.id.nunique(), groups.late.nunique()) == (200, 2)
     with pytest.raises(InputError, match="labels"):
         spill_table(big, tmp_path, {"id": "label"})
+
+
+@pytest.mark.parametrize(
+    ("known", "cells", "wanted"),
+    [
+        (["01067", "80331"], ["1067", "80331"], ["01067", "80331"]),
+        (["01", "001", "7"], ["1", "7"], ["1", "7"]),
+        (["FALSE", "TRUE"], ["1", "0"], ["TRUE", "FALSE"]),
+    ],
+)
+def test_known_codes_survive_a_spreadsheet(tmp_path, known, cells, wanted):
+    path = tmp_path / "new.csv"
+    path.write_text("code,size\n" + "".join(f"{cell},1.5\n" for cell in cells))
+    with TableFile(path, trained={"code": "category"}, known={"code": known}) as table:
+        assert table.read()["code"].tolist() == wanted

@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 
 from crsom.analysis.target import Target
 
+FEW_ROWS = 20
 _Z = 1.96
 # Labels that ignore the columns are this much likelier under the model than under the class shares
 # in at most one table in this many, by Markov's inequality.
@@ -34,6 +35,12 @@ class Scores:
         """Whether neither the probabilities nor the main score are clearly better than chance."""
         main = self.table.iloc[0]
         return not (self.beats_chance or main["low"] > main["chance"])
+
+    @property
+    def undecided(self) -> bool:
+        """Whether the main score is above chance, on too few rows to show that it is not luck."""
+        main = self.table.iloc[0]
+        return self.at_chance and self.rows < FEW_ROWS and bool(main["model"] > main["chance"])
 
 
 def score(
@@ -92,7 +99,9 @@ def _value_measures(truth: np.ndarray, outputs: np.ndarray) -> pd.Series:
 def _wilson(share: float, count: int) -> tuple[float, float]:
     pull = _Z**2 / count
     centre, reach = share + pull / 2, _Z * np.sqrt((share * (1 - share) + pull / 4) / count)
-    return max((centre - reach) / (1 + pull), 0), min((centre + reach) / (1 + pull), 1)
+    low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
+    # Rounding can leave the interval just short of a share of 0 or 1.
+    return np.clip(low, 0, share), np.clip(high, share, 1)
 
 
 def _r2_interval(truth: np.ndarray, predicted: np.ndarray) -> tuple[float, float]:

@@ -51,7 +51,8 @@ class Task:
             if y.min() == y.max():
                 raise InputError(f"The target {name!r} is {y.min():g} in every row.")
             told = f"{name}: regression, on numbers from {y.min():,.6g} to {y.max():,.6g}"
-            told += ". If they are classes, give --task classification." * (guessed and _whole(y))
+            doubt = guessed and _whole(y) and y.nunique() <= min(_MOST_CODES, y.count() / 2)
+            told += ". If they are classes, give --task classification." if doubt else ""
             return cls(name, "regression", None, missing, unlabelled, told), y
         y = _as_classes(y)
         counts = {str(label): n for label, n in y.value_counts(sort=False).items() if n}

@@ -70,7 +70,8 @@ def screen(
         found.notes.append(
             f"{listing(telling)} {'gives' if len(telling) == 1 else 'each give'} the target away: "
             f"one column alone predicts {task.name!r} almost perfectly. If it is not known "
-            "beforehand for new rows, leave it out with --drop."
+            "beforehand for new rows, leave it out with --drop. If it names a subject with several "
+            "rows, give it to --group."
         )
     return found
 

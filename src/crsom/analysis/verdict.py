@@ -3,13 +3,16 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import bdtrc
 
-from crsom.analysis.scores import Scores
+from crsom.analysis.scores import FEW_ROWS, Scores
 from crsom.analysis.study import Study
 
 _DRIFTED = 0.15
-_FEW_ROWS = 20
+_SLIGHT_SKILL = 0.2
+_COINCIDENCE = 1e-4
 NO_BETTER = "The map does no better than chance."
+TOO_FEW = "Too few rows were scored to tell the map from chance."
 
 
 class Verdict(NamedTuple):
@@ -34,14 +37,17 @@ def verdict(study: Study) -> Verdict:
     if scores is None:
         return _unscored(study)
     headline, detail = (_of_classes if study.classifies else _of_values)(study, scores)
-    if headline == NO_BETTER:
+    if scores.undecided and headline == NO_BETTER:
+        headline = TOO_FEW
+    elif headline == NO_BETTER:
         detail += " Any pattern on the map may be noise."
-    if scores.rows < _FEW_ROWS:
+    if scores.rows < FEW_ROWS and headline != TOO_FEW:
         detail += " So few rows can prove little either way."
     if not study.held_out:
         detail += " No rows were held out, so the map shows training rows, which flatter it."
-    elif _are_training_rows(study):
-        detail += " But these look like the very rows that it was trained on, which flatter it."
+    elif _include_training_rows(study):
+        headline = "These rows seem to include the training rows, so they cannot test the map."
+        detail += " But the very rows that it was trained on flatter it."
     return Verdict(headline, detail)
 
 
@@ -57,9 +63,16 @@ def summary(study: Study) -> dict[str, Any]:
     return plain | {"verdict": " ".join(verdict(study))}
 
 
-def _are_training_rows(study: Study) -> bool:
+def _include_training_rows(study: Study) -> bool:
+    """Whether every unit has at least its training hits, where new rows would hardly do that."""
     hits = np.bincount(study.landing.winner[: study.count], minlength=study.grid.n_units)
-    return np.array_equal(hits, study.model.unit_hits_)
+    trained = study.model.unit_hits_
+    if (hits < trained).any():
+        return False
+    # New rows would get this share of each unit's rows, give or take a binomial's luck.
+    both = np.rint(hits + trained).astype(int)
+    by_luck = bdtrc((both - 1) // 2, both, hits.sum() / both.sum()).prod()
+    return bool(by_luck < _COINCIDENCE or np.array_equal(hits, trained))
 
 
 def _of_classes(study: Study, scores: Scores) -> Verdict:
@@ -87,8 +100,12 @@ def _of_classes(study: Study, scores: Scores) -> Verdict:
         headline = "The classes can be told apart."
     elif skill >= 0.6:
         headline = "The classes can mostly be told apart."
-    else:
+    elif skill >= _SLIGHT_SKILL or accuracy["low"] > accuracy["chance"]:
         headline = "The classes can be told apart only in part."
+    else:
+        headline = "The map's probabilities beat chance, but its predicted classes hardly do."
+        if scores.uneven and getattr(study.model, "class_weight", "") is None:
+            detail += " Balanced class weights would make it choose rare classes more often."
     return Verdict(headline, detail)
 
 
@@ -125,6 +142,11 @@ def _unscored(study: Study) -> Verdict:
         )
     if not study.held_out:
         return Verdict("The map has not been tested.", f"It shows only its {rows} of training.")
+    if drift < _DRIFTED and study.count < FEW_ROWS:
+        return Verdict(
+            f"The map has placed {rows}, too few to show drift.",
+            f"Of these, {novel} lie farther from the map than 95% of training rows do.",
+        )
     state = (
         "look like" if drift < _DRIFTED else "have drifted from" if drift < 0.5 else "are unlike"
     )

@@ -146,6 +146,13 @@ class Column:
         words = pd.Series(text, dtype=str)
         alike = index_by_fold(self.known)
         spelled = {k: own[0] for k, own in alike.items() if not (own[1:] or GENOTYPE.fullmatch(k))}
+        # A spreadsheet saves the code 01067 as 1067, and TRUE may come back as 1.
+        short = Counter(key.lstrip("0") for key in alike if key.isdigit())
+        for key, own in list(spelled.items()):
+            if key.isdigit() and short[key.lstrip("0")] == 1:
+                spelled.setdefault(key.lstrip("0") or "0", own)
+            elif key in TRUTH and alike.keys() <= TRUTH.keys():
+                spelled.setdefault(f"{TRUTH[key]:g}", own)
         if spelled:
             words = pd.Series([spelled.get(fold(word), word) for word in text], dtype=str)
         return words.mask(words.isin(self.missing.difference(self.known)))

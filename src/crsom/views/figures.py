@@ -106,6 +106,8 @@ def _caption(study: Study, drawn: int) -> str:
     if not (study.held_out and study.scores):
         return rows
     main = study.scores.table.iloc[0]
+    if study.scores.undecided:
+        return f"{rows}: too few to tell from chance"
     if study.scores.at_chance:
         return f"{rows}: no better than chance"
     if study.classifies:
