@@ -100,3 +100,10 @@ def test_a_model_that_cannot_be_distributed_refuses_to_gather_the_rows(client):
     for model in crsom.RRBFClassifier(), crsom.SOM(mode="online"):
         with pytest.raises(crsom.InputError, match="Dask"):
             model.fit(spread(X), spread(Y))
+
+
+def test_a_lazy_prediction_is_that_of_the_model_as_it_was(client):
+    model = crsom.MapClassifier(epochs=1, random_state=0).fit(X, Y)
+    lazy, expected = model.predict(spread(X)), model.predict(X)
+    model.fit(X, 3 - Y)
+    assert_array_equal(lazy.compute(), expected)

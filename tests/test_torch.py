@@ -22,10 +22,11 @@ def test_values_and_gradients_equal_the_numpy_layers(task):
     points = (0.4 * torch.randn(30, 5)).requires_grad_()
     classifies = task == "classification"
     targets = torch.arange(30) % 3 if classifies else torch.randn(30, 3)
+    targets[0] = -1 if classifies else np.nan
     (30 * layer.loss(points, targets)).backward()
 
     z, y = points.detach().numpy(), targets.numpy()
-    model = layer.to_estimator(z, y)
+    model = layer.to_estimator(z[1:], y[1:])
     predict = model.predict_proba if classifies else model.predict
     assert_allclose(predict(z), layer(points).detach(), atol=1e-5)
 

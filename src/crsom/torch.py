@@ -82,21 +82,25 @@ class MapLayer(torch.nn.Module):
         return _softmax(smoothed) if self.classifies else smoothed
 
     def loss(self, points: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
-        """The mean loss, for class indices of shape (n,) or values of shape (n, outputs)."""
+        """The mean loss, for class indices of shape (n,) or values of shape (n, outputs).
+
+        A row whose class is -1, or that has a NaN among its values, only shapes the map.
+        """
         distances, table = _distances(points, self.prototypes), self.table()
         activation = _softmax(-SHARPNESS * distances)
         if self.classifies:
-            chances = table.T[targets]
+            known, chances = targets >= 0, table.T[targets]
             together, singly = -(activation * chances).sum(1).log(), -chances.log()
         else:
             targets = targets.reshape(len(points), -1)
+            known, targets = ~targets.isnan().any(1), targets.nan_to_num()
             together = VALUE_WEIGHT * (activation @ table - targets).square().mean(1)
             singly = VALUE_WEIGHT * (table - targets[:, None]).square().mean(2)
         context = (1 - UNIT_SHARE) * together + UNIT_SHARE * (activation * singly).sum(1)
         # The same points, but only a share of Kohonen's gradient passes back through them.
         damped = torch.lerp(points.detach(), points, self.encoder_share)
         kohonen = self.neighbourhood[distances.argmin(1)] * _distances(damped, self.prototypes)
-        return (context + KOHONEN_WEIGHT * kohonen.sum(1)).mean()
+        return (known * context + KOHONEN_WEIGHT * kohonen.sum(1)).mean()
 
     def to_estimator(self, points: Any, y: Any, classes: Any = None) -> Any:
         """This map as a fitted estimator of points, for `crsom.explore`, `save` and the metrics.

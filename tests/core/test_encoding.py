@@ -107,3 +107,15 @@ def test_tables_past_a_limit_are_refused():
         Rows.of(np.zeros((2, 100_001), np.float32))
     with pytest.raises(InputError, match="'a' has 50,001 categories"):
         encoded(pd.DataFrame({"a": pd.Categorical(np.arange(50_001).repeat(3))}))
+
+
+def test_booleans_match_zeros_and_ones_and_a_column_of_strangers_is_named():
+    X = pd.DataFrame({"a": [True, False] * 3})
+    assert_allclose(encoded(X, X.astype(float)), encoded(X))
+    with pytest.warns(DataWarning, match="'a' has none of the categories"):
+        encoded(X, pd.DataFrame({"a": ["yes", "no"]}))
+
+
+def test_dates_written_as_text_are_dates(raw_table):
+    dates = raw_table[0][["when"]]
+    assert_allclose(encoded(dates.astype(str)), encoded(dates))

@@ -6,6 +6,7 @@ import sys
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -130,3 +131,11 @@ def test_a_full_disk_leaves_the_old_file_whole(saved, tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         model.save(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_labels_that_are_intervals_or_dates_are_saved(wine_table, tmp_path):
+    X, y = wine_table
+    for labels in pd.qcut(X["alcohol"], 3), pd.to_datetime(y, unit="D"):
+        model = crsom.MapClassifier(epochs=1).fit(X, labels)
+        model.save(tmp_path / "m.crsom")
+        assert_array_equal(crsom.load(tmp_path / "m.crsom").predict(X), model.predict(X))

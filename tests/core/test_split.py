@@ -24,8 +24,10 @@ def test_keys_are_equal_for_equal_rows_alone():
     assert pd.factorize(row_keys(Rows.of(X), [2]))[0].tolist() == [0, 0, 1, 0, 2, 2]
 
 
-def test_a_tally_of_a_few_cases_is_split_by_row():
-    assert len(set(bundles(np.arange(400) % 4))) == 400
+def test_a_tally_of_few_cases_is_split_by_row_but_repeated_measurements_are_not():
+    shops = pd.DataFrame({"shop": (np.arange(400) % 100).astype(str)})
+    assert len(set(row_keys(Rows.of(shops)))) == 400
+    assert len(set(row_keys(Rows.of(rng().random((100, 3)).repeat(4, axis=0))))) == 100
 
 
 def test_groups_that_share_a_row_stay_together():

@@ -1,8 +1,11 @@
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import procrustes
+from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.manifold import trustworthiness
 from sklearn.metrics import log_loss, roc_auc_score
@@ -214,3 +217,51 @@ def test_it_works_in_a_grid_search_with_text_labels(wine_table):
 def test_a_bad_setting_is_named(wine_table, settings, message):
     with pytest.raises(InputError, match=message):
         MapClassifier(**settings).fit(*wine_table)
+
+
+def test_a_label_that_follows_from_one_category_is_learnt():
+    shop = np.arange(600) % 100
+    X, y = pd.DataFrame({"shop": [f"s{n}" for n in shop]}), shop % 3
+    assert MapClassifier(random_state=0).fit(X, y).score(X, y) > 0.98
+
+
+def test_rows_one_at_a_time_do_not_undo_a_fit(digits_model, digits):
+    X, X_test, y, y_test = digits
+    model = copy.deepcopy(digits_model)
+    for row in range(20):
+        model.partial_fit(X[[row]], y[[row]])
+    assert model.score(X_test, y_test) >= digits_model.score(X_test, y_test) - 0.02
+
+
+def test_confidence_follows_the_labels_through_warm_starts_and_a_first_chunk():
+    rng = np.random.default_rng(0)
+    X, new = rng.normal(size=(2, 600, 20))
+    noise = rng.integers(2, size=600)
+    model = MapClassifier(warm_start=True, random_state=0)
+    for fitted in model.fit(X, noise).fit(X, noise), clone(model).partial_fit(X, noise):
+        assert fitted.predict_proba(new).max(axis=1).mean() < 0.6
+    assert log_loss(new[:, 0] > 0, model.fit(X, X[:, 0] > 0).predict_proba(new)) < 0.25
+    with pytest.raises(InputError, match="keep its grid"):
+        model.set_params(grid=(3, 3)).fit(X, noise)
+
+
+def test_wild_rows_of_zero_weight_do_not_set_the_scale(wine_table):
+    X, y = wine_table
+    model = MapClassifier(random_state=0).fit(
+        pd.concat([X, X * 1e3]), np.tile(y, 2), sample_weight=np.repeat([1, 0], len(y))
+    )
+    assert model.score(X, y) > 0.98
+
+
+def test_a_stream_sorted_by_class_is_learnt(digits):
+    X, X_test, y, y_test = digits
+    model = MapClassifier(random_state=0)
+    for chunk in np.array_split(np.argsort(y, kind="stable"), 10):
+        model.partial_fit(X[chunk], y[chunk], classes=range(10))
+    assert model.score(X_test, y_test) > 0.85
+
+
+def test_the_score_leaves_out_rows_without_a_label(digits_model, digits):
+    _, X, _, y = digits
+    gappy = [None] * 100 + y[100:].tolist()
+    assert digits_model.score(X, gappy) == digits_model.score(X[100:], y[100:])

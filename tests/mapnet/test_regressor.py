@@ -3,7 +3,7 @@ import pytest
 from sklearn.datasets import make_friedman1
 from sklearn.metrics import r2_score
 
-from crsom import MapRegressor
+from crsom import InputError, MapRegressor
 
 X, Y = make_friedman1(1500, noise=0.5, random_state=0)
 TRAIN, TEST = slice(1000), slice(1000, None)
@@ -51,3 +51,18 @@ def test_a_stream_follows_a_drifting_target():
     for _ in range(8):
         model.partial_fit(X[TRAIN], X[TRAIN, 1])
     assert model.score(X[TEST], X[TEST, 1]) > 0.9
+
+
+def test_a_stream_whose_target_starts_constant_takes_its_scale_later():
+    model = MapRegressor(random_state=0).partial_fit(X[:200], np.zeros(200))
+    for _ in range(10):
+        model.partial_fit(X[TRAIN], 1000 * X[TRAIN, 0])
+    assert model.score(X[TEST], 1000 * X[TEST, 0]) > 0.8
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_chunk_that_diverges_is_refused_and_the_stream_goes_on():
+    model = MapRegressor(random_state=0).partial_fit(X[:300], Y[:300])
+    with pytest.raises(InputError, match="diverged"):
+        model.partial_fit(X[:300], np.full(300, 1e30))
+    assert model.partial_fit(X[TRAIN], Y[TRAIN]).score(X[TEST], Y[TEST]) > 0.8

@@ -23,6 +23,7 @@ from crsom.core.monitor import Monitor, Snapshot, progress_bar
 from crsom.core.rows import Rows, is_distributed, sample_size, spread_over
 from crsom.core.search import Search
 from crsom.core.settings import check_number
+from crsom.core.targets import labelled, read_weights
 from crsom.core.threads import in_order, serial_blas
 
 _REFERENCE_ROWS = 10_000
@@ -313,6 +314,12 @@ class MapPredictor(MapEstimator):
         """(n, outputs) for rows that `encoding_` has already turned into features."""
         return self._output(self._embed(features))
 
+    def _scored(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, np.ndarray, np.ndarray]:
+        """The rows that have a target, with their targets and weights."""
+        rows = self._rows(X)
+        index, y = labelled(y, len(rows), getattr(self, "unlabelled", None))
+        return rows.subset(index), y, read_weights(sample_weight, len(rows))[index]
+
     @abstractmethod
     def _output(self, points: np.ndarray) -> np.ndarray:
         """(n, outputs) for points in the prototypes' space, in the same precision."""
@@ -333,6 +340,10 @@ class ClassPredictor(ClassifierMixin, MapPredictor):
     @property
     @abstractmethod
     def unit_proba_(self) -> np.ndarray: ...
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on the rows that have a label."""
+        return super().score(*self._scored(X, y, sample_weight))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's probability of each of `classes_`, of shape (n, classes)."""

@@ -4,6 +4,7 @@ Everything here goes through `dask.compute` and `dask.persist`, so it runs on th
 client. Every task can be run again from the table's own graph, so a lost worker only costs time.
 """
 
+import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -15,6 +16,7 @@ import pandas as pd
 
 from crsom.core.errors import InputError, import_extra
 from crsom.core.rows import Rows, is_distributed, sample_size, spread_over
+from crsom.core.targets import as_array
 
 _FAN_IN = 8
 
@@ -104,7 +106,7 @@ class Partitions:
         if column is None:
             return [None] * len(self.blocks)
         if not is_distributed(column):
-            column = _dask("dask.array").from_array(np.asarray(column), chunks=-1)
+            column = _dask("dask.array").from_array(as_array(column), chunks=-1)
         elif hasattr(column, "to_dask_array"):
             column = column.to_dask_array(lengths=True)
         elif np.isnan(column.shape[0]):
@@ -131,7 +133,9 @@ def over_blocks(table: Any, function: Callable[[Any], Any], example: Any) -> Any
     """`function` of each block, as a lazy Dask array, or a tuple of them if `example` is one."""
     array = _dask("dask.array")
     like = [part[:0] for part in (example if isinstance(example, tuple) else (example,))]
-    blocks, work = _blocks(table), shared(function)
+    # A copy, or the results would follow whatever is done to the model before they are computed.
+    frozen = pickle.loads(_dask("cloudpickle").dumps(function))
+    blocks, work = _blocks(table), shared(frozen)
     sizes = [np.nan] * len(blocks) if hasattr(table, "columns") else table.chunks[0]
     results = [task(_on_block, work, block, like) for block in blocks]
     joined = tuple(

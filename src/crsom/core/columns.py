@@ -34,6 +34,11 @@ def _spelling(value: Any) -> str:
     return str(value).strip()
 
 
+def _loose(spelling: str) -> str:
+    """Without letter case, and with booleans as the numbers that they so often become."""
+    return {"true": "1", "false": "0"}.get(spelling.casefold(), spelling.casefold())
+
+
 def _distinct(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Each cell's place (-1 if missing) in the list of the column's spellings."""
     try:
@@ -64,6 +69,8 @@ def _read_kind(column: pd.Series, name: str) -> tuple[str, list[str]]:
         if nearly_all and not counts.index.str.match(r"0\d").any():
             return "number", []
     many = len(counts) > _FEW_CATEGORIES
+    if many and holds != "categorical" and counts.index.str.match(r"\d{4}-\d\d-\d\d($|[ T])").all():
+        return "date", []
     mostly_rare = counts[counts < 3].sum() > counts.sum() / 2
     if (many and mostly_rare) or len(counts) == len(column) > 4:
         return "identifier or free text", []
@@ -120,9 +127,9 @@ class Columns:
 
     @cached_property
     def _codes(self) -> dict[str, dict[str, int]]:
-        """Codes by exact spelling and, for spellings not seen in training, by folded case."""
+        """Codes by exact spelling and, for spellings not seen in training, by a loose one."""
         return {
-            name: {category.casefold(): code for code, category in enumerate(categories)}
+            name: {_loose(category): code for code, category in enumerate(categories)}
             | {category: code for code, category in enumerate(categories)}
             for name, categories in self.categories.items()
         }
@@ -177,7 +184,10 @@ class Columns:
         if kind == "category":
             places, spellings = _distinct(column)
             codes = self._codes[name]
-            known = [codes.get(text, codes.get(text.casefold(), np.nan)) for text in spellings]
+            known = [codes.get(text, codes.get(_loose(text), np.nan)) for text in spellings]
+            if len(known) > 1 and np.isnan(known).all():
+                unknown = f"Column {name!r} has none of the categories that it had in training"
+                warnings.warn(f"{unknown}. Its cells count as missing.", DataWarning, stacklevel=2)
             return np.array([*known, np.nan])[places]
         if isinstance(column.dtype, pd.PeriodDtype):
             column = column.dt.to_timestamp()

@@ -7,11 +7,13 @@ import dataclasses
 import json
 import math
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from crsom.core.columns import Columns
 from crsom.core.encoding import Encoding
@@ -22,7 +24,13 @@ from crsom.core.scaling import Scaling
 
 FORMAT_VERSION = 1
 _HEADER = "model.json"
-_CONTAINERS = {"dict": dict, "tuple": tuple}
+_MAKERS: dict[str, Callable[[Any], Any]] = {
+    "dict": dict,
+    "tuple": tuple,
+    "labels": partial(np.array, dtype=object),
+    "interval": lambda parts: pd.Interval(*parts),
+    "timestamp": pd.Timestamp,
+}
 _PARTS = {part.__name__: part for part in (Columns, Encoding, Grid, Scaling)}
 
 
@@ -35,6 +43,10 @@ def _pack(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
         return {"array": name}
     if isinstance(value, np.generic):
         return value.item()
+    if isinstance(value, pd.Interval):
+        return {"interval": _pack([value.left, value.right, value.closed], name, arrays)}
+    if isinstance(value, pd.Timestamp):
+        return {"timestamp": value.isoformat()}
     if dataclasses.is_dataclass(value):
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         return {type(value).__name__: _pack(fields, name, arrays)}
@@ -51,18 +63,16 @@ def _pack(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
     raise InputError(f"Cannot save {name}: a model file holds numbers and text, not {value!r}.")
 
 
-def _unpack(packed: Any, archive: zipfile.ZipFile) -> Any:
+def _unpack(packed: Any, read: Callable[[str], np.ndarray]) -> Any:
     if isinstance(packed, list):
-        return [_unpack(item, archive) for item in packed]
+        return [_unpack(item, read) for item in packed]
     if not isinstance(packed, dict):
         return packed
     ((tag, content),) = packed.items()
     if tag == "array":
-        return _read_array(archive, f"{content}.npy")
-    content = _unpack(content, archive)
-    if tag in _PARTS:
-        return _PARTS[tag](**content)
-    return np.array(content, object) if tag == "labels" else _CONTAINERS[tag](content)
+        return read(f"{content}.npy")
+    content = _unpack(content, read)
+    return _PARTS[tag](**content) if tag in _PARTS else _MAKERS[tag](content)
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
@@ -132,8 +142,9 @@ def read_model(path: PathLike, estimators: Mapping[str, type]) -> Any:
         try:
             with zipfile.ZipFile(file) as archive:
                 header = _read_header(archive, path)
+                read = cache(partial(_read_array, archive))  # once, however often it is named
                 settings, state = (
-                    {name: _unpack(value, archive) for name, value in header[part].items()}
+                    {name: _unpack(value, read) for name, value in header[part].items()}
                     for part in ("settings", "state")
                 )
             model = estimators[header["estimator"]](**settings)

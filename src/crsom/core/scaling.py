@@ -13,6 +13,8 @@ SOFT_LIMIT = 3.0
 #: Squared distances between larger numbers would overflow float32.
 LARGEST = 1e15
 _FENCE = 3.0
+# A scale is set for good, so it is not taken from a stray cell or two.
+_WAKING_CELLS = 8
 _CELLS_AT_ONCE = 1 << 17
 
 
@@ -119,11 +121,13 @@ class Scaling:
 
     def woken(self, values: np.ndarray) -> "Scaling":
         """This scaling, with a factor for each constant column that varies in `values`."""
-        terms, asleep = self.terms.copy(), np.flatnonzero(self.constant)
-        if self.soft and len(asleep):
-            seen = np.vstack([values[:, asleep], terms[0, asleep]])
+        terms, seen = self.terms.copy(), values[:, : len(self.constant)]
+        changed = ~np.isclose(seen, terms[0], rtol=1e-6, atol=0) & np.isfinite(seen)
+        waking = np.flatnonzero(self.constant & (changed.sum(axis=0) >= _WAKING_CELLS))
+        if self.soft and len(waking):
+            seen = np.vstack([seen[:, waking], terms[0, waking]])
             centre, spread = _centre_and_spread(np.where(np.isinf(seen), np.nan, seen))
-            terms[:2, asleep] = centre, _reciprocal(spread)
+            terms[:2, waking] = centre, _reciprocal(spread)
         return replace(self, terms=terms)
 
     def apply(self, values: np.ndarray, out: np.ndarray) -> bool:

@@ -6,17 +6,44 @@ import numpy as np
 import pandas as pd
 
 from crsom.core.errors import InputError
-from crsom.core.rows import Rows
+from crsom.core.rows import Rows, block_size, spread_over
 
-# With fewer distinct rows than this the table is a tally of a few cases. Repeats are then the data
-# itself, and holding whole cases out would measure nothing that a user will meet.
-FEWEST_DISTINCT_ROWS = 30
+_FEW_CASES = 30
+_JUDGED_ROWS = 200_000
 
 
 def row_keys(rows: Rows, ignored: list[int] | None = None) -> np.ndarray:
-    """(n,): a hash of each row that is equal for equal rows, leaving out the `ignored` columns."""
+    """(n,): a hash of each row that is equal for duplicates, leaving out the `ignored` columns.
+
+    In a tally, equal rows are not duplicates, and every row has a key of its own.
+    """
+    keys = _hashes(rows, ignored or [])
+    if _is_tally(rows, keys, ignored or []):
+        return np.random.default_rng(keys.sum()).integers(2**64, size=len(keys), dtype=np.uint64)
+    return keys
+
+
+def _is_tally(rows: Rows, keys: np.ndarray, ignored: list[int]) -> bool:
+    """Whether rows repeat because the columns allow few cases, as in a table of shop and weekday.
+
+    New rows will then be the same cases again, and holding whole cases out would measure nothing
+    that a user will meet.
+    """
+    index = spread_over(len(keys), _JUDGED_ROWS)
+    cases = index[~pd.Index(keys[index]).duplicated()]
+    if len(cases) >= len(index) / 2:
+        return False
+    if len(cases) < max(_FEW_CASES, len(index) / 20):
+        return True
+    frame = pd.DataFrame(rows.take(cases[: block_size(rows.width)]))
+    read = np.setdiff1d(np.arange(rows.width), ignored)
+    possible = np.log(frame.iloc[:, read].astype(str).nunique(dropna=False)).sum()
+    return bool(possible <= np.log(4 * len(keys)))
+
+
+def _hashes(rows: Rows, ignored: list[int]) -> np.ndarray:
     mixers = np.random.default_rng(0).integers(2**63, size=rows.width, dtype=np.uint64) * 2 + 1
-    mixers[ignored or []] = 0
+    mixers[ignored] = 0
     keys = np.zeros(len(rows), np.uint64)
     for span in rows.spans():
         frame = pd.DataFrame(rows.take(span), copy=False)
@@ -36,9 +63,7 @@ def row_keys(rows: Rows, ignored: list[int] | None = None) -> np.ndarray:
 
 def bundles(keys: np.ndarray, groups: Any = None) -> np.ndarray:
     """(n,): a number from 0 shared by the rows that must stay together: equal, or of one group."""
-    copies, distinct = pd.factorize(keys)  # in row order, so one edited cell moves no other row
-    if len(distinct) < min(FEWEST_DISTINCT_ROWS, len(keys) / 2):
-        copies = np.arange(len(keys))
+    copies, _ = pd.factorize(keys)  # in row order, so that one edited cell moves no other row
     if groups is None:
         return copies
     from scipy.sparse import coo_array, csgraph

@@ -27,11 +27,18 @@ def _check_length(y: Any, n_rows: int) -> None:
         raise InputError(f"X and y have inconsistent numbers of samples: {n_rows} and {length}.")
 
 
+def as_array(column: Any) -> np.ndarray:
+    """A list becomes objects, since NumPy would turn the NaN in ["a", nan] into the text "nan"."""
+    return np.asarray(column, object if isinstance(column, list | tuple) else None)
+
+
 def _typed(labels: pd.Index) -> np.ndarray:
     """Distinct labels as an array of their natural type."""
     holds = infer_dtype(labels.tolist())
     if holds in ("mixed", "mixed-integer"):
         raise InputError(f"Unknown label type: the labels mix kinds: {listing(labels.tolist())}.")
+    if isinstance(labels.dtype, np.dtype) and labels.dtype.kind in "iu":
+        return labels.to_numpy()
     typed = np.array(labels.tolist(), dtype=object if holds == "string" else None)
     if typed.dtype.kind == "f" and not np.isfinite(typed).all():
         raise InputError("Input y contains infinity.")
@@ -40,6 +47,20 @@ def _typed(labels: pd.Index) -> np.ndarray:
             "Unknown label type: continuous. For a target that is a quantity, use MapRegressor."
         )
     return typed
+
+
+def _is_label(value: Any, unlabelled: Any) -> bool:
+    return bool(str(value).strip()) and value != unlabelled
+
+
+def labelled(y: Any, n_rows: int, unlabelled: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of the rows that have a whole target, and those targets."""
+    _check_length(y, n_rows)
+    cells = as_array(y)
+    places, seen = pd.factorize(cells.ravel())
+    real = np.array([*(_is_label(value, unlabelled) for value in seen), False])
+    index = np.flatnonzero(real[places].reshape(n_rows, -1).all(axis=1))
+    return index, np.array(cells[index].tolist()) if cells.dtype == object else cells[index]
 
 
 def read_labels(
@@ -52,11 +73,9 @@ def read_labels(
     """
     _check_length(y, n_rows)
     if not isinstance(y, pd.Series):
-        # As objects, since NumPy would turn the NaN in ["a", nan] into the text "nan".
-        y = np.array(y, dtype=object) if isinstance(y, list | tuple) else y
-        y = pd.Series(column_or_1d(y, warn=True), copy=False)
+        y = pd.Series(column_or_1d(as_array(y), warn=True), copy=False)
     places, seen = pd.factorize(y)
-    real = np.array([bool(str(label).strip()) and label != unlabelled for label in seen], bool)
+    real = np.array([_is_label(label, unlabelled) for label in seen], bool)
     labels = _typed(pd.Index(seen[real]))
     known = np.unique(labels if classes is None else _typed(pd.Index(classes)))
     if len(known) < 2:
@@ -74,6 +93,8 @@ def read_labels(
 def read_values(y: Any, n_rows: int) -> np.ndarray:
     """Targets as floats of shape (n,) or (n, outputs); NaN marks a missing one."""
     _check_length(y, n_rows)
+    if infer_dtype(np.asarray(y).ravel()[:1000]).startswith(("date", "time")):
+        raise InputError("The target holds dates or durations. Turn them into numbers first.")
     return check_array(
         y, ensure_2d=False, dtype=np.float64, ensure_all_finite="allow-nan", input_name="y"
     )

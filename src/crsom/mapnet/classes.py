@@ -112,6 +112,12 @@ class Classes(Context):
     def sketch_share(self) -> float:
         return 1 - self.compactness  # the sketch spreads a class out; compactness draws it in
 
+    def make_room(self, values: np.ndarray, targets: np.ndarray) -> bool:
+        present = np.unique(targets[self.known(targets)])
+        late = present[self.table(values).max(axis=0)[present] < _RAREST_DRAWN]
+        values[:, late] = values.max(axis=1, keepdims=True) - 1
+        return len(late) > 0
+
     def strata(self, targets: np.ndarray) -> np.ndarray:
         return targets
 

@@ -59,6 +59,10 @@ class Context(ABC):
         """How much of the usual weight the sketch gets beside this context."""
         return 1.0
 
+    def make_room(self, values: np.ndarray, targets: np.ndarray) -> bool:
+        """Change `values` if training has ruled some of `targets` out, and say whether it had."""
+        return False
+
     def strata(self, targets: np.ndarray) -> np.ndarray:
         """(n,): codes that a split should keep in proportion."""
         return self.known(targets).astype(np.int8)

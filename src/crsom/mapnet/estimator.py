@@ -26,9 +26,9 @@ from crsom.mapnet.network import Network
 from crsom.mapnet.recipe import Recipe, auto_side
 from crsom.mapnet.selection import Choice
 from crsom.mapnet.stream import STREAM_ROWS, Stream
-from crsom.mapnet.trainer import ORDERED, Trainer
+from crsom.mapnet.trainer import Trainer
 
-_FEWEST_REFIT_STEPS = 120
+_FEWEST_REFIT_STEPS = 70
 
 
 class MapNetwork(MapPredictor):
@@ -101,18 +101,18 @@ class MapNetwork(MapPredictor):
             if is_distributed(X) and not resume:
                 self._fit_on_cluster(cluster.Partitions.of(X), y, sample_weight, groups, monitor)
                 return self
-            table, fitting = self._prepare(X, y, sample_weight, resume)
+            table, fitting = self._prepare(X, y, sample_weight, resume, groups=groups)
             if resume:
                 examples = fitting.examples(table, self.encoding_)
-                steps = fitting.recipe(examples, self.restraint_).steps
                 trainer = Trainer(self._network, Recipe(**self.recipe_), fitting.rng)
-                trainer.run(examples, ORDERED, steps=steps, monitor=monitor)
+                choice = Choice(self.restraint_, self.temperature_)
+                self.temperature_ = fitting.train_on(trainer, examples, table, choice, monitor)
             elif self._chosen:
                 recipe, (self.restraint_, self.temperature_) = self._chosen
                 examples = fitting.examples(table, Encoding.learn(table.rows, self.scale))
                 fitting.begin(examples, recipe).run(examples, monitor=monitor)
             else:
-                examples, choice = fitting.train(table._replace(groups=groups), monitor)
+                examples, choice = fitting.train(table, monitor)
                 self.restraint_, self.temperature_ = choice
             self._conclude(examples, fitting.rng, resume)
             monitor.reach(1.0)
@@ -121,10 +121,7 @@ class MapNetwork(MapPredictor):
     def refitter(self) -> Self:
         """An unfitted copy for quick cross-validation: it reuses this model's choices."""
         recipe = Recipe(**self.recipe_)
-        steps = max(
-            min(recipe.steps, _FEWEST_REFIT_STEPS),
-            min(recipe.steps // 3, 2 * _FEWEST_REFIT_STEPS + recipe.steps // 8),
-        )
+        steps = min(recipe.steps, _FEWEST_REFIT_STEPS + recipe.steps // 6)
         quick = clone(self).set_params(snapshots=0, verbose=False)
         quick._chosen = replace(recipe, steps=steps), Choice(self.restraint_, self.temperature_)
         return quick
@@ -140,16 +137,18 @@ class MapNetwork(MapPredictor):
         return self
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
-        resume = self.__sklearn_is_fitted__()
+        # Taken off first, so that a chunk that fails leaves no spoiled moments behind.
+        resume, stream, self._stream = self.__sklearn_is_fitted__(), self._stream, None
         with self._training(resume=resume) as monitor:
             table, fitting = self._prepare(X, y, sample_weight, resume, classes, STREAM_ROWS)
             encoding = self.encoding_ if resume else Encoding.learn(table.rows, self.scale)
             examples = fitting.examples(table, encoding)
             if resume:
-                stream = self._stream or Stream(self._network, Recipe(**self.recipe_), fitting.rng)
+                stream = stream or Stream(self._network, Recipe(**self.recipe_), fitting.rng)
                 self.temperature_ = stream.retemper(self._network, examples, self.temperature_)
                 stream.learn(self._network, examples, self.epochs, monitor)
             else:
+                self.temperature_ = min(fitting.trials(table)[0].temperature, 1)
                 recipe = fitting.recipe(examples, n_rows=max(len(table.rows), STREAM_ROWS))
                 recipe = replace(recipe, steps=fitting.recipe(examples).steps)
                 fitting.begin(examples, recipe).run(examples, monitor=monitor)
@@ -195,18 +194,30 @@ class MapNetwork(MapPredictor):
         resume: bool,
         classes: Any = None,
         fewest_rows: int = 0,
+        groups: Any = None,
     ) -> tuple[Table, Fitting]:
         """Check the input, and set everything that comes before the weights."""
         rows = self._rows(X) if resume else Rows.of(X)
         weights = read_weights(sample_weight, len(rows))
         if not weights.any():
             raise InputError("Every sample weight is zero.")
+        if groups is not None and len(groups := np.ravel(groups)) != len(rows):
+            raise InputError(f"groups has {len(groups)} entries for {len(rows)} rows.")
         if resume:
             self._learn_target(y, weights, True, classes)
-            self.encoding_, fitting = self.encoding_.woken(rows), self._fitting()
+            fitting = self._fitting()
+            grid = self.grid_ if isinstance(self.grid, str) else self.grid
+            same_grid = Grid.of(grid, self.topology, self.wrap, 0) == self.geometry_
+            if not same_grid or fitting.encoder not in ("auto", self.recipe_["widths"]):
+                raise InputError(
+                    "A model that goes on training must keep its grid and its encoder."
+                )
         else:
             fitting = self._start(y, weights, max(len(rows), fewest_rows), classes)
-        return Table(rows, self._encode_target(y, len(rows)), weights), fitting
+        table = Table(rows, self._encode_target(y, len(rows)), weights, groups).weighty()
+        if resume:
+            self.encoding_ = self.encoding_.woken(table.rows)
+        return table, fitting
 
     def _start(self, y: Any, weights: np.ndarray, n_rows: int, classes: Any = None) -> Fitting:
         side = auto_side(n_rows, self._learn_target(y, weights, False, classes))

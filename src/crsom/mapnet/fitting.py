@@ -18,16 +18,17 @@ from crsom.mapnet.examples import Examples
 from crsom.mapnet.network import Network
 from crsom.mapnet.recipe import Recipe
 from crsom.mapnet.selection import Choice, Judge
-from crsom.mapnet.trainer import Trainer
+from crsom.mapnet.trainer import ORDERED, Trainer
 
 # Up to this many labelled rows, a third is held out and the final model is trained afresh. A
 # larger table holds out a little, and keeps the flexible trial if no restraint is called for.
 _SMALL_TABLE = 2_000
 _HELD_OUT_SHARE = 0.12
 _HELD_OUT_ROWS = (5, 3_000)
+_CANDIDATE_SHARE = 1 / 64
 _NEGLIGIBLE_RESTRAINT = 0.1
-# The trials are judged at this share of their training. The rest of it takes in every row.
-_JUDGED = 0.85
+#: The trials are judged at this share of their training. The rest of it takes in every row.
+JUDGED = 0.85
 
 
 class Table(NamedTuple):
@@ -37,6 +38,14 @@ class Table(NamedTuple):
     targets: np.ndarray
     weights: np.ndarray
     groups: Any = None
+
+    def weighty(self) -> "Table":
+        """Without the rows of zero weight, so that they do not even set the columns' scales."""
+        if self.weights.all():
+            return self
+        kept = np.flatnonzero(self.weights)
+        groups = None if self.groups is None else self.groups[kept]
+        return Table(self.rows.subset(kept), self.targets[kept], self.weights[kept], groups)
 
 
 @dataclass(frozen=True)
@@ -80,7 +89,7 @@ class Fitting:
         choice, trainer, examples = self.trials(table, monitor)
         keep = self._is_large(table) and choice.restraint < _NEGLIGIBLE_RESTRAINT
         if trainer and examples and keep:
-            trainer.run(examples, _JUDGED, monitor=monitor)
+            trainer.run(examples, JUDGED, monitor=monitor)
             return examples, choice
         del examples  # to free its features before the next are made
         monitor.restart()
@@ -88,13 +97,34 @@ class Fitting:
         self.begin(examples, self.recipe(examples, choice.restraint)).run(examples, monitor=monitor)
         return examples, choice
 
+    def train_on(
+        self, trainer: Trainer, examples: Examples, table: Table, choice: Choice, monitor: Monitor
+    ) -> float:
+        """Train an ordered network further, and return its new temperature."""
+        held, judged, judge = self._judge(table)
+        steps = self.recipe(examples, choice.restraint).steps
+        last = math.ceil(steps * (1 - JUDGED) / (1 - ORDERED))
+
+        def temperature() -> float:
+            if not judge:
+                return choice.temperature
+            return judge.temperature(examples.outputs(trainer.network.outputs, judged))
+
+        before = temperature()
+        trainer.run(
+            examples.without(held), ORDERED, JUDGED, steps=max(steps - last, 1), monitor=monitor
+        )
+        after = temperature()
+        trainer.run(examples, JUDGED, steps=last, monitor=monitor)
+        # An earlier fit may have seen these rows, so only the change that they show is trusted.
+        return float(np.clip(choice.temperature + after - before, 0, after))
+
     def trials(
         self, table: Table, monitor: Monitor | None = None
     ) -> tuple[Choice, Trainer | None, Examples | None]:
         """The choice, with the flexible trial and its rows unless too few could be held out."""
-        held = self._hold_out(table)
-        judged = np.flatnonzero(held & self.context.known(table.targets) & (table.weights > 0))
-        if len(judged) < _HELD_OUT_ROWS[0] or not table.weights[~held].any():
+        held, judged, judge = self._judge(table)
+        if not judge:
             return Choice(), None, None
         encoding = Encoding.learn(table.rows.subset(np.flatnonzero(~held)), self.scale)
         examples = self.examples(table, encoding)
@@ -103,13 +133,20 @@ class Fitting:
         length = 1 if self._is_large(table) else 1 - held.mean()
         for recipe, watcher in (flexible.restrained(1), None), (flexible, monitor):
             trainer = self.begin(trial, replace(recipe, steps=math.ceil(length * recipe.steps)))
-            trainer.run(trial, stop=_JUDGED, monitor=watcher)
+            trainer.run(trial, stop=JUDGED, monitor=watcher)
             outputs.append(examples.outputs(trainer.network.outputs, judged))
-        judge = Judge.of(self.context, table.targets[judged], table.weights[judged])
         restraint, temperature = judge.choose(*outputs)
         # A few labels are poor judges, and the rows without one already hold the network back.
         restraint *= float(self.context.known(table.targets).mean())
         return Choice(restraint, temperature), trainer, examples
+
+    def _judge(self, table: Table) -> tuple[np.ndarray, np.ndarray, Judge | None]:
+        """Which rows are held out, those of them with a target, and their judge if they suffice."""
+        held = self._hold_out(table)
+        judged = np.flatnonzero(held & self.context.known(table.targets))
+        if len(judged) < _HELD_OUT_ROWS[0]:
+            return np.zeros_like(held), judged, None
+        return held, judged, Judge.of(self.context, table.targets[judged], table.weights[judged])
 
     def _is_large(self, table: Table) -> bool:
         return bool(self.context.known(table.targets).sum() > _SMALL_TABLE)
@@ -121,5 +158,11 @@ class Fitting:
                 _HELD_OUT_SHARE, _HELD_OUT_ROWS[1] / self.context.known(table.targets).sum()
             )
         ignored = sorted(set(range(table.rows.width)) - set(Columns.learn(table.rows).order))
-        together = bundles(row_keys(table.rows, ignored), table.groups)
-        return hold_out(together, self.context.strata(table.targets), share, self.rng)
+        keys, strata = row_keys(table.rows, ignored), self.context.strata(table.targets)
+        if table.groups is not None or share > _CANDIDATE_SHARE / 2:
+            return hold_out(bundles(keys, table.groups), strata, share, self.rng)
+        # Bundling every row of a huge table would take more memory than training does. Duplicates
+        # share a hash, so it is enough to bundle the rows whose hashes fall in one range.
+        held = keys < np.uint64(_CANDIDATE_SHARE * 2**64)
+        held[held] = hold_out(bundles(keys[held]), strata[held], share / _CANDIDATE_SHARE, self.rng)
+        return held

@@ -74,6 +74,10 @@ class MapRegressor(RegressorMixin, MapNetwork):
         """Each row's predicted value or values, shaped like the y that was fitted."""
         return self._blocks(X, lambda features: self._like_target(self.outputs(features)))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² on the rows that have a value for every output."""
+        return super().score(*self._scored(X, y, sample_weight))
+
     @property
     def unit_values_(self) -> np.ndarray:
         return self._like_target(self._finish(self.weights_["table"].astype(np.float64)))
@@ -82,11 +86,15 @@ class MapRegressor(RegressorMixin, MapNetwork):
         return outputs.reshape(-1, *self.target_scale_.shape[1:])
 
     def _learn_target(self, y: Any, weights: np.ndarray, resume: bool, classes: Any = None) -> int:
-        if not resume:
+        if not resume or not self.target_scale_[1].all():  # a stream's target may start constant
             mean, spread = _moments(read_values(y, len(weights)), weights)
             if np.isnan(mean).any():
                 raise InputError("The target has no values: input y contains NaN alone.")
-            self.target_scale_ = np.array([mean, np.where(spread > 1e-14 * abs(mean), spread, 1)])
+            found = np.array([mean, spread * (spread > 1e-14 * abs(mean))])
+            if resume:
+                earlier = self.target_scale_
+                found = np.where(earlier[1] > 0, earlier, found.reshape(earlier.shape))
+            self.target_scale_ = found
         return self.target_scale_[0].size
 
     def _encode_target(self, y: Any, n_rows: int) -> np.ndarray:
@@ -94,7 +102,7 @@ class MapRegressor(RegressorMixin, MapNetwork):
         values = read_values(y, n_rows).reshape(n_rows, -1)
         if values.shape[1] != len(mean):
             raise InputError(f"y has {values.shape[1]} outputs, but the model has {len(mean)}.")
-        return ((values - mean) / spread).astype(np.float32)
+        return ((values - mean) / np.where(spread > 0, spread, np.inf)).astype(np.float32)
 
     @staticmethod
     def _digest(y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -20,21 +20,32 @@ from crsom.core.monitor import Monitor
 from crsom.core.rows import Rows, sample_size
 from crsom.core.split import row_keys
 from crsom.core.threads import serial_blas
-from crsom.mapnet.fitting import Fitting, Table
+from crsom.mapnet.context import Context
+from crsom.mapnet.fitting import JUDGED, Fitting, Table
 from crsom.mapnet.inputs import Weights
 from crsom.mapnet.selection import Choice, Judge
 from crsom.mapnet.trainer import ORDERED, Trainer
 
 _SHARD_CELLS = 1 << 24
-_FEWEST_ROUNDS = 24
+_FEWEST_ROUNDS = 48
 # Replicas share the steps, but each takes at least this many: averaging adds rows, not progress.
 _FEWEST_STEPS = 3_000
+# An average of replicas is less noisy than one, so it can bear higher rates.
 _FASTEST_PACE = 2.0
 _HELD_OUT_SHARE, _HELD_OUT_ROWS = 0.03, 3_000
 _FEWEST_PILOT_ROWS = 2_000
 
 #: Some rows with their targets, their sample weights and the keys that keep them together.
 Piece = tuple[Any, np.ndarray, np.ndarray, np.ndarray]
+
+
+def _held(keys: np.ndarray, share: float) -> np.ndarray:
+    return keys / 2.0**64 < share
+
+
+def _spared(table: Table, context: Context, share: float, strata: np.ndarray) -> np.ndarray:
+    """The held-out rows that training can do without: those of the `strata` in the pilot."""
+    return _held(table.groups, share) & np.isin(context.strata(table.targets), strata)
 
 
 @dataclass(frozen=True)
@@ -52,7 +63,7 @@ class _Dealer:
         targets, weights = self.read(y, weights, len(rows))
         # By a hash, so that duplicates and groups fall on one side wherever they are stored.
         keys = pd.util.hash_array(row_keys(rows) if groups is None else np.asarray(groups, object))
-        held = keys / 2.0**64 < self.held_share
+        held = _held(keys, self.held_share)
         # Rare classes are sampled as often as they will be drawn, and weighted back.
         drawn = self.fitting.context.draw_weights(targets, np.ones(len(rows)))
         chance = np.clip(self.pilot_share * drawn, self.pilot_share, 1)
@@ -64,20 +75,20 @@ class _Dealer:
 
         pilot = np.flatnonzero(~held & (rng.random(len(rows)) < chance))
         dealt = np.roll(np.arange(self.shards), rng.integers(self.shards))
-        rest = rng.permutation(np.flatnonzero(~held))
+        order = rng.permutation(len(rows))
         return [
             piece(pilot, weights / chance),
             piece(np.flatnonzero(held)),
-            *(piece(np.sort(rest[first :: self.shards])) for first in dealt),
+            *(piece(np.sort(order[first :: self.shards])) for first in dealt),
         ]
 
 
 def _table(pieces: list[Piece]) -> Table:
     block, targets, weights, keys = map(cluster.join, zip(*pieces, strict=True))
-    return Table(Rows(block, getattr(block, "columns", None)), targets, weights, keys)
+    return Table(Rows(block, getattr(block, "columns", None)), targets, weights, keys).weighty()
 
 
-def _order(fitting: Fitting, pilot: Table, n_rows: int) -> tuple[Encoding, Trainer, float]:
+def _order(fitting: Fitting, pilot: Table, n_rows: int) -> tuple[Any, ...]:
     """Choose the restraint on the pilot's rows, and order a network sized for the whole table."""
     fitting, share = copy.deepcopy(fitting), len(pilot.rows) / n_rows
     with serial_blas:
@@ -86,7 +97,12 @@ def _order(fitting: Fitting, pilot: Table, n_rows: int) -> tuple[Encoding, Train
         trainer = fitting.begin(examples, fitting.recipe(examples, restraint, n_rows))
         steps = math.ceil(ORDERED * fitting.recipe(examples, restraint).steps)
         trainer.run(examples, stop=ORDERED, steps=steps)
-    return examples.features.encoding, trainer, restraint
+    return (
+        examples.features.encoding,
+        trainer,
+        restraint,
+        np.unique(fitting.context.strata(pilot.targets)),
+    )
 
 
 @dataclass(frozen=True)
@@ -99,11 +115,16 @@ class _Round:
     span: tuple[float, float]
     steps: int
     pace: float
+    held_share: float
+    strata: np.ndarray
 
     def __call__(self, shard: Table, seed: int) -> tuple[Trainer, float]:
         trainer = copy.deepcopy(self.trainer)
         trainer.rng.bit_generator.state = type(trainer.rng.bit_generator)(seed).state
         examples = self.fitting.examples(shard, self.encoding)
+        examples = examples.without(
+            _spared(shard, self.fitting.context, self.held_share, self.strata)
+        )
         with serial_blas:
             return trainer, trainer.run(examples, *self.span, steps=self.steps, pace=self.pace)
 
@@ -123,8 +144,11 @@ def _averaged(replica: tuple[Trainer, float], summed: np.ndarray, count: int) ->
     return trainer, replica[1]
 
 
-def _temperature(fitting: Fitting, encoding: Encoding, trainer: Trainer, held: Table) -> float:
-    judged = np.flatnonzero(fitting.context.known(held.targets) & (held.weights > 0))
+def _temperature(
+    fitting: Fitting, encoding: Encoding, trainer: Trainer, strata: np.ndarray, held: Table
+) -> float:
+    spared = _spared(held, fitting.context, 1.0, strata)
+    judged = np.flatnonzero(spared & fitting.context.known(held.targets))
     if not len(judged):
         return 1.0
     mixed = fitting.examples(held, encoding).outputs(trainer.network.outputs, judged)
@@ -156,7 +180,9 @@ def train(
     pilot, held, *shards = cluster.persist(
         [task(_table, list(pieces)) for pieces in zip(*hands, strict=True)]
     )
-    ((encoding, trainer, restraint),) = compute(task(_order, shared(fitting), pilot, n_rows))
+    ((encoding, trainer, restraint, strata),) = compute(
+        task(_order, shared(fitting), pilot, n_rows)
+    )
 
     steps = (
         trainer.recipe.steps * (1 - ORDERED) if fitting.epochs != "auto" else trainer.recipe.steps
@@ -164,10 +190,13 @@ def train(
     each = max(steps / replicas, min(steps, _FEWEST_STEPS))
     rounds = max(min(_FEWEST_ROUNDS, math.ceil(each / 10)), count // replicas)
     moments = np.linspace(ORDERED, 1, rounds + 1).tolist()
-    pace, each = min(steps / each, _FASTEST_PACE), math.ceil(each / rounds)
+    pace, each = min(math.sqrt(replicas), _FASTEST_PACE), math.ceil(each / rounds)
     for done in range(rounds):
         span = moments[done], moments[done + 1]
-        plan = shared(_Round(fitting, encoding, trainer, span, each, pace))
+        if held_share and (span[1] > JUDGED):  # from here on, the held-out rows are trained on too
+            judging = task(_temperature, *map(shared, (fitting, encoding, trainer, strata)), held)
+            (temperature,), held_share = compute(judging), 0.0
+        plan = shared(_Round(fitting, encoding, trainer, span, each, pace, held_share, strata))
         turn = [shards[(done * replicas + place) % count] for place in range(replicas)]
         trained = [task(_Round.__call__, plan, shard, int(rng.integers(2**63))) for shard in turn]
         summed = cluster.total([task(_flat, replica) for replica in trained])
@@ -175,5 +204,4 @@ def train(
         adopt(encoding, trainer)
         monitor.record((done + 1) * replicas * each * trainer.recipe.batch / n_rows, loss=loss)
         monitor.reach(min(span[1], 0.999))
-    (temperature,) = compute(task(_temperature, *map(shared, (fitting, encoding, trainer)), held))
     return pilot, Choice(restraint, temperature)

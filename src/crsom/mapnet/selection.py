@@ -9,6 +9,7 @@ from crsom.mapnet.context import Context
 
 _TEMPERATURES = np.linspace(0, 1.25, 26)
 _LUCK = 2.0
+_NOTHING_TO_TELL = 1e-4
 _SHARES = np.linspace(0, 1, 9)
 
 
@@ -37,6 +38,8 @@ class Judge:
     def temperature(self, mixed: np.ndarray) -> float:
         """The best temperature for a network's outputs, near 1 unless the rows say otherwise."""
         losses = [self.loss(self.context.calibrate(mixed, t)) for t in _TEMPERATURES.tolist()]
+        if losses[0] < _NOTHING_TO_TELL:  # the rows all have the one expected target
+            return 1.0
         doubt = (_TEMPERATURES - 1) ** 2 / len(self.targets)
         best = np.argmin(losses + doubt)
         # Luck alone gains a nat or so over knowing nothing. Only a larger gain earns confidence.

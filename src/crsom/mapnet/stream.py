@@ -21,8 +21,11 @@ _CRUISING = 2 / 3
 # A chunk gets this many passes, or this many steps if that is more.
 _PASSES = 3
 _FEWEST_STEPS = 16
-# The temperature follows about this many of the latest rows.
-_TEMPERING_ROWS = 500
+_LATE_CLASS_STEPS = 200
+# The fewest and the most of the latest rows that the temperature is judged on.
+_TEMPERING_ROWS = (100, 500)
+# Until this many rows are at hand the rates are cut, or a few rows would undo all the rest.
+_STEADYING_ROWS = 300
 
 
 class _Joined:
@@ -52,31 +55,35 @@ class Stream:
 
     def __init__(self, network: Network, recipe: Recipe, rng: np.random.Generator) -> None:
         self._trainer = Trainer(network, recipe, rng)
-        self._latest: list[np.ndarray] = []
+        self._replayed: list[np.ndarray] = []
+        self._foreseen: list[np.ndarray] = []
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return type(None), ()
 
     def retemper(self, network: Network, chunk: Examples, temperature: float) -> float:
         """The temperature, revised on a chunk that the network has not yet trained on."""
-        usable = np.flatnonzero(network.context.known(chunk.targets) & (chunk.weights > 0))
-        index = usable[spread_over(len(usable), _TEMPERING_ROWS)]
+        context = network.context
+        fair = context.known(chunk.targets)
+        if self._replayed:  # missing a class that has just arrived says nothing of the rest
+            fair &= np.isin(context.strata(chunk.targets), context.strata(self._replayed[1]))
+        usable = np.flatnonzero(fair)
+        index = usable[spread_over(len(usable), _TEMPERING_ROWS[1])]
         if not len(index):
             return temperature
-        mixed = chunk.outputs(network.outputs, index)
-        best = Judge.of(network.context, chunk.targets[index], np.ones(len(index))).temperature(
-            mixed
-        )
+        found = [chunk.outputs(network.outputs, index), chunk.targets[index]]
+        mixed, targets = self._foreseen = _latest(self._foreseen, found, _TEMPERING_ROWS[1])
+        if len(targets) < _TEMPERING_ROWS[0]:
+            return temperature
         # Never above 1: the rows may be a repeat, on which any confidence looks justified.
-        return temperature + len(index) / (len(index) + _TEMPERING_ROWS) * (
-            min(best, 1) - temperature
-        )
+        return min(Judge.of(context, targets, np.ones(len(targets))).temperature(mixed), 1)
 
     def learn(self, network: Network, chunk: Examples, epochs: Any, monitor: Monitor) -> None:
         """Train `network` on a chunk."""
+        late = network.context.make_room(network.weights["values"], chunk.targets)
         draws = (_PASSES if epochs == "auto" else epochs) * len(chunk.features)
-        if self._latest and (total := self._latest[2].sum()):
-            features, targets, weights = self._latest
+        if self._replayed and (total := self._replayed[2].sum()):
+            features, targets, weights = self._replayed
             weights = np.concatenate([chunk.weights, weights * (chunk.weights.sum() / total)])
             joined: Any = _Joined(chunk.features, features)
             chunk = replace(chunk, features=joined, weights=weights)
@@ -84,14 +91,20 @@ class Stream:
             draws *= 2
         self._trainer.network = network
         steps = int(np.ceil(draws / self._trainer.recipe.batch))
-        steps = max(steps, _FEWEST_STEPS) if epochs == "auto" else steps
-        self._trainer.run(chunk, _CRUISING, _CRUISING, steps=steps, monitor=monitor)
+        if late:
+            self._foreseen = []
+        if epochs == "auto":
+            steps = max(steps, _LATE_CLASS_STEPS if late else _FEWEST_STEPS)
+        pace = min(len(chunk.targets) / _STEADYING_ROWS, 1)
+        self._trainer.run(chunk, _CRUISING, _CRUISING, steps=steps, pace=pace, monitor=monitor)
 
     def remember(self, chunk: Examples) -> None:
         """Keep a chunk's last rows for replay."""
         last = slice(max(len(chunk.features) - _REPLAYED_ROWS, 0), len(chunk.features))
         parts = [chunk.features.take(last), chunk.targets[last], chunk.weights[last]]
-        earlier = self._latest or [part[:0] for part in parts]
-        self._latest = [
-            np.concatenate(pair)[-_REPLAYED_ROWS:] for pair in zip(earlier, parts, strict=True)
-        ]
+        self._replayed = _latest(self._replayed, parts, _REPLAYED_ROWS)
+
+
+def _latest(earlier: list[np.ndarray], new: list[np.ndarray], most: int) -> list[np.ndarray]:
+    pairs = zip(earlier or [part[:0] for part in new], new, strict=True)
+    return [np.concatenate(pair)[-most:] for pair in pairs]

@@ -87,8 +87,8 @@ def _method(study: Study, with_rows: bool) -> list[str]:
     ]
     if scores and study.held_out:
         notes.append(
-            f"{counted(study.count, 'row')} were given as held out of training. The scores take "
-            "that on trust."
+            f"{counted(study.count, 'row')} were given as held out of training. The scores are "
+            "fair only if the model never saw them."
         )
     elif scores:
         notes.append(
