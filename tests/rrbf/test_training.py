@@ -1,6 +1,7 @@
 """What holds for all of the papers' estimators while they train, and afterwards."""
 
 import _thread
+import signal
 import threading
 
 import numpy as np
@@ -52,11 +53,18 @@ def test_the_loss_falls(model):
     assert loss[-1] < 0.8 * loss[0]
 
 
-def test_ctrl_c_stops_an_endless_fit_and_leaves_the_model_as_it_was(model):
+@pytest.fixture
+def ctrl_c():
+    """A job that a shell starts in the background ignores Ctrl-C unless it asks for it."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield threading.Timer(0.1, _thread.interrupt_main)
+    signal.signal(signal.SIGINT, earlier)
+
+
+def test_ctrl_c_stops_an_endless_fit_and_leaves_the_model_as_it_was(model, ctrl_c):
     before = model.fit(X, y).transform(X)
-    alarm = threading.Timer(0.1, _thread.interrupt_main)
     with pytest.raises(KeyboardInterrupt):
-        alarm.start()
+        ctrl_c.start()
         model.set_params(epochs=1e12).fit(X[::-1, :5], y)
     np.testing.assert_array_equal(model.transform(X), before)
 
