@@ -27,6 +27,7 @@ from crsom.core.targets import labelled, read_weights
 from crsom.core.threads import in_order, serial_blas
 
 _REFERENCE_ROWS = 10_000
+_REMEMBERED_ROWS = 2_000
 
 
 class Landing(NamedTuple):
@@ -275,7 +276,7 @@ class MapEstimator(TransformerMixin, BaseEstimator, ABC):
         distances = np.percentile(landing.distance.astype(np.float64), np.arange(101))
         if resume:
             # Earlier rows fade, so that "the training rows" of a stream are its recent ones.
-            earlier = self.unit_hits_ * np.exp(-len(rows) / size)
+            earlier = self.unit_hits_ * np.exp(-len(rows) / _REMEMBERED_ROWS)
             distances = np.average([self.distances_, distances], 0, [earlier.sum(), hits.sum()])
             hits += earlier
         self.unit_hits_, self.distances_ = hits, distances
