@@ -15,7 +15,7 @@ from benchmarks.accuracy.baselines import baseline
 from benchmarks.accuracy.peers import fit_umap, fit_xyf
 from benchmarks.datasets import load, splits
 from benchmarks.markdown import print_table
-from benchmarks.speed.timing import megabytes, race, timed
+from benchmarks.speed.timing import race, timed
 
 EPOCHS = (0.25, 0.5, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20)
 
@@ -57,7 +57,6 @@ def fashion(data: Path) -> None:
             "our accuracy": f"{scores[epochs]:.1%}",
             "our seconds": ours.seconds,
             "×": peer.seconds / ours.seconds,
-            "MB, ours / its": megabytes(ours, peer),
         }
     print_table(
         "Fashion-MNIST, to the peer's accuracy (2×, 20×, 50×)", pd.DataFrame(found).T, ".3g"
