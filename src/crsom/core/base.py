@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from crsom.core import cluster
-from crsom.core.columns import precision
+from crsom.core.columns import listing, precision
 from crsom.core.encoding import Encoding
 from crsom.core.errors import InputError
 from crsom.core.files import PathLike
@@ -341,6 +341,15 @@ class ClassPredictor(ClassifierMixin, MapPredictor):
     @property
     @abstractmethod
     def unit_proba_(self) -> np.ndarray: ...
+
+    def _kept_classes(self, classes: Any) -> np.ndarray:
+        """The classes of a model that goes on training; any that are given must be the same."""
+        if classes is not None and set(classes) != set(self.classes_):
+            raise InputError(
+                "classes is not the same as on the first call to partial_fit: it must stay "
+                f"{listing(self.classes_.tolist())}."
+            )
+        return self.classes_
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the rows that have a label."""

@@ -90,9 +90,7 @@ class MapClassifier(ClassPredictor, MapNetwork):
 
     def _learn_target(self, y: Any, weights: np.ndarray, resume: bool, classes: Any = None) -> int:
         check_number("compactness", self.compactness, 0, 1)
-        if resume and classes is not None and set(classes) != set(self.classes_):
-            raise InputError(f"classes must stay {listing(self.classes_.tolist())}, as at first.")
-        known = self.classes_ if resume else classes
+        known = self._kept_classes(classes) if resume else classes
         self.classes_, codes = read_labels(y, len(weights), known, self.unlabelled)
         counts = np.bincount(codes - UNLABELLED, weights, len(self.classes_) + 1)[1:]
         self.class_counts_ = counts + self.class_counts_ if resume else counts

@@ -44,9 +44,7 @@ class RestrictedClassifier(ClassPredictor, RestrictedNetwork):
         calls make one pass (or `epochs`) at the last neighbourhood size.
         """
         if self.__sklearn_is_fitted__():
-            if classes is not None and set(classes) != set(self.classes_):
-                raise InputError("classes is not the same as on the first call to partial_fit.")
-            classes = self.classes_
+            classes = self._kept_classes(classes)
         return self._fit(X, y, classes, stream=True)
 
     @property
