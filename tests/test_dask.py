@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_classification, make_friedman1
 
 import crsom
-from crsom.core.monitor import Monitor
-from crsom.core.pairing import paired
-from crsom.mapnet import replicas
+from crsom.data.pairing import paired
+from crsom.fitting import replicas
+from crsom.runtime.training_log import TrainingLog
 
 distributed = pytest.importorskip("distributed")
 da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe")
@@ -76,14 +76,14 @@ def test_replicas_match_one_process_and_no_rows_reach_the_client(client, one_pro
 
 @pytest.mark.usefixtures("small_sample")
 def test_a_worker_may_be_lost_in_the_middle(client, one_process, monkeypatch):
-    record, victims = Monitor.record, list(client.run(os.getpid).values())[:1]
+    record, victims = TrainingLog.record, list(client.run(os.getpid).values())[:1]
 
-    def kill_once(monitor, epoch, **measures):
-        record(monitor, epoch, **measures)
+    def kill_once(log, epoch, **measures):
+        record(log, epoch, **measures)
         if victims and epoch > 10:
             os.kill(victims.pop(), signal.SIGKILL)
 
-    monkeypatch.setattr(Monitor, "record", kill_once)
+    monkeypatch.setattr(TrainingLog, "record", kill_once)
     before = set(client.nthreads())
     model = crsom.MapClassifier(quick=True, random_state=0).fit(spread(X), spread(Y))
     assert not before <= set(client.nthreads())

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import crsom
-from crsom.core.pairing import paired
+from crsom.data.pairing import paired
 
 dask = pytest.importorskip("dask")
 da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe")
@@ -74,9 +74,9 @@ def test_a_merged_table_is_learnt_and_its_lazy_answers_line_up(merged):
     assert_allclose(*dask.compute(lazy, merged["y"]), atol=1.5)
     beside = merged.assign(guess=lazy).compute()
     assert_allclose(beside["guess"], model.predict(beside), atol=1e-5)
-    landing, rows = dask.compute(tuple(model.locate(merged)), merged)
-    assert_array_equal(landing[0], model.winner(rows))
-    assert_allclose(landing[3], model.transform(rows), atol=1e-5)
+    placement, rows = dask.compute(tuple(model.locate(merged)), merged)
+    assert_array_equal(placement[0], model.winner(rows))
+    assert_allclose(placement[3], model.transform(rows), atol=1e-5)
 
 
 @pytest.mark.parametrize(

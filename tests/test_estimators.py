@@ -15,7 +15,7 @@ from scipy import sparse
 from sklearn.utils.estimator_checks import check_estimator
 
 import crsom
-from crsom.core.monitor import Monitor
+from crsom.runtime.training_log import TrainingLog
 
 pytestmark = pytest.mark.usefixtures("no_notes")
 
@@ -79,7 +79,7 @@ def test_an_interrupted_fit_leaves_the_model_as_it_was(make, raw_table, monkeypa
 
     model = make().fit(*raw_table)
     before = model.novelty(raw_table[0])
-    monkeypatch.setattr(Monitor, "record", interrupt)
+    monkeypatch.setattr(TrainingLog, "record", interrupt)
     for method in model.fit, model.partial_fit:
         with pytest.raises(KeyboardInterrupt):
             method(raw_table[0].iloc[:50], raw_table[1][:50])

@@ -67,3 +67,15 @@ def test_many_classes_get_a_curve_each_and_unlabelled_rows_none():
     assert {name.split(":")[0] for name in lines} == {"0", "1", "2", "chance"}
     with pytest.raises(InputError, match="rows of two classes or more"):
         drawn(explore(model, X[300:]), "roc")
+
+
+def test_a_report_never_changes_with_its_estimator(wine_table):
+    X, y = wine_table
+    model = MapClassifier(random_state=0).fit(X[::2], y[::2])
+    expected = explore(model, X[1::2], y[1::2], train=(X[::2], y[::2])).rows
+    predicted = model.predict(X)
+    report = explore(model, X[1::2], y[1::2], train=(X[::2], y[::2]))
+    model.set_params(grid=(3, 3), epochs=1).fit(X.iloc[:, :2], y == 0)
+    assert (report.model.predict(X) == predicted).all()
+    report.model.set_params(epochs=1).fit(X.iloc[:, :3], y == 1)
+    assert report.rows.equals(expected)

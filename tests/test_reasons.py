@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.metrics import adjusted_rand_score, f1_score
 
 import crsom
+from crsom.model.queries import unit_clusters
 
 CAUSES = ["calls >= 4", "plan == 'travel' and roaming > 1", "`day minutes` > 270"]
 PREDICTORS = [
@@ -109,7 +110,7 @@ def test_planted_causes_come_back_as_connected_clusters_with_true_rules(churn):
         assert f1_score(X.eval(planted), picked) > 0.8
         assert own["precision"] == pytest.approx(np.mean(cluster[picked] == number), abs=0.08)
         assert own["outcome"] == pytest.approx(np.mean(y[cluster == number] == "left"))
-    labels, sides = churn.model_.unit_clusters, churn.geometry_.sides
+    labels, sides = unit_clusters(churn.model_), churn.geometry_.sides
     inner = sides[labels[sides[:, 0]] == labels[sides[:, 1]]]
     joined = coo_array((np.ones(len(inner)), inner.T), (len(labels),) * 2)
     assert connected_components(joined)[0] == len(table)

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_blobs
 
 import crsom
-from crsom.core.neighbourhood import Neighbourhood
-from crsom.mapnet.mixture.training import gradients, size_at
+from crsom.fitting.mixture_descent import gradients, size_at
+from crsom.lattice.neighbourhood import Neighbourhood
 
 torch = pytest.importorskip("torch")
 

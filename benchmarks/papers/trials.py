@@ -11,7 +11,7 @@ from sklearn.model_selection import StratifiedKFold
 
 import crsom
 from benchmarks.datasets import Table
-from crsom.metrics import semantic_relevance_index
+from crsom.evaluate.separation import semantic_relevance_index
 
 _FOLDS = 10
 _TIMED_ROWS = 300_000

@@ -9,10 +9,10 @@ import pandas as pd
 import crsom
 from benchmarks.markdown import print_table
 from benchmarks.results import Record
-from crsom.analysis.crossvalidation import SMALL_TABLE, Plan
-from crsom.core.split import folds
-from crsom.targets.chance import beats_chance, normal_scores
-from crsom.targets.sampling import Round, Sampling
+from crsom.data.splits import folds
+from crsom.evaluate.chance import beats_chance, normal_scores
+from crsom.evaluate.cross_validation import SMALL_TABLE, Plan
+from crsom.evaluate.uncertainty import Round, Sampling
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from crsom import datasets, metrics
-    from crsom.core.errors import DataWarning, InputError
+    from crsom.errors import DataWarning, InputError
+    from crsom.estimators.classifier import MapClassifier
+    from crsom.estimators.regressor import MapRegressor
+    from crsom.estimators.som import SOM
     from crsom.loading import load
-    from crsom.mapnet import MapClassifier, MapRegressor
     from crsom.report import Report, explore
     from crsom.rrbf import RRBFAutoencoder, RRBFClassifier, SRRBFClassifier
-    from crsom.som import SOM
     from crsom.tables import read_table
     from crsom.workflow.mapping import map_table
 
@@ -34,12 +35,13 @@ __all__ = [
 
 # Names are imported on first use, so that `crsom --help` does not wait for scikit-learn.
 _HOMES = {
-    "core.errors": ("DataWarning", "InputError"),
+    "errors": ("DataWarning", "InputError"),
     "loading": ("load",),
-    "mapnet": ("MapClassifier", "MapRegressor"),
+    "estimators.classifier": ("MapClassifier",),
+    "estimators.regressor": ("MapRegressor",),
     "report": ("Report", "explore"),
     "rrbf": ("RRBFAutoencoder", "RRBFClassifier", "SRRBFClassifier"),
-    "som": ("SOM",),
+    "estimators.som": ("SOM",),
     "tables": ("read_table",),
     "workflow.mapping": ("map_table",),
 }

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from crsom.core.files import PathLike
-from crsom.core.modelfile import read_model
-from crsom.mapnet import MapClassifier, MapRegressor
+from crsom.estimators.classifier import MapClassifier
+from crsom.estimators.regressor import MapRegressor
+from crsom.estimators.som import SOM
+from crsom.model.file import read_model
 from crsom.rrbf import RRBFAutoencoder, RRBFClassifier, SRRBFClassifier
-from crsom.som import SOM
+from crsom.runtime.files import PathLike
 
 _ESTIMATORS = (MapClassifier, MapRegressor, RRBFAutoencoder, RRBFClassifier, SOM, SRRBFClassifier)
 

@@ -1,9 +1,18 @@
 """Measures of a map. All of them work on blocks of rows, in bounded memory."""
 
-from crsom.analysis.drift import column_drift, drift
-from crsom.analysis.quality import map_fidelity, quantization_error, topographic_error
-from crsom.analysis.regions import territory_counts, u_matrix
-from crsom.analysis.separation import semantic_relevance_index
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crsom.errors import DataWarning, InputError
+from crsom.estimators.base import MapEstimator
+from crsom.estimators.supervised import ClassPredictor
+from crsom.evaluate.separation import semantic_relevance_index
+from crsom.lattice.regions import pieces, topographic_errors
+from crsom.monitoring.detector import REFIT
+from crsom.monitoring.map_drift import map_drift
 
 __all__ = [
     "column_drift",
@@ -15,3 +24,72 @@ __all__ = [
     "topographic_error",
     "u_matrix",
 ]
+
+
+def column_drift(model: MapEstimator, X: Any) -> pd.DataFrame:
+    """Which columns of `X` differ from the training rows', and how.
+
+    Each is checked for gaps, impossible values, unknown levels and a shift in its distribution. A
+    change counts if it is beyond chance, among all the checks, and large enough to matter.
+
+    Returns
+    -------
+    DataFrame with a row for each of the model's columns
+        Those that `drifted` come first, in order of their `importance` to the model, and each has
+        its `reason`. A `broken` one is unfit to predict from. One that the model leaves out, such
+        as an identifier, is not `checked`.
+    """
+    rows = model.read(X)
+    if not (detector := model.model_.completed.detector).profile.is_detailed:
+        warnings.warn(REFIT, DataWarning, stacklevel=2)
+    return detector.table(rows)
+
+
+def drift(model: MapEstimator, X: Any) -> float:
+    """Roughly, the share of the rows of `X` that are out of place on the map, from 0 to 1.
+
+    It is near 0 for a fresh sample from the training distribution, and near 1 for unrelated rows.
+    It counts rows that land in other parts of the map than the training rows did, and rows that
+    lie farther from their winners. What sampling alone would explain is taken off, so a small
+    batch must move further to be noticed. No training rows and no labels are needed.
+    """
+    placement = model.locate(X)
+    return map_drift(model.geometry_, model.model_.counts, placement)
+
+
+def quantization_error(model: MapEstimator, X: Any) -> float:
+    """The mean distance from a row to its winner's prototype, in the prototypes' space."""
+    return float(model.locate(X).distance.mean(dtype=np.float64))
+
+
+def topographic_error(model: MapEstimator, X: Any) -> float:
+    """The share of rows whose winner and runner-up do not touch, by a side or a corner."""
+    return float(topographic_errors(model.geometry_, model.locate(X)).mean())
+
+
+def map_fidelity(model: MapEstimator, X: Any) -> float:
+    """How far the colour under a row is the prediction for it; 1 if always.
+
+    For a classifier, the share of rows whose winner's leading class is the predicted one. For a
+    regressor, the R² of the winner's value as an estimate of the prediction.
+    """
+    target, colours = model.model_.target, model.model_.network.unit_outputs
+    if target is None or colours is None:
+        raise InputError(f"{type(model).__name__} predicts no target, so it has no fidelity.")
+    winner, predicted = model.winner(X), target.guesses(model.model_.outputs(X))
+    return target.main_score(predicted, colours[winner], np.ones(len(winner)))
+
+
+def u_matrix(model: MapEstimator) -> np.ndarray:
+    """Each prototype's mean distance to those that share a side with it, of shape `grid_`."""
+    return model.model_.network.u_matrix.reshape(model.grid_)
+
+
+def territory_counts(model: MapEstimator) -> pd.Series:
+    """For each class, the number of separate side-connected regions of units that it leads."""
+    if not isinstance(model, ClassPredictor) or not model.model_.target:
+        raise InputError(f"{type(model).__name__} has no classes, so it has no territories.")
+    leader = model.model_.target.guesses(model.unit_proba_)
+    firsts = np.unique(pieces(model.geometry_, leader), return_index=True)[1]
+    counts = np.bincount(leader[firsts], minlength=len(model.classes_))
+    return pd.Series(counts, pd.Index(model.classes_, name="class"), name="territories")

@@ -5,20 +5,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from crsom.core.encoding import Encoding
-from crsom.core.errors import import_extra
-from crsom.core.grid import Grid
-from crsom.core.model import Model
-from crsom.core.pca import flat_sheet
-from crsom.core.rows import Rows
-from crsom.core.settings import check_choice
-from crsom.mapnet import MapClassifier, MapRegressor
-from crsom.mapnet.heads.classification import ClassHead
-from crsom.mapnet.heads.regression import ValueHead
-from crsom.mapnet.mixture.losses import UNIT_SHARE, VALUE_WEIGHT, ClassUnits, Units, ValueUnits
-from crsom.mapnet.mixture.network import MixtureMap
-from crsom.mapnet.mixture.training import KOHONEN_WEIGHT, ORDERED, SHARPNESS, size_at
-from crsom.targets import Classes, Target, Values
+from crsom.data.encoding import Encoding
+from crsom.data.rows import Rows
+from crsom.errors import import_extra
+from crsom.estimators.classifier import MapClassifier
+from crsom.estimators.regressor import MapRegressor
+from crsom.fitting.mixture_descent import KOHONEN_WEIGHT, ORDERED, SHARPNESS, size_at
+from crsom.fitting.summaries import summarised, with_sampling_explainer
+from crsom.lattice.grid import Grid
+from crsom.lattice.prototypes import flat_sheet
+from crsom.model.state import Model
+from crsom.networks.mixture import MixtureMap
+from crsom.runtime.settings import check_choice
+from crsom.tasks import Classes, Target, Values
+from crsom.tasks.classes.class_mixture import ClassMixture
+from crsom.tasks.classes.log_loss import LogLoss
+from crsom.tasks.mixture_loss import UNIT_SHARE, MixtureLoss
+from crsom.tasks.values.deviance import Deviance
+from crsom.tasks.values.value_mixture import VALUE_WEIGHT, ValueMixture
 
 if TYPE_CHECKING:
     import torch
@@ -130,22 +134,22 @@ class MapLayer(torch.nn.Module):
         }
         rows, y = Rows.of(_array(points)).parsed(), self.as_numpy(y)
         target: Target
-        units: Units
+        units: MixtureLoss
         if self.classifies:
             target = Classes.learn(y, np.arange(count) if classes is None else classes)
             counts = np.bincount(target.encode(y, len(rows)) + 1, minlength=count + 1)[1:] + 1e-6
-            units = ClassUnits(ClassHead(counts, counts / counts.sum()), counts / counts.sum(), 0.0)
+            units = ClassMixture(LogLoss(counts, counts / counts.sum()), counts / counts.sum(), 0.0)
         else:
             target, widest = Values.learn(y), np.finfo(np.float32).max
             scale, bounds = np.array([[[0.0], [1]], [[-widest], [widest]]]).repeat(count, axis=2)
-            units = ValueUnits(ValueHead(scale, bounds))
+            units = ValueMixture(Deviance(scale, bounds))
         model = Model(
             Encoding.learn(rows, None), MixtureMap(grid, weights, units, SHARPNESS), target
         )
         estimator = (MapClassifier if self.classifies else MapRegressor)(
             grid.shape, topology=grid.topology, wrap=grid.wrap, scale=None, encoder=None
         )
-        estimator.model_ = model.with_sampling_explainer(rows).with_census(rows)
+        estimator.model_ = summarised(with_sampling_explainer(model, rows), rows)
         estimator.snapshots_ = []
         return estimator
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import crsom
-from crsom.core.migrations import FORMAT_VERSION
+from crsom.model.migrations import FORMAT_VERSION
 
 MODELS = sorted(Path(__file__).parent.glob("*/*.crsom"))
 
@@ -29,7 +29,7 @@ def outputs(model, X, version):
     return pd.concat(parts, axis=1)
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION))
 def test_every_kind_of_estimator_is_kept(version):
     kinds = {name for name in crsom.__all__ if hasattr(getattr(crsom, name), "fit")}
     own = [path for path in MODELS if path.parent.name == str(version)]

@@ -5,8 +5,8 @@ from sklearn.model_selection import cross_val_score, train_test_split
 
 import crsom
 from crsom import SOM, DataWarning, InputError, RRBFClassifier, SRRBFClassifier
-from crsom.metrics import semantic_relevance_index
-from crsom.online.learner import Learner
+from crsom.evaluate.separation import semantic_relevance_index
+from crsom.lattice.online_rule import Learner
 from crsom.rrbf import floating_teacher
 
 pytestmark = pytest.mark.filterwarnings("ignore:Left out of the model")

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from crsom.core.grid import Grid
-from crsom.online.learner import Learner, RadialLayer, propagate
+from crsom.lattice.grid import Grid
+from crsom.lattice.online_rule import Learner, RadialLayer, propagate
 from tests.rrbf.equations import random_network
 
 GRIDS = [

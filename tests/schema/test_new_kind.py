@@ -21,7 +21,7 @@ class Mark(Column):
 
     @classmethod
     def fits(cls, cells):
-        return cells.are_written and all(share(cell) is not None for cell in cells.judged)
+        return cells.are_written and all(share(cell) is not None for cell in cells.sampled)
 
     def parse(self, cells, notes):
         if cells.dtype == float:

@@ -3,7 +3,7 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from crsom.core.errors import DataWarning, InputError
+from crsom.errors import DataWarning, InputError
 from crsom.tables import read_table
 from crsom.tables.names import Names
 

@@ -3,7 +3,7 @@ import re
 import pandas as pd
 import pytest
 
-from crsom.core.errors import DataWarning, InputError
+from crsom.errors import DataWarning, InputError
 from crsom.tables import TableFile, read_table
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -7,7 +7,7 @@ import warnings
 import numpy as np
 import pytest
 
-from crsom.core.errors import DataWarning, InputError
+from crsom.errors import DataWarning, InputError
 from crsom.tables import TableFile, read_table
 
 TEXT = "name,x\nZoë,1\nBob,2\n"

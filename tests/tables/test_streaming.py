@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crsom.core.errors import InputError
+from crsom.errors import InputError
 from crsom.schema import Schema
 from crsom.schema.kinds.category import Category
 from crsom.schema.kinds.number import Number

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import crsom
-from crsom.core.errors import InputError
+from crsom.errors import InputError
 from crsom.tables import TableFile, read_table, spill_table, write_table
 
 pytestmark = pytest.mark.filterwarnings("error::crsom.DataWarning")

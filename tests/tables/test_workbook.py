@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from openpyxl import Workbook
 
-from crsom.core.errors import DataWarning, InputError
+from crsom.errors import DataWarning, InputError
 from crsom.tables import TableFile, read_table
 
 pytestmark = pytest.mark.filterwarnings("error::crsom.DataWarning")
@@ -29,7 +29,7 @@ def workbook(tmp_path):
     book = Workbook()
     book.active.append(["About these data"])
     sheet = book.create_sheet("Data")
-    sheet.append([None, "Survey"])
+    sheet.append([None, "LayoutSample"])
     sheet.append([None, "id", "when", "x", "typed", 400])
     sheet.append([None, "007", datetime(2024, 2, 3), 1.234, "1.234,5", 1])
     sheet.append([None, "008", datetime(2024, 2, 4, 10, 30), 2.0, "1.000", 2])

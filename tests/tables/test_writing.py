@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from crsom.core.errors import InputError
+from crsom.errors import InputError
 from crsom.tables import read_table, write_table
 
 FRAME = pd.DataFrame({"name": [None, "Zoë", "a,\tb"], "x": [1.5, -2.0, 3.0]})
@@ -56,6 +56,6 @@ def test_the_scratch_folder_is_private_unless_its_file_would_inherit_that(
 ):
     modes, make = [], Path.mkdir
     monkeypatch.setattr(Path, "mkdir", lambda path, mode: modes.append(mode) or make(path, mode))
-    monkeypatch.setattr("crsom.core.files.sys", SimpleNamespace(platform=platform))
+    monkeypatch.setattr("crsom.runtime.files.sys", SimpleNamespace(platform=platform))
     write_table(FRAME, tmp_path / "out.csv")
     assert [mode == 0o700 for mode in modes] == [private]

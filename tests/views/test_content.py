@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import crsom
-from crsom.core.grid import Grid
+from crsom.lattice.grid import Grid
 from crsom.views import geometry, palette
 from crsom.views.packing import pack
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crsom.analysis.effects import strongest_level, telling_cycle
+from crsom.explain.effects import strongest_level, telling_cycle
 
 
 @pytest.mark.parametrize(

@@ -103,6 +103,6 @@ def test_column_maps_take_numbers_and_categories_by_name(report):
 def test_a_class_that_leads_nowhere_is_still_named_where_it_is_likeliest(table, model, monkeypatch):
     shares = np.tile([0.6, 0.39, 0.01], (64, 1))
     shares[9] = [0.5, 0.3, 0.2]
-    monkeypatch.setattr(type(model), "unit_proba_", shares)
+    monkeypatch.setattr(type(model.model_.network), "unit_outputs", shares)
     ax = crsom.explore(model, table[0], clusters=1).plot(ax=Figure().subplots())
     assert {text.get_text(): text.get_position() for text in ax.texts}["_plain"] == (1, 1)

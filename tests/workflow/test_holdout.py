@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crsom.core.errors import InputError
-from crsom.core.rows import Rows
+from crsom.data.rows import Rows
+from crsom.errors import InputError
 from crsom.workflow.holdout import Side, split_against, split_table
 from crsom.workflow.labels import Labels
 

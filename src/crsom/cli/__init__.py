@@ -11,7 +11,7 @@ from cyclopts import CycloptsError
 
 from crsom.cli.commands import app
 from crsom.cli.terminal import Terminal
-from crsom.core.errors import InputError
+from crsom.errors import InputError
 
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 

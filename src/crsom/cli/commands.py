@@ -15,7 +15,6 @@ from cyclopts.validators import Number
 
 from crsom.cli.options import Column, File, Output, Reading, Roles, Testing, Training
 from crsom.cli.terminal import Terminal, printable
-from crsom.core.errors import InputError
 from crsom.wording import counted
 from crsom.workflow.paths import check_paths, writing
 
@@ -221,14 +220,9 @@ def export(model: str, out: str, /, *, terminal: Given) -> None:
     """
     check_paths([model], {"OUT": out})
     with _loading():
-        from crsom.export import Exportable
         from crsom.loading import load
 
-    if not isinstance(estimator := load(model), Exportable):
-        raise InputError(
-            f"{model} holds an {type(estimator).__name__}. Only MapClassifier, MapRegressor and "
-            "SOM can be exported."
-        )
+    estimator = load(model)
     with writing(out):
         estimator.to_onnx(out)
     terminal.fact("Wrote", out)

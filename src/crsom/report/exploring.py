@@ -1,5 +1,6 @@
 """`explore`: checking what a user gives, and making a report of it."""
 
+import copy
 import math
 import warnings
 from collections.abc import Sequence
@@ -9,17 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crsom.analysis.population import Part
-from crsom.analysis.refitting import Front
-from crsom.analysis.study import Study
-from crsom.analysis.truth import read_truth
-from crsom.core.errors import DataWarning, InputError
-from crsom.core.rows import Rows
-from crsom.core.settings import check_number, generator
-from crsom.core.split import read_groups
+from crsom.data.rows import Rows
+from crsom.data.splits import read_groups
+from crsom.errors import DataWarning, InputError
+from crsom.evaluate.evaluation import Evaluation
+from crsom.evaluate.refitting import Preprocessing
+from crsom.evaluate.row_set import Part, RowSet
+from crsom.evaluate.truth import read_truth
 from crsom.report.report import Report
 from crsom.report.wrappers import through, unwrap
+from crsom.runtime.settings import check_number, generator
 from crsom.schema import Schema
+from crsom.study.findings import Study
 from crsom.views.framing import Framing, Source
 
 _MOST_COPIED_CELLS = 1 << 23
@@ -95,24 +97,23 @@ def explore(
             f"{flaw}, so its folds split them, and flatter the training rows. Give groups=."
         )
         warnings.warn(notes[-1], DataWarning, stacklevel=2)
-    study = Study(
-        model,
-        parts,
-        wanted,
-        held_out=held_out,
-        seed=int(generator(random_state).integers(2**31)),
-        front=Front(steps, given[-1][0]) if steps else None,
-        flaw=flaw,
+    # The copy keeps today's model, whatever is done to the user's estimator afterwards.
+    model, frames = copy.copy(model), [table for table, _ in given]
+    is_raw = steps and all(isinstance(table, pd.DataFrame) for table in frames)
+    rows = RowSet(
+        model.encoding_, parts, wanted, held_out=held_out, raw_tables=frames if is_raw else ()
     )
-    study.n_clusters = clusters
-    if steps and all(isinstance(table, pd.DataFrame) for table, _ in given):
-        study.raw_tables = [table for table, _ in given]
+    seed = int(generator(random_state).integers(2**31))
+    evaluation = Evaluation(
+        model, rows, seed, Preprocessing(steps, frames[-1]) if steps else None, flaw
+    )
+    study = Study(evaluation, model.snapshots_, clusters)
     if title is None:
         title = f"Map of {', '.join(wanted.names)}" if wanted.names else "Map"
     shape = picture_shape(image_shape, model.encoding_.schema)
     named_by = None if id_column is None else str(id_column)
     sources = tuple(map(_source, raw))
-    return Report(study, Framing(str(title), named_by, shape, notes, sources))
+    return Report(copy.copy(model), study, Framing(str(title), named_by, shape, notes, sources))
 
 
 def _source(given: Any) -> Source | None:

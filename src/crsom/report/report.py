@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crsom.analysis import frames, verdict
-from crsom.analysis.study import Study
-from crsom.core.errors import InputError, import_extra, listing
-from crsom.core.files import PathLike, replacing
+from crsom.errors import InputError, import_extra, listing
+from crsom.runtime.files import PathLike, replacing
+from crsom.study import frames, verdict
+from crsom.study.findings import Study
 from crsom.views.extract import Extract, by_table, candidates
 from crsom.views.framing import Excerpt, Framing, Source
 from crsom.views.page import page
@@ -31,15 +31,15 @@ def check_suffix(path: PathLike) -> str:
 class Report:
     """What `explore` found. In a notebook it shows itself as the interactive page."""
 
-    def __init__(self, study: Study, framing: Framing) -> None:
-        self._study, self._framing = study, framing
+    def __init__(self, model: Any, study: Study, framing: Framing) -> None:
+        self._model, self._study, self._framing = model, study, framing
         #: From `map_table`: the table's "rows", "task", "target", "classes" and "columns".
         self.table: dict[str, Any] = {}
 
     @property
     def model(self) -> Any:
-        """The fitted estimator."""
-        return self._study.model
+        """A copy of the fitted estimator. Changing it does not change the report."""
+        return self._model
 
     @property
     def notes(self) -> list[str]:
@@ -172,14 +172,18 @@ class Report:
         """A mask of the study's rows."""
         study = self._study
         asked = selection if pd.api.types.is_list_like(selection) else [selection]
-        asked = [asked] if isinstance(selection, tuple) and study.index.nlevels > 1 else list(asked)
+        asked = (
+            [asked]
+            if isinstance(selection, tuple) and study.rows.index.nlevels > 1
+            else list(asked)
+        )
         if len(asked) and isinstance(asked[0], bool | np.bool_):
-            if len(asked) not in (study.count, study.total):
-                raise InputError(f"The mask has {len(asked)} entries for {study.total} rows.")
-            return np.pad(asked, (0, study.total - len(asked)))
-        chosen, own = study.index.isin(asked), study.index[: study.count]
-        chosen[study.count :] &= ~study.index[study.count :].isin(own)
-        if absent := set(asked) - set(study.index[chosen]):
+            if len(asked) not in (study.rows.count, study.rows.total):
+                raise InputError(f"The mask has {len(asked)} entries for {study.rows.total} rows.")
+            return np.pad(asked, (0, study.rows.total - len(asked)))
+        chosen, own = study.rows.index.isin(asked), study.rows.index[: study.rows.count]
+        chosen[study.rows.count :] &= ~study.rows.index[study.rows.count :].isin(own)
+        if absent := set(asked) - set(study.rows.index[chosen]):
             raise InputError(f"No row has the index {listing(absent)}.")
         return chosen
 
@@ -261,4 +265,4 @@ class Report:
         )
 
     def __repr__(self) -> str:
-        return f"<Report on {type(self._study.model).__name__}: {self._study.total:,} rows>"
+        return f"<Report on {type(self._model).__name__}: {self._study.rows.total:,} rows>"

@@ -8,8 +8,8 @@ import pandas as pd
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from crsom.core.base import MapEstimator
-from crsom.core.errors import InputError
+from crsom.errors import InputError
+from crsom.estimators.base import MapEstimator
 
 
 def unwrap(given: Any, X: Any) -> tuple[Any, list[Any]]:

@@ -6,13 +6,16 @@ from typing import Any, Self, cast
 import numpy as np
 import pandas as pd
 
-from crsom.core.model import Model
-from crsom.core.privacy import extremes
-from crsom.core.settings import generator
-from crsom.online.lesson import STREAM_ROWS, Lesson
-from crsom.rrbf.base import RestrictedNetwork
+from crsom.data.privacy import extremes
+from crsom.fitting.summaries import summarised
+from crsom.lattice.online_training import STREAM_ROWS, OnlineTraining
+from crsom.model.state import Model
+from crsom.networks.radial import RadialNetwork
 from crsom.rrbf.defaults import AUTOENCODER
-from crsom.rrbf.network import RadialNetwork
+from crsom.rrbf.restricted import RestrictedNetwork
+from crsom.runtime.settings import generator
+from crsom.streams.resizing import ready_for
+from crsom.streams.summaries import with_latest
 
 
 class RRBFAutoencoder(RestrictedNetwork):
@@ -28,39 +31,6 @@ class RRBFAutoencoder(RestrictedNetwork):
     """
 
     _link = "reconstruction"
-
-    def __init__(
-        self,
-        grid: Any = "auto",
-        *,
-        output_rate: Any = "auto",
-        map_rate: Any = "auto",
-        neighbourhood: Any = "auto",
-        start: str = "auto",
-        topology: str = "rectangular",
-        wrap: bool = False,
-        epochs: Any = "auto",
-        scale: Any = "auto",
-        clusters: Any = "auto",
-        snapshots: int = 0,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.grid = grid
-        self.output_rate = output_rate
-        self.map_rate = map_rate
-        self.neighbourhood = neighbourhood
-        self.start = start
-        self.topology = topology
-        self.wrap = wrap
-        self.epochs = epochs
-        self.scale = scale
-        self.clusters = clusters
-        self.snapshots = snapshots
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the rows of X, an array or a DataFrame. y is ignored."""
@@ -90,8 +60,8 @@ class RRBFAutoencoder(RestrictedNetwork):
     def _fit(self, X: Any, *, stream: bool) -> Self:
         resume = stream and self.__sklearn_is_fitted__()
         rows = self._training_rows(X, resume=resume)
-        with self._training(resume=resume) as monitor:
-            earlier = self.model_.following(rows) if resume else None
+        with self._training(resume=resume) as log:
+            earlier = ready_for(self.model_, rows) if resume else None
             features = self._features(rows, AUTOENCODER, earlier)
             ranges = extremes(features.sample())
             start = cast(RadialNetwork, earlier.network) if earlier else None
@@ -102,15 +72,17 @@ class RRBFAutoencoder(RestrictedNetwork):
             def teacher(index: np.ndarray, points: np.ndarray) -> np.ndarray:
                 return np.clip((points - low) / np.where(high > low, high - low, 1), 0, 1)
 
-            lesson = Lesson(features, teacher, generator(self.random_state), monitor)
+            lesson = OnlineTraining(features, teacher, generator(self.random_state), log)
             if start:
                 network = self._learn(start, lesson)
             else:
                 grids = self._grids(max(len(rows), STREAM_ROWS * stream))
                 network = self._grow(grids, features.width, AUTOENCODER, lesson)
-            monitor.snapshots = [(at, replace(own, ranges=ranges)) for at, own in monitor.snapshots]
+            log.snapshots = [(at, replace(own, ranges=ranges)) for at, own in log.snapshots]
             model = Model(features.encoding, replace(network, ranges=ranges))
             if resume:
-                model = replace(model, censuses=self.model_.censuses, profile=self.model_.profile)
-            self._store(model.with_census(rows), monitor)
+                model = replace(
+                    model, unit_counts=self.model_.unit_counts, profile=self.model_.profile
+                )
+            self._store(with_latest(model, rows) if resume else summarised(model, rows), log)
         return self

@@ -1,27 +1,32 @@
 """What the two classifiers share: labels as targets, probabilities, and the map's colours."""
 
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
 import numpy as np
 
-from crsom.core.base import ClassPredictor
-from crsom.core.errors import DataWarning, InputError
-from crsom.core.model import Model
-from crsom.core.rows import Rows, sample_size, spread_over
-from crsom.core.settings import generator
-from crsom.online.lesson import STREAM_ROWS, Lesson
+from crsom.data.rows import Rows, sample_positions, sample_size
+from crsom.errors import DataWarning, InputError
+from crsom.estimators.supervised import ClassPredictor
+from crsom.fitting.summaries import count_units, with_sampling_explainer
+from crsom.lattice.online_training import STREAM_ROWS, OnlineTraining
+from crsom.model.state import Model
+from crsom.monitoring.profile import Profile
+from crsom.networks.radial import RadialNetwork
 from crsom.rrbf import defaults
-from crsom.rrbf.base import RestrictedNetwork
-from crsom.rrbf.network import RadialNetwork
-from crsom.targets import UNLABELLED, Classes
+from crsom.rrbf.restricted import RestrictedNetwork
+from crsom.runtime.settings import generator
+from crsom.streams.resizing import ready_for
+from crsom.streams.summaries import faded_counts, faded_profile, with_latest_explainer
+from crsom.tasks import UNLABELLED, Classes
 
 _COLOURING_ROWS = 5000
 # In a stream, a unit's earlier colour counts for at most this many new rows.
 _COLOUR_MEMORY = 5.0
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RestrictedClassifier(ClassPredictor, RestrictedNetwork):
     """A restricted network with one output for each class.
 
@@ -50,48 +55,54 @@ class RestrictedClassifier(ClassPredictor, RestrictedNetwork):
         target = Classes.to_train(y, classes, None, self._target if resume else None)
         target = target.deciding(self.positive, self.threshold)
         rows, codes = _labelled(rows, target.encode(y, len(rows)))
-        one_hot = target.ideal(np.arange(target.n_outputs))
+        one_hot = target.encoded(np.arange(target.n_outputs))
 
         def teacher(index: np.ndarray, points: np.ndarray) -> np.ndarray:
             return one_hot.take(codes[index], axis=0)
 
-        with self._training(resume=resume) as monitor:
+        with self._training(resume=resume) as log:
             expected = max(len(rows), STREAM_ROWS * stream)
             grids = self._grids(expected)
             alone = defaults.classifier(expected, target.n_outputs, self._link == "softmax")
             recipe = alone if len(grids) == 1 else defaults.STACK
-            earlier = self.model_.following(rows) if resume else None
+            earlier = ready_for(self.model_, rows) if resume else None
             features = self._features(rows, recipe, earlier)
-            lesson = Lesson(features, teacher, generator(self.random_state), monitor)
+            lesson = OnlineTraining(features, teacher, generator(self.random_state), log)
             if earlier:
                 network = self._learn(cast(RadialNetwork, earlier.network), lesson)
                 model = replace(earlier, network=network)
             else:
                 network = self._grow(grids, target.n_outputs, recipe, lesson)
                 model = Model(features.encoding, network, target)
-            monitor.snapshots = [
-                (progress, _coloured(model, own, rows).network)
-                for progress, own in monitor.snapshots
+            log.snapshots = [
+                (progress, _coloured(model, own, rows).network) for progress, own in log.snapshots
             ]
-            self._store(_coloured(model.with_sampling_explainer(rows), network, rows), monitor)
+            model = (
+                with_latest_explainer(model, rows)
+                if earlier
+                else with_sampling_explainer(model, rows)
+            )
+            self._store(_coloured(model, network, rows), log)
         return self
 
 
 def _coloured(model: Model, network: RadialNetwork, rows: Rows) -> Model:
     """`model` with this network, each of whose maps has a census and colours from `rows`."""
-    sample = rows.subset(spread_over(len(rows), min(sample_size(rows.width), _COLOURING_ROWS)))
-    outputs, censuses, colours = replace(model, network=network).outputs(sample), [], []
+    sample = rows.subset(sample_positions(len(rows), min(sample_size(rows.width), _COLOURING_ROWS)))
+    outputs, unit_counts, colours = replace(model, network=network).outputs(sample), [], []
     for depth in range(len(network.grids)):
         view = replace(model, network=network.showing(depth))
-        earlier = view.census if model.censuses else None
-        censuses.append(view.take_census(rows, earlier))
+        earlier = view.counts if model.unit_counts else None
+        counts = count_units(view, rows)
+        unit_counts.append(faded_counts(earlier, counts, len(rows)) if earlier else counts)
         sums = 1e-6 * view.network.output(view.network.prototypes).astype(np.float64)
         if earlier:
-            sums += np.minimum(earlier.hits, _COLOUR_MEMORY)[:, None] * network.colours[depth]
+            sums += np.minimum(earlier.hits, _COLOUR_MEMORY)[:, None] * network.layer_colours[depth]
         np.add.at(sums, view.locate(sample).winner, outputs)
         colours.append(sums / sums.sum(axis=1, keepdims=True))
-    network = replace(network, colours=colours)
-    return replace(model.with_profile(rows), network=network, censuses=censuses)
+    network = replace(network, layer_colours=colours)
+    profile = faded_profile(model, rows) if model.profile else Profile.learn(model.encoding, rows)
+    return replace(model, network=network, unit_counts=unit_counts, profile=profile)
 
 
 def _labelled(rows: Rows, codes: np.ndarray) -> tuple[Rows, np.ndarray]:

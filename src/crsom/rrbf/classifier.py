@@ -1,10 +1,12 @@
 """The classifier of Hartono, Hollensen and Trappenberg (2015)."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 from crsom.rrbf.classes import RestrictedClassifier
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RRBFClassifier(RestrictedClassifier):
     """The restricted radial basis function network, whose hidden layer is the CRSOM.
 
@@ -25,48 +27,9 @@ class RRBFClassifier(RestrictedClassifier):
 
     _link = "sigmoids"
 
-    def __init__(
-        self,
-        grid: Any = "auto",
-        *,
-        hidden: str = "crsom",
-        output_rate: Any = "auto",
-        map_rate: Any = "auto",
-        neighbourhood: Any = "auto",
-        start: str = "auto",
-        squared: bool = False,
-        steps: int | None = None,
-        positive: Any = None,
-        threshold: float = 0.5,
-        topology: str = "rectangular",
-        wrap: bool = False,
-        epochs: Any = "auto",
-        scale: Any = "auto",
-        clusters: Any = "auto",
-        snapshots: int = 0,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.grid = grid
-        self.hidden = hidden
-        self.output_rate = output_rate
-        self.map_rate = map_rate
-        self.neighbourhood = neighbourhood
-        self.start = start
-        self.squared = squared
-        self.steps = steps
-        self.positive = positive
-        self.threshold = threshold
-        self.topology = topology
-        self.wrap = wrap
-        self.epochs = epochs
-        self.scale = scale
-        self.clusters = clusters
-        self.snapshots = snapshots
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    hidden: str = "crsom"
+    squared: bool = False
+    steps: int | None = None
 
     @classmethod
     def as_published(cls, **overrides: Any) -> Self:

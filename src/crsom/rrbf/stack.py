@@ -1,13 +1,13 @@
 """The softmax network of the 2019 paper, with one map layer or several."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 from sklearn.utils.validation import check_is_fitted
 
-from crsom.core.grid import Grid
-from crsom.core.settings import check_number
+from crsom.lattice.grid import Grid
 from crsom.rrbf.classes import RestrictedClassifier
+from crsom.runtime.settings import check_number
 
 
 class SRRBFClassifier(RestrictedClassifier):
@@ -31,43 +31,6 @@ class SRRBFClassifier(RestrictedClassifier):
     """
 
     _link = "softmax"
-
-    def __init__(
-        self,
-        grid: Any = "auto",
-        *,
-        output_rate: Any = "auto",
-        map_rate: Any = "auto",
-        neighbourhood: Any = "auto",
-        start: str = "auto",
-        positive: Any = None,
-        threshold: float = 0.5,
-        topology: str = "rectangular",
-        wrap: bool = False,
-        epochs: Any = "auto",
-        scale: Any = "auto",
-        clusters: Any = "auto",
-        snapshots: int = 0,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.grid = grid
-        self.output_rate = output_rate
-        self.map_rate = map_rate
-        self.neighbourhood = neighbourhood
-        self.start = start
-        self.positive = positive
-        self.threshold = threshold
-        self.topology = topology
-        self.wrap = wrap
-        self.epochs = epochs
-        self.scale = scale
-        self.clusters = clusters
-        self.snapshots = snapshots
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
 
     def layer(self, index: int) -> Self:
         """This network with the map of layer `index` as its own; 0 is next to the input.

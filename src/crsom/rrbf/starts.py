@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from crsom.core.grid import Grid
-from crsom.core.pca import flat_sheet
-from crsom.som.batch import ordering_rounds, widest_size
+from crsom.lattice.batch_rule import ordering_rounds, widest_size
+from crsom.lattice.grid import Grid
+from crsom.lattice.prototypes import flat_sheet
 
 STARTS = ("huddled", "ordered", "origin", "spread")
 

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_list_like
 
-from crsom.core.errors import InputError
+from crsom.errors import InputError
 from crsom.schema.notes import Notes
 from crsom.schema.spelling import BLANK, NO_VALUE, NOT_AVAILABLE, distinct, spellings_of
 
 #: Patterns are tried on this many cells from all over a column.
-JUDGED_CELLS = 1_000
+INSPECTED_CELLS = 1_000
 #: Up to this many different values are levels rather than measurements.
 FEW_VALUES = 10
 
@@ -68,7 +68,7 @@ class Cells:
         return self.dtype.kind in "OU" and self.holds in ("string", "mixed", "mixed-integer")
 
     @cached_property
-    def judged(self) -> Counter[str]:
+    def sampled(self) -> Counter[str]:
         """Some of the cells that could hold a number or a date, counted by spelling."""
         counts = Counter(spellings_of(self.some))
         for gap in NO_VALUE:
@@ -80,7 +80,7 @@ class Cells:
         """The words that stand for a missing category. Among codes like DE, NA is Namibia."""
         if isinstance(self.dtype, pd.CategoricalDtype):
             return {""}
-        coded = self.judged and all(len(word) == 2 and word.isupper() for word in self.judged)
+        coded = self.sampled and all(len(word) == 2 and word.isupper() for word in self.sampled)
         return BLANK if self.are_labels else set(self.style.missing) - ({"NA"} if coded else set())
 
     @cached_property
@@ -99,12 +99,12 @@ class Cells:
         levels (0, 1, 2, "3+") or when they are many and varied, as ticket numbers are.
         """
         if not self.are_written or not any(
-            map(test, [*self.judged][:: len(self.judged) // 20 + 1])
+            map(test, [*self.sampled][:: len(self.sampled) // 20 + 1])
         ):
             return False
-        odd = Counter({cell: count for cell, count in self.judged.items() if not test(cell)})
-        strays, total = odd.total(), self.judged.total()
-        measured = len(self.judged) - len(odd) > FEW_VALUES
+        odd = Counter({cell: count for cell, count in self.sampled.items() if not test(cell)})
+        strays, total = odd.total(), self.sampled.total()
+        measured = len(self.sampled) - len(odd) > FEW_VALUES
         a_class = self.are_labels and not measured and max(odd.values(), default=0) > 1
         if 3 * strays > total or a_class:
             return False
@@ -116,12 +116,12 @@ class Cells:
 
     def require(self, test: Callable[[str], Any], kind: str) -> None:
         """Raise if the cells plainly hold something other than the `kind` that they should."""
-        some = [*self.judged.elements()][:: self.judged.total() // 50 + 1]
+        some = [*self.sampled.elements()][:: self.sampled.total() // 50 + 1]
         if len(odd := [cell for cell in some if not test(cell)]) > max(2, len(some) / 2):
             raise InputError(f"Column {self.name!r} should hold {kind}s, not {odd[0][:40]!r}.")
 
 
 def _drawn(cells: Any) -> Any:
-    if len(cells) <= JUDGED_CELLS:
+    if len(cells) <= INSPECTED_CELLS:
         return cells
-    return cells.take(np.sort(np.random.default_rng(0).choice(len(cells), JUDGED_CELLS, False)))
+    return cells.take(np.sort(np.random.default_rng(0).choice(len(cells), INSPECTED_CELLS, False)))

@@ -2,22 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
+from crsom.runtime.records import record
 from crsom.schema.aspects import Aspect, reference
 from crsom.schema.cells import Cells
 from crsom.schema.derived.base import Derivation, Supervision
-from crsom.schema.exported import Exported
 from crsom.schema.notes import Notes
 from crsom.schema.spelling import NO_VALUE, distinct
-from crsom.tracing import Graph
 
 
-@dataclass(frozen=True)
+@record("name")
 class Column(ABC):
     """One of a user's columns. A subclass is a kind, and its fields are saved with a model.
 
@@ -61,7 +59,7 @@ class Column(ABC):
         """This column, ready for what is new in a stream. Old features keep their order."""
         return self
 
-    def derive(self, values: pd.Series, lesson: Supervision) -> Derivation | None:
+    def derive(self, values: pd.Series, supervision: Supervision) -> Derivation | None:
         """Further numbers for a model that has a target, if these training values give any."""
         return None
 
@@ -99,25 +97,21 @@ class Column(ABC):
         """The values that come closest to these numbers and indicators."""
         return numbers[:, 0]
 
-    def gauge(self, values: pd.Series) -> np.ndarray:
-        """(n,) floats, with NaN for a gap. Among `watched_levels`, 1 if unknown and otherwise 0."""
+    def monitored_values(self, values: pd.Series) -> np.ndarray:
+        """(n,) floats, with NaN for a gap. Among `monitored_levels`, 1 if unknown and otherwise 0."""
         return self.numbers(values)[:, 0]
 
-    def spell_gauge(self, gauge: float) -> str:
+    def spell_monitored(self, gauge: float) -> str:
         return f"{gauge:z.12g}"
 
     @property
-    def watched_levels(self) -> tuple[str, ...]:
+    def monitored_levels(self) -> tuple[str, ...]:
         """The levels whose shares of the rows are watched, if the values have no order."""
         return ()
 
     def level_counts(self, values: pd.Series) -> np.ndarray:
-        """How many of the values have each of the `watched_levels`."""
+        """How many of the values have each of the `monitored_levels`."""
         raise NotImplementedError
-
-    def export(self, graph: Graph) -> Exported | None:
-        """Add this column to an ONNX graph, as an input of its name. None if this kind cannot."""
-        return None
 
     def spell(self, values: pd.Series) -> list[str]:
         """The values as people would say them."""

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from crsom.core.errors import DataWarning
+from crsom.errors import DataWarning
 
 _PLACES_NAMED = 5
 

@@ -1,12 +1,12 @@
 """How large a column's numbers usually are, by which a change of unit or format is noticed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from crsom.core.errors import InputError
+from crsom.errors import InputError
+from crsom.runtime.records import record
 from crsom.schema.numerals import SIGN, unit_of
 
 #: Sizes are learned from this many rows. A wider table than `WIDEST` is written by a machine,
@@ -22,7 +22,7 @@ _BATCH = 20
 Read = Callable[[str], float | None]
 
 
-@dataclass(frozen=True)
+@record("low middle high whole")
 class Size:
     """Powers of ten, to the nearest half, so that they give no cell away. Zeros do not count."""
 

@@ -1,14 +1,15 @@
 """The columns of a whole table: learned once, and passed along."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
 
-from crsom.core.errors import InputError, listing
+from crsom.errors import InputError, listing
+from crsom.runtime.records import record
 from crsom.schema.cells import Cells, Style
 from crsom.schema.column import Column
 from crsom.schema.kinds import KINDS
@@ -17,12 +18,12 @@ from crsom.schema.notes import Notes
 from crsom.schema.size import FEWEST_CELLS, WIDEST, Size
 
 #: A table's columns are judged on at most this many rows.
-JUDGED_ROWS = 200_000
+INSPECTED_ROWS = 200_000
 #: A key of `DataFrame.attrs`: its numbers were parsed for a model, so their units are settled.
 CHECKED = "crsom.checked"
 
 
-@dataclass(frozen=True)
+@record("columns named")
 class Schema:
     columns: tuple[Column, ...]
     #: False if the names are ours ("x0", "x1", …), and columns are matched by position.

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crsom.core.errors import InputError
+from crsom.errors import InputError
 from crsom.schema import Notes
 from crsom.schema.numerals import is_number
 from crsom.schema.spelling import NO_VALUE, NOT_AVAILABLE, fold

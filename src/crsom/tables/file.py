@@ -17,11 +17,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crsom.core.errors import LIMITS, InputError
-from crsom.core.files import PathLike
+from crsom.errors import LIMITS, InputError
+from crsom.runtime.files import PathLike
 from crsom.schema import Notes, Schema, Style
 from crsom.schema.spelling import BLANK, fold
-from crsom.schema.table import CHECKED, JUDGED_ROWS
+from crsom.schema.table import CHECKED, INSPECTED_ROWS
 from crsom.tables import workbook
 from crsom.tables.delimited import DelimitedFile, write_rows
 from crsom.tables.names import ROW_NAMES, Names
@@ -162,7 +162,7 @@ class TableFile(ExitStack):
 
     def _sample(self, blocks: Iterator[pd.DataFrame]) -> pd.DataFrame:
         """Rows from all over the file, or its first ones if they show a model all that it needs."""
-        reservoir, expected = Reservoir(JUDGED_ROWS), self._expected
+        reservoir, expected = Reservoir(INSPECTED_ROWS), self._expected
         for block in blocks:
             if expected.columns and not expected.doubts(block[expected.names], self._style):
                 return block

@@ -8,7 +8,7 @@ from itertools import accumulate, compress, pairwise, takewhile
 from statistics import median_high, mode
 from typing import Any
 
-from crsom.core.errors import InputError
+from crsom.errors import InputError
 from crsom.schema.kinds.date import is_date
 from crsom.schema.numerals import by_form, decimal_mark, is_number, number
 from crsom.schema.spelling import NO_VALUE, NOT_AVAILABLE, fold
@@ -43,12 +43,12 @@ class Layout:
         if (named := rows.get(comments)) and named[0].startswith("#"):
             rows[comments] = named[1:] if sep == " " else [named[0].lstrip("# "), *named[1:]]
         latest = list(rows.values())[len(rows) // 2 :]
-        judged = _columns(latest[-max(5, 2_000 // (width := _usual_width(latest))) :], width)
+        sampled = _columns(latest[-max(5, 2_000 // (width := _usual_width(latest))) :], width)
         #: Whether each column holds numbers or dates.
-        self.valued = list(map(_holds_values, judged))
+        self.valued = list(map(_holds_values, sampled))
         header, names, body = self._split(rows, given.header_row, expected)
         # R leaves out the corner cell, above the row names.
-        if 2 <= len(header) == width - 1 and any(judged[-1]) and _differ([row[0] for row in body]):
+        if 2 <= len(header) == width - 1 and any(sampled[-1]) and _differ([row[0] for row in body]):
             header, names = ["", *header], ["", *names]
         width = max(width, len(header))
         self.header, self.names = pad(header, width), pad(names, width)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import cached_property
 
-from crsom.core.errors import InputError
+from crsom.errors import InputError
 from crsom.schema.spelling import by_fold, fold, tidy
 
 ROW_NAMES = "row_name"

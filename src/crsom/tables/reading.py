@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from crsom.core.files import PathLike
+from crsom.runtime.files import PathLike
 from crsom.tables.file import Kinds, TableFile
 from crsom.tables.names import ROW_NAMES
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from crsom.core.errors import InputError
+from crsom.errors import InputError
 from crsom.schema import Notes
 
 BLOCK_ROWS = 100_000

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crsom.core.errors import InputError
-from crsom.core.files import PathLike
+from crsom.errors import InputError
+from crsom.runtime.files import PathLike
 from crsom.tables.file import Kinds, TableFile
 
 MOST_CATEGORIES = 32_000

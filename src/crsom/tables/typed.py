@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from crsom.core.errors import InputError, import_extra
+from crsom.errors import InputError, import_extra
 from crsom.schema import Notes
 from crsom.schema.cells import FEW_VALUES
 from crsom.schema.spelling import spellings_of

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from crsom.core.errors import InputError, listing
+from crsom.errors import InputError, listing
 from crsom.schema import Notes
 from crsom.tables.delimited import DelimitedFile, write_rows
 from crsom.tables.names import Names

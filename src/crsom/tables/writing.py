@@ -10,8 +10,8 @@ from typing import BinaryIO
 
 import pandas as pd
 
-from crsom.core.errors import InputError, import_extra
-from crsom.core.files import PathLike, replacing
+from crsom.errors import InputError, import_extra
+from crsom.runtime.files import PathLike, replacing
 
 # What a spreadsheet would run, unless it is only a signed number such as -1,5 or +3e-2.
 # A NUL marks the start of each cell, so that one search can clear a whole column.

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crsom.analysis.contributions import Contributions
-from crsom.analysis.frames import class_hits
-from crsom.analysis.portraits import Portrait, portraits
-from crsom.analysis.study import Study
-from crsom.analysis.thresholds import output_word, sweep, two_classes
-from crsom.core.rows import spread_over
-from crsom.core.search import Search
+from crsom.data.rows import sample_positions
+from crsom.evaluate.thresholds import output_word, sweep, two_classes
+from crsom.lattice.search import Search
+from crsom.study.cluster_summaries import ClusterSummary, cluster_summaries
+from crsom.study.explained_rows import Contributions
+from crsom.study.findings import Study
+from crsom.study.frames import class_hits
 from crsom.views import explanations, geometry, names, palette
 from crsom.views.extract import MOST_COLUMNS, Extract, suspects
 from crsom.views.framing import Framing
@@ -26,28 +26,30 @@ def content(
 ) -> tuple[dict[str, Any], list[str]]:
     """The page's data, and notes on anything that it samples."""
     index, cells = extract.index, extract.cells
-    winner = study.own.landing.winner[index]
+    winner = study.evaluation.fitted.placement.winner[index]
     columns = column_series(study, cells, winner, cells.values if with_rows else None)
     columns = [extract.spelled(column) for column in columns]
     facts = row_facts(study, index) if with_rows else {}
     facts |= {key: extract.spelled(facts[key]) for key in facts if key.startswith("label")}
     explained = explanations.explain(study, extract, with_rows=with_rows)
-    clusters = portraits(study)
-    moving = spread_over(int(np.sum(index < study.count)) * with_rows, _ANIMATED_ROWS)
+    clusters = cluster_summaries(study)
+    moving = sample_positions(int(np.sum(index < study.rows.count)) * with_rows, _ANIMATED_ROWS)
     page = {
         "role": study.role,
-        "target": study.target_names[0],
+        "target": study.target.output_names[0],
         "task": "classes" if study.classifies else "values" if study.predicts else "clusters",
-        "atChance": study.at_chance,
+        "atChance": study.evaluation.at_chance,
         "crossValidated": study.shown_role == "out-of-fold",
-        "flatters": bool(study.flaw) or not study.fair.all(),
+        "flatters": bool(study.evaluation.flaw) or not study.evaluation.unseen.all(),
         "palette": _palette(),
         "grid": _grid(study),
         "territories": _territories(study, clusters),
         "clusters": _clusters(study, clusters, None if with_rows else explained, columns),
         "changes": _changes(study),
         "risk": _risk(study),
-        "outputWord": output_word(study, "risk" if two_classes(study) else "probability"),
+        "outputWord": output_word(
+            study.evaluation, "risk" if two_classes(study.evaluation) else "probability"
+        ),
         "units": _units(study),
         "layers": [_drawable(layer) for layer in layers(study, index, facts)],
         "columns": columns,
@@ -56,7 +58,7 @@ def content(
         and explanations.reasons(study, extract, explained, columns, with_rows),
         "spectrum": None if framing.image_shape else explanations.spectrum(study, extract, columns),
         "confusion": _confusion(study),
-        "history": {name: np.array(curve) for name, curve in study.model.history_.items()},
+        "history": {name: np.array(curve) for name, curve in study.model.history.items()},
         "image": _image(study, framing, columns),
         "frames": _frames(study, index[moving]),
         "rows": None,
@@ -83,9 +85,9 @@ def _caveats(
     notes, held = [], len(extract.index)
     if len(study.relevance) > MOST_COLUMNS and not framing.image_shape:
         notes.append(f"The page holds the {MOST_COLUMNS:,} most relevant columns only.")
-    if with_rows and held < study.total:
+    if with_rows and held < study.rows.total:
         notes.append(
-            f"To stay small, the page shows a sample: {held:,} of {study.total:,} rows. Scores and "
+            f"To stay small, the page shows a sample: {held:,} of {study.rows.total:,} rows. Scores and "
             "clusters count them all; selections and downloads hold only the sample."
         )
     if with_rows and explained and len(explained.index) < held:
@@ -94,16 +96,16 @@ def _caveats(
 
 
 def _rows(study: Study, index: np.ndarray) -> dict[str, Any]:
-    winner, position = study.landing.winner, study.landing.position
-    parts = np.split(index, [np.searchsorted(index, study.count)])  # each is seen by itself
+    winner, position = study.evaluation.placement.winner, study.evaluation.placement.position
+    parts = np.split(index, [np.searchsorted(index, study.rows.count)])  # each is seen by itself
     spots = np.vstack([geometry.scattered(study.grid, winner[at], position[at]) for at in parts])
     return {
         "x": spots[:, 0].round(3),
         "y": spots[:, 1].round(3),
         "unit": winner[index],
-        "trained": index >= study.count,
+        "trained": index >= study.rows.count,
         "cell": study.confusion.cell[index] if study.confusion else None,
-        "totals": [study.count, study.total - study.count],
+        "totals": [study.rows.count, study.rows.total - study.rows.count],
     }
 
 
@@ -142,9 +144,9 @@ def _grid(study: Study) -> dict[str, Any]:
     }
 
 
-def _territories(study: Study, clusters: list[Portrait]) -> dict[str, Any]:
+def _territories(study: Study, clusters: list[ClusterSummary]) -> dict[str, Any]:
     territories, count = study.territories, len(study.territories.names)
-    listed = study.classifies and not two_classes(study)
+    listed = study.classifies and not two_classes(study.evaluation)
     haunts = geometry.enriched_units(territories) if listed else {}
     return {
         "names": territories.names,
@@ -156,13 +158,16 @@ def _territories(study: Study, clusters: list[Portrait]) -> dict[str, Any]:
             str(own.territory): own.unit for own in geometry.anchors(study.grid, territories)[::-1]
         },
         "haunts": [{"territory": at, "units": units} for at, units in haunts.items()],
-        "hits": np.bincount(study.territory[: study.count], minlength=count),
+        "hits": np.bincount(study.territory[: study.rows.count], minlength=count),
         "traits": study.traits if listed else None,
     }
 
 
 def _clusters(
-    study: Study, clusters: list[Portrait], explained: Contributions | None, columns: list[Series]
+    study: Study,
+    clusters: list[ClusterSummary],
+    explained: Contributions | None,
+    columns: list[Series],
 ) -> dict[str, Any] | None:
     """With their mean reasons, if they are `explained` here: a page with rows finds its own."""
     if not clusters:
@@ -178,22 +183,22 @@ def _clusters(
 
 def _changes(study: Study) -> list[dict[str, Any]]:
     """Only of new rows: a split by time or by group is meant to part unlike rows."""
-    if len(study.tables) > 1 or not study.held_out:
+    if len(study.rows.tables) > 1 or not study.rows.held_out:
         return []
     changed = study.changed_columns[["reason", "broken"]].rename(index=str)
     return changed.rename_axis("name").reset_index().to_dict("records")
 
 
 def _risk(study: Study) -> dict[str, Any] | None:
-    if not (target := two_classes(study)):
+    if not (target := two_classes(study.evaluation)):
         return None
-    found = sweep(study, target)._asdict()
+    found = sweep(study.evaluation, target)._asdict()
     return found | {"positive": target.positive, "threshold": target.threshold}
 
 
 def _units(study: Study) -> dict[str, Any]:
-    own, winner = np.arange(study.count), study.landing.winner[: study.count]
-    labelled = study.class_names and study.known[own].any()
+    own, winner = np.arange(study.rows.count), study.evaluation.placement.winner[: study.rows.count]
+    labelled = study.class_names and study.rows.known[own].any()
     return {
         "hits": np.bincount(winner, minlength=study.grid.n_units),
         "confidence": study.territories.confidence,
@@ -208,7 +213,7 @@ def _relevance(study: Study, columns: list[Series]) -> dict[str, Any]:
     ranked = study.relevance["relevance"].loc[lambda column: column.index.isin(place)]
     return {
         "order": [place[name] for name in ranked.index],
-        "top": [] if study.at_chance else ranked.head(SMALL_MAPS).tolist(),
+        "top": [] if study.evaluation.at_chance else ranked.head(SMALL_MAPS).tolist(),
     }
 
 
@@ -222,7 +227,7 @@ def _image(study: Study, framing: Framing, columns: list[Series]) -> dict[str, A
     if framing.image_shape is None:
         return None
     place = {column["name"]: at for at, column in enumerate(columns)}
-    pixels = [place.get(name, -1) for name in study.model.encoding_.schema.names]
+    pixels = [place.get(name, -1) for name in study.model.encoding.schema.names]
     ends = np.array([columns[at].get("range", [0, 0]) for at in pixels if at >= 0])
     span = [ends.min(), np.quantile(ends[:, 1], 0.9)]
     return {"shape": [*framing.image_shape, 1][:3], "pixels": pixels, "range": span}
@@ -232,7 +237,7 @@ def _identifier(study: Study, framing: Framing, index: np.ndarray, columns: list
     for column in columns:
         if column["name"] == framing.id_column:
             return column
-    labels = study.index[index]
+    labels = study.rows.index[index]
     name = str(labels.name or "row")
     if labels.dtype.kind in "iu" and np.abs(labels).max() < 2**53:
         return {"name": name, "kind": "number", "values": labels.to_numpy()}
@@ -243,11 +248,11 @@ def _identifier(study: Study, framing: Framing, index: np.ndarray, columns: list
 def _frames(study: Study, moving: np.ndarray) -> list[dict[str, Any]]:
     """The ground at each snapshot and, if any rows are `moving`, where they lay."""
     frames, moving = [], _stand_ins(study, moving)
-    for snapshot in getattr(study.model, "snapshots_", []):
-        frame = {"progress": snapshot.progress, "ground": home_ground(study, snapshot.model)}
+    for snapshot in study.snapshots:
+        frame = {"progress": snapshot.progress, "ground": home_ground(study, snapshot.model.model_)}
         if len(moving):
-            landing = snapshot.model.locate(study.tables[0].subset(moving))
-            spots = geometry.scattered(study.grid, landing.winner, landing.position).round(2)
+            placement = snapshot.model.locate(study.rows.tables[0].subset(moving))
+            spots = geometry.scattered(study.grid, placement.winner, placement.position).round(2)
             frame |= {"x": spots[:, 0], "y": spots[:, 1]}
         frames.append(_drawable(frame))
     return frames
@@ -255,7 +260,7 @@ def _frames(study: Study, moving: np.ndarray) -> list[dict[str, Any]]:
 
 def _stand_ins(study: Study, moving: np.ndarray) -> np.ndarray:
     """A snapshot has seen the training rows, so each one follows a row that ends where it does."""
-    if study.held_out or not study.predicts or not len(moving):
+    if study.rows.held_out or not study.predicts or not len(moving):
         return moving
-    ends = study.own.landing.position[moving]
-    return moving[Search(ends, ends.dtype).nearest(study.landing.position[moving])[0]]
+    ends = study.evaluation.fitted.placement.position[moving]
+    return moving[Search(ends, ends.dtype).nearest(study.evaluation.placement.position[moving])[0]]

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crsom.analysis import effects
-from crsom.analysis.contributions import Contributions, affordable, said_of
-from crsom.analysis.spectrum import find_spectrum
-from crsom.analysis.study import Study
-from crsom.analysis.typical import FEWEST_POOLED, unit_means
+from crsom.data.privacy import FEWEST_POOLED
+from crsom.explain import effects
+from crsom.explain.spectrum import find_spectrum
+from crsom.lattice.unit_summaries import unit_means
+from crsom.model.queries import require_explainer
+from crsom.study.explained_rows import Contributions, affordable, said_of
+from crsom.study.findings import Study
 from crsom.views.extract import Extract
 from crsom.views.geometry import ranges
 from crsom.views.layers import Series, brief, level_summary
@@ -23,10 +25,10 @@ _STEPS = 25
 
 def explain(study: Study, extract: Extract, *, with_rows: bool) -> Contributions | None:
     """None if the model has no reasons, or at chance, where they would be luck."""
-    if not study.model.model_.explainer or study.at_chance:
+    if not study.model.explainer or study.evaluation.at_chance:
         return None
     most = None if with_rows else _AVERAGED_ROWS
-    return Contributions.of(study, affordable(study, extract.index, most))
+    return Contributions.of(study.evaluation, affordable(study.evaluation, extract.index, most))
 
 
 def reasons(
@@ -46,7 +48,7 @@ def reasons(
             column["contributions"] = own
         words = None
         if column["kind"] == "text":
-            codes, said = pd.factorize(said_of(study, explained, name))
+            codes, said = pd.factorize(said_of(study.evaluation, explained, name))
             levels = [phrase.removeprefix(f"{name} ") for phrase in said]
             words = {"values": codes, "levels": levels}
             effect = _named(effects.by_word(codes.astype(np.float64), own), levels)
@@ -55,7 +57,7 @@ def reasons(
             continue
         elif column["kind"] == "date" and (cycle := effects.telling_cycle(values, own)):
             words = {"values": cycle.codes, "levels": cycle.levels}
-            effect = _named(effects.in_order(cycle.codes, own), cycle.levels) | {"by": cycle.name}
+            effect = _named(effects.by_code(cycle.codes, own), cycle.levels) | {"by": cycle.name}
         elif levels is None:
             effect = effects.along_values(values, own)._asdict()
         else:
@@ -70,7 +72,7 @@ def reasons(
             column["summary"] = _contribution_plane(study, explained, own)
             if with_rows:
                 column["words"] = words
-    found = {"base": study.model.model_.explainer.base.tolist(), "rows": None}
+    found = {"base": require_explainer(study.model).base.tolist(), "rows": None}
     if with_rows:
         found |= {"rows": places, "towards": explained.towards, "outputs": brief(explained.outputs)}
     return found
@@ -92,7 +94,7 @@ def mean_reasons(
 
 
 def spectrum(study: Study, extract: Extract, columns: list[Series]) -> dict[str, Any] | None:
-    if study.at_chance or not (found := find_spectrum(extract.cells)):
+    if study.evaluation.at_chance or not (found := find_spectrum(extract.cells)):
         return None
     names = [extract.cells.names[at] for at in found.columns]
     place = {column["name"]: at for at, column in enumerate(columns)}
@@ -119,14 +121,17 @@ def _named(found: effects.Effect, levels: list[str]) -> dict[str, Any]:
 def _level_plane(
     study: Study, extract: Extract, column: int, level: int, *, pooled: bool
 ) -> np.ndarray:
-    codes, winner = extract.cells.values[:, [column]], study.own.landing.winner[extract.index]
+    codes, winner = (
+        extract.cells.values[:, [column]],
+        study.evaluation.fitted.placement.winner[extract.index],
+    )
     marks = np.where(np.isnan(codes), np.nan, codes == level)
     return unit_means(study.grid, winner, marks, pooled=pooled)[:, 0]
 
 
 def _contribution_plane(study: Study, explained: Contributions, own: np.ndarray) -> Series:
     """The small map of free text, or of dates that act in a cycle: neither has a typical value."""
-    winner = study.own.landing.winner[explained.index]
+    winner = study.evaluation.fitted.placement.winner[explained.index]
     plane = brief(unit_means(study.grid, winner, own[:, None], pooled=True)[:, 0])
     reach = float(ranges(np.abs(plane)[:, None], 0.01)[1, 0])
     return {"values": plane, "range": [-reach, reach]}

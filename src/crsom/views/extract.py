@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from crsom.analysis.sample import Sample
-from crsom.analysis.study import Study
-from crsom.core.rows import spread_over
+from crsom.data.rows import sample_positions
+from crsom.data.sample import Sample
+from crsom.study.findings import Study
 from crsom.views.framing import Framing
 from crsom.views.packing import pack
 from crsom.views.written import spelling
@@ -33,15 +33,15 @@ class Extract:
     def of(cls, study: Study, framing: Framing, *, with_rows: bool) -> Self:
         """Without rows on the page, they are only those from which its means are taken."""
         if not with_rows:
-            return cls(study.sample, _cells(study, framing, study.sample), pd.DataFrame())
-        index = study.sample
-        few = max(_WEIGHED_CELLS // study.tables[0].width, _FEWEST_ROWS)
+            return cls(study.rows.sample, _cells(study, framing, study.rows.sample), pd.DataFrame())
+        index = study.rows.sample
+        few = max(_WEIGHED_CELLS // study.rows.tables[0].width, _FEWEST_ROWS)
         if len(index) > few:
-            weighed = cls._at(study, framing, index[spread_over(len(index), few)])
+            weighed = cls._at(study, framing, index[sample_positions(len(index), few)])
             each = weighed._size() / few + _ROW_BYTES
             each += _CONTRIBUTION_BYTES * weighed.cells.used.sum() * study.predicts
             index = _fewer(study, index, max(int(_ROOM / each), _FEWEST_ROWS))
-        listed = suspects(study)[: len(index) // 4] if len(index) < study.total else index
+        listed = suspects(study)[: len(index) // 4] if len(index) < study.rows.total else index
         # Suspects take the place of other rows, so that the page stays within its size.
         if added := len(np.setdiff1d(listed, index)):
             index = np.union1d(_fewer(study, index, len(index) - added), listed)
@@ -83,31 +83,31 @@ class Extract:
 
 def suspects(study: Study) -> np.ndarray:
     """The rows whose labels look wrong, the most suspect first."""
-    flagged = np.flatnonzero(study.suspect)
-    return flagged[np.argsort(-study.suspicion[flagged], kind="stable")]
+    flagged = np.flatnonzero(study.evaluation.suspect)
+    return flagged[np.argsort(-study.evaluation.suspicion[flagged], kind="stable")]
 
 
 def candidates(study: Study) -> np.ndarray:
     """Every row that a page might hold."""
-    if len(study.sample) == study.total:
-        return study.sample
-    return np.union1d(study.sample, suspects(study)[: len(study.sample) // 4])
+    if len(study.rows.sample) == study.rows.total:
+        return study.rows.sample
+    return np.union1d(study.rows.sample, suspects(study)[: len(study.rows.sample) // 4])
 
 
 def by_table(study: Study, index: np.ndarray) -> list[np.ndarray]:
     """Sorted positions among the study's rows, as positions within each of its tables."""
-    return [index[index < study.count], index[index >= study.count] - study.count][
-        : len(study.tables)
+    return [index[index < study.rows.count], index[index >= study.rows.count] - study.rows.count][
+        : len(study.rows.tables)
     ]
 
 
 def _fewer(study: Study, index: np.ndarray, most: int) -> np.ndarray:
     """At most `most` of these rows, of which the rows in question get at least half."""
-    first, rest = index[index < study.count], index[index >= study.count]
-    first = first[spread_over(len(first), max(most // 2, most - len(rest)))]
-    return np.concatenate([first, rest[spread_over(len(rest), max(most - len(first), 1))]])
+    first, rest = index[index < study.rows.count], index[index >= study.rows.count]
+    first = first[sample_positions(len(first), max(most // 2, most - len(rest)))]
+    return np.concatenate([first, rest[sample_positions(len(rest), max(most - len(first), 1))]])
 
 
 def _cells(study: Study, framing: Framing, index: np.ndarray) -> Sample:
     surplus = [] if framing.image_shape else study.relevance.index[MOST_COLUMNS:]
-    return study.cells(index, set(surplus) - {framing.id_column})
+    return study.rows.cells(index, set(surplus) - {framing.id_column})

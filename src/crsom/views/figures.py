@@ -7,13 +7,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from crsom.analysis.frames import class_hits
-from crsom.analysis.regions import u_matrix
-from crsom.analysis.study import Study
-from crsom.analysis.thresholds import two_classes
-from crsom.analysis.typical import typical_values
-from crsom.core.errors import InputError
-from crsom.core.rows import spread_over
+from crsom.data.rows import sample_positions
+from crsom.errors import InputError
+from crsom.evaluate.thresholds import two_classes
+from crsom.lattice.unit_summaries import typical_values
+from crsom.study.findings import Study
+from crsom.study.frames import class_hits
 from crsom.views import geometry, plates, sheet
 from crsom.views.layers import Series, home_ground
 from crsom.views.palette import COLOURS, QUIET, class_styles, level_styles
@@ -25,9 +24,9 @@ _MOST_DOTS = 20_000
 
 def markers(study: Study, ax: Axes) -> None:
     """The papers' figure: a marker for each class, sized by wins, and × where classes share."""
-    if not (study.class_names and study.known[study.shown].any()):
+    if not (study.class_names and study.rows.known[study.evaluation.shown].any()):
         raise InputError('The "markers" figure needs class labels: give y to explore.')
-    hits = class_hits(study, study.shown, study.shown_landing.winner)
+    hits = class_hits(study, study.evaluation.shown, study.evaluation.shown_placement.winner)
     looks = [sheet.look(style) for style in class_styles(study)]
     sheet.tiles(ax, study.grid, facecolors=FAINT)
     cell, (x, y) = sheet.cell_points(ax), study.grid.coordinates.T
@@ -48,13 +47,13 @@ def markers(study: Study, ax: Axes) -> None:
 
 
 def _rows(study: Study) -> str:
-    return counted(len(study.shown), f"{study.shown_role} row")
+    return counted(len(study.evaluation.shown), f"{study.shown_role} row")
 
 
 def _ground(study: Study, ax: Axes) -> Series:
     ground = home_ground(study, study.model)
-    dots = np.array([]) if study.class_names else study.truth[study.shown, :1]
-    if study.at_chance:
+    dots = np.array([]) if study.class_names else study.rows.truth[study.evaluation.shown, :1]
+    if study.evaluation.at_chance:
         sheet.tiles(ax, study.grid, facecolors=FAINT)
         if not study.class_names:  # the key to the dots
             bar = sheet.key(ax, "value", ground["range"], dots)
@@ -66,7 +65,7 @@ def _ground(study: Study, ax: Axes) -> Series:
         bar = sheet.heat(ax, study.grid, values, ground["ramp"], ground["range"], 0.7, dots)
         bar.set_label(literal(ground["name"]), size="small")
         sheet.borders(ax, study.grid, study.unit_clusters, colors="white", lw=3)
-        if target := two_classes(study):
+        if target := two_classes(study.evaluation):
             bar.ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
             if target.threshold <= bar.vmax:
                 bar.ax.axhline(target.threshold, color=INK, lw=1.6)
@@ -83,42 +82,42 @@ def territories(study: Study, ax: Axes, *, with_rows: bool = True) -> None:
         sheet.borders(
             ax, study.grid, units, colors=colour, lw=1.4, linestyles=(0, (2, 2)), zorder=2
         )
-    drawn = spread_over(len(study.shown), _MOST_DOTS)
+    drawn = sample_positions(len(study.evaluation.shown), _MOST_DOTS)
     if with_rows:
         _dots(study, ax, drawn, ground.get("range"))
     plates.write(ax, study)
-    sheet.title(ax, _caption(study, len(drawn if with_rows else study.shown)))
+    sheet.title(ax, _caption(study, len(drawn if with_rows else study.evaluation.shown)))
 
 
 def _dots(study: Study, ax: Axes, drawn: np.ndarray, span: list[float] | None) -> None:
-    landing, index = study.shown_landing, study.shown[drawn]
-    known = study.known[index]
-    x, y = geometry.scattered(study.grid, landing.winner[drawn], landing.position[drawn]).T
+    placement, index = study.evaluation.shown_placement, study.evaluation.shown[drawn]
+    known = study.rows.known[index]
+    x, y = geometry.scattered(study.grid, placement.winner[drawn], placement.position[drawn]).T
     size = float(np.clip(20_000 / len(index), 7, 80))
     dots: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.5 * (size > 25), "zorder": 3}
     dots["rasterized"] = len(index) > 5_000
     ax.scatter(x[~known], y[~known], size / 2, color=COLOURS[-1][0], **dots)
     if study.class_names and known.any():
-        codes, looks = study.truth[index], [sheet.look(style) for style in class_styles(study)]
+        codes, looks = study.rows.truth[index], [sheet.look(style) for style in class_styles(study)]
         for code in np.argsort(-np.bincount(codes[known])):  # rare classes on top
             # matplotlib fits every marker in one box, which would shrink the pointed ones.
             box = (np.abs(looks[code]["marker"].vertices).max() / 1.3) ** 2
-            if (target := two_classes(study)) and code == target.positive:
+            if (target := two_classes(study.evaluation)) and code == target.positive:
                 box *= 2.4  # the reader came for these, and they may be few
             ax.scatter(x[codes == code], y[codes == code], size * box, **looks[code], **dots)
         sheet.legend(ax, study.class_names, looks)
     elif known.any():
-        values = study.truth[index[known], 0]
+        values = study.rows.truth[index[known], 0]
         dots |= {"edgecolors": f"{INK}80", "linewidths": 0.25}
         marks = ax.scatter(x[known], y[known], size / 1.7, values, cmap=sheet.ramp("value"), **dots)
         marks.set_clim(*(span or geometry.ranges(values[:, None])[:, 0]))
 
 
 def _caption(study: Study, drawn: int) -> str:
-    rows = _rows(study) if drawn == len(study.shown) else f"{drawn:,} of {_rows(study)}"
-    if not (scores := study.scores):
+    rows = _rows(study) if drawn == len(study.evaluation.shown) else f"{drawn:,} of {_rows(study)}"
+    if not (scores := study.evaluation.scores):
         return rows
-    if study.flaw and scores.cross_validated:
+    if study.evaluation.flaw and scores.cross_validated:
         return f"{rows}, which flatter the map"
     if scores.undecided:
         return f"{rows}: too few to tell from chance"
@@ -131,8 +130,10 @@ def _caption(study: Study, drawn: int) -> str:
 
 def columns(study: Study, axes: list[Axes], chosen: list[str]) -> None:
     """The typical value of each chosen column in each unit."""
-    cells = study.cells(study.sample)
-    typical = typical_values(study.grid, study.own.landing.winner[study.sample], cells)
+    cells = study.rows.cells(study.rows.sample)
+    typical = typical_values(
+        study.grid, study.evaluation.fitted.placement.winner[study.rows.sample], cells
+    )
     for ax, name in zip(axes, chosen, strict=True):
         at = cells.names.index(name)
         if cells.kinds[at] == "text":
@@ -164,18 +165,18 @@ def columns(study: Study, axes: list[Axes], chosen: list[str]) -> None:
 
 def _outline(study: Study, ax: Axes) -> None:
     if study.territories.claimed:
-        owner = study.unit_clusters if two_classes(study) else study.territories.owner
+        owner = study.unit_clusters if two_classes(study.evaluation) else study.territories.owner
         sheet.borders(ax, study.grid, owner)
 
 
 def gaps(study: Study, ax: Axes) -> None:
-    sheet.heat(ax, study.grid, u_matrix(study.model).ravel(), "heat")
+    sheet.heat(ax, study.grid, study.model.network.u_matrix, "heat")
     _outline(study, ax)
     sheet.title(ax, "U-matrix: distance to neighbouring prototypes")
 
 
 def hits(study: Study, ax: Axes) -> None:
-    counts = np.bincount(study.shown_landing.winner, minlength=study.grid.n_units)
+    counts = np.bincount(study.evaluation.shown_placement.winner, minlength=study.grid.n_units)
     bar = sheet.heat(ax, study.grid, np.where(counts, counts, np.nan), "heat", (0, counts.max()))
     bar.set_ticks(MaxNLocator(5, integer=True))
     _outline(study, ax)
@@ -183,7 +184,7 @@ def hits(study: Study, ax: Axes) -> None:
 
 
 def learning(study: Study, ax: Axes) -> None:
-    history = dict(study.model.history_)
+    history = dict(study.model.history)
     epochs = history.pop("epoch", [])
     for at, (name, values) in enumerate(history.items()):
         line: dict[str, Any] = {
@@ -206,7 +207,12 @@ def learning(study: Study, ax: Axes) -> None:
 
 def relevance(study: Study, ax: Axes) -> None:
     top = study.relevance["relevance"].dropna().head(15)[::-1]
-    ax.barh(range(len(top)), top, height=0.65, color=QUIET[0] if study.at_chance else COLOURS[0][0])
+    ax.barh(
+        range(len(top)),
+        top,
+        height=0.65,
+        color=QUIET[0] if study.evaluation.at_chance else COLOURS[0][0],
+    )
     ax.set_yticks(range(len(top)), sheet.told_apart(list(top.index), 30))
     ax.set_xlabel(
         "mean size of its contribution" if study.predicts else "variance that the map explains"
@@ -214,20 +220,26 @@ def relevance(study: Study, ax: Axes) -> None:
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.tick_params(axis="y", length=0)
     said = (
-        ": the map is at chance, so this is luck" if study.at_chance else f", on {study.role} rows"
+        ": the map is at chance, so this is luck"
+        if study.evaluation.at_chance
+        else f", on {study.role} rows"
     )
     sheet.title(ax, f"Column relevance{said}")
 
 
 def prototypes(study: Study, ax: Axes, shape: tuple[int, ...]) -> None:
     """Each unit as a picture: its prototype if it has one in pixels, or else its typical row."""
-    grid, model, cells = study.grid, study.model, study.cells(study.sample)
-    names = model.encoding_.schema.names
+    grid, model, cells = study.grid, study.model, study.rows.cells(study.rows.sample)
+    names = model.encoding.schema.names
     places = pd.Index(cells.names).get_indexer(names)
-    if model.has_codebook:
-        pixels = model.codebook().reindex(columns=names).to_numpy(float)
+    if model.network.has_codebook:
+        pixels = (
+            model.encoding.decode(model.network.prototypes).reindex(columns=names).to_numpy(float)
+        )
     else:
-        pixels = typical_values(grid, study.own.landing.winner[study.sample], cells)[:, places]
+        pixels = typical_values(
+            grid, study.evaluation.fitted.placement.winner[study.rows.sample], cells
+        )[:, places]
     low, high = np.nanpercentile(cells.values[:200, places], [0.5, 99.5])
     pictures = np.clip(np.nan_to_num((pixels - low) / (high - low or 1)), 0, 1)
     _ground(study, ax)
@@ -247,4 +259,4 @@ def prototypes(study: Study, ax: Axes, shape: tuple[int, ...]) -> None:
         patch[..., :3] = picture if picture.shape[2] == 3 else 0.1
     extent = (left, left + mosaic.shape[1] / step, top + mosaic.shape[0] / step, top)
     ax.imshow(mosaic, extent=extent, zorder=2)
-    sheet.title(ax, "Prototypes" if model.has_codebook else "Each unit's typical row")
+    sheet.title(ax, "Prototypes" if model.network.has_codebook else "Each unit's typical row")

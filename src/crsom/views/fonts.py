@@ -8,7 +8,7 @@ from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
-from crsom.core.errors import DataWarning
+from crsom.errors import DataWarning
 
 
 def find_fonts(drawn: Any) -> None:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from crsom.analysis.territories import Territories
-from crsom.core.grid import Grid
-from crsom.core.neighbourhood import Neighbourhood
+from crsom.clusters.territories import Territories
+from crsom.lattice.grid import Grid
+from crsom.lattice.neighbourhood import Neighbourhood
 
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 _MOST_NAMES = 80

@@ -10,13 +10,13 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from crsom.analysis.regions import u_matrix
-from crsom.analysis.sample import Sample
-from crsom.analysis.study import Study
-from crsom.analysis.thresholds import output_word, risk_name, two_classes
-from crsom.analysis.typical import telling_level, typical_values
-from crsom.core.privacy import pooled_range
-from crsom.targets import Classes
+from crsom.data.privacy import pooled_range
+from crsom.data.sample import Sample
+from crsom.evaluate.thresholds import output_word, risk_name, two_classes
+from crsom.lattice.unit_summaries import telling_level, typical_values
+from crsom.model.state import Model
+from crsom.study.findings import Study
+from crsom.tasks import Classes
 from crsom.views.geometry import outlines, ranges
 from crsom.views.packing import rounded
 from crsom.views.palette import (
@@ -56,9 +56,9 @@ def _value_range(study: Study, output: int) -> np.ndarray:
     """The units' own range, unless it would make much of nothing or a wild target stretches it."""
     assert study.unit_outputs is not None
     own = ranges(study.unit_outputs[:, [output]], 0.01)[:, 0]
-    usual = pooled_range(study.truth[study.known, output])
+    usual = pooled_range(study.rows.truth[study.rows.known, output])
     if usual is not None and (
-        study.at_chance or np.ptp(np.r_[own, usual]) > _STRETCHED * np.ptp(usual) > 0
+        study.evaluation.at_chance or np.ptp(np.r_[own, usual]) > _STRETCHED * np.ptp(usual) > 0
     ):
         own = usual
     return own.astype(np.float64).round(1 - int(np.floor(np.log10(np.ptp(own) or 1))))
@@ -71,35 +71,40 @@ def _risk(target: Classes, proba: np.ndarray) -> np.ndarray:
 
 def _risk_series(study: Study, target: Classes, proba: np.ndarray) -> Series:
     """The ramp ends at the riskiest units, so that a rare class is not an empty map."""
-    top = ranges(_risk(target, study.model.unit_proba_)[:, None], 0.01)[1, 0]
+    top = ranges(_risk(target, study.model.network.colours)[:, None], 0.01)[1, 0]
     span = [0, np.ceil(top * 100) / 100 if top > 0.01 else top]
-    name = f"{output_word(study)} of “{risk_name(study, target)}”"
+    name = f"{output_word(study.evaluation)} of “{risk_name(study.evaluation, target)}”"
     return numbers(name, _risk(target, proba), "risk", span, "share")
 
 
-def _predicted_ground(study: Study, model: Any, output: int) -> Series:
-    values = model.model_.network.unit_outputs[:, output]
-    if study.at_chance:
-        values = np.full(len(values), np.average(values, weights=model.unit_hits_))
-    ground = numbers(study.target_names[output], brief(values), span=_value_range(study, output))
+def _predicted_ground(study: Study, model: Model, output: int) -> Series:
+    values = model.network.colours[:, output]
+    if study.evaluation.at_chance:
+        values = np.full(len(values), np.average(values, weights=model.counts.hits))
+    ground = numbers(
+        study.target.output_names[output], brief(values), span=_value_range(study, output)
+    )
     return ground | {"outputs": True}
 
 
-def home_ground(study: Study, model: Any) -> Series:
+def home_ground(study: Study, model: Model) -> Series:
     """What a map is first coloured by. `model` is the study's own, or a snapshot of it."""
     names, owner, looks = study.territories.names, study.territories.owner, territory_styles(study)
-    if risky := two_classes(study):
-        return _risk_series(study, risky, model.unit_proba_)
+    if risky := two_classes(study.evaluation):
+        return _risk_series(study, risky, model.network.colours)
     if study.predicts and isinstance(target := study.target, Classes):
-        owner, strength = target.guesses(model.unit_proba_), target.margin(model.unit_proba_) ** 1.5
+        owner, strength = (
+            target.guesses(model.network.colours),
+            target.margin(model.network.colours) ** 1.5,
+        )
     elif study.predicts:
         return _predicted_ground(study, model, 0)
     else:
-        gaps = u_matrix(model).ravel()
+        gaps = model.network.u_matrix
         strength = 1 - np.clip((gaps - gaps.min()) / (np.ptp(ranges(gaps[:, None])) or 1), 0, 1)
-        if study.known.any():  # colour is kept for the labels
+        if study.rows.known.any():  # colour is kept for the labels
             looks = [(len(COLOURS) - 1, 0)] * len(names)
-    if study.at_chance:
+    if study.evaluation.at_chance:
         flat = categories("territory", owner, names, [("quiet", 0)] * len(names))
         return flat | {"strength": np.zeros(len(owner))}
     return categories("territory", owner, names, looks) | {
@@ -122,27 +127,29 @@ def _clusters(study: Study, codes: np.ndarray) -> Series:
 
 def row_facts(study: Study, index: np.ndarray) -> dict[str, Series]:
     """What the study found about the rows at `index`. Further outputs have numbered keys."""
-    facts, labelled = {}, study.known.any()
+    facts, labelled = {}, study.rows.known.any()
     classes = study.class_names, class_styles(study)
     if labelled and study.class_names:
-        facts["label"] = categories(study.target_names[0], study.truth[index], *classes)
+        facts["label"] = categories(study.target.output_names[0], study.rows.truth[index], *classes)
     if study.classifies:
         facts["predicted"] = categories(
-            "predicted", study.target.guesses(study.outputs[index]), *classes
+            "predicted", study.target.guesses(study.evaluation.outputs[index]), *classes
         )
-        if target := two_classes(study):
+        if target := two_classes(study.evaluation):
             facts["predicted"] |= {"follows": "prediction", "foremost": target.positive}
-            facts["risk"] = _risk_series(study, target, study.outputs[index])
+            facts["risk"] = _risk_series(study, target, study.evaluation.outputs[index])
         else:
-            facts["confidence"] = _confidence(study, study.outputs[index])
-    for at, name in enumerate([] if study.class_names else study.target_names):
+            facts["confidence"] = _confidence(study, study.evaluation.outputs[index])
+    for at, name in enumerate([] if study.class_names else study.target.output_names):
         key, span = str(at or ""), _value_range(study, at) if study.predicts else None
         if labelled:
-            facts[f"label{key}"] = numbers(name, study.truth[index, at], span=span)
+            facts[f"label{key}"] = numbers(name, study.rows.truth[index, at], span=span)
         if study.predicts:
-            said = "predicted" if len(study.target_names) == 1 else f"predicted {name}"
-            facts[f"predicted{key}"] = numbers(said, brief(study.outputs[index, at]), span=span)
-    if not study.at_chance:
+            said = "predicted" if len(study.target.output_names) == 1 else f"predicted {name}"
+            facts[f"predicted{key}"] = numbers(
+                said, brief(study.evaluation.outputs[index, at]), span=span
+            )
+    if not study.evaluation.at_chance:
         facts["cluster"] = _clusters(study, study.cluster[index])
         if study.predicts or labelled:  # its mark would be taken for a class's
             facts["cluster"]["unmarked"] = True
@@ -150,21 +157,25 @@ def row_facts(study: Study, index: np.ndarray) -> dict[str, Series]:
     facts["novelty"] = numbers("novelty", novelty, "heat", [0, 1.5])
     if labelled and study.predicts:
         facts["suggested"] = (
-            categories("looks like", study.suggested[index], *classes)
+            categories("looks like", study.evaluation.suggested[index], *classes)
             if study.classifies
-            else numbers("expected", brief(study.suggested[index, 0]))
+            else numbers("expected", brief(study.evaluation.suggested[index, 0]))
         )
-        facts["suspicion"] = numbers("suspicion", study.suspicion[index].round(3), kind="share")
+        facts["suspicion"] = numbers(
+            "suspicion", study.evaluation.suspicion[index].round(3), kind="share"
+        )
     return facts
 
 
 def _errors(study: Study, index: np.ndarray) -> Series:
-    found = study.outputs[index]
+    found = study.evaluation.outputs[index]
     if study.classifies:
-        wrong = np.where(study.known[index], study.target.guesses(found) != study.truth[index], -1)
+        wrong = np.where(
+            study.rows.known[index], study.target.guesses(found) != study.rows.truth[index], -1
+        )
         errors = categories("error", wrong, ["right", "wrong"], [("quiet", 0), ("alarm", 3)])
         return errors | {"foremost": 1, "follows": "error"}
-    miss = found[:, 0] - study.truth[index, 0]
+    miss = found[:, 0] - study.rows.truth[index, 0]
     reach = ranges(np.abs(miss)[:, None])[1, 0]
     return numbers("predicted − actual", brief(miss), "signed", [-reach, reach])
 
@@ -178,8 +189,8 @@ def layers(study: Study, index: np.ndarray, facts: dict[str, Series]) -> Iterato
     """The layers other than columns, the first to be shown first. Without `facts`, no dots."""
     model, label, predicted = study.model, facts.get("label"), facts.get("predicted")
     home = home_ground(study, model)
-    if target := two_classes(study):
-        word = output_word(study)
+    if target := two_classes(study.evaluation):
+        word = output_word(study.evaluation)
         tiles = f"Each tile is a unit of the map, coloured by its {word}."
         if label or not predicted:
             actual = label and label | {"foremost": target.positive}
@@ -189,23 +200,23 @@ def layers(study: Study, index: np.ndarray, facts: dict[str, Series]) -> Iterato
     elif study.classifies:
         tiles = "Each tile is a unit of the map, coloured by its prediction and faint if unsure."
         mistakes = "A dot on another colour is a mistake."
-        if study.at_chance:
+        if study.evaluation.at_chance:
             tiles, mistakes = _FLAT, "Dots show actual classes."
         if label or not predicted:
             yield _layer("Class", home, label, tiles, mistakes)
         if predicted:
             yield _layer("Prediction", home, predicted, tiles, "Dots show predictions.")
-        if not study.at_chance:
-            word = output_word(study, "probability")
+        if not study.evaluation.at_chance:
+            word = output_word(study.evaluation, "probability")
             sure = f"The {word} of the predicted class, for each unit and each row."
-            ground = _confidence(study, model.unit_proba_)
+            ground = _confidence(study, model.network.colours)
             yield _layer("Confidence", ground, facts.get("confidence"), sure)
     elif study.predicts:
         tiles = "Each tile is a unit of the map, coloured by the value that it predicts."
-        tiles = _FLAT if study.at_chance else tiles
-        for at, name in enumerate(study.target_names):
+        tiles = _FLAT if study.evaluation.at_chance else tiles
+        for at, name in enumerate(study.target.output_names):
             ground, key = _predicted_ground(study, model, at), str(at or "")
-            which = f": {name}" if len(study.target_names) > 1 else ""
+            which = f": {name}" if len(study.target.output_names) > 1 else ""
             if label or not predicted:
                 truth = facts.get(f"label{key}")
                 yield _layer(f"Value{which}", ground, truth, tiles, "Dots show actual values.")
@@ -215,7 +226,11 @@ def layers(study: Study, index: np.ndarray, facts: dict[str, Series]) -> Iterato
         tiles = "Each tile is a unit of the map, faint where it differs much from its neighbours."
         dots = label or facts.get("cluster")
         yield _layer("Cluster", home, dots, tiles, "The map never saw the labels." if label else "")
-    if study.predicts and not study.at_chance and (count := study.unit_clusters.max() + 1) > 1:
+    if (
+        study.predicts
+        and not study.evaluation.at_chance
+        and (count := study.unit_clusters.max() + 1) > 1
+    ):
         ground = _clusters(study, study.unit_clusters)
         ground["outlines"] = outlines(study.grid, study.unit_clusters, count)
         alike = "Rows of one cluster have like predictions, for like reasons."
@@ -225,11 +240,11 @@ def layers(study: Study, index: np.ndarray, facts: dict[str, Series]) -> Iterato
     if facts:
         far = "How unlike the training rows a row is. About 5% of rows like them score above 1."
         yield _layer("Novelty", None, facts["novelty"], far)
-    gaps = numbers("distance to neighbours", brief(u_matrix(model).ravel()), "heat")
+    gaps = numbers("distance to neighbours", brief(model.network.u_matrix), "heat")
     yield _layer(
         "U-matrix", gaps, None, "Ridges, where neighbours differ most, are gaps in the data."
     )
-    hits = (model.unit_hits_ / model.unit_hits_.sum()).round(5)
+    hits = (model.counts.hits / model.counts.hits.sum()).round(5)
     crowd = numbers("share of training rows", hits, "heat", [0, hits.max()], "share")
     yield _layer("Hits", crowd, None, "How many of the training rows each unit wins.")
 

@@ -5,10 +5,10 @@ from string import Template
 
 import numpy as np
 
-from crsom.analysis.baseline import baseline_rows
-from crsom.analysis.study import Study
-from crsom.analysis.typical import FEWEST_POOLED
-from crsom.analysis.verdict import cluster_key, verdict
+from crsom.data.privacy import FEWEST_POOLED
+from crsom.evaluate.baseline import baseline_rows
+from crsom.study.findings import Study
+from crsom.study.verdict import cluster_key, verdict
 from crsom.views import static
 from crsom.views.content import content
 from crsom.views.extract import Extract
@@ -37,7 +37,7 @@ def page(study: Study, framing: Framing, extract: Extract, *, with_rows: bool) -
         "detail": detail,
         "holds": holds,
         "holding": "holds the table's rows" if with_rows else "aggregates only",
-        "target": study.target_names[0] if study.predicts else "the rows",
+        "target": study.target.output_names[0] if study.predicts else "the rows",
     }
     code = {"css": static.styles(), "js": static.script(), "policy": static.policy()}
     return Template(static.read("page.html")).substitute(
@@ -51,7 +51,7 @@ def page(study: Study, framing: Framing, extract: Extract, *, with_rows: bool) -
 def _ignored(study: Study, notes: list[str]) -> list[str]:
     """Which columns the model ignores, unless one of the `notes` has said so."""
     told = " ".join(note for note in notes if note.startswith("Left out"))
-    ignored = study.model.encoding_.ignored.items()
+    ignored = study.model.encoding.ignored.items()
     if not (names := [f"{name} ({why})" for name, why in ignored if repr(name) not in told]):
         return []
     more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
@@ -60,8 +60,8 @@ def _ignored(study: Study, notes: list[str]) -> list[str]:
 
 def _scoreboard(study: Study) -> str:
     """Bars for the main score beside its rivals or, if there is no score, for drift."""
-    if (scores := study.scores) is None:
-        if not study.held_out:
+    if (scores := study.evaluation.scores) is None:
+        if not study.rows.held_out:
             return ""
         novel = study.novel_share
         bars = _bar("Drift", study.drift, f"{study.drift:.2f}", "main")
@@ -88,27 +88,29 @@ def _bar(name: str, share: float, said: str, kind: str = "", overlay: str = "") 
 
 
 def _method(study: Study, with_rows: bool) -> list[str]:
-    model, grid, scores = study.model, study.grid, study.scores
+    model, grid, scores = study.model, study.grid, study.evaluation.scores
     shape = f"wrapped {grid.topology}" if grid.wrap else grid.topology
     notes = [
-        f"{type(model).__name__} on a {shape} grid of "
+        f"{study.evaluation.estimator_name} on a {shape} grid of "
         f"{grid.rows} × {grid.columns} units. Rows are placed by their columns alone, never by "
         "their labels. Near rows are alike; the axes and long distances mean nothing."
     ]
-    if scores and study.held_out:
+    if scores and study.rows.held_out:
         notes.append(
-            f"{counted(study.count, 'row')} were held out. Their scores are fair only if the model "
+            f"{counted(study.rows.count, 'row')} were held out. Their scores are fair only if the model "
             "never saw them, or other rows of the same subjects."
         )
-    if (found := study.out_of_fold) and study.fair[study.trained].any():
+    if (found := study.evaluation.out_of_fold) and study.evaluation.unseen[
+        study.rows.trained
+    ].any():
         notes.append(
             "Each training row is predicted by copies of the model that never saw it, in "
             f"{found.plan.folds} folds. It is drawn among the rows that they took it to be like, "
             "on a unit that predicts the same. Relevance and typical values are the final model's."
         )
-    if not study.at_chance and len(study.clusters) > 1:
+    if not study.evaluation.at_chance and len(study.clusters) > 1:
         notes.append(cluster_key(study).replace("Figures", "The clusters' figures"))
-    if study.class_weights is not None:
+    if study.evaluation.class_weights is not None:
         notes.append(
             "A weighted score is what the probability would be if the classes had their weighted "
             "shares. It ranks rows, but is not their chance."
@@ -120,7 +122,11 @@ def _method(study: Study, with_rows: bool) -> list[str]:
             f"{loss[key]:z.3f} for {who}" for key, who in rivals.items() if key in loss
         )
         notes.append(f"Log loss, where lower is better: {said}.")
-    if scores and study.held_out and study.trained.sum() > (most := baseline_rows(model.encoding_)):
+    if (
+        scores
+        and study.rows.held_out
+        and study.rows.trained.sum() > (most := baseline_rows(model.encoding))
+    ):
         notes.append(f"The linear model learned from a sample of {most:,} training rows.")
     if with_rows:
         notes.append("Rows that would hide one another are spread out within their unit.")

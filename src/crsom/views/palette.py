@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from crsom.analysis.study import Study
-from crsom.analysis.thresholds import two_classes
+from crsom.evaluate.thresholds import two_classes
+from crsom.study.findings import Study
 
 #: (on light, on dark). The first six follow Okabe and Ito, and stay apart for colour-blind
 #: readers. A class is always shown by shape or name too.
@@ -76,7 +76,9 @@ def level_styles(count: int) -> list[tuple[int, int]]:
 
 def territory_styles(study: Study) -> list[tuple[int, int]]:
     """Styles for a map's territories and, after them, for any classes that it never saw."""
-    if target := two_classes(study):  # the class in question stands out, whichever comes first
+    if target := two_classes(
+        study.evaluation
+    ):  # the class in question stands out, whichever comes first
         return [_POSITIVE if code == target.positive else _NEGATIVE for code in range(2)]
     count = len(study.class_names if study.classifies else study.territories.names)
     return styles(count, study.territories.owner[study.grid.sides])

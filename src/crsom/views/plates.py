@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
 
-from crsom.analysis.portraits import Portrait, portraits
-from crsom.analysis.study import Study
+from crsom.study.cluster_summaries import ClusterSummary, cluster_summaries
+from crsom.study.findings import Study
 from crsom.views import names, sheet
 from crsom.views.sheet import INK, literal
 from crsom.wording import counted
@@ -22,7 +22,7 @@ _NARROWEST, _MOST_KEYED = 16, 12
 
 def write(ax: Axes, study: Study) -> None:
     """A name that has no room on the map is keyed under it, by its cluster's number."""
-    clusters = portraits(study)
+    clusters = cluster_summaries(study)
     size = "small" if len(study.territories.names) <= 12 else "x-small"
     style: dict[str, Any] = {
         "ha": "center",
@@ -58,12 +58,12 @@ def _whole(line: str) -> str:
     return literal(line, 110)
 
 
-def _title(cluster: Portrait) -> str:
+def _title(cluster: ClusterSummary) -> str:
     said = " · ".join(filter(None, [cluster.outcome, counted(cluster.rows, "row")]))
     return f"[{cluster.number}] {said}"
 
 
-def _forms(cluster: Portrait, room: int) -> Iterator[list[str]]:
+def _forms(cluster: ClusterSummary, room: int) -> Iterator[list[str]]:
     """The fullest first. `room` is its width on the map, in characters."""
     if room >= _NARROWEST:
         marks = [f"{mark}," for mark in cluster.marks[:-1]] + (cluster.marks[-1:] or [cluster.name])

@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from crsom.analysis.study import Study
-from crsom.core.errors import InputError, listing
-from crsom.core.settings import check_choice
+from crsom.errors import InputError, listing
+from crsom.runtime.settings import check_choice
+from crsom.study.findings import Study
 from crsom.views import figures, reason_figure, score_figures
 from crsom.views.fonts import find_fonts
 from crsom.views.framing import Framing
@@ -78,7 +78,7 @@ def beside(sides: list[tuple[Study, Framing]], kind: str, ax: Any) -> np.ndarray
     """One figure of each of two studies, named by their titles or else by their models."""
     axes, names = _axes(ax, 2, 5.4), [framing.title for _, framing in sides]
     if names[0] == names[1]:
-        names = [type(study.model).__name__ for study, _ in sides]
+        names = [study.evaluation.estimator_name for study, _ in sides]
     for (study, framing), side, name in zip(sides, axes, names, strict=True):
         plot(study, framing, kind, side)
         heading = f"{literal(name, 50)}\n{side.get_title('left')}"
@@ -97,9 +97,9 @@ def save_map(study: Study, path: Path, *, with_rows: bool) -> None:
 
 
 def _columns(study: Study, asked: Any, most: int) -> list[str]:
-    read = [name for name, kind in study.model.encoding_.kinds.items() if kind != "ignored"]
+    read = [name for name, kind in study.model.encoding.kinds.items() if kind != "ignored"]
     if asked is None:
-        mappable = [name for name in read if study.model.encoding_.kinds[name] != "text"]
+        mappable = [name for name in read if study.model.encoding.kinds[name] != "text"]
         return study.relevance.index.intersection(mappable or read, sort=False)[:most].tolist()
     chosen = [str(name) for name in np.ravel(asked)]
     if absent := set(chosen) - set(read):

@@ -3,9 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from crsom.analysis.contributions import Contributions, affordable, said_of
-from crsom.analysis.study import Study
-from crsom.analysis.thresholds import output_word
+from crsom.evaluate.thresholds import output_word
+from crsom.model.queries import require_explainer
+from crsom.study.explained_rows import Contributions, affordable, said_of
+from crsom.study.findings import Study
 from crsom.views import sheet
 from crsom.views.palette import ALARM, COLOURS, QUIET
 from crsom.views.sheet import INK, literal
@@ -26,14 +27,14 @@ def _amounts(sizes: list[float]) -> list[str]:
 
 def reasons(study: Study, ax: Axes, index: np.ndarray) -> None:
     """Signed bars for the rows at these sorted positions, from the base value to their output."""
-    study.model.model_.require_explainer()
-    found = Contributions.of(study, affordable(study, index))
+    require_explainer(study.model)
+    found = Contributions.of(study.evaluation, affordable(study.evaluation, index))
     own = found.commonest(np.ones(len(found.index), bool))
     parts, base = found.parts[own].mean(), found.base[own][0]
     parts = parts[parts != 0].sort_values(key=abs, ascending=False, kind="stable")
     names, sizes = list(parts.index[:_MOST_BARS]), list(parts[:_MOST_BARS])
     if len(index) == 1:
-        names = [said_of(study, found, name)[0] for name in names]
+        names = [said_of(study.evaluation, found, name)[0] for name in names]
     if len(rest := parts[_MOST_BARS:]):
         names, sizes = [*names, counted(len(rest), "other column")], [*sizes, rest.sum()]
     levels = base + np.cumsum([0, *sizes])
@@ -50,12 +51,12 @@ def reasons(study: Study, ax: Axes, index: np.ndarray) -> None:
     ax.invert_yaxis()
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.tick_params(axis="y", length=0)
-    output, digits = f"predicted {study.target_names[0]}", 3
+    output, digits = f"predicted {study.target.output_names[0]}", 3
     if study.classifies:
-        word = output_word(study, "probability")
+        word = output_word(study.evaluation, "probability")
         output, digits = f"{word} of {study.class_names[found.towards[own][0]]}", 2
     start, end = compact(base, digits), compact(levels[-1], digits)
     ax.set_xlabel(literal(f"{output}: from a base of {start} to {end}", 90))
-    whose = f"{study.index.name or 'row'} {study.index[index[0]]}"
+    whose = f"{study.rows.index.name or 'row'} {study.rows.index[index[0]]}"
     whose = whose if len(index) == 1 else f"{counted(own.sum(), 'row')}, on average"
     sheet.title(ax, f"Reasons for {whose}")

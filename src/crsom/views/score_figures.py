@@ -7,11 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from crsom.analysis.curves import Calibration, Curves
-from crsom.analysis.study import Study
-from crsom.analysis.trial import Evidence
-from crsom.core.errors import InputError
-from crsom.targets.class_scores import ClassScores, RiskScores, decimal
+from crsom.errors import InputError
+from crsom.evaluate.class_scores import ClassScores, RiskScores, decimal
+from crsom.evaluate.curves import Calibration, Curves
+from crsom.evaluate.evaluation import ScoredRows
+from crsom.study.findings import Study
 from crsom.views import sheet
 from crsom.views.palette import COLOURS, QUIET, class_styles
 from crsom.views.sheet import FAINT, INK, literal
@@ -31,28 +31,28 @@ class _Line(NamedTuple):
     look: dict[str, Any]
 
 
-def _class_evidence(study: Study) -> tuple[Evidence, ClassScores]:
-    evidence = study.evidence
-    if not (evidence and isinstance(evidence.scores, ClassScores) and np.ptp(evidence.truth)):
+def _class_evidence(study: Study) -> tuple[ScoredRows, ClassScores]:
+    scored = study.evaluation.scored
+    if not (scored and isinstance(scored.scores, ClassScores) and np.ptp(scored.truth)):
         raise InputError("This figure needs a classifier, and rows of two classes or more.")
-    return evidence, evidence.scores
+    return scored, scored.scores
 
 
 def _lines(study: Study) -> list[_Line]:
     """Of two classes, the map's and the linear model's. Of more, each class against the rest."""
-    evidence, scores = _class_evidence(study)
+    scored, scores = _class_evidence(study)
     if isinstance(scores, RiskScores):
         code = scores.target.positive
-        positive, look = evidence.truth == code, {"color": COLOURS[0][0], "lw": 2, "zorder": 3}
-        curves = Curves.of(evidence.outputs[:, code], positive)
+        positive, look = scored.truth == code, {"color": COLOURS[0][0], "lw": 2, "zorder": 3}
+        curves = Curves.of(scored.outputs[:, code], positive)
         lines = [_Line("map", curves, scores.table["model"], look)]
-        if evidence.linear is not None:
-            curves, look = Curves.of(evidence.linear[:, code], positive), {"color": COLOURS[1][0]}
+        if scored.linear is not None:
+            curves, look = Curves.of(scored.linear[:, code], positive), {"color": COLOURS[1][0]}
             lines.append(_Line("linear model", curves, scores.table["linear"], look | {"lw": 1.2}))
         return lines
     table, styles, lines = scores.by_class.reset_index(drop=True), class_styles(study), []
     for code in table["auc"].dropna().nsmallest(_MOST_CURVES).index:
-        curves = Curves.of(evidence.outputs[:, code], evidence.truth == code)
+        curves = Curves.of(scored.outputs[:, code], scored.truth == code)
         colour = styles[code][0]
         repeated = any(line.look["color"] == COLOURS[colour][0] for line in lines)
         look = {"color": COLOURS[colour][0], "lw": 1.5, "linestyle": "--" if repeated else "-"}
@@ -96,12 +96,16 @@ def _finish(study: Study, ax: Axes, what: str, across: str, up: str, corner: Any
 
 
 def _title(study: Study, ax: Axes, what: str) -> None:
-    said = what if study.scores is None else f"{what}, on {study.scores.scored_rows}"
-    sheet.title(ax, f"{said}: at chance" if study.at_chance else said)
+    said = (
+        what
+        if study.evaluation.scores is None
+        else f"{what}, on {study.evaluation.scores.scored_rows}"
+    )
+    sheet.title(ax, f"{said}: at chance" if study.evaluation.at_chance else said)
 
 
 def _positives(study: Study) -> str:
-    scores = study.scores
+    scores = study.evaluation.scores
     return (
         f"“{literal(scores.positive, 24)}” rows" if isinstance(scores, RiskScores) else "the class"
     )
@@ -118,7 +122,7 @@ def roc(study: Study, ax: Axes) -> None:
 def precision_recall(study: Study, ax: Axes) -> None:
     measure = "average_precision", "average precision"
     _draw(study, ax, lambda own: (own.recall, own.precision), measure, drawstyle="steps-pre")
-    if isinstance(scores := study.scores, RiskScores):
+    if isinstance(scores := study.evaluation.scores, RiskScores):
         ax.axhline(scores.table.loc["average_precision", "chance"], label=" chance", **_GUIDE)
     ax.set(xlim=(0, 1), ylim=(0, 1))
     found = f"share of {_positives(study)} flagged (recall)"
@@ -130,7 +134,7 @@ def gains(study: Study, ax: Axes) -> None:
     """How many of the positives are found by working down the rows from the riskiest."""
     lines = _draw(study, ax, lambda own: (own.flagged, own.recall), None)
     ax.plot([0, 1], [0, 1], label=" chance", **_GUIDE)
-    if isinstance(scores := study.scores, RiskScores):
+    if isinstance(scores := study.evaluation.scores, RiskScores):
         share = scores.table.loc["average_precision", "chance"]
         ax.plot([0, share, 1], [0, 1, 1], label=" perfect", color=QUIET[0], lw=1, ls="--")
         held = lines[0].scores["top_tenth"]
@@ -143,16 +147,16 @@ def gains(study: Study, ax: Axes) -> None:
 
 def calibration(study: Study, ax: Axes) -> None:
     """Of two classes, the positive one's probability. Of more, the predicted one's."""
-    evidence, scores = _class_evidence(study)
-    target, outputs = scores.target, evidence.outputs
+    scored, scores = _class_evidence(study)
+    target, outputs = scores.target, scored.outputs
     if isinstance(scores, RiskScores):
-        bins = Calibration.of(outputs[:, target.positive], evidence.truth == target.positive)
+        bins = Calibration.of(outputs[:, target.positive], scored.truth == target.positive)
         name = f"“{literal(scores.positive, 24)}”"
         across, up = f"probability of {name}", f"share that are {name}"
     else:
-        bins = Calibration.of(target.confidence(outputs), target.guesses(outputs) == evidence.truth)
+        bins = Calibration.of(target.confidence(outputs), target.guesses(outputs) == scored.truth)
         across, up = "probability of the predicted class", "share that are right"
-    if study.class_weights is not None:
+    if study.evaluation.class_weights is not None:
         across += ", with class weights"
     reach = [bins.observed - bins.low, bins.high - bins.observed]
     look: dict[str, Any] = {

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from crsom.core.grid import Grid
+from crsom.lattice.grid import Grid
 from crsom.views import geometry
 from crsom.views.palette import COLOURS, RAMPS, SHAPES
 

@@ -6,7 +6,7 @@ import pandas as pd
 from anywidget import AnyWidget
 from traitlets import Instance, List, Unicode, observe
 
-from crsom.analysis.study import Study
+from crsom.study.findings import Study
 from crsom.views import static
 from crsom.views.extract import Extract
 from crsom.views.framing import Framing
@@ -25,7 +25,7 @@ class MapWidget(AnyWidget):
     def __init__(self, study: Study, framing: Framing) -> None:
         extract = Extract.of(study, framing, with_rows=True)
         super().__init__(_page=page(study, framing, extract, with_rows=True))
-        self._labels = study.index[extract.index]
+        self._labels = study.rows.index[extract.index]
         self._follow()
 
     @observe("_selected")

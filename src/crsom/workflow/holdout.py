@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from crsom.analysis.crossvalidation import LARGE_TABLE, SMALL_TABLE
-from crsom.core.errors import InputError, listing
-from crsom.core.rows import Rows, spread_over
-from crsom.core.split import hold_out, row_keys, split_groups
+from crsom.data.rows import Rows, sample_positions
+from crsom.data.splits import hold_out, linked_groups, row_keys
+from crsom.errors import InputError, listing
+from crsom.evaluate.cross_validation import LARGE_TABLE, SMALL_TABLE
 from crsom.schema import Schema
 from crsom.schema.kinds.number import Number
 from crsom.wording import counted
@@ -66,7 +66,7 @@ class Side:
     def sample(self) -> "Side":
         """A bounded number of these rows, in memory."""
         most = min(_SAMPLE_ROWS, _SAMPLE_CELLS // self.frame.shape[1] + 100)
-        part = self.take(spread_over(len(self), most))
+        part = self.take(sample_positions(len(self), most))
         return Side(self.frame.iloc[part.index], self.schema, part.y, self.group)
 
     def _own(self, column: pd.Series) -> pd.Series:
@@ -109,13 +109,13 @@ def split_table(whole: Side, taught: bool, share: float, order: str | None, seed
     # At another time, the same values are a new observation.
     keys = whole.keys(order)
     groups = whole.groups
-    together = split_groups(keys)
+    together = linked_groups(keys)
     if repeats := len(together) - 1 - int(together.max()):
         notes.append(
             f"Found {counted(repeats, 'duplicate row')}, equal to another in every column that "
             "the model reads. Duplicates stay on one side of the split."
         )
-    together = together if groups is None else split_groups(keys, groups)
+    together = together if groups is None else linked_groups(keys, groups)
     known = np.ones(len(whole), bool) if y is None else y.notna().to_numpy()
     strata = y.cat.codes.to_numpy() if y is not None and y.dtype == "category" else None
     how = "" if groups is None else f", in whole groups of {whole.group!r}"
@@ -144,7 +144,7 @@ def split_table(whole: Side, taught: bool, share: float, order: str | None, seed
 def split_against(train: Side, test: Side) -> Split:
     """Hold out a second table, but for its rows and groups that the first also has."""
     notes = []
-    together = split_groups(np.concatenate([train.keys(), test.keys()]))
+    together = linked_groups(np.concatenate([train.keys(), test.keys()]))
     seen = np.isin(together[len(train) :], together[: len(train)])
     if seen.any():
         rows = counted(int(seen.sum()), "duplicate row")

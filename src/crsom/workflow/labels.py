@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from crsom.core.errors import InputError, listing
-from crsom.targets import TARGETS, Classes, Target, task_of
-from crsom.targets.classes import as_labels
+from crsom.errors import InputError, listing
+from crsom.tasks import TARGETS, Classes, Target, task_of
+from crsom.tasks.classes.labels import as_labels
 from crsom.wording import counted
 
 _MAY_MEAN_UNKNOWN = {"na", "n/a", "#n/a", "nan", "null"}

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from crsom.core.errors import listing
-from crsom.core.rows import spread_over
+from crsom.data.rows import sample_positions
+from crsom.errors import listing
 
-_JUDGED_CELLS = 1 << 20
-_JUDGED_ROWS = (200, 5_000)
+_INSPECTED_CELLS = 1 << 20
+_INSPECTED_ROWS = (200, 5_000)
 _FEWEST_ROWS = 20
 _FEW_VALUES = 20
 # Measurements would show this many ties, and show none only once in 20,000 columns.
@@ -46,8 +46,11 @@ def screen(table: pd.DataFrame, y: pd.Series | None, keep: Collection[str] = ())
     A column is left out only when it can hardly be a measurement. One that merely predicts the
     target very well is named, since only the user knows whether it is to hand for new rows.
     """
-    found, most = Findings(), int(np.clip(_JUDGED_CELLS // max(table.shape[1], 1), *_JUDGED_ROWS))
-    index = spread_over(len(table), most)
+    found, most = (
+        Findings(),
+        int(np.clip(_INSPECTED_CELLS // max(table.shape[1], 1), *_INSPECTED_ROWS)),
+    )
+    index = sample_positions(len(table), most)
     # Repeats would hide that an identifier has no ties, and pass for a column's skill.
     sample = table.iloc[index].set_axis(index).drop_duplicates()
     y = None if y is None else y.iloc[sample.index].set_axis(sample.index)
@@ -114,7 +117,7 @@ def _identifier(whole: pd.Series, sample: pd.Series, words: str, telling: bool) 
     if sample.dtype.kind not in "iuf" or distinct < max(0.9 * count, 0.5 * len(sample), 5):
         return None
     # Neighbouring rows of the file, whose gaps a sample from all over it would stretch.
-    start = whole.iloc[: _JUDGED_ROWS[1] * 20].dropna().to_numpy(float)
+    start = whole.iloc[: _INSPECTED_ROWS[1] * 20].dropna().to_numpy(float)
     values = np.unique(start)
     if len(values) < 5 or "year" in words or _YEARS[0] <= values[0] <= values[-1] <= _YEARS[1]:
         return None

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crsom.core.errors import InputError
-from crsom.core.rows import Rows, spread_over
+from crsom.data.rows import Rows, sample_positions
+from crsom.errors import InputError
 from crsom.schema import Notes, Schema, Style
 from crsom.schema.size import SIZED_ROWS
-from crsom.schema.table import JUDGED_ROWS
+from crsom.schema.table import INSPECTED_ROWS
 from crsom.tables import TableFile, spill_table
 from crsom.tables.names import Names
 from crsom.wording import counted
@@ -84,7 +84,7 @@ class Loader:
     def _parse(self, frame: pd.DataFrame, names: list[str], expected: Schema) -> Table:
         options, notes = self.options, Notes()
         style = Style(self.reading.get("decimal"), self.reading.get("day_first"))
-        sample = spread_over(len(frame), JUDGED_ROWS)
+        sample = sample_positions(len(frame), INSPECTED_ROWS)
         schema = expected.extended(frame, notes, style, options.kinds, sample)
         values = schema.parse(frame, schema.find(frame.columns), notes)
         # Labels that are not text keep their type and order, which the model's predictions follow.
@@ -113,7 +113,7 @@ class Loader:
             self.progress.note(note, for_report=not self.options.no_rows)
         if (order := self.options.order) in values and values[order].dtype.kind == "m":
             values[order] = values[order].dt.total_seconds()  # rows are ordered by numbers or dates
-        return schema.sized(values, spread_over(len(values), SIZED_ROWS))
+        return schema.sized(values, sample_positions(len(values), SIZED_ROWS))
 
     def _as_frame(self, table: Any) -> pd.DataFrame:
         rows = Rows.of(table)

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
-from crsom.core.errors import InputError
-from crsom.core.grid import Grid
-from crsom.core.settings import check_choice
-from crsom.mapnet import MapClassifier, MapRegressor
-from crsom.mapnet.estimator import MapNetwork
+from crsom.errors import InputError
+from crsom.estimators.classifier import MapClassifier
+from crsom.estimators.default import MapNetwork
+from crsom.estimators.regressor import MapRegressor
+from crsom.estimators.som import SOM
+from crsom.lattice.grid import Grid
 from crsom.report import Report, check_suffix, explore, picture_shape
 from crsom.rrbf import RRBFAutoencoder, RRBFClassifier, SRRBFClassifier
-from crsom.som import SOM
+from crsom.runtime.settings import check_choice
 from crsom.wording import counted
 from crsom.workflow import leakage
 from crsom.workflow.holdout import Side, Split, is_small, split_against, split_table

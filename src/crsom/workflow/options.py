@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from crsom.core.errors import InputError, listing
-from crsom.core.settings import check_choice, check_number
+from crsom.errors import InputError, listing
+from crsom.runtime.settings import check_choice, check_number
 from crsom.tables.names import Names
-from crsom.targets import TARGETS
+from crsom.tasks import TARGETS
 
 #: The options that go to the estimator, and those that go to the reader.
 SETTINGS = (

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from crsom.core.errors import InputError
-from crsom.core.files import PathLike
+from crsom.errors import InputError
+from crsom.runtime.files import PathLike
 
 
 def check_paths(

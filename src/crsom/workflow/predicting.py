@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crsom.analysis.reasons import leading_reasons
-from crsom.core.errors import InputError
+from crsom.errors import InputError
+from crsom.explain.reasons import leading_reasons
+from crsom.model.queries import require_explainer, row_results, unit_clusters
+from crsom.monitoring.chunks import ColumnMonitor
 from crsom.report import Report, explore
 from crsom.schema import Schema
 from crsom.schema.kinds.category import Category
 from crsom.tables import TableFile
 from crsom.tables.sampling import Reservoir
 from crsom.wording import counted
-from crsom.workflow.monitoring import ColumnMonitor
 from crsom.workflow.progress import Progress
 
 _DECIMALS = 4
@@ -53,13 +54,13 @@ class Predictions:
         if reasons and not model.model_.target:
             raise InputError("--reasons needs a model that predicts a target.")
         if reasons:
-            model.model_.require_explainer()
+            require_explainer(model.model_)
         self._model, self._progress, self._probabilities = model, progress, probabilities
         self._target, self._id, self._no_rows = target, id, no_rows
         self._sample = Reservoir(_REPORTED_ROWS) if reported else None
         self._reasons = reasons
         self._unknown: dict[str, tuple[int, str]] = {}
-        self._monitor = ColumnMonitor(model.model_.surveyed.detector, progress)
+        self._monitor = ColumnMonitor(model.model_.completed.detector)
         #: How many rows have gone through.
         self.rows = 0
 
@@ -96,7 +97,10 @@ class Predictions:
                 "This model found little or nothing in its training rows, so its predictions, "
                 "clusters and reasons say little."
             )
-        self._monitor.finish()
+        self._note_changes(self._monitor.finish())
+        if self._monitor.is_clear:
+            checked = counted(len(self._monitor.detector.profile.monitored), "column")
+            self._progress.fact("Checked", f"{checked} against training, and found no change")
         for note in file.notes.sentences():
             self._progress.note(note, for_report=not self._no_rows)
         for name, (rows, example) in self._unknown.items():
@@ -119,6 +123,11 @@ class Predictions:
         if not self._no_rows:
             report.keep_cells(lambda positions: file.written(rows.index[positions].to_numpy() - 1))
         return report
+
+    def _note_changes(self, sentences: list[str]) -> None:
+        """The report finds the changes for itself, so they are not among its notes."""
+        for sentence in sentences:
+            self._progress.note(sentence, for_report=False)
 
     def _kinds(self, file: TableFile) -> dict[str, str]:
         """The kinds of the columns that are read besides those that the model names."""
@@ -147,20 +156,24 @@ class Predictions:
     def _predict(self, values: pd.DataFrame) -> pd.DataFrame:
         model, found, shares = self._model.model_, dict[str, Any](), {}
         with self._progress.noting_warnings():
-            rows = model.read(values)
-        self._monitor.add(rows)
-        landing, outputs, contributions, novelty = model.answer(rows, explained=bool(self._reasons))
+            rows = model.encoding.read(values)
+        self._note_changes(self._monitor.add(rows))
+        placement, outputs, contributions, novelty = row_results(
+            model, rows, explained=bool(self._reasons)
+        )
         if model.target:
             found |= replace(model.target, names=[]).predicted(outputs)
             found |= {name: _short(found[name]) for name in {"confidence"} & found.keys()}
             if self._probabilities:
                 labels = model.target.labels
                 shares = {f"p_{c}": _short(p) for c, p in zip(labels, outputs.T, strict=True)}
-        found["cluster"] = model.unit_clusters[landing.winner]
+        found["cluster"] = unit_clusters(model)[placement.winner]
         if self._reasons:
-            reasons = leading_reasons(model, rows, outputs, contributions, self._reasons)
+            reasons = leading_reasons(
+                model.encoding, model.target, rows, outputs, contributions, self._reasons
+            )
             shares |= reasons.to_dict("series")
-        found["map_x"], found["map_y"] = _short(landing.position.T)
+        found["map_x"], found["map_y"] = _short(placement.position.T)
         found["novelty"] = _short(novelty)
         for column in model.encoding.schema.columns:
             if isinstance(column, Category) and column.levels and column.name in values:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from crsom.core.errors import DataWarning
+from crsom.errors import DataWarning
 
 
 class Progress:

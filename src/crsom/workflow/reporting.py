@@ -1,7 +1,7 @@
 """The last step of a job: its verdict, and its report's file."""
 
-from crsom.core.files import PathLike
 from crsom.report import Report
+from crsom.runtime.files import PathLike
 from crsom.workflow.paths import writing
 from crsom.workflow.progress import Progress
 

@@ -8,12 +8,11 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
+from crsom.runtime.records import record
 from crsom.schema.aspects import Aspect
-from crsom.schema.exported import Exported
-from crsom.tracing import Tensor
 
 
-@dataclass(frozen=True)
+@record("column")
 class Derived(ABC):
     """Its fields are saved with a model."""
 
@@ -29,10 +28,6 @@ class Derived(ABC):
     @abstractmethod
     def numbers(self, values: pd.Series) -> np.ndarray:
         """(n, width) floats for the column's values, with NaN where they are not known."""
-
-    def export(self, column: Exported) -> list[Tensor]:
-        """`numbers` in an ONNX graph. It is needed if the kind of its column can be exported."""
-        raise NotImplementedError
 
     def aspects(self, values: pd.Series, subject: str) -> list[Aspect]:
         """What else a rule may ask of the column, which is `subject` in a query."""
@@ -63,6 +58,6 @@ class Supervision:
         """(n, k): what `learn(taught, asked)` gives for each fold, given masks of the rows."""
         found = np.zeros(self.targets.shape)
         for fold in np.unique(self.fold):
-            if (taught := self.known & ~(asked := self.fold == fold)).any():
-                found[asked] = learn(taught, asked)
+            if (training := self.known & ~(held_out := self.fold == fold)).any():
+                found[held_out] = learn(training, held_out)
         return found

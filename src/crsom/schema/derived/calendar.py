@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import singledispatch
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from crsom.runtime.records import record
 from crsom.schema.aspects import Aspect, Levels, Phrase, Quantity
 from crsom.schema.derived.base import Derived
-from crsom.schema.exported import Exported
-from crsom.tracing import Tensor
 
 WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 MONTHS = ["January", "February", "March", "April", "May", "June", "July", "August"]
@@ -18,7 +18,17 @@ MONTHS += ["September", "October", "November", "December"]
 _EVERY_WEEKDAY = [f"{day}s" for day in WEEKDAYS]
 DAY = 86_400
 YEAR_DAYS = 365.2425
-_FROM_YEAR_0, _DAYS_IN_400_YEARS, _DAYS_IN_4_YEARS, _DAYS_IN_5_MONTHS = 719_468, 146_097, 1_461, 153
+
+
+@singledispatch
+def month_and_day(days: Any) -> np.ndarray:
+    """(n, 2), each counted from 1."""
+    dates = np.floor(np.nan_to_num(days)).astype("datetime64[D]")
+    months = dates.astype("datetime64[M]")
+    found = np.column_stack([months.astype(int) % 12 + 1, (dates - months).astype(int) + 1])
+    return found + 0 * days[:, None]
+
+
 #: Each part: how to find it from days since 1970, the days that it takes to come round, and whether
 #: its end should meet its start.
 PARTS: dict[str, tuple[Callable[[np.ndarray], np.ndarray], float, bool]] = {
@@ -27,25 +37,6 @@ PARTS: dict[str, tuple[Callable[[np.ndarray], np.ndarray], float, bool]] = {
     "day": (lambda days: month_and_day(days)[:, 1], 31, False),
     "season": (lambda days: (month_and_day(days) @ [31, 1] - 32) / 372, YEAR_DAYS, True),
 }
-
-
-def month_and_day(days: Any) -> np.ndarray:
-    """(n, 2), each counted from 1."""
-    if isinstance(days, Tensor):
-        return _counted_out(days)
-    dates = np.floor(np.nan_to_num(days)).astype("datetime64[D]")
-    months = dates.astype("datetime64[M]")
-    found = np.column_stack([months.astype(int) % 12 + 1, (dates - months).astype(int) + 1])
-    return found + 0 * days[:, None]
-
-
-def _counted_out(days: Any) -> Any:
-    """For a graph, which has no calendar. Years start in March here, so that a leap day is last."""
-    of_century = (4 * (np.floor(days) + _FROM_YEAR_0) + 3) % _DAYS_IN_400_YEARS // 4
-    of_year = (4 * of_century + 3) % _DAYS_IN_4_YEARS // 4
-    fifths = 5 * of_year + 2
-    month, day = fifths // _DAYS_IN_5_MONTHS, fifths % _DAYS_IN_5_MONTHS // 5
-    return np.column_stack([(month + 2) % 12, day]) + 1
 
 
 @dataclass(frozen=True)
@@ -63,7 +54,7 @@ class _Cycle(Levels):
         return super()._words(named, negated)
 
 
-@dataclass(frozen=True)
+@record("parts")
 class Calendar(Derived):
     kind = "calendar"
     parts: tuple[str, ...]
@@ -85,12 +76,9 @@ class Calendar(Derived):
         return sum(1 + 2 * PARTS[part][2] for part in self.parts)
 
     def numbers(self, values: pd.Series) -> np.ndarray:
-        return np.column_stack(self._of_days(epoch_seconds(values) / DAY))
+        return np.column_stack(self.of_days(epoch_seconds(values) / DAY))
 
-    def export(self, column: Exported) -> list[Tensor]:
-        return self._of_days(column.values / DAY)
-
-    def _of_days(self, days: Any) -> list[Any]:
+    def of_days(self, days: Any) -> list[Any]:
         found: list[Any] = []
         for find, _, is_round in (PARTS[part] for part in self.parts):
             own = find(days)

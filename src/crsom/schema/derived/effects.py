@@ -1,17 +1,14 @@
 """Target encoding: what each of many levels or codes does to the target, on average."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from crsom.runtime.records import record
 from crsom.schema.aspects import Aspect, Levels, Phrase
 from crsom.schema.derived.base import Derivation, Derived, Supervision
-from crsom.schema.exported import Exported
 from crsom.schema.spelling import distinct
-from crsom.tracing import Tensor
-from crsom.tracing.lookup import looked_up
 
 #: Beyond this many levels, an indicator for each would teach more luck than law.
 MANY_LEVELS = 32
@@ -31,7 +28,7 @@ class _Codes(Levels):
     cost = 0.25
 
 
-@dataclass(frozen=True)
+@record("levels table")
 class Effects(Derived):
     """A level's log count and its shrunken mean targets. An unseen level has zeros."""
 
@@ -49,25 +46,16 @@ class Effects(Derived):
         return self.table.shape[1]
 
     @cached_property
-    def _places(self) -> dict[str, int]:
+    def level_places(self) -> dict[str, int]:
         return {level: place for place, level in enumerate(self.levels)}
 
     def _codes(self, values: pd.Series) -> np.ndarray:
         places, words = distinct(values)
-        return np.array([*(self._places.get(word, -1) for word in words), -1])[places]
+        return np.array([*(self.level_places.get(word, -1) for word in words), -1])[places]
 
     def numbers(self, values: pd.Series) -> np.ndarray:
         codes = self._codes(values)
         return np.where(codes[:, None] < 0, 0, self.table[codes])
-
-    def export(self, column: Exported) -> list[Tensor]:
-        levels, places = column.levels, column.values
-        if not levels:  # the values are numbers that stand for codes
-            levels = None, *self.levels
-            places = looked_up(
-                places, {float(code): at + 1 for code, at in self._places.items()}, 0
-            )
-        return [places.rows_of(self.numbers(pd.Series(levels)))]
 
     def aspects(self, values: pd.Series, subject: str) -> list[Aspect]:
         """A category has its levels already. Numbers get them here, as codes."""
@@ -80,49 +68,56 @@ class Effects(Derived):
         return [_Codes.of(codes, subject, self.column, levels)]
 
 
-def of_levels(name: str, values: pd.Series, lesson: Supervision) -> Derivation | None:
+def of_levels(name: str, values: pd.Series, supervision: Supervision) -> Derivation | None:
     places, words = distinct(values)
-    counts, known = np.bincount(places + 1, minlength=len(words) + 1), lesson.known
+    counts, known = np.bincount(places + 1, minlength=len(words) + 1), supervision.known
     counts[0] = 1  # a gap is like a level that was never seen
     if not (kept := counts > 1).any():  # one row's own cell is not kept
         return None
     table, own = np.log(counts + 1.0)[:, None], np.log(counts)[places + 1, None]
-    if prior := _prior_rows(places[known] + 1, lesson.targets[known]):
+    if prior := _prior_rows(places[known] + 1, supervision.targets[known]):
 
-        def means(taught: np.ndarray) -> np.ndarray:
-            sums, sizes = _sums(places[taught] + 1, lesson.targets[taught], len(counts))
-            middle = lesson.targets[taught].mean(axis=0)
+        def means(training: np.ndarray) -> np.ndarray:
+            sums, sizes = _sums(places[training] + 1, supervision.targets[training], len(counts))
+            middle = supervision.targets[training].mean(axis=0)
             return kept[:, None] * (sums - sizes * middle) / (sizes + prior)
 
         table = np.hstack([table, means(known)])
         own = np.hstack(
-            [own, lesson.cross_fit(lambda taught, asked: means(taught)[places[asked] + 1])]
+            [
+                own,
+                supervision.cross_fit(
+                    lambda training, held_out: means(training)[places[held_out] + 1]
+                ),
+            ]
         )
     levels = tuple(np.array(words, object)[kept[1:]])
     return Derivation(Effects(name, levels, table[kept].astype(np.float32)), own)
 
 
-def of_codes(name: str, values: pd.Series, lesson: Supervision) -> Derivation | None:
+def of_codes(name: str, values: pd.Series, supervision: Supervision) -> Derivation | None:
     """For numbers, if neighbouring ones have nothing to do with each other, as with store codes."""
     numbers = values.to_numpy(float, na_value=np.nan)
-    known = lesson.known & ~np.isnan(numbers)
+    known = supervision.known & ~np.isnan(numbers)
     if not known.any() or (numbers[known][:200] % 1).any():
         return None
     codes, places = np.unique(numbers[known], return_inverse=True)
     if not _FEWEST_CODES <= len(codes) <= len(places) / _ROWS_PER_CODE or (codes % 1).any():
         return None
-    sums, sizes = _sums(places, lesson.targets[known], len(codes))
+    sums, sizes = _sums(places, supervision.targets[known], len(codes))
     # Each code's mean in standard errors, so that the rare ones' luck does not hide a trend.
     scores = sums / np.sqrt(sizes)
     alike = np.sum(scores[1:] * scores[:-1]) / (np.sum(scores**2) + 1e-300)
-    if alike > _ALIKE or not (prior := _prior_rows(places, lesson.targets[known], _CODE_CHANCE)):
+    if alike > _ALIKE or not (
+        prior := _prior_rows(places, supervision.targets[known], _CODE_CHANCE)
+    ):
         return None
     has_trend = alike > 3 / np.sqrt(len(codes))
     if prior > _STRONG_PRIOR and (has_trend or _is_measured(sizes[:, 0])):
         return None
-    if not _prior_rows(places, _detrended(places, lesson.targets[known]), _CODE_CHANCE):
+    if not _prior_rows(places, _detrended(places, supervision.targets[known]), _CODE_CHANCE):
         return None
-    return of_levels(name, values, lesson)
+    return of_levels(name, values, supervision)
 
 
 def _detrended(places: np.ndarray, targets: np.ndarray) -> np.ndarray:

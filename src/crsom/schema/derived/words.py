@@ -1,13 +1,13 @@
 """What free text says of the target: a linear model's score on its words, and the telling ones."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from crsom.runtime.records import record
 from crsom.schema.aspects import Aspect, Flag
 from crsom.schema.derived.base import Derivation, Derived, Supervision
 
@@ -36,7 +36,7 @@ def texts(values: pd.Series) -> list[str]:
     return values.astype(object).where(values.notna(), "").tolist()
 
 
-@dataclass(frozen=True)
+@record("terms rarity coefficients telling")
 class Words(Derived):
     """A score for each target, then 0 or 1 for each telling term."""
 
@@ -117,7 +117,7 @@ def _weighted(present: Any, rarity: np.ndarray) -> Any:
     return normalize(present.multiply(rarity).tocsr())
 
 
-def of_text(name: str, values: pd.Series, lesson: Supervision) -> Derivation | None:
+def of_text(name: str, values: pd.Series, supervision: Supervision) -> Derivation | None:
     from scipy.special import ndtri
     from sklearn.linear_model import ridge_regression
 
@@ -128,28 +128,32 @@ def of_text(name: str, values: pd.Series, lesson: Supervision) -> Derivation | N
         return None
     counts, terms = np.ravel(present.sum(axis=0)), finder.get_feature_names_out()
     rarity = (1 + np.log(len(values) / counts)) * _pair_weights(terms)
-    weighted, targets = _weighted(present, rarity.astype(np.float32)), lesson.targets
+    weighted, targets = _weighted(present, rarity.astype(np.float32)), supervision.targets
 
-    def fit(taught: np.ndarray, penalty: float) -> np.ndarray:
+    def fit(training: np.ndarray, penalty: float) -> np.ndarray:
         """As in NB-SVM, a term that goes with the target on its own is penalised less."""
-        wanted, own = targets[taught].astype(np.float32), present[taught]
+        wanted, own = targets[training].astype(np.float32), present[training]
         rows = np.ravel(own.sum(axis=0)) + _PRIOR_ROWS
         effects = np.abs(own.T @ wanted).max(axis=1) / rows / (wanted.std() + 1e-20) + _LEAST_EFFECT
         gains = np.sqrt(effects / np.average(effects, weights=rows), dtype=np.float32)
-        scaled = weighted[taught].multiply(gains).tocsr()
+        scaled = weighted[training].multiply(gains).tocsr()
         found = ridge_regression(scaled, wanted, penalty, solver="lsqr", tol=1e-3)
         return gains[:, None] * found.reshape(targets.shape[1], -1).T
 
     def miss(penalty: float) -> float:
         """At the score's best scale, which the network will find."""
-        asked = lesson.fold % 3 == 0
-        if not (lesson.known & ~asked).any():
+        held_out = supervision.fold % 3 == 0
+        if not (supervision.known & ~held_out).any():
             return 0.0
-        found = weighted[asked & lesson.known] @ fit(lesson.known & ~asked, penalty)
-        return -float(np.vdot(found, targets[asked & lesson.known]) / (np.linalg.norm(found) or 1))
+        found = weighted[held_out & supervision.known] @ fit(supervision.known & ~held_out, penalty)
+        return -float(
+            np.vdot(found, targets[held_out & supervision.known]) / (np.linalg.norm(found) or 1)
+        )
 
     penalty = min(_PENALTIES, key=miss)
-    scores = lesson.cross_fit(lambda taught, asked: weighted[asked] @ fit(taught, penalty))
+    scores = supervision.cross_fit(
+        lambda training, held_out: weighted[held_out] @ fit(training, penalty)
+    )
     # A term is telling if chance would hardly give its rows such targets, among all these terms.
     shares = counts / len(values)
     spread = np.sqrt(np.outer(counts * (1 - shares), targets.var(axis=0)) + 1e-300)
@@ -157,6 +161,6 @@ def of_text(name: str, values: pd.Series, lesson: Supervision) -> Derivation | N
     order = np.argsort(-surprise * _pair_weights(terms))[:_MOST_TELLING]
     telling = order[surprise[order] > -ndtri(0.005 / spread.size)].tolist()
     words = Words(
-        name, tuple(terms), rarity.astype(np.float32), fit(lesson.known, penalty), telling
+        name, tuple(terms), rarity.astype(np.float32), fit(supervision.known, penalty), telling
     )
     return Derivation(words, np.hstack([scores, present[:, telling].toarray()]))

@@ -1,7 +1,7 @@
 """Words that recur: text, booleans and pandas' categories."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from crsom.core.errors import within_limit
+from crsom.errors import within_limit
+from crsom.runtime.records import record
 from crsom.schema.aspects import Aspect, Levels, Phrase
 from crsom.schema.cells import Cells
 from crsom.schema.column import Column
 from crsom.schema.derived import effects
 from crsom.schema.derived.base import Derivation, Supervision
-from crsom.schema.exported import Exported
 from crsom.schema.kinds.number import TRUTH
 from crsom.schema.notes import Notes
 from crsom.schema.spelling import (
@@ -27,10 +27,7 @@ from crsom.schema.spelling import (
     fold,
     misspellings,
     spellings_of,
-    usual_spellings,
 )
-from crsom.tracing import Graph, Tensor
-from crsom.tracing.lookup import word_codes
 
 #: Text with more different values than this, most of them rare, names rows.
 FEW_LEVELS = 20
@@ -40,7 +37,7 @@ _MOST_INDICATORS = 1_000
 _MOST_MERGED = 100
 
 
-@dataclass(frozen=True)
+@record("levels indicated quoted")
 class Category(Column):
     """Two levels are one number, 0 or 1. More levels are an indicator each."""
 
@@ -57,7 +54,7 @@ class Category(Column):
 
     def adapted(self, cells: Cells) -> Self:
         if self.levels:
-            if len(cells.counts) > 1 and (self._match(list(cells.counts)) < 0).all():
+            if len(cells.counts) > 1 and (self.match(list(cells.counts)) < 0).all():
                 topic = "has none of the categories that it had in training, and counts as missing"
                 cells.notes.add(f"Column {self.name!r} {topic}")
             return self
@@ -82,7 +79,7 @@ class Category(Column):
         gaps, ordered = {""} if typed else NOT_AVAILABLE, typed and cells.cat.ordered
         words = [
             self.levels[code] if code >= 0 else None if word in gaps else word
-            for word, code in zip(spellings, self._match(spellings).tolist(), strict=True)
+            for word, code in zip(spellings, self.match(spellings).tolist(), strict=True)
         ]
         codes, found = pd.factorize(np.array([*words, None], object), sort=not ordered)
         return pd.Series(pd.Categorical.from_codes(codes[places], found, ordered), cells.index)
@@ -100,7 +97,7 @@ class Category(Column):
         recurring = np.array(words, object)[
             np.bincount(places + 1, minlength=len(words) + 1)[1:] > 1
         ]
-        new = sorted({*recurring[self._match(recurring.tolist()) < 0]} - NOT_AVAILABLE)
+        new = sorted({*recurring[self.match(recurring.tolist()) < 0]} - NOT_AVAILABLE)
         if not (new := new[: _MOST_INDICATORS - self.n_indicators]):
             return self
         count = len(self.levels)
@@ -112,9 +109,9 @@ class Category(Column):
         levels = [Phrase(repr(word) if self.quoted else word, word) for word in words]
         return [Levels.of(places, self.subject, self.name, levels)]
 
-    def derive(self, values: pd.Series, lesson: Supervision) -> Derivation | None:
+    def derive(self, values: pd.Series, supervision: Supervision) -> Derivation | None:
         many = len(self.levels) > effects.MANY_LEVELS
-        return effects.of_levels(self.name, values, lesson) if many else None
+        return effects.of_levels(self.name, values, supervision) if many else None
 
     def beside_derived(self, values: pd.Series) -> Self:
         return self._indicating(values, effects.MANY_LEVELS)
@@ -139,7 +136,7 @@ class Category(Column):
         return {level: code for code, level in enumerate(self.levels)}
 
     @cached_property
-    def _loose(self) -> dict[str, int]:
+    def aliases(self) -> dict[str, int]:
         """The folded spellings that can mean only one level."""
         alike = by_fold(self.levels)
         loose = {
@@ -159,10 +156,10 @@ class Category(Column):
                     loose.setdefault(other, loose[own])
         return loose
 
-    def _match(self, words: list[str]) -> np.ndarray:
+    def match(self, words: list[str]) -> np.ndarray:
         """Each word's place among the levels, or -1."""
         exact = self._exact
-        found = (exact[w] if w in exact else self._loose.get(fold(w), -1) for w in words)
+        found = (exact[w] if w in exact else self.aliases.get(fold(w), -1) for w in words)
         return np.fromiter(found, np.intp, len(words))
 
     def codes(self, values: pd.Series) -> np.ndarray:
@@ -194,36 +191,17 @@ class Category(Column):
         slots = self._slots[self.codes(values)]
         return np.flatnonzero(slots >= 0), slots[slots >= 0]
 
-    def gauge(self, values: pd.Series) -> np.ndarray:
+    def monitored_values(self, values: pd.Series) -> np.ndarray:
         places, words = distinct(values)
         unknown = [0 if w in self._exact else np.nan if w in NO_VALUE else 1 for w in words]
         return np.array([*unknown, np.nan])[places]
 
     @property
-    def watched_levels(self) -> tuple[str, ...]:
+    def monitored_levels(self) -> tuple[str, ...]:
         return self.levels
 
     def level_counts(self, values: pd.Series) -> np.ndarray:
         return np.bincount(self.codes(values) + 1, minlength=len(self.levels) + 1)[1:]
-
-    def export(self, graph: Graph) -> Exported:
-        """Code 0 is a gap and 1 an unknown level. The known ones follow."""
-        words = usual_spellings([*self.levels, *self._loose])
-        codes = dict.fromkeys(sorted(NO_VALUE), 0)
-        for word, place in zip(words, self._match(words).tolist(), strict=True):
-            if place >= 0:
-                codes[word] = place + 2
-        if not self.quoted:  # a gap among whole numbers turns them into floats
-            whole = (word for word in self.levels if word.removeprefix("-").isdigit())
-            codes = {f"{word}.0": codes[word] for word in whole} | codes
-        code = word_codes(Tensor.input(graph, self.name, object, "a category"), codes, 1)
-        levels = None, None, *self.levels
-        gauge = code.rows_of(np.array([np.nan, 1, *np.zeros(len(self.levels))], np.float32))
-        if self.is_binary:
-            number = code.rows_of(self.numbers(pd.Series(levels))[:, 0])
-            return Exported(code, [number], [], gauge, levels)
-        indicators = code[:, None] == np.array(self.indicated or range(len(self.levels))) + 2
-        return Exported(code, [], [indicators], gauge, levels)
 
     def decode(self, numbers: np.ndarray, indicators: np.ndarray) -> Any:
         if self.is_binary:

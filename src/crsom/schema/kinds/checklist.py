@@ -3,21 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from crsom.runtime.records import record
 from crsom.schema.aspects import Aspect, Flag
 from crsom.schema.cells import Cells
 from crsom.schema.column import Column
-from crsom.schema.exported import Exported
 from crsom.schema.notes import Notes
-from crsom.schema.spelling import NO_VALUE, NOT_AVAILABLE, distinct, fold, usual_spellings
-from crsom.tracing import Graph, Tensor
-from crsom.tracing.lookup import split, word_codes
+from crsom.schema.spelling import NO_VALUE, NOT_AVAILABLE, distinct, fold
 
 _SEPARATORS = ";|,"
 _KEPT_OPTIONS = 1_000
@@ -27,7 +25,7 @@ _RECURRING_SHARE = 0.8
 _MOST_WORDS = 4
 
 
-@dataclass(frozen=True)
+@record("separator options")
 class Checklist(Column):
     """An indicator for each option that at least two rows tick. Its values are text."""
 
@@ -42,7 +40,7 @@ class Checklist(Column):
     def adapted(self, cells: Cells) -> Self:
         if not self.options:
             return replace(self, separator=_separator(cells) or ";")._with_options(cells.counts)
-        if cells.judged and not any(map(self._ticked, cells.judged)):
+        if cells.sampled and not any(map(self._ticked, cells.sampled)):
             topic = "has none of the options that it had in training, and counts as missing"
             cells.notes.add(f"Column {self.name!r} {topic}")
         return self
@@ -56,7 +54,11 @@ class Checklist(Column):
         return self._with_options(values.value_counts().to_dict())
 
     def extended(self, values: pd.Series) -> Self:
-        new = (option for option in self.learn(values).options if fold(option) not in self._places)
+        new = (
+            option
+            for option in self.learn(values).options
+            if fold(option) not in self.option_places
+        )
         return replace(self, options=(*self.options, *new)[:_KEPT_OPTIONS])
 
     def aspects(self, values: pd.Series) -> list[Aspect]:
@@ -82,21 +84,23 @@ class Checklist(Column):
         return replace(self, options=tuple(sorted(kept)))
 
     @cached_property
-    def _places(self) -> dict[str, int]:
+    def option_places(self) -> dict[str, int]:
         return {fold(option): place for place, option in enumerate(self.options)}
 
     @cached_property
-    def _separators(self) -> str:
+    def separators(self) -> str:
         """New rows may have another separator, so long as no option holds it."""
         free = set(_SEPARATORS) - set("".join(self.options))
         return "".join(sorted(free | {self.separator}))
 
     @cached_property
     def _between(self) -> re.Pattern[str]:
-        return re.compile(f"[{self._separators}]")
+        return re.compile(f"[{self.separators}]")
 
     def _ticked(self, answer: str) -> set[int]:
-        return {self._places.get(fold(part), -1) for part in self._between.split(answer)} - {-1}
+        return {self.option_places.get(fold(part), -1) for part in self._between.split(answer)} - {
+            -1
+        }
 
     @property
     def left_out(self) -> str | None:
@@ -118,28 +122,18 @@ class Checklist(Column):
         rows, options = np.nonzero(ticked[places])
         return rows, options
 
-    def gauge(self, values: pd.Series) -> np.ndarray:
+    def monitored_values(self, values: pd.Series) -> np.ndarray:
         """An answer is unknown if it ticks none of the options."""
         places, answers = distinct(values)
         unknown = [0 if self._ticked(a) else np.nan if a in NO_VALUE else 1 for a in answers]
         return np.array([*unknown, np.nan])[places]
 
     @property
-    def watched_levels(self) -> tuple[str, ...]:
+    def monitored_levels(self) -> tuple[str, ...]:
         return self.options
 
     def level_counts(self, values: pd.Series) -> np.ndarray:
         return np.bincount(self.indicators(values)[1], minlength=len(self.options))
-
-    def export(self, graph: Graph) -> Exported:
-        answer = Tensor.input(graph, self.name, object, f"options, parted by {self.separator}")
-        words, count = usual_spellings(self.options), len(self.options)
-        codes = {word: self._places.get(fold(word), -1) + 1 for word in words}
-        parts = word_codes(split(answer, self._separators), codes, 0)
-        ticked = parts.rows_of(np.eye(count + 1, count, -1, np.uint8)).max(1).astype(bool)
-        given: Any = word_codes(answer, dict.fromkeys(sorted(NO_VALUE), 0), 1)
-        gauge: Any = np.where(parts.max(1) > 0, 0, given.rows_of([np.nan, 1]))
-        return Exported(answer, [], [ticked], gauge)
 
     def decode(self, numbers: np.ndarray, indicators: np.ndarray) -> Any:
         options = np.array(self.options, object)
@@ -160,7 +154,7 @@ def _ticks(answers: Mapping[str, int], separator: str) -> Counter[str]:
 
 def _separator(cells: Cells) -> str | None:
     """What parts the cells into options that recur and combine freely, if anything does."""
-    answers = cells.judged
+    answers = cells.sampled
     if 2 * sum(answer.endswith((".", "!", "?")) for answer in answers) > len(answers):
         return None
     for separator in filter("".join(answers).__contains__, _SEPARATORS):

@@ -1,7 +1,6 @@
 """Times of day, with no date. Their values are the time since midnight."""
 
 import re
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Self
 
@@ -9,12 +8,11 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
+from crsom.runtime.records import record
 from crsom.schema.aspects import Aspect, Phrase, Quantity
 from crsom.schema.cells import Cells
 from crsom.schema.column import Column
-from crsom.schema.exported import Exported
 from crsom.schema.notes import Notes
-from crsom.tracing import Graph, Tensor
 
 _CLOCK = re.compile(
     r"([01]?\d|2[0-3]|24(?=[:0]+$))(?::([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?|(?= ?[ap]))"
@@ -23,7 +21,7 @@ _CLOCK = re.compile(
 _DAY = 86_400
 
 
-@dataclass(frozen=True)
+@record()
 class Clock(Column):
     """A model reads a time as a point on a circle, so that 23:59 is next to 00:01."""
 
@@ -49,16 +47,12 @@ class Clock(Column):
         return 2
 
     def numbers(self, values: pd.Series) -> np.ndarray:
-        return _on_circle(seconds(values))
+        return on_circle(seconds(values))
 
-    def export(self, graph: Graph) -> Exported:
-        since = Tensor.input(graph, self.name, float, "seconds since midnight")
-        return Exported(since, [_on_circle(since)], [], since)
-
-    def gauge(self, values: pd.Series) -> np.ndarray:
+    def monitored_values(self, values: pd.Series) -> np.ndarray:
         return seconds(values)
 
-    def spell_gauge(self, gauge: float) -> str:
+    def spell_monitored(self, gauge: float) -> str:
         return spelled(min(gauge, _DAY) // 60 * 60)
 
     def spell(self, values: pd.Series) -> list[str]:
@@ -72,7 +66,7 @@ class Clock(Column):
         return (since.round().astype(np.int64) % _DAY).astype("timedelta64[s]")
 
 
-def _on_circle(since: Any) -> Any:
+def on_circle(since: Any) -> Any:
     angle = since * (2 * np.pi / _DAY)
     return np.column_stack([np.sin(angle), np.cos(angle)])
 

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from functools import lru_cache, partial
 from typing import Any, Self
@@ -11,17 +11,16 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from crsom.core.errors import InputError
+from crsom.errors import InputError
+from crsom.runtime.records import record
 from crsom.schema.aspects import Aspect, Phrase, Quantity
 from crsom.schema.cells import Cells
 from crsom.schema.column import Column
 from crsom.schema.derived.base import Derivation, Supervision
 from crsom.schema.derived.calendar import DAY, YEAR_DAYS, Calendar, epoch_seconds
-from crsom.schema.exported import Exported
 from crsom.schema.kinds.clock import time_of_day
 from crsom.schema.notes import Notes
 from crsom.schema.spelling import distinct, words_of
-from crsom.tracing import Graph, Tensor
 
 _TYPES = ("date", "period")
 _ISO = re.compile(r"(\d{4}-[01]\d-[0-3]\d(?:[T ]\d\d:\d\d(?::[\d.]+)?)?)(?:Z|\+00:00| UTC)?")
@@ -52,7 +51,7 @@ _FORMATS |= {"bnY": "%m %d %Y", "bnn": "%m %d %y", "nnY": "%m %d %Y", "nnn": "%m
 _FORMATS |= {"bY": "%m %Y", "nY": "%m %Y", "bn": "%m %y", "Yn": "%Y %m"}
 
 
-@dataclass(frozen=True)
+@record("day_first points held_as latest")
 class Date(Column):
     kind, sides, advances = "date", ("before", "after"), 20 * YEAR_DAYS * DAY
     #: Whether 01/02/2024 is in February, if any cell has shown it.
@@ -70,8 +69,8 @@ class Date(Column):
             return cells.holds.startswith(_TYPES)
         named = _DATE_NAME.search(words_of(cells.name)) and cells.holds != "categorical"
         # Counts that all stay below 26,000 are more likely days since 1960 or 1970.
-        late = named and max(filter(_SERIAL.fullmatch, cells.judged), default="") > "26000"
-        serials = late and all(is_date(cell, serial=True) for cell in cells.judged)
+        late = named and max(filter(_SERIAL.fullmatch, cells.sampled), default="") > "26000"
+        serials = late and all(is_date(cell, serial=True) for cell in cells.sampled)
         return bool(serials) or cells.mostly(is_date, cls.kind)
 
     def adapted(self, cells: Cells) -> Self:
@@ -81,7 +80,7 @@ class Date(Column):
                 self, held_as="zoned" if zoned else "dates" if cells.dtype.kind == "M" else "text"
             )
         cells.require(partial(is_date, serial=True), self.kind)
-        points, earlier = any(map(_POINTS.match, cells.judged)), self.day_first
+        points, earlier = any(map(_POINTS.match, cells.sampled)), self.day_first
         if earlier is not None and points != self.points:  # then another program wrote these
             earlier = points or None
         orders = cells.style.day_first, _order_shown(cells), earlier
@@ -90,7 +89,7 @@ class Date(Column):
 
     def doubts(self, cells: Cells) -> bool:
         unsettled = cells.style.day_first is None and _order_shown(cells) is None
-        return unsettled and any(map(_is_doubtful, cells.judged))
+        return unsettled and any(map(_is_doubtful, cells.sampled))
 
     def parse(self, cells: pd.Series, notes: Notes) -> pd.Series:
         if infer_dtype(cells) == "period":
@@ -118,7 +117,7 @@ class Date(Column):
         return self._read_rest(cells, dates.to_numpy("datetime64[us]")[places], read, notes)
 
     def learn(self, values: pd.Series) -> Self:
-        times = self.gauge(values.dropna())
+        times = self.monitored_values(values.dropna())
         if not len(times) or not np.ptp(times):
             return self
         step = 2 ** np.floor(np.log2(np.ptp(times) / 20))  # so that it is no row's own date
@@ -133,7 +132,7 @@ class Date(Column):
         written = values.dt.strftime("%Y-%m-%d %H:%M" if timed else "%Y-%m-%d")
         return (values.dt.day_name() + " " + written).tolist()
 
-    def spell_gauge(self, gauge: float) -> str:
+    def spell_monitored(self, gauge: float) -> str:
         return str(np.datetime64(round(gauge), "s"))[:-3].replace("T", " ")
 
     @property
@@ -148,24 +147,20 @@ class Date(Column):
             written = str(pd.Timestamp(round(days * DAY), unit="s")).removesuffix(" 00:00:00")
             return Phrase(repr(written), written)
 
-        return [Quantity.of(self.gauge(values) / DAY, self.subject, self.name, spell)]
+        return [Quantity.of(self.monitored_values(values) / DAY, self.subject, self.name, spell)]
 
-    def derive(self, values: pd.Series, lesson: Supervision) -> Derivation | None:
+    def derive(self, values: pd.Series, supervision: Supervision) -> Derivation | None:
         calendar = Calendar.learn(self.name, values)
         return Derivation(calendar) if calendar else None
 
-    def gauge(self, values: pd.Series) -> np.ndarray:
+    def monitored_values(self, values: pd.Series) -> np.ndarray:
         return epoch_seconds(values)
 
     def numbers(self, values: pd.Series) -> np.ndarray:
-        return self._capped(self.gauge(values))[:, None]
+        return self.capped(self.monitored_values(values))[:, None]
 
-    def _capped(self, times: Any) -> Any:
+    def capped(self, times: Any) -> Any:
         return times if self.latest is None else np.where(times > self.latest, self.latest, times)
-
-    def export(self, graph: Graph) -> Exported:
-        times = Tensor.input(graph, self.name, float, "seconds since 1970")
-        return Exported(times, [self._capped(times)], [], times)
 
     def decode(self, numbers: np.ndarray, indicators: np.ndarray) -> Any:
         return numbers[:, 0].round().astype(np.int64).astype("datetime64[s]")
@@ -182,7 +177,7 @@ def _is_doubtful(cell: str) -> bool:
 
 def _order_shown(cells: Cells) -> bool | None:
     """Whether the day comes first, by the first cell that can be read only one way."""
-    some = () if all(cell[:4].isdigit() for cell in cells.judged) else cells.counts
+    some = () if all(cell[:4].isdigit() for cell in cells.sampled) else cells.counts
     orders = ((bool(_read(cell, True)), bool(_read(cell, False))) for cell in some)
     return next((by_day for by_day, by_month in orders if by_day != by_month), None)
 

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Self
 
@@ -10,14 +9,13 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
+from crsom.runtime.records import record
 from crsom.schema.aspects import Aspect
 from crsom.schema.cells import Cells
 from crsom.schema.column import Column
-from crsom.schema.exported import Exported
 from crsom.schema.kinds.clock import is_time, seconds, spelled, timed_aspect
 from crsom.schema.notes import Notes
 from crsom.schema.spelling import words_of
-from crsom.tracing import Graph, Tensor
 
 _UNIT = re.compile(
     r"ms|w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?"
@@ -33,7 +31,7 @@ _NAME = re.compile(r"duration|elapsed|length|\b(?:lap|pace|runtime)\b")
 _MORNING = 7
 
 
-@dataclass(frozen=True)
+@record()
 class Duration(Column):
     """A model reads it in seconds."""
 
@@ -49,18 +47,18 @@ class Duration(Column):
         if is_typed:
             return True
         read = cls(cells.name)._read
-        some = [cell for cell in list(cells.judged)[:50] if read(cell) is not None]
+        some = [cell for cell in list(cells.sampled)[:50] if read(cell) is not None]
         if not some:
             return False
         # With one unit throughout, "45 m" is a number, and may be metres.
-        units = {unit[0] for cell in cells.judged for unit in re.findall(r"[a-z:P]+", cell)}
+        units = {unit[0] for cell in cells.sampled for unit in re.findall(r"[a-z:P]+", cell)}
         varied = len(units) > 1 or bool(units & {":", "P"})
         return varied and cells.mostly(lambda cell: read(cell) is not None, cls.kind)
 
     def adapted(self, cells: Cells) -> Self:
         if not cells.holds.startswith("timedelta"):
             cells.require(lambda cell: self._read(cell) is not None, self.kind)
-            if cell := next(filter(_SHORT.fullmatch, cells.judged), None):
+            if cell := next(filter(_SHORT.fullmatch, cells.sampled), None):
                 parts = "hours and minutes" if self._in_hours else "minutes and seconds"
                 topic = f"Column {self.name!r}: took durations in two parts for {parts}"
                 cells.notes.add(topic, cell=cell, warn=False)
@@ -92,7 +90,7 @@ class Duration(Column):
     def numbers(self, values: pd.Series) -> np.ndarray:
         return seconds(values)[:, None]
 
-    def spell_gauge(self, gauge: float) -> str:
+    def spell_monitored(self, gauge: float) -> str:
         return spelled(gauge)
 
     def spell(self, values: pd.Series) -> list[str]:
@@ -100,9 +98,6 @@ class Duration(Column):
 
     def aspects(self, values: pd.Series) -> list[Aspect]:
         return [timed_aspect(self, values, 60)]
-
-    def export(self, graph: Graph) -> Exported:
-        return Exported.of(Tensor.input(graph, self.name, float, "seconds"))
 
     def decode(self, numbers: np.ndarray, indicators: np.ndarray) -> Any:
         return (numbers[:, 0] * 1e3).round().astype(np.int64).astype("timedelta64[ms]")
@@ -113,7 +108,7 @@ def _are_times_of_day(cells: Cells) -> bool:
     if cells.holds.startswith("timedelta"):  # as `read_table` gives both kinds
         hours = pd.to_timedelta(cells.some).total_seconds() / 3_600
         return 0 <= hours.min() <= hours.max() <= 24 and 4 * (hours >= _MORNING).mean() >= 1
-    timed = [cell for cell in cells.judged.elements() if re.match(r"\d+:\d", cell)]
-    if 2 * len(timed) < cells.judged.total() or not all(map(is_time, timed)):
+    timed = [cell for cell in cells.sampled.elements() if re.match(r"\d+:\d", cell)]
+    if 2 * len(timed) < cells.sampled.total() or not all(map(is_time, timed)):
         return False
     return 4 * sum(int(cell.partition(":")[0]) >= _MORNING for cell in timed) >= len(timed)

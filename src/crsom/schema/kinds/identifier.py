@@ -1,19 +1,20 @@
 """Text that names rows and does not describe them. It is shown, but no model reads it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from crsom.schema.cells import JUDGED_CELLS, Cells
+from crsom.runtime.records import record
+from crsom.schema.cells import INSPECTED_CELLS, Cells
 from crsom.schema.column import Column
 from crsom.schema.kinds.category import FEW_LEVELS
 from crsom.schema.notes import Notes
 from crsom.schema.spelling import BLANK, distinct
 
 
-@dataclass(frozen=True)
+@record("missing")
 class Identifier(Column):
     kind = "id"
     #: The words that stand for a gap.
@@ -24,7 +25,7 @@ class Identifier(Column):
         if cells.are_labels:
             return False
         # Even among the most levels that a category may have, a sample meets about ten ties.
-        if cells.holds == "nested" or len(cells.judged) == JUDGED_CELLS:
+        if cells.holds == "nested" or len(cells.sampled) == INSPECTED_CELLS:
             return True
         counts = cells.counts
         rare = sum(count for count in counts.values() if count < 3)

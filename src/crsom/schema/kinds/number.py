@@ -1,7 +1,7 @@
 """Numbers, however people write them."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Real
 from typing import Self
 
@@ -9,19 +9,18 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from crsom.core.errors import InputError, listing
+from crsom.errors import InputError, listing
+from crsom.runtime.records import record
 from crsom.schema import numerals
 from crsom.schema.aspects import Aspect, Phrase, Quantity
 from crsom.schema.cells import FEW_VALUES, Cells
 from crsom.schema.column import Column
 from crsom.schema.derived import effects
 from crsom.schema.derived.base import Derivation, Supervision
-from crsom.schema.exported import Exported
 from crsom.schema.notes import Notes
 from crsom.schema.numerals import OTHER_MARK, SIGN, by_form, common_unit, number, unit_of
 from crsom.schema.size import MANY, Size
 from crsom.schema.spelling import NO_VALUE, spellings_of
-from crsom.tracing import Graph, Tensor
 
 _TYPES = ("integer", "floating", "decimal", "mixed-integer-float", "timedelta", "empty")
 # Up to this many cells are read faster one by one.
@@ -29,7 +28,7 @@ _FEW_CELLS = 100
 TRUTH = {"true": 1.0, "false": 0.0}
 
 
-@dataclass(frozen=True)
+@record("decimal unit fraction size")
 class Number(Column):
     kind = "number"
     #: The decimal mark, if any cell has shown it.
@@ -46,13 +45,13 @@ class Number(Column):
             raise InputError(f"Complex data not supported: column {cells.name!r}.")
         if cells.holds.startswith("timedelta") and not cells.are_labels:
             return False
-        if cells.holds.startswith(_TYPES) or not (cells.judged or cells.counts):
+        if cells.holds.startswith(_TYPES) or not (cells.sampled or cells.counts):
             return True
-        if cells.are_labels and len(cells.judged) <= FEW_VALUES and "None" in cells.counts:
+        if cells.are_labels and len(cells.sampled) <= FEW_VALUES and "None" in cells.counts:
             return False
-        if not any(re.match(r"\W*[A-Z]{,3}\W*\d", cell) for cell in [*cells.judged][:50]):
+        if not any(re.match(r"\W*[A-Z]{,3}\W*\d", cell) for cell in [*cells.sampled][:50]):
             return False
-        unit = common_unit(forms := by_form([*cells.judged.elements()]))
+        unit = common_unit(forms := by_form([*cells.sampled.elements()]))
         read = cls(cells.name, unit="" if SIGN.match(unit) else unit)._read
         clean = cells.are_written and None not in map(read, forms)
         numeric = clean or cells.mostly(lambda cell: read(cell) is not None, cls.kind)
@@ -79,7 +78,7 @@ class Number(Column):
         return new
 
     def _are_fractions(self, cells: Cells) -> bool:
-        bare = [x for cell in cells.judged if "%" not in cell and (x := self._read(cell))]
+        bare = [x for cell in cells.sampled if "%" not in cell and (x := self._read(cell))]
         return self.size.high <= 0 if self.size else max(map(abs, bare), default=2) <= 1 > min(bare)
 
     def parse(self, cells: pd.Series, notes: Notes) -> pd.Series:
@@ -99,7 +98,7 @@ class Number(Column):
     def spell(self, values: pd.Series) -> list[str]:
         return [self._with_unit(f"{value:.10g}") for value in self.numbers(values)[:, 0].tolist()]
 
-    def spell_gauge(self, gauge: float) -> str:
+    def spell_monitored(self, gauge: float) -> str:
         return self._with_unit(f"{gauge:z.12g}")
 
     def _with_unit(self, number: str) -> str:
@@ -113,12 +112,8 @@ class Number(Column):
 
         return [Quantity.of(self.numbers(values)[:, 0], self.subject, self.name, spell)]
 
-    def export(self, graph: Graph) -> Exported:
-        told = f"a number, in {self.unit}" if self.unit else "a number"
-        return Exported.of(Tensor.input(graph, self.name, float, told))
-
-    def derive(self, values: pd.Series, lesson: Supervision) -> Derivation | None:
-        return effects.of_codes(self.name, values, lesson)
+    def derive(self, values: pd.Series, supervision: Supervision) -> Derivation | None:
+        return effects.of_codes(self.name, values, supervision)
 
     def _read(self, cell: str) -> float | None:
         mark, unit = self.decimal or ".", unit_of(cell)
@@ -132,8 +127,8 @@ class Number(Column):
 
 def _are_codes(cells: Cells) -> bool:
     """Whether digits would be lost as numbers. Months and hours (01, 02) recur, and are numbers."""
-    judged = cells.judged
-    if 2 * sum(map(str.isdigit, judged)) <= len(judged):
+    sampled = cells.sampled
+    if 2 * sum(map(str.isdigit, sampled)) <= len(sampled):
         return False
-    code = rf" *(?:0\d{{{1 if judged.total() == len(judged) else 2},}}|\d{{16,}}) *"
+    code = rf" *(?:0\d{{{1 if sampled.total() == len(sampled) else 2},}}|\d{{16,}}) *"
     return bool(cells.series.astype(str).str.fullmatch(code, na=False).any())

@@ -1,11 +1,11 @@
 """Free text, such as a review or a note. A model with a target learns from its words."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from crsom.runtime.records import record
 from crsom.schema.aspects import Aspect
 from crsom.schema.cells import Cells
 from crsom.schema.derived import words
@@ -17,16 +17,16 @@ from crsom.schema.kinds.identifier import Identifier
 _FEWEST_WORDS, _LOWER_SHARE, _SENTENCE_WORDS = 2.5, 0.15, 7
 
 
-@dataclass(frozen=True)
+@record()
 class Text(Identifier):
     kind = "text"
     idle = "free text"
 
     @classmethod
     def fits(cls, cells: Cells) -> bool:
-        if cells.are_labels or not cells.are_written or len(cells.judged) <= MANY_LEVELS:
+        if cells.are_labels or not cells.are_written or len(cells.sampled) <= MANY_LEVELS:
             return False
-        some = [re.sub(r"\S+[@/_]\S+", "", cell[:500]) for cell in [*cells.judged][:300]]
+        some = [re.sub(r"\S+[@/_]\S+", "", cell[:500]) for cell in [*cells.sampled][:300]]
         spaced = [cell for cell in some if " " in cell or not cell.isascii()]
         found = [word for word in re.findall(words.WORD, " ".join(spaced)) if word.isalpha()]
         length, lower = len(found) / len(some), sum(not word[0].isupper() for word in found)
@@ -38,14 +38,14 @@ class Text(Identifier):
     def left_out(self) -> None:
         return None
 
-    def gauge(self, values: pd.Series) -> np.ndarray:
+    def monitored_values(self, values: pd.Series) -> np.ndarray:
         return np.array([len(text) or np.nan for text in words.texts(values)])
 
-    def spell_gauge(self, gauge: float) -> str:
+    def spell_monitored(self, gauge: float) -> str:
         return f"{gauge:,.0f} characters"
 
     def aspects(self, values: pd.Series) -> list[Aspect]:
         return words.mentions(values, self.subject)
 
-    def derive(self, values: pd.Series, lesson: Supervision) -> Derivation | None:
-        return words.of_text(self.name, values, lesson)
+    def derive(self, values: pd.Series, supervision: Supervision) -> Derivation | None:
+        return words.of_text(self.name, values, supervision)

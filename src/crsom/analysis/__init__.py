@@ -1,1 +1,0 @@
-"""The numbers behind a report, from any fitted model. Nothing here draws."""

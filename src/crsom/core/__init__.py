@@ -1,1 +1,0 @@
-"""What every model shares: the grid, rows and their columns, searching, splitting, saving."""

@@ -1,0 +1,1 @@
+"""A table's rows as models read them: blocks, features, folds and Dask partitions."""

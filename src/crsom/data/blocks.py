@@ -1,0 +1,35 @@
+"""Applying a function to a table's features, a block of rows at a time."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from crsom.data import distributed
+from crsom.data.encoding import Encoding
+from crsom.data.rows import is_distributed
+from crsom.data.slots import precision
+from crsom.runtime.threads import in_order
+
+
+def map_features(
+    encoding: Encoding, X: Any, compute: Callable[[np.ndarray], Any], n_jobs: int | None, width: int
+) -> Any:
+    """Join what `compute` returns for each block, which is an array or a tuple of arrays.
+
+    Blocks are sized for work that is `width` numbers wide. A Dask table gives a lazy result.
+    """
+    if is_distributed(X):
+        dtype = precision(set(X.dtypes) if hasattr(X, "columns") else [X.dtype])
+        example = compute(np.zeros((1, encoding.width), dtype))
+        return distributed.over_blocks(
+            X, lambda block: map_features(encoding, block, compute, 1, width), example
+        )
+    rows = encoding.read(X)
+    if len(rows) == 1:  # BLAS will not use threads for one row, so they need not be limited.
+        return compute(encoding.encode(rows, slice(0, 1)))
+    spans = rows.spans(max(encoding.width, width))
+    parts = list(in_order(lambda span: compute(encoding.encode(rows, span)), spans, n_jobs))
+    if isinstance(parts[0], tuple):
+        return tuple(map(np.concatenate, zip(*parts, strict=True)))
+    return np.concatenate(parts)

@@ -1,0 +1,162 @@
+"""One way to read blocks of rows from an array, a memory map, a sparse matrix or a DataFrame."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array
+
+from crsom.data.interchange import as_pandas, with_gaps
+from crsom.errors import InputError, within_limit
+from crsom.schema import Notes, Schema
+from crsom.schema.size import SIZED_ROWS
+from crsom.schema.table import INSPECTED_ROWS
+
+Index = slice | np.ndarray
+#: Rows in memory: an array of numbers, or a DataFrame of anything.
+Block: TypeAlias = np.ndarray | pd.DataFrame
+
+_BLOCK_CELLS = 1 << 19
+_BLOCK_ROWS = (32, 16_384)
+_SAMPLE_CELLS = 1 << 21
+_SAMPLE_ROWS = (256, 20_000)
+
+
+def is_distributed(table: Any) -> bool:
+    """Whether `table` is a Dask collection. An xarray answers to Dask's protocol, but is none."""
+    return hasattr(type(table), "__dask_graph__") and not hasattr(type(table), "to_pandas")
+
+
+def sample_positions(count: int, most: int) -> np.ndarray:
+    """At most `most` sorted positions from all over `count` rows, the same every time."""
+    if count <= most:
+        return np.arange(count)
+    # One from each of `most` equal stretches; a plain stride would lock on to periodic rows.
+    edges = np.arange(most + 1) * count // most
+    return np.random.default_rng(0).integers(edges[:-1], edges[1:])
+
+
+def block_size(width: int) -> int:
+    """How many rows of `width` numbers to hold at once."""
+    return min(max(_BLOCK_CELLS // width, _BLOCK_ROWS[0]), _BLOCK_ROWS[1])
+
+
+def sample_size(width: int) -> int:
+    """How many rows of `width` numbers stand in for a table when its statistics are taken."""
+    return min(max(_SAMPLE_CELLS // width, _SAMPLE_ROWS[0]), _SAMPLE_ROWS[1])
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some or all of a table's rows, read on demand and never copied whole."""
+
+    table: Any
+    #: The columns' names, if the user gave any.
+    names: pd.Index | None = None
+    #: Which of the table's rows these are; None for all.
+    index: np.ndarray | None = None
+    #: The columns that are meant for a model, once they have been parsed. There may be others.
+    schema: Schema | None = None
+
+    @classmethod
+    def of(cls, table: Any) -> "Rows":
+        """Check what a user passed as X."""
+        if isinstance(table, Rows):
+            return table
+        if isinstance(table, pd.DataFrame):
+            if table.empty:
+                raise InputError("The table is empty: {} rows, {} columns.".format(*table.shape))
+            rows = cls(table, table.columns)
+        elif is_distributed(table):
+            raise InputError(
+                "Only a fresh fit of MapClassifier, MapRegressor or the batch SOM trains on a Dask "
+                "table. For anything else, pass a part of it that is in memory."
+            )
+        elif (frame := as_pandas(table)) is not None:
+            return cls.of(frame)
+        else:
+            table = with_gaps(table)
+            plain = isinstance(table, np.ndarray) and table.ndim == 2 and table.size > 0
+            if not (plain and table.dtype.kind in "biuf"):
+                table = check_array(table, accept_sparse="csr", dtype=None, ensure_all_finite=False)
+            rows = cls(table if table.dtype.kind in "biuf" else pd.DataFrame(table))
+        within_limit("columns", rows.width, "The table", "Are its rows and columns swapped?")
+        return rows
+
+    def parsed(self) -> "Rows":
+        """These rows as values, under a schema that is learned from them if they have none."""
+        if self.schema:
+            return self
+        if not isinstance(frame := self.table, pd.DataFrame):
+            return replace(self, schema=Schema.of_numbers(self.width))
+        if self.names is None:
+            frame = frame.set_axis(Schema.of_numbers(self.width).names, axis=1)
+        notes, sample = Notes(), self.subset(sample_positions(len(self), INSPECTED_ROWS)).index
+        schema = replace(Schema.learn(frame, notes, sample=sample), named=self.names is not None)
+        table = schema.parse(frame, range(self.width), notes)
+        notes.warn()
+        schema = schema.sized(table, self.subset(sample_positions(len(self), SIZED_ROWS)).index)
+        return replace(self, table=table, schema=schema)
+
+    def parsed_as(self, schema: Schema, spare: Collection[str] = ()) -> "Rows":
+        """These rows as values of a model's columns, of which the `spare` ones may be absent."""
+        places, table = schema.find(self.names, spare), self.table
+        if self.schema:
+            return self
+        if isinstance(table, pd.DataFrame) or not schema.is_plain:
+            table = table.toarray() if sparse.issparse(table) else table
+            table = table if isinstance(table, pd.DataFrame) else pd.DataFrame(table, copy=False)
+            needed = [-1 if n in spare else at for n, at in zip(schema.names, places, strict=True)]
+            table = schema.adapted(table, needed, notes := Notes()).parse(table, needed, notes)
+            notes.warn()
+        if -1 in places:
+            schema = schema.only(n for n, at in zip(schema.names, places, strict=True) if at >= 0)
+        return replace(self, table=table, schema=schema)
+
+    def __len__(self) -> int:
+        return self.table.shape[0] if self.index is None else len(self.index)
+
+    @property
+    def width(self) -> int:
+        return self.table.shape[1]
+
+    @property
+    def labels(self) -> pd.Index:
+        """The user's own names for these rows."""
+        own = getattr(self.table, "index", pd.RangeIndex(self.table.shape[0]))
+        return own if self.index is None else own[self.index]
+
+    def subset(self, index: np.ndarray) -> "Rows":
+        """The rows at these positions, still unread."""
+        return replace(self, index=index if self.index is None else self.index[index])
+
+    def take(self, index: Index) -> Block:
+        """Read the rows at these positions."""
+        if self.index is not None:
+            index = self.index[index]
+        if isinstance(self.table, pd.DataFrame):
+            whole = isinstance(index, slice) and index == slice(0, len(self.table))
+            return self.table if whole else self.table.iloc[index]
+        block = self.table[index]
+        return block.toarray() if sparse.issparse(block) else np.asarray(block)
+
+    def column(self, place: int, index: np.ndarray) -> pd.Series:
+        """Read one column of the rows at these positions."""
+        index = index if self.index is None else self.index[index]
+        if isinstance(self.table, pd.DataFrame):
+            return self.table.iloc[:, place].iloc[index]
+        if sparse.issparse(self.table):
+            return pd.Series(self.table[:, [place]].toarray()[index, 0])
+        return pd.Series(self.table[index, place])
+
+    def sample(self, most: int) -> Block:
+        """Read at most `most` rows from all over the table."""
+        return self.take(sample_positions(len(self), most))
+
+    def spans(self, width: int = 0) -> list[slice]:
+        """Consecutive blocks, sized for work that is `width` numbers wide for each row."""
+        count, step = len(self), block_size(max(width, self.width))
+        return [slice(start, min(start + step, count)) for start in range(0, count, step)]

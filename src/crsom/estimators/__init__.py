@@ -1,0 +1,1 @@
+"""The scikit-learn estimators: their settings, and their interface to a fitted `Model`."""

@@ -1,0 +1,307 @@
+"""What every estimator shares: scikit-learn's interface to a fitted `Model`."""
+
+import copy
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from crsom.data.encoding import Encoding
+from crsom.data.rows import Rows, is_distributed
+from crsom.errors import InputError
+from crsom.lattice.grid import Grid
+from crsom.lattice.search import Placement
+from crsom.model.file import write_model
+from crsom.model.queries import row_novelty, unit_clusters
+from crsom.model.state import Model
+from crsom.onnx.export import write_onnx
+from crsom.predictors.predictor import Weights
+from crsom.runtime.files import PathLike
+from crsom.runtime.settings import check_number
+from crsom.runtime.threads import serial_blas
+from crsom.runtime.training_log import History, TrainingLog, progress_bar
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The model as it stood during training."""
+
+    #: The share of training done, from 0 to 1.
+    progress: float
+    #: A fitted estimator that places and predicts rows like any other.
+    model: Any
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class MapEstimator(TransformerMixin, BaseEstimator):
+    """A model with a map. Every estimator has these settings, attributes and methods.
+
+    Parameters
+    ----------
+    grid : "auto" or (rows, columns)
+        The size of the map.
+    topology : {"rectangular", "hexagonal"}
+    wrap : bool
+        Whether opposite edges of the map touch.
+    epochs : "auto" or number
+        Passes over the training rows.
+    scale : "auto", None or (low, high)
+        "auto" standardises numbers and tames outliers, None takes them as they are, and a pair
+        maps each column's range onto it.
+    clusters : "auto" or int
+        How many connected clusters to cut the map into: of like reasons or, for a map without
+        labels, of like rows.
+    snapshots : int
+        How many copies of the model to keep from along its training.
+    n_jobs : int or None
+        Threads for work on blocks of rows. None takes as many as BLAS may use. Results do not
+        depend on it.
+    random_state : int, generator or None
+    verbose : bool
+        Whether to show a progress bar on standard error.
+
+    Attributes
+    ----------
+    grid_ : (rows, columns)
+    geometry_ : Grid
+        The units' coordinates and neighbours.
+    prototypes_ : ndarray of shape (units, dimensions)
+    weights_ : dict of ndarray
+        The network's weights, the prototypes included.
+    encoding_ : Encoding
+        How the columns are read; see its `kinds` and `ignored`.
+    history_ : dict of lists
+        The learning curves: "epoch", "loss" and any other measures.
+    snapshots_ : list of Snapshot
+        Each has a `progress` from 0 to 1 and a fitted `model`. They are not saved to files.
+    unit_hits_ : ndarray of shape (units,)
+        How many training rows each unit wins, counted on a sample of a large table.
+    distances_ : ndarray of shape (101,)
+        The percentiles of those rows' distances to their winners.
+    """
+
+    # scikit-learn reads the settings from the constructor, which `dataclass` writes.
+    grid: Any = field(default="auto", kw_only=False)
+    topology: str = "rectangular"
+    wrap: bool = False
+    epochs: Any = "auto"
+    scale: Any = "auto"
+    clusters: Any = "auto"
+    snapshots: int = 0
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: bool = False
+    #: All that was learned. It is replaced whole, so a fit that fails leaves it as it was.
+    model_: Model = field(init=False)
+    snapshots_: list[Snapshot] = field(init=False)
+
+    @property
+    def encoding_(self) -> Encoding:
+        return self.model_.encoding
+
+    @property
+    def geometry_(self) -> Grid:
+        return self.model_.network.grid
+
+    @property
+    def grid_(self) -> tuple[int, int]:
+        return self.geometry_.shape
+
+    @property
+    def weights_(self) -> Weights:
+        return self.model_.network.weights
+
+    @property
+    def prototypes_(self) -> np.ndarray:
+        return self.model_.network.prototypes
+
+    @prototypes_.setter
+    def prototypes_(self, prototypes: np.ndarray) -> None:
+        given = {"prototypes": np.array(prototypes, np.float32).reshape(self.prototypes_.shape)}
+        network = replace(self.model_.network, weights=self.weights_ | given)
+        self.model_ = replace(self.model_, network=network)
+
+    @property
+    def history_(self) -> History:
+        return self.model_.history
+
+    @property
+    def unit_hits_(self) -> np.ndarray:
+        return self.model_.counts.hits
+
+    @property
+    def distances_(self) -> np.ndarray:
+        return self.model_.counts.distances
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.encoding_.schema.columns)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        if not self.encoding_.schema.named:
+            raise AttributeError("The model was fitted on columns without names.")
+        return np.array(self.encoding_.schema.names, dtype=object)
+
+    @property
+    def has_codebook(self) -> bool:
+        """Whether the prototypes lie among the user's columns, not in a learned space."""
+        return self.model_.network.has_codebook
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Each row's position (x, y) on the map, of shape (n, 2). Labels play no part in it."""
+        rows, model = self._checked(X), self.model_
+        network = model.network
+        return model.over_points(
+            rows, lambda points: network.position(points, network.winners(points)), self.n_jobs
+        )
+
+    def winner(self, X: Any) -> np.ndarray:
+        """The index of each row's winning unit, counted row by row, of shape (n,)."""
+        rows = self._checked(X)
+        return self.model_.over_points(rows, self.model_.network.winners, self.n_jobs)
+
+    def cluster(self, X: Any) -> np.ndarray:
+        """Each row's cluster, of shape (n,). They are numbered from 0, the largest first."""
+        rows, model = self._checked(X), self.model_
+        labels = unit_clusters(model)
+        return model.over_points(
+            rows, lambda points: labels[model.network.winners(points)], self.n_jobs
+        )
+
+    def novelty(self, X: Any) -> np.ndarray:
+        """How unlike the training rows each row is, of shape (n,).
+
+        About 5% of fresh rows like them score above 1. So does any row that is far from the map,
+        has an impossible cell or is mostly empty.
+        """
+        rows = self._checked(X)
+        return row_novelty(self.model_, rows, self.n_jobs)
+
+    def locate(self, X: Any) -> Placement:
+        """Each row's winner, runner-up, distance to the winner and position, in one pass."""
+        rows = self._checked(X)
+        return self.model_.locate(rows, self.n_jobs)
+
+    def codebook(self) -> pd.DataFrame:
+        """The prototypes in the user's own columns and units, one row for each unit."""
+        check_is_fitted(self)
+        if not self.has_codebook:
+            raise InputError(
+                "This model's prototypes are in a learned space. crsom.explore(...).units "
+                "describes each unit by the rows that land on it."
+            )
+        return self.encoding_.decode(self.prototypes_).rename_axis("unit")
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of `transform`'s two columns."""
+        check_is_fitted(self)
+        return np.array(["map_x", "map_y"], dtype=object)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model to one file, which holds no training rows. `crsom.load` opens it."""
+        check_is_fitted(self)
+        kind = type(self)
+        if not kind.__module__.startswith("crsom."):
+            raise InputError(
+                f"A model file holds no code, so crsom.load could not make a {kind.__name__}. "
+                "Pickle a subclass instead."
+            )
+        write_model(path, kind.__name__, self.get_params(), self.model_.completed)
+
+    def to_onnx(self, path: PathLike) -> None:
+        """Write the model as an ONNX graph. This needs the `onnx` extra.
+
+        The graph has an input for each column that the model uses, or one input "X" if it was
+        fitted on an array of numbers. Its outputs are "position", "cluster" and "novelty", with
+        "prediction" if there is a target and "probabilities" if that has classes.
+
+        Raises
+        ------
+        InputError
+            If the model uses a kind of column that cannot be exported, such as free text.
+        """
+        check_is_fitted(self)
+        write_onnx(self.model_, type(self).__name__, path)
+
+    def read(self, X: Any) -> Rows:
+        """X, parsed as this model's columns. Any method takes the result without parsing again."""
+        rows = self._checked(X)
+        return self.encoding_.read(rows)
+
+    def _checked(self, X: Any, stacklevel: int = 3) -> Any:
+        """A table that is given to a fitted model, once its columns are known to line up."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        if is_distributed(X) or (rows := Rows.of(X)).schema:
+            return X
+        schema, name = self.encoding_.schema, type(self).__name__
+        if rows.names is not None and schema.named:
+            return rows
+        if rows.width != self.n_features_in_:
+            raise InputError(
+                f"X has {rows.width} features, but {name} is expecting {self.n_features_in_} "
+                "features as input."
+            )
+        names = schema.names if schema.named else () if rows.names is None else rows.names
+        if any(str(own) != str(place) for place, own in enumerate(names)):
+            lack = f"X does not have valid feature names, but {name} was fitted with"
+            told = lack if schema.named else f"X has feature names, but {name} was fitted without"
+            told += " feature names. Columns are matched by position."
+            warnings.warn(told, stacklevel=stacklevel)
+        return rows
+
+    def _watched(self, X: Any) -> Any:
+        """Rows to predict for, after a warning if a column that matters is plainly broken."""
+        if is_distributed(rows := self._checked(X, stacklevel=4)):
+            return rows
+        self.model_.detector.warn(rows := self.encoding_.read(rows))
+        return rows
+
+    def _training_rows(self, X: Any, *, resume: bool) -> Rows:
+        return self.read(X) if resume else Rows.of(X).parsed()
+
+    @contextmanager
+    def _training(self, *, resume: bool) -> Iterator[TrainingLog]:
+        """Check the shared settings, and yield what training reports to."""
+        check_number("epochs", self.epochs, 1e-3, auto=True)
+        check_number("clusters", self.clusters, 1, whole=True, auto=True)
+        check_number("snapshots", self.snapshots, 0, 1000, whole=True)
+        if self.n_jobs is not None:
+            check_number("n_jobs", abs(self.n_jobs), 1, whole=True)
+        with serial_blas, progress_bar(self.verbose) as show:
+            yield TrainingLog(self.history_ if resume else {}, self.snapshots, show)
+
+    def _store(self, model: Model, log: TrainingLog) -> None:
+        """Keep the result of training. A snapshot's novelty is on the final map's scale."""
+        wanted = None if self.clusters == "auto" else int(self.clusters)
+        model = replace(model, history=log.history, n_clusters=wanted)
+        self.model_, self.snapshots_ = (
+            model,
+            [
+                Snapshot(progress, self._holding(replace(model, network=network)))
+                for progress, network in log.snapshots
+            ],
+        )
+
+    def _holding(self, model: Model) -> Any:
+        """An estimator with these settings and another model."""
+        other = copy.copy(self)
+        other.model_, other.snapshots_ = model, []
+        return other
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "model_" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

@@ -1,0 +1,214 @@
+"""What the classifier and the regressor share: their settings, and the ways to train them."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self, cast
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+
+from crsom.data.rows import is_distributed
+from crsom.data.splits import read_groups
+from crsom.errors import InputError
+from crsom.estimators.supervised import MapPredictor
+from crsom.fitting import mixture_descent as mixture
+from crsom.fitting import replicas
+from crsom.fitting.default_network import TrainingPlan, objective_of
+from crsom.lattice.grid import Grid
+from crsom.model.state import Model
+from crsom.networks.reason_map import ReasonMap
+from crsom.predictors.ensemble.members import Ensemble
+from crsom.predictors.ensemble.recipe import auto_side
+from crsom.predictors.examples import Folds, TrainingSet
+from crsom.runtime.settings import check_choice, check_number, generator, read_weights
+from crsom.runtime.training_log import TrainingLog
+from crsom.streams.replay import STREAM_ROWS, Stream
+from crsom.tasks import Target
+from crsom.tasks.objective import Objective
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class MapNetwork(MapPredictor, ABC):
+    """The default network, for any task.
+
+    Parameters
+    ----------
+    encoder : "auto", tuple of int or None
+        The sizes of the perceptron's hidden layers. None leaves the whole encoder out, so that the
+        prototypes lie among the user's own columns (see `codebook`), at a cost in accuracy.
+    warm_start : bool
+        Whether `fit` keeps the layout of the fitted map.
+    quick : bool
+        Whether a table of a few thousand rows is fitted once, with a part held out, and not
+        cross-validated. That takes half the time, and loses a little accuracy.
+
+    Attributes
+    ----------
+    members_ : dict
+        How far the "linear" model, the "trees" and the "perceptron" are each trusted.
+    temperature_ : float
+        Their sum: from 0, if held-out rows showed that nothing was learned, to about 1.
+    restraint_ : float
+        The linear model's share of it.
+    """
+
+    encoder: Any = "auto"
+    warm_start: bool = False
+    quick: bool = False
+    compactness = 0.0
+
+    _stream: Stream | None = field(default=None, init=False)
+    # So that a splitter's groups reach the inner split too, when scikit-learn routes metadata.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+
+    @property
+    def members_(self) -> dict[str, float]:
+        if not isinstance(network := self.model_.network, ReasonMap):
+            return {}
+        shares = cast(Ensemble, network.encoder.predictor).shares
+        return dict(zip(("linear", "trees", "perceptron"), shares, strict=True))
+
+    @property
+    def temperature_(self) -> float:
+        return getattr(self.model_.network, "temperature", sum(self.members_.values()))
+
+    @property
+    def restraint_(self) -> float:
+        return self.members_.get("linear", 0.0) / (self.temperature_ or 1)
+
+    @property
+    def _objective(self) -> Objective:
+        return objective_of(self.model_)
+
+    @abstractmethod
+    def _learn_target(self, y: Any, resume: bool, classes: Any = None) -> Target:
+        """What `y` holds."""
+
+    @abstractmethod
+    def _learn_objective(
+        self, target: Any, truth: np.ndarray, weights: np.ndarray, resume: bool
+    ) -> Objective:
+        """The head that will predict this truth."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Train the map.
+
+        Parameters
+        ----------
+        X : array, memory map, sparse matrix or DataFrame of shape (n, columns)
+            A DataFrame may be raw: text, booleans, dates and missing values are all handled. A
+            Dask array or DataFrame is trained on where it is.
+        y : array of shape (n,), or (n, outputs) for regression
+            Rows whose target is missing still shape the map.
+        sample_weight : array of shape (n,), optional
+        groups : array of shape (n,), optional
+            Rows of one group, such as a patient, stay on one side of the inner split.
+        """
+        earlier = self.model_ if self.warm_start and self.__sklearn_is_fitted__() else None
+        with self._training(resume=bool(earlier)) as log:
+            if is_distributed(X) and not earlier:
+                model = self._train_distributed((X, y, sample_weight, groups), log)
+            else:
+                table, plan = self._prepare(X, y, sample_weight, groups)
+                if earlier:
+                    self._check_unchanged()
+                    earlier.encoding.read(
+                        table.rows
+                    )  # which refuses a table that lacks its columns
+                    plan = replace(plan, grid=earlier.network.grid)
+                model = self._train(plan, table, log, earlier)
+            model.encoding.announce()
+        self._store(replace(model, grouped=groups is not None), log)
+        self._stream = None
+        return self
+
+    def refitter(self) -> Self:
+        """An unfitted copy for quick cross-validation."""
+        return clone(self).set_params(quick=True, snapshots=0, verbose=False, warm_start=False)
+
+    def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
+        # Taken off first, so that a chunk that fails leaves no spoiled moments behind.
+        resume, stream, self._stream = self.__sklearn_is_fitted__(), self._stream or Stream(), None
+        with self._training(resume=resume) as log:
+            table, plan = self._prepare(X, y, sample_weight, None, STREAM_ROWS, resume, classes)
+            if not resume:
+                model = self._train(plan, stream.with_replay(table), log, alone=True)
+                model.encoding.announce()
+            else:
+                model = stream.follow(plan, self.model_, table, log)
+        self._store(model, log)
+        self._stream = stream
+        return self
+
+    @staticmethod
+    def _train(
+        plan: TrainingPlan,
+        table: TrainingSet,
+        log: TrainingLog,
+        earlier: Model | None = None,
+        *,
+        alone: bool = False,
+    ) -> Model:
+        folds = Folds.of(table, plan.objective, plan.quick, plan.rng)
+        examples = plan.examples(table)
+        if plan.encoder is None:
+            return mixture.train(plan, examples, folds, log, earlier)
+        recipe = plan.recipe(table.truth, examples.features.width)
+        return plan.train(examples, folds, recipe, log, earlier=earlier, alone=alone)
+
+    def _train_distributed(self, given: tuple[Any, Any, Any, Any], log: TrainingLog) -> Model:
+        rng, blank = generator(self.random_state), clone(self)
+        blank.set_params(random_state=int(rng.integers(2**31)))
+        kind = {"by_class": is_classifier(self), "has_perceptron": self.encoder is not None}
+        return replicas.train(blank._prepare, self._train, given, log, rng, **kind)
+
+    def _prepare(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        fewest_rows: int = 0,
+        resume: bool = False,
+        classes: Any = None,
+    ) -> tuple[TrainingSet, TrainingPlan]:
+        """Check the input, and settle everything that comes before training."""
+        rows = self._training_rows(X, resume=resume)
+        weights = read_weights(sample_weight, len(rows))
+        if not weights.any():
+            raise InputError("Every sample weight is zero.")
+        target = self._learn_target(y, resume, classes)
+        truth = (target.encode if resume else target.to_learn_from)(y, len(rows))
+        table = TrainingSet(rows, truth, weights, read_groups(groups, len(rows)))
+        table = table.nonzero()
+        if resume:
+            self._check_unchanged()
+        side = auto_side(max(len(rows), fewest_rows), target.n_outputs)
+        check_choice("quick", self.quick, False, True)
+        return table, TrainingPlan(
+            target,
+            self._learn_objective(target, table.truth, table.weights, resume),
+            self.geometry_ if resume else Grid.of(self.grid, self.topology, self.wrap, side),
+            self._widths(),
+            self.epochs,
+            self.scale,
+            self.compactness,
+            self.quick,
+            self.n_jobs,
+            generator(self.random_state),
+        )
+
+    def _widths(self) -> Any:
+        if isinstance(self.encoder, tuple | list) and self.encoder:
+            for width in self.encoder:
+                check_number("A layer's size", width, 1, 10_000, whole=True)
+            return tuple(self.encoder)
+        if self.encoder not in (None, "auto"):
+            raise InputError(f'encoder must be "auto", None or layer sizes, not {self.encoder!r}.')
+        return self.encoder
+
+    def _check_unchanged(self) -> None:
+        grid = self.grid_ if isinstance(self.grid, str) else self.grid
+        same_grid = Grid.of(grid, self.topology, self.wrap, 0) == self.geometry_
+        if not same_grid or (self.encoder is None) != self.has_codebook:
+            raise InputError("A model that goes on training must keep its grid and its encoder.")

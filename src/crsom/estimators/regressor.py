@@ -1,0 +1,52 @@
+"""The default regressor."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.utils import Tags
+
+from crsom.errors import InputError
+from crsom.estimators.default import MapNetwork
+from crsom.streams.level import next_deviance
+from crsom.tasks import Values
+from crsom.tasks.values.deviance import Deviance
+
+
+class MapRegressor(RegressorMixin, MapNetwork):
+    """A regressor that is a map: each unit has a value, and rows that are near share their reasons.
+
+    It takes one output or many.
+
+    Attributes
+    ----------
+    unit_values_ : ndarray of shape (units,) or (units, outputs), like y
+        What each unit predicts, in the target's own units: the colours of the map.
+    """
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from the next chunk of a stream. The first chunk sets the layout and the scales."""
+        return self._partial_fit(X, y, sample_weight)
+
+    score = MapNetwork.score
+
+    @property
+    def unit_values_(self) -> np.ndarray:
+        return self._target.predictions(self.model_.network.colours)
+
+    def _learn_target(self, y: Any, resume: bool, classes: Any = None) -> Any:
+        return self._target if resume else Values.learn(y)
+
+    def _learn_objective(
+        self, target: Values, truth: np.ndarray, weights: np.ndarray, resume: bool
+    ) -> Deviance:
+        if resume and isinstance(earlier := self._objective, Deviance):
+            return next_deviance(earlier, truth, weights)
+        if np.isnan(truth).all(axis=0).any():
+            raise InputError("The target has no values: input y contains NaN alone.")
+        return Deviance.learn(truth, weights, may_bend=self.encoder is not None)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags

@@ -1,0 +1,126 @@
+"""What the estimators that predict a target share, and what the classifiers add to that."""
+
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin
+
+from crsom.estimators.base import MapEstimator
+from crsom.model.queries import require_explainer, row_contributions
+from crsom.runtime.settings import read_weights
+from crsom.tasks import Classes, Target
+
+
+class MapPredictor(MapEstimator):
+    """A map whose model also predicts a target.
+
+    Attributes
+    ----------
+    base_value_ : ndarray of shape (classes,), or like one row of y
+        The mean output over the training rows, from which `contributions` start.
+    feature_importances_ : ndarray of shape (columns,)
+        Each column's share of the contributions' mean size. They sum to 1.
+    """
+
+    @property
+    def base_value_(self) -> Any:
+        return self._target.like_a_row(require_explainer(self.model_).base)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        if (importances := self.model_.completed.importances) is None:
+            raise AttributeError("This model holds no importances. Fit it again to get them.")
+        return importances
+
+    def contributions(self, X: Any, towards: Any = None) -> pd.DataFrame:
+        """How much each column moves each row's output away from `base_value_`.
+
+        They are Shapley values against the training rows, and add up to the output exactly.
+
+        Parameters
+        ----------
+        towards : optional
+            The class whose probability is explained: by default, each row's predicted one. For
+            several outputs, the name or number of one: by default the first.
+
+        Returns
+        -------
+        DataFrame with X's index, and one column for each of the model's columns
+        """
+        rows = self.read(X)
+        place = None if towards is None else self._target.place(towards)
+        found = row_contributions(self.model_, rows, place, self.n_jobs)
+        schema = self.encoding_.schema
+        own = {str(name): name for name in rows.names} if rows.names is not None else {}
+        names = [own.get(name, name) for name in schema.names] if schema.named else own.values()
+        return pd.DataFrame(found, rows.labels, list(names) or schema.names)
+
+    @property
+    def _target(self) -> Target:
+        assert self.model_.target
+        return self.model_.target
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's class, or its predicted values shaped like the y that was fitted."""
+        rows, network, target = self._watched(X), self.model_.network, self._target
+        return self.model_.over_blocks(
+            rows, lambda features: target.predictions(network.outputs(features)), self.n_jobs
+        )
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy, or R², on the rows that have a target."""
+        rows = self.read(X)
+        target = self._target.extended(y)
+        truth = target.encode(y, len(rows))
+        known = np.flatnonzero(target.known(truth))
+        outputs = self.model_.outputs(rows.subset(known), self.n_jobs)
+        weights = read_weights(sample_weight, len(rows))[known]
+        return target.main_score(truth[known], outputs, weights)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ClassPredictor(ClassifierMixin, MapPredictor):
+    """A map that predicts classes.
+
+    Parameters
+    ----------
+    positive : label, optional
+        Of two classes, the one whose risk is in question. By default it is the rarer.
+    threshold : float from 0 to 1
+        The probability from which that class is predicted. A fitted model follows a change of
+        either setting at once.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+        Sorted or, for ordered categories, in their order.
+    unit_proba_ : ndarray of shape (units, classes)
+        Each unit's class probabilities: the colours of the map.
+    """
+
+    positive: Any = None
+    threshold: float = 0.5
+
+    score = MapPredictor.score
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("positive", "threshold") and self.__sklearn_is_fitted__():
+            settings = {"positive": self.positive, "threshold": self.threshold, name: value}
+            target = cast(Classes, self._target).deciding(**settings)
+            self.model_ = replace(self.model_, target=target)
+        super().__setattr__(name, value)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return cast(Classes, self._target).labels
+
+    @property
+    def unit_proba_(self) -> np.ndarray:
+        return self.model_.network.colours
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each row's probability of each of `classes_`, of shape (n, classes)."""
+        rows = self._watched(X)
+        return self.model_.outputs(rows, self.n_jobs)

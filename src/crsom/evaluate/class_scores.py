@@ -1,0 +1,206 @@
+"""Scoring class probabilities, and saying what the scores come to."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crsom.evaluate.chance import beats_chance
+from crsom.evaluate.class_measures import ClassMeasures
+from crsom.evaluate.scores import FEW_ROWS, Lead, Scores, Verdict, score_table
+from crsom.evaluate.uncertainty import Sampling
+from crsom.tasks import Classes
+from crsom.wording import counted, percent
+
+#: A class is rare if the commonest has over this many times its rows. Accuracy then misleads.
+UNEVEN = 2
+_FEW_OF_A_CLASS, _FEW_MISTAKES = 5, 3
+_NAMES = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "auc": "AUC"}
+# By the share of the way from chance to a perfect balanced accuracy.
+_TOLD_APART = {0.9: "can be told apart", 0.6: "can mostly be told apart"}
+_SLIGHT_SKILL = 0.2
+_RANKED = {
+    0.9: "very well",
+    0.8: "well",
+    0.7: "fairly well",
+    0.0: "weakly, but better than chance,",
+}
+# A class is missed if under this share of its rows is found.
+_MISSED = 0.5
+
+
+def score_classes(
+    target: Classes,
+    truth: np.ndarray,
+    outputs: np.ndarray,
+    linear: np.ndarray | None,
+    sampling: Sampling,
+) -> "ClassScores":
+    positive = target.positive if target.n_outputs == 2 else None
+    model = ClassMeasures(truth, outputs, target.guesses(outputs), positive)
+    sizes, chance, measure = model.sizes[model.sizes > 0], model.at_chance(), "accuracy"
+    uneven = sizes.max() > UNEVEN * sizes.min()
+    if positive is None and uneven:
+        measure = "balanced_accuracy"
+    elif positive is not None and len(sizes) > 1 and (uneven or target.has_threshold):
+        measure = "auc"
+    lead, of_linear = Lead(), {}
+    if linear is not None:
+        rival = ClassMeasures(truth, linear, target.guesses(linear), positive)
+        of_linear = rival.values()
+        lead = Lead.of(
+            model.estimates[measure], rival.estimates[measure], chance[measure], sampling
+        )
+    wanted = target.encoded(truth).astype(np.float64)
+    alike = 1 + sampling.companions * sampling.likeness(wanted)
+    few = len(truth) < FEW_ROWS * alike or len(truth) - sizes.max() < _FEW_OF_A_CLASS * alike
+    return (ClassScores if positive is None else RiskScores)(
+        rows=len(truth),
+        cross_validated=sampling.cross_validated,
+        table=score_table(model.values(), model.intervals(sampling), chance, of_linear),
+        measure=measure,
+        beats_chance=beats_chance(wanted, outputs, sampling),
+        few=bool(few),
+        lead=lead,
+        target=target,
+        by_class=model.by_class.set_axis(pd.Index(target.labels, name="class")),
+        most_confused=_most_confused(truth, target.guesses(outputs), target.n_outputs),
+    )
+
+
+def _most_confused(truth: np.ndarray, guesses: np.ndarray, count: int) -> tuple[int, int, int]:
+    wrong = np.sort([truth, guesses], axis=0)[:, truth != guesses].astype(np.int64)
+    pairs, rows = np.unique(wrong[0] * count + wrong[1], return_counts=True)
+    return (*divmod(int(pairs[rows.argmax()]), count), int(rows.max())) if len(pairs) else (0, 0, 0)
+
+
+@dataclass(frozen=True)
+class ClassScores(Scores):
+    target: Classes
+    #: Each class against the rest.
+    by_class: pd.DataFrame
+    #: The two classes that are most often taken for each other, and in how many rows.
+    most_confused: tuple[int, int, int]
+
+    @property
+    def measure_name(self) -> str:
+        return _NAMES[self.measure]
+
+    def spell(self, score: float) -> str:
+        return decimal(score) if self.measure == "auc" else percent(score, self.rows)
+
+    def _share(self, measure: str, column: str = "model") -> str:
+        return percent(self.table.loc[measure, column], self.rows)
+
+    def _with_interval(self, measure: str) -> str:
+        value, low, high = map(decimal, self.table.loc[measure, ["model", "low", "high"]])
+        return f"{value} ({low} to {high})"
+
+    def _untestable(self) -> Verdict | None:
+        if np.count_nonzero(self.by_class["rows"]) > 1:
+            return None
+        return Verdict(
+            "These rows are all of one class, so they cannot test the map.",
+            f"It gets {self._share('accuracy')} of {self.scored_rows} right.",
+        )
+
+    def _headline(self) -> str:
+        balanced = self.table.loc["balanced_accuracy"]
+        skill = (balanced["model"] - balanced["chance"]) / (1 - balanced["chance"])
+        for least, words in _TOLD_APART.items():
+            if skill >= least:
+                return f"The classes {words}."
+        if skill >= _SLIGHT_SKILL or self.main["low"] > self.main["chance"]:
+            return "The classes can be told apart only in part."
+        return "The map's probabilities beat chance, but its predicted classes hardly do."
+
+    def _accuracy(self) -> str:
+        rivals = self._beside_rivals("always guessing the commonest class")
+        return f"The map gets {self._share('accuracy')} of {self.scored_rows} right {rivals}."
+
+    def _accuracy_aside(self) -> str:
+        return (
+            f"It gets {self._share('accuracy')} of all rows right; always guessing the commonest "
+            f"class gets {self._share('accuracy', 'chance')}."
+        )
+
+    def _confusion(self) -> list[str]:
+        """At chance, or in a row or two, the pair is luck."""
+        *pair, rows = self.most_confused
+        if not self.beats_chance or rows < _FEW_MISTAKES:
+            return []
+        one, other = (self.target.class_names[code] for code in pair)
+        return [f"It most often confuses {one!r} and {other!r}, in {counted(rows, 'row')}."]
+
+    def _figures(self) -> list[str]:
+        if self.measure == "accuracy":
+            return [self._accuracy(), *self._confusion()]
+        sentences = [
+            f"The classes are uneven. With each counted equally, its balanced accuracy on "
+            f"{self.scored_rows} is {self._share(self.measure)} {self._beside_rivals('chance')}.",
+            self._accuracy_aside(),
+            f"Each class against the rest has a mean AUC of {self._with_interval('mean_auc')}.",
+        ]
+        recall = self.by_class["recall"].where(self.by_class["rows"] >= _FEW_OF_A_CLASS)
+        if self.beats_chance and recall.min() < _MISSED:
+            worst = self.by_class.iloc[recall.argmin()]
+            found = round(worst["recall"] * worst["rows"])
+            sentences.append(
+                f"The hardest class is {str(worst.name)!r}: it finds {found:,} of its "
+                f"{counted(int(worst['rows']), 'row')}."
+            )
+        return sentences + self._confusion()
+
+
+@dataclass(frozen=True)
+class RiskScores(ClassScores):
+    """Of two classes."""
+
+    @property
+    def positive(self) -> str:
+        return self.target.class_names[self.target.positive]
+
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | {"positive": self.positive, "threshold": self.target.threshold}
+
+    def _headline(self) -> str:
+        if self.measure == "accuracy":
+            return super()._headline()
+        how = next(words for least, words in _RANKED.items() if self.main["model"] >= least)
+        return f"The map ranks rows {how} by their risk of {self.positive!r}."
+
+    def _figures(self) -> list[str]:
+        precision = self._with_interval("average_precision")
+        if self.measure == "accuracy":
+            auc = self._with_interval("auc")
+            ranking = f"Its AUC is {auc}, and its average precision {precision}."
+            return [self._accuracy(), ranking]
+        positives = int(self.by_class["rows"].iloc[self.target.positive])
+        usual = decimal(self.table.loc["average_precision", "chance"])
+        sentences = [
+            f"On {self.scored_rows}, {positives:,} of them {self.positive!r}, its AUC is "
+            f"{self.spell(self.main['model'])} {self._beside_rivals('chance')}.",
+            f"Its average precision is {precision}, against {usual} for chance.",
+        ]
+        if not self.beats_chance:
+            return sentences
+        held = percent(self.table.loc["top_tenth", "model"], positives)
+        sentences.append(f"The riskiest tenth of the rows holds {held} of the positives.")
+        return [*sentences, self._at_threshold(), self._accuracy_aside()]
+
+    def _at_threshold(self) -> str:
+        own = self.by_class.iloc[self.target.positive]
+        flagged, found = int(own["predicted"]), round(own["recall"] * own["rows"])
+        said = f"At a threshold of {self.target.threshold:g} it flags "
+        said += f"{counted(flagged, 'row')}, {found:,} of them rightly" if flagged else "no row"
+        if own["recall"] < _MISSED:
+            return f"{said}; a lower threshold would find more."
+        return f"{said}."
+
+
+def decimal(score: float) -> str:
+    """Never rounded to a false 1 or 0."""
+    if 0.9995 <= score < 1:
+        return ">0.999"
+    return f"{score:.3f}" if 0.99 < score < 1 or 0 < score < 0.01 else f"{score:.2f}"

@@ -1,1 +1,0 @@
-"""What the units of a map predict, one file for each task."""

@@ -1,0 +1,1 @@
+"""The frozen `Model` that training returns, and its file."""

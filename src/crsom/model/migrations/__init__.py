@@ -1,0 +1,19 @@
+"""Bringing an older model file up to today's format. No other code asks how old a model is.
+
+A step sees plain containers and arrays, never today's classes, and writes out every constant that
+the older release's results depended on.
+"""
+
+from crsom.model.migrations.version_1 import State, from_version_1
+from crsom.model.migrations.version_2 import from_version_2
+
+#: For each older version, the step from its state to that of the next.
+_STEPS = {1: from_version_1, 2: from_version_2}
+FORMAT_VERSION = max(_STEPS) + 1
+
+
+def migrate(version: int, estimator: str, settings: State, state: State) -> State:
+    """The state of a file of this `version`, as today's format has it."""
+    for step in range(version, FORMAT_VERSION):
+        state = _STEPS[step](estimator, settings, state)
+    return state

@@ -1,0 +1,120 @@
+"""What training returns, and an estimator stores: all that is needed to place and predict rows."""
+
+from collections.abc import Callable
+from dataclasses import field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from crsom.clusters.districts import Clustering
+from crsom.data.blocks import map_features
+from crsom.data.encoding import Encoding
+from crsom.explain.explainer import Explainer
+from crsom.explain.reason_sample import ReasonSample
+from crsom.explain.sampling import SamplingExplainer
+from crsom.lattice.search import Placement
+from crsom.monitoring.detector import DriftDetector
+from crsom.monitoring.profile import Profile
+from crsom.monitoring.unit_counts import UnitCounts
+from crsom.networks.kohonen import Network
+from crsom.runtime.records import record
+from crsom.runtime.training_log import History
+from crsom.tasks import Target
+
+# A network that is explained by sampling gets its clusters from this many synthetic rows.
+_SYNTHETIC_ROWS = 400
+
+
+@record(
+    "encoding network target history unit_counts profile explainer importances clustering "
+    "n_clusters grouped"
+)
+class Model:
+    """A fitted model. It never changes: more training returns a new one.
+
+    It is state, and the passage of rows through its network. `queries.py` has what else can be
+    asked of rows, and `fitting/summaries.py` fills in the parts that summarise the training rows.
+    """
+
+    encoding: Encoding
+    network: Network
+    #: None for a map without labels.
+    target: Target | None = None
+    history: History = field(default_factory=dict)
+    #: Where the training rows landed, for each of the network's maps.
+    unit_counts: list[UnitCounts] = field(default_factory=list)
+    #: What the columns were like in training. It is None only while a model is being fitted.
+    profile: Profile | None = None
+    #: None if the model cannot give contributions.
+    explainer: Explainer | None = None
+    #: (columns,): each column's share of the contributions' size.
+    importances: np.ndarray | None = None
+    clustering: Clustering | None = None
+    #: How many clusters were asked for.
+    n_clusters: int | None = None
+    #: Whether the training rows came in groups, which any cross-validation must then keep whole.
+    grouped: bool = False
+
+    @property
+    def counts(self) -> UnitCounts:
+        """The unit counts of the map that the network shows."""
+        return self.unit_counts[self.network.depth]
+
+    def over_blocks(self, X: Any, compute: Callable[[np.ndarray], Any], n_jobs: int | None) -> Any:
+        """Join what `compute` gives for the features of each block of rows."""
+        return map_features(self.encoding, X, compute, n_jobs, self.network.grid.n_units // 2)
+
+    def over_points(self, X: Any, compute: Callable[[np.ndarray], Any], n_jobs: int | None) -> Any:
+        """Join what `compute` gives for each block's points in the prototypes' space."""
+        return self.over_blocks(X, lambda features: compute(self.network.embed(features)), n_jobs)
+
+    def outputs(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
+        """(n, outputs): each row's class probabilities, or its predicted values."""
+        return self.over_blocks(X, self.network.outputs, n_jobs)
+
+    def locate(self, X: Any, n_jobs: int | None = None) -> Placement:
+        """Where each row lands on the map."""
+        return Placement(*self.over_points(X, self.network.place, n_jobs))
+
+    @cached_property
+    def completed(self) -> Self:
+        """This model with its importances and clusters, which a quick fit leaves until needed."""
+        grid, hits = self.network.grid, self.counts.hits
+        importances, clustering = self.importances, self.clustering
+        if not clustering and self.target and isinstance(self.explainer, SamplingExplainer):
+            features = self.explainer.made_up(self.encoding, _SYNTHETIC_ROWS)
+            parts = self.explainer, self.network, self.encoding, self.target
+            sample = ReasonSample.of(*parts, features, np.ones(len(features)), 1)
+            importances, clustering = sample.importances, Clustering.of_reasons(grid, sample, hits)
+        clustering = clustering or Clustering.of_rows(grid, self.network.prototypes, hits)
+        clustering = clustering.cut(grid, self.n_clusters, hits)
+        return replace(self, importances=importances, clustering=clustering)
+
+    @cached_property
+    def detector(self) -> DriftDetector:
+        assert self.profile
+        return DriftDetector(self.encoding, self.profile, self.importances)
+
+    def check(self) -> None:
+        """Raise unless the parts fit one another."""
+        network, n_outputs = self.network, self.target.n_outputs if self.target else 0
+        shapes = {name: weights.shape for name, weights in network.weights.items()}
+        if shapes != network.shapes(self.encoding.width, n_outputs):
+            raise ValueError("its weights do not fit its map")
+        units, colours = network.grid.n_units, network.unit_outputs
+        if (0 if colours is None else colours.size) != units * n_outputs:
+            raise ValueError("its target does not fit its map")
+        if not self.counts.fits(units):
+            raise ValueError("its hits do not fit its map")
+        if self.profile and not self.profile.fits(self.encoding.schema):
+            raise ValueError("its profile does not fit its columns")
+        if self.clustering and self.clustering.labels.shape != (units,):
+            raise ValueError("its clusters do not fit its map")
+        with np.errstate(all="ignore"):  # what is left can only fail safely, so try it
+            features = np.zeros((1, self.encoding.width), np.float32)
+            if self.explainer:
+                outputs, first = network.outputs(features), np.zeros(1, np.intp)
+                self.explainer.contributions(
+                    network, self.encoding, features, outputs, first, rough=True
+                )

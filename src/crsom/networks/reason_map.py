@@ -1,0 +1,104 @@
+"""The default network: an encoder under a map of local linear units.
+
+    e = the members' blended logits                           the evidence
+    z = (outputs of e, Shapley values, weighted features) A   the point: what a row is, and why
+    a = softmax(−γ ‖z − w_j‖²)                                the soft winner
+    logits = Σ_j a_j (v_j + β (e − e_j))                      each unit's local linear model
+
+A unit has a prototype w_j, a value v_j, and the mean evidence e_j of its rows (Ritter's local
+linear map, with one slope β for all units).
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from crsom.lattice import soft_winner
+from crsom.networks.kohonen import Network
+from crsom.predictors.predictor import Predictor, Projector
+from crsom.runtime.records import record
+from crsom.tasks.objective import Objective
+
+
+@record("of_outputs of_reasons of_features offset")
+class Projection:
+    """A: each part's axes, in the columns of the point that it fills."""
+
+    #: (outputs, dimensions), for the head's coordinates.
+    of_outputs: np.ndarray
+    #: (columns, width, reasons), for Shapley values. They fill the point's first dimensions.
+    of_reasons: np.ndarray
+    #: (features, dimensions)
+    of_features: np.ndarray
+    offset: np.ndarray
+
+
+@record("objective predictor projection")
+class Encoder:
+    """Turns features into logits, and into points in the prototypes' space."""
+
+    objective: Objective
+    predictor: Predictor
+    projection: Projection
+
+    @cached_property
+    def projector(self) -> Projector:
+        return self.predictor.projector(self.objective.prior, self.projection.of_reasons)
+
+    def __call__(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The logits and the points, in the precision of `features`."""
+        projection, (logits, reasons) = self.projection, self.projector(features)
+        points = features @ projection.of_features + projection.offset
+        points += self.objective.coordinates(logits) @ projection.of_outputs
+        points[:, : reasons.shape[1]] += reasons
+        return logits, points
+
+
+@record("encoder sharpness slope blur")
+class ReasonMap(Network):
+    """Its weights are "prototypes" (w), "values" (v) and "evidence" (e_j)."""
+
+    kind = "reasons"
+    encoder: Encoder
+    #: γ and β.
+    sharpness: float
+    slope: float
+    #: How rows spread within their winner's cell.
+    blur: float = soft_winner.BLUR
+
+    @property
+    def has_codebook(self) -> bool:
+        return False
+
+    @property
+    def objective(self) -> Objective:
+        return self.encoder.objective
+
+    @property
+    def unit_outputs(self) -> np.ndarray:
+        return self.encoder.objective.outputs(self.weights["values"].astype(np.float64))
+
+    @cached_property
+    def intercepts(self) -> np.ndarray:
+        """(units, width): v_j − β e_j"""
+        return self.weights["values"] - np.float32(self.slope) * self.weights["evidence"]
+
+    def embed(self, features: np.ndarray) -> np.ndarray:
+        return self.encoder(features)[1]
+
+    def position(self, points: np.ndarray, winner: np.ndarray) -> np.ndarray:
+        return soft_winner.position(self.grid, self.prototypes, points, winner, self.blur)
+
+    def run(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        logits, points = self.encoder(features)
+        activation, _ = soft_winner.forward(self.prototypes, points, self.sharpness)
+        return points, self.encoder.objective.outputs(
+            activation @ self.intercepts + self.slope * logits
+        )
+
+    def shapes(self, n_features: int, n_outputs: int) -> dict[str, tuple[int, ...]]:
+        units, width = self.grid.n_units, self.encoder.objective.width
+        if not self.encoder.predictor.fits(n_features, width):
+            return {}
+        shapes: dict[str, tuple[int, ...]] = dict.fromkeys(["values", "evidence"], (units, width))
+        return shapes | {"prototypes": (units, len(self.encoder.projection.offset))}

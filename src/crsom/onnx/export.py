@@ -1,0 +1,53 @@
+"""Writing a whole model as an ONNX file."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from crsom.model.queries import unit_clusters
+from crsom.model.state import Model
+from crsom.monitoring.novelty import of_cells
+from crsom.monitoring.values import LARGEST
+from crsom.onnx.features import add_inputs
+from crsom.onnx.graph import Graph
+from crsom.onnx.networks import traced
+from crsom.onnx.tensor import Tensor
+from crsom.runtime.files import PathLike, replacing
+from crsom.tasks import Classes, Target, Values
+
+
+def write_onnx(model: Model, title: str, path: PathLike) -> None:
+    """Trace the model into a graph of this `title`, and write that to a file."""
+    graph, profile = Graph(model.encoding.schema.names), model.profile
+    assert profile
+    features, monitored = add_inputs(model.encoding, profile.monitored, graph)
+    match, position, outputs = traced(model.network, features)
+    results, metadata = _predicted(model.target, outputs) if model.target else ({}, {})
+    novelty = match.distance / model.counts.reach
+    novelty = np.maximum(novelty, of_cells(profile, np.clip(monitored, -LARGEST, LARGEST)))
+    cluster = match.winner.rows_of(unit_clusters(model)).astype(np.int64)
+    results |= {"position": position, "cluster": cluster, "novelty": novelty}
+    for name, value in results.items():
+        graph.output(name, value.name, value.like)
+    with replacing(path) as scratch:
+        scratch.write_bytes(graph.serialised(title, metadata))
+
+
+def _predicted(target: Target, outputs: Any) -> tuple[dict[str, Tensor], dict[str, str]]:
+    """The outputs that speak of the target, and the names of their columns."""
+    if isinstance(target, Classes):
+        labels = _labels(target.labels)
+        found = {"prediction": target.chosen(outputs).rows_of(labels), "probabilities": outputs}
+        return found, {"classes": json.dumps(labels.tolist())}
+    assert isinstance(target, Values)
+    like = target.predictions(outputs.like)
+    prediction = outputs.apply("Reshape", [-1, *like.shape[1:]], like=like)
+    return {"prediction": prediction}, {"targets": json.dumps(target.names)}
+
+
+def _labels(labels: np.ndarray) -> np.ndarray:
+    """Numbers and booleans stay as they are. Anything else is written as text."""
+    if labels.dtype.kind in "biuf":
+        return labels
+    return np.array([str(label) for label in labels], object)

@@ -1,0 +1,67 @@
+"""From a graph's inputs to features and gauges: what `Encoding.encode` does, in a graph."""
+
+from typing import Any
+
+import numpy as np
+
+from crsom.data.encoding import Encoding
+from crsom.data.scaling import LARGEST
+from crsom.errors import InputError, listing
+from crsom.onnx.columns import Exported, export_column, export_derived
+from crsom.onnx.graph import Graph
+from crsom.onnx.tensor import Tensor
+
+
+def add_inputs(encoding: Encoding, monitored: list[int], graph: Graph) -> tuple[Any, Any]:
+    """Add the inputs. Returns the features, and the gauges of the `monitored` columns, if any."""
+    schema = encoding.schema
+    values: Any
+    if schema.is_plain and not schema.named:
+        table = Tensor.input(graph, "X", float, "numbers; NaN for a gap", len(schema.columns))
+        sources = [Exported.of(table[:, schema.names.index(d.column)]) for d in encoding.derived]
+        numbers, indicators, values = [table], [], table[:, monitored] if monitored else None
+    else:
+        columns = _columns(encoding, graph)
+        sources = [columns[schema.names.index(derived.column)] for derived in encoding.derived]
+        numbers = [part for column in columns for part in column.numbers]
+        indicators = [part for column in columns for part in column.indicators]
+        values = _stacked([columns[at].monitored for at in monitored])
+    for derived, source in zip(encoding.derived, sources, strict=True):
+        numbers += export_derived(derived, source)
+    return _features(encoding, _stacked(numbers), indicators), values
+
+
+def _columns(encoding: Encoding, graph: Graph) -> list[Exported]:
+    """A column that the model ignores is no input, and counts as all gaps."""
+    columns = encoding.schema.columns
+    used = {c.name: export_column(c, graph) for c in columns if c.name not in encoding.ignored}
+    if refused := [c for c in columns if c.name in used and used[c.name] is None]:
+        kinds = " or ".join(sorted({column.kind for column in refused}))
+        raise InputError(
+            f"A column of the kind {kinds} cannot be exported to ONNX. Fit the model without "
+            f"{listing([column.name for column in refused])}."
+        )
+    gaps = next(own for own in used.values() if own).monitored
+    if len(used) < len(columns):
+        gaps = gaps * np.nan
+    return [used.get(c.name) or Exported(gaps, [gaps] * c.n_numbers, [], gaps) for c in columns]
+
+
+def _stacked(parts: list[Any]) -> Any:
+    return np.column_stack(parts) if parts else None
+
+
+def _features(encoding: Encoding, numbers: Any, indicators: list[Tensor]) -> Any:
+    scaling, parts = encoding.scaling, []
+    if encoding.n_scaled:
+        centre, factor, fill = scaling.terms
+        scaled = (numbers.astype(float) - centre) * factor
+        scaled = np.clip(np.where(np.isnan(scaled), fill, scaled), -LARGEST, LARGEST)
+        if scaling.limit:
+            scaled = scaling.gain * scaled / np.sqrt(1 + scaling.limit**-2 * scaled * scaled)
+        parts.append(scaled)
+    if encoding.gapped:
+        indicators = [np.isnan(numbers[:, encoding.gapped]), *indicators]
+    if indicators:
+        parts.append(scaling.gain * (_stacked(indicators) - encoding.shares))
+    return _stacked(parts)

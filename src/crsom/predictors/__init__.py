@@ -1,0 +1,1 @@
+"""What predicts under a map of reasons: the `Predictor` interface, and the default ensemble."""

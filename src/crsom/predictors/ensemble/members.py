@@ -1,0 +1,135 @@
+"""The members together: their blended logits, and each column's part in those."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from crsom.predictors.ensemble.linear import Linear
+from crsom.predictors.perceptron.forward import Perceptron
+from crsom.predictors.predictor import Predictor
+from crsom.predictors.trees.forest import Forest
+from crsom.runtime.records import record
+
+
+@record("linear forests perceptron shares owners")
+class Ensemble(Predictor):
+    """The weighted sum of three members' logits."""
+
+    kind = "ensemble"
+
+    linear: Linear | None
+    forests: list[Forest]
+    perceptron: Perceptron
+    #: How far the linear model, the trees and the perceptron are each trusted.
+    shares: tuple[float, ...]
+    #: (features,): the user's column behind each feature.
+    owners: np.ndarray
+
+    def fits(self, n_features: int, width: int) -> bool:
+        weights = self.perceptron.weights
+        return (
+            all(forest.fits(n_features, width) for forest in self.forests)
+            and (not self.linear or self.linear.fits(n_features, width))
+            and {n: w.shape for n, w in weights.items()}
+            == self.perceptron.shapes(n_features, width)
+            and (self.owners.shape, len(self.shares)) == ((n_features,), 3)
+            and self.owners.min() >= 0
+        )
+
+    @property
+    def width(self) -> int:
+        return len(self.perceptron.weights["offset"])
+
+    @cached_property
+    def n_columns(self) -> int:
+        return int(self.owners.max()) + 1
+
+    def alone(self) -> Self:
+        """The perceptron, for when the others' lessons no longer hold."""
+        return replace(self, linear=None, forests=[], shares=(0.0, 0.0, 1.0))
+
+    def each(self, features: np.ndarray) -> np.ndarray:
+        """(3, n, width): each member's own logits."""
+        logits = np.zeros((3, len(features), self.width), np.float32)
+        if self.linear:
+            logits[0] = self.linear.logits(features)
+        for forest in self.forests:
+            forest.look_up(features, forest.values, logits[1])
+        logits[2] = self.perceptron.logits(features)
+        return logits
+
+    def logits(self, features: np.ndarray) -> np.ndarray:
+        return np.tensordot(np.array(self.shares, np.float32), self.each(features), 1)
+
+    @cached_property
+    def shapley_tables(self) -> list[np.ndarray]:
+        """For each forest, with the trees' share."""
+        return [
+            forest.shapley_table(self.owners) * np.float32(self.shares[1])
+            for forest in self.forests
+        ]
+
+    def attributions(self, features: np.ndarray) -> np.ndarray:
+        """(n, columns, width): the exact Shapley values of the linear model and the trees.
+
+        Those of the linear model still lack their constant, the value for a mean row.
+        """
+        found = np.zeros((len(features), self.n_columns, self.width), np.float32)
+        if self.linear and self.shares[0]:
+            terms = self.linear.coefficients * np.float32(self.shares[0])
+            places = self.owners[:, None] * self.width + np.arange(self.width)
+            starts = np.arange(0, terms.size + 1, self.width)
+            spread = csr_array((terms.ravel(), places.ravel(), starts), (len(terms), found[0].size))
+            found += (self.linear.straightened(features) @ spread).reshape(found.shape)
+        for forest, table in zip(self.forests, self.shapley_tables, strict=True):
+            forest.add_shapley(features, table, self.owners, found)
+        return found
+
+    @property
+    def attributed_share(self) -> float:
+        """The perceptron has no cheap attributions, so its share is left out."""
+        return 1 - self.shares[2] / sum(self.shares)
+
+    def projector(self, prior: np.ndarray, axes: np.ndarray) -> "TableProjector":
+        return TableProjector(self, prior, axes)
+
+
+class TableProjector:
+    """Finds an ensemble's logits and projected attributions together, by table look-up.
+
+    Projection is linear, so it is applied once to every coefficient and leaf, and not to every row.
+    """
+
+    def __init__(self, ensemble: Ensemble, prior: np.ndarray, axes: np.ndarray) -> None:
+        self.ensemble, self.prior, self.n_axes = ensemble, prior, axes.shape[2]
+        #: (features, width + axes): each feature's part in the logits and along the axes.
+        self.linear_table = None
+        if ensemble.linear:
+            terms = ensemble.linear.coefficients * np.float32(ensemble.shares[0])
+            projected = np.einsum("fk,fkr->fr", terms, axes[ensemble.owners])
+            self.linear_table = np.hstack([terms, projected])
+        #: For each forest, (trees, leaves, width + axes): the same, for each leaf.
+        self.leaf_tables = []
+        for forest, shapley in zip(ensemble.forests, ensemble.shapley_tables, strict=True):
+            by_level = axes[ensemble.owners[forest.split_features]]
+            by_level = by_level.reshape(len(by_level), -1, self.n_axes)
+            projected = shapley.reshape(*shapley.shape[:2], -1) @ by_level
+            values = forest.values * np.float32(ensemble.shares[1])
+            self.leaf_tables.append(np.dstack([values, projected]))
+
+    def __call__(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        ensemble, width = self.ensemble, len(self.prior)
+        sums = np.zeros((len(features), width + self.n_axes), np.float32)
+        for forest, table in zip(ensemble.forests, self.leaf_tables, strict=True):
+            forest.look_up(features, table, sums)
+        sums = sums.astype(features.dtype, copy=False)
+        if ensemble.linear:
+            sums += ensemble.linear.straightened(features) @ self.linear_table
+            sums[:, :width] += ensemble.shares[0] * ensemble.linear.intercept
+        logits = sums[:, :width] + self.prior
+        if ensemble.shares[2]:
+            logits += ensemble.shares[2] * ensemble.perceptron.logits(features)
+        return logits, sums[:, width:]

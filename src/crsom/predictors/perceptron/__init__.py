@@ -1,0 +1,1 @@
+"""A multilayer perceptron, its training by Adam, and its DeepLIFT attributions."""

@@ -1,0 +1,127 @@
+"""What the perceptron reads: the features, their whitened principal scores, and quantile ramps.
+
+Ramps let the network cut a column sharply, as a tree does. Whitened scores let it see differences
+that are tiny beside what the columns share, as in spectra. Each feature and score, with its ramps,
+is multiplied by a learned relevance.
+"""
+
+import numpy as np
+
+from crsom.data.encoding import Encoding
+from crsom.data.pca import principal_axes
+from crsom.predictors.predictor import Weights
+from crsom.runtime.compiled import kernel
+
+# A score's spread is raised to this power. Zero would be full whitening, which amplifies noise.
+_SPREAD_KEPT = 0.15
+_SCORES, _ROWS_PER_SCORE = (16, 64), 6
+# The strength of the scores, and of a column's ramps together, beside the features.
+_SCORE_GAIN, _RAMP_GAIN = 1.0, 4.0
+_MOST_RAMPS = 480
+# A knot is the mean of this many neighbouring cells, so that none is one row's own value.
+_POOLED = 4
+
+
+@kernel
+def _expand(
+    rows: np.ndarray, sources: np.ndarray, ramps: np.ndarray, gains: np.ndarray, out: np.ndarray
+) -> None:
+    width, (left, slope, level) = rows.shape[1], (ramps[0], ramps[1], ramps[2])
+    for row in range(rows.shape[0]):
+        given, objective, tail, tail_gains = rows[row], out[row], out[row, width:], gains[width:]
+        for column in range(width):
+            objective[column] = given[column] * gains[column]
+        for ramp in range(len(sources)):
+            tail[ramp] = given[sources[ramp]]
+        for ramp in range(len(sources)):
+            rise = min(max((tail[ramp] - left[ramp]) * slope[ramp], np.float32(0)), np.float32(1))
+            tail[ramp] = (rise - level[ramp]) * tail_gains[ramp]
+
+
+def _quantile_ramps(columns: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each ramp's column, and (3, ramps): where it starts, its slope and its mean."""
+    sources, ramps = [], [np.empty((3, 0))]
+    firsts = np.linspace(0, len(columns) - _POOLED, count + 1).round().astype(int)
+    for source, values in enumerate(np.sort(columns.T) if count else ()):
+        knots = np.unique(values[firsts[:, None] + np.arange(_POOLED)].mean(axis=1))
+        if np.count_nonzero(np.diff(values)) > 1 and len(knots) > 2:
+            left, slope = knots[:-1], 1 / np.maximum(np.diff(knots), 1e-6 * np.ptp(knots))
+            level = np.clip((values[:, None] - left) * slope, 0, 1).mean(axis=0)
+            sources += [source] * len(left)
+            ramps.append(np.array([left, slope, level]))
+    return np.array(sources, np.uint32), np.hstack(ramps).astype(np.float32)
+
+
+def length(sample: np.ndarray) -> float:
+    """The typical distance of a row from the mean: about 1 unless the user chose the scale."""
+    return float(np.sqrt(sample.var(axis=0).sum(dtype=float))) or 1.0
+
+
+def usual_spread(weights: Weights) -> float:
+    """The standard deviation of a typical feature."""
+    return float(1 / weights["gains"][0] / np.sqrt(len(weights["centre"])))
+
+
+def start(sample: np.ndarray, encoding: Encoding, n_labelled: int) -> Weights:
+    """The inputs' weights, for rows like `sample`. More labels can tell more ramps apart."""
+    size, width, centre = length(sample), encoding.width, sample.mean(axis=0)
+    count = min(int(np.clip(width // 4, *_SCORES)), width, max(len(sample) // _ROWS_PER_SCORE, 2))
+    axes, spreads = principal_axes(sample, count)
+    floored = np.maximum(spreads, 1e-3 * spreads[0] + 1e-9) / size
+    kept = floored**_SPREAD_KEPT / np.linalg.norm(floored**_SPREAD_KEPT)
+    each = int(min(np.clip(n_labelled**0.5 / 3.5, 6, 48), _MOST_RAMPS / max(encoding.n_scaled, 1)))
+    each *= each > 3 and len(sample) > 2 * _POOLED
+    sources, ramps = _quantile_ramps(sample[:, : encoding.n_scaled], each)
+    ramps[0] -= centre[sources]
+    scaling = encoding.scaling
+    usual = np.full(width, scaling.gain) if scaling.limit else sample.std(axis=0)
+    ramp_gain = max(_RAMP_GAIN / max(each, 6) ** 0.5, 1.3)
+    weights = {
+        "centre": centre,
+        "axes": axes * kept / floored * _SCORE_GAIN,
+        "ramps": ramps,
+        "gains": np.concatenate([np.ones(width + count), usual[sources] * ramp_gain]) / size,
+        "relevance": np.zeros(width + count),
+    }
+    floats = {name: np.ascontiguousarray(array, np.float32) for name, array in weights.items()}
+    return floats | {"ramp_sources": sources}
+
+
+def shapes(weights: Weights, n_features: int) -> dict[str, tuple[int, ...]]:
+    """The shapes that the inputs' weights must have."""
+    scores, ramps = weights["axes"].shape[1], len(weights["ramp_sources"])
+    return {
+        "centre": (n_features,),
+        "axes": (n_features, scores),
+        "ramps": (3, ramps),
+        "ramp_sources": (ramps,),
+        "gains": (n_features + scores + ramps,),
+        "relevance": (n_features + scores,),
+    }
+
+
+def _widen(weights: Weights, features: np.ndarray) -> np.ndarray:
+    """The centred features, followed by their whitened scores."""
+    width = features.shape[1]
+    rows = np.empty((len(features), len(weights["relevance"])), features.dtype)
+    np.subtract(features, weights["centre"], out=rows[:, :width])
+    rows[:, width:] = rows[:, :width] @ weights["axes"]
+    return rows
+
+
+def sources(weights: Weights) -> np.ndarray:
+    """(inputs,): the feature or score behind each input."""
+    return np.concatenate([np.arange(len(weights["relevance"])), weights["ramp_sources"]])
+
+
+def gains(weights: Weights) -> np.ndarray:
+    """(inputs,): what each input is multiplied by, its relevance included."""
+    # Indexing by the sources here also checks them, which the kernel does not.
+    return weights["gains"] * np.exp(weights["relevance"])[sources(weights)]
+
+
+def expand(weights: Weights, features: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """(n, inputs): the features, scores and ramps, times these `gains`."""
+    inputs = np.empty((len(features), len(gains)), features.dtype)
+    _expand(_widen(weights, features), weights["ramp_sources"], weights["ramps"], gains, inputs)
+    return inputs

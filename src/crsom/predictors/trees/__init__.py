@@ -1,0 +1,1 @@
+"""Gradient-boosted oblivious trees, and their exact Shapley values."""

@@ -1,0 +1,54 @@
+"""Cutting features into bins, among which trees choose their thresholds."""
+
+import numpy as np
+
+from crsom.predictors.examples import Sample
+from crsom.predictors.trees.screening import Screen
+from crsom.runtime.compiled import kernel
+
+MOST_BINS, _ROWS_PER_BIN = 255, 8
+_BINNED_ROWS = 20_000
+
+
+class Binned:
+    """A sample's features as bins, of shape (features, n)."""
+
+    def __init__(self, sample: Sample) -> None:
+        features = sample.features
+        most = int(
+            np.clip(len(features) // _ROWS_PER_BIN, min(40, len(features) // 4 + 2), MOST_BINS)
+        )
+        self.bins = np.empty(features.shape[::-1], np.uint8)
+        self.thresholds = np.zeros((features.shape[1], most - 1), np.float32)
+        self.n_bins = np.empty(features.shape[1], np.int64)
+        for start in range(0, features.shape[1], 64):
+            part, columns = slice(start, start + 64), features[:, start : start + 64].T.copy()
+            ordered = np.sort(columns[:, :: len(features) // _BINNED_ROWS + 1])
+            _bin(columns, ordered, self.thresholds[part], self.n_bins[part], self.bins[part])
+        self.screen = Screen(self.bins)
+
+
+@kernel
+def _bin(
+    columns: np.ndarray,
+    ordered: np.ndarray,
+    thresholds: np.ndarray,
+    n_bins: np.ndarray,
+    bins: np.ndarray,
+) -> None:
+    """Cut halfway between neighbouring values: all of them if they are few, or else evenly."""
+    size, most = ordered.shape[1], thresholds.shape[1]
+    for feature in range(len(columns)):
+        values, cuts, count, gaps, last = ordered[feature], thresholds[feature], 0, 0, 0
+        for at in range(1, size):
+            gaps += values[at] > values[at - 1]
+        for at in range(1, size):
+            due = gaps <= most or (at - last) * (most + 1 - count) >= size - last
+            if due and count < most and values[at] > values[at - 1]:
+                cuts[count] = values[at - 1] / 2 + values[at] / 2
+                count, last = count + 1, at
+        n_bins[feature], own, found = max(count, 1) + 1, columns[feature], bins[feature]
+        found[:] = 0
+        for cut in cuts[: max(count, 1)]:
+            for row in range(len(own)):
+                found[row] += own[row] > cut

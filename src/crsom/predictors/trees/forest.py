@@ -1,0 +1,159 @@
+"""Boosted oblivious trees, and their exact Shapley values.
+
+An oblivious tree asks every row the same few questions, so a row's leaf is those answers as bits.
+Anything that depends on the leaf alone, its Shapley values too, is then a look-up in a table.
+"""
+
+from functools import cached_property
+from math import comb
+
+import numpy as np
+
+from crsom.runtime.compiled import kernel
+from crsom.runtime.records import record
+
+DEEPEST = 6
+# Rows go through all the trees this many at a time, so that they stay in cache.
+_TILE_ROWS = 512
+#: [players, size]: the weight in a Shapley value of one coalition of that size, without the player.
+_COALITIONS = np.array(
+    [
+        [1 / max(p * comb(max(p - 1, 0), s), 1) for s in range(DEEPEST + 1)]
+        for p in range(DEEPEST + 1)
+    ],
+    np.float32,
+)
+
+
+@kernel
+def _find_leaves(
+    columns: np.ndarray, split_features: np.ndarray, thresholds: np.ndarray, leaves: np.ndarray
+) -> None:
+    for tree in range(len(split_features)):
+        leaf = leaves[tree]
+        leaf[:] = 0
+        for level in range(split_features.shape[1]):
+            column, threshold = columns[split_features[tree, level]], thresholds[tree, level]
+            bit = np.uint8(1 << level)
+            for row in range(len(leaf)):
+                leaf[row] |= bit if column[row] > threshold else np.uint8(0)
+
+
+@kernel
+def _add_leaves(leaves: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
+    for tree in range(len(leaves)):
+        for row in range(leaves.shape[1]):
+            entry, total = table[tree, leaves[tree, row]], out[row]
+            for place in range(len(total)):
+                total[place] += entry[place]
+
+
+@kernel
+def _add_by_column(
+    leaves: np.ndarray, table: np.ndarray, players: np.ndarray, out: np.ndarray
+) -> None:
+    for tree in range(len(leaves)):
+        for level in range(players.shape[1]):
+            column = players[tree, level]
+            for row in range(leaves.shape[1]):
+                entry, total = table[tree, leaves[tree, row], level], out[row, column]
+                for k in range(len(total)):
+                    total[k] += entry[k]
+
+
+@kernel
+def _shapley_table(
+    values: np.ndarray, cover: np.ndarray, players: np.ndarray, out: np.ndarray
+) -> None:
+    """Interventional values: outside a coalition, the answers are those of a training row.
+
+    A column that is asked about at several levels is one player, and is credited at the first.
+    """
+    count, width = values.shape[1:]
+    bits, first = np.empty(DEEPEST, np.int64), np.empty(DEEPEST, np.int64)
+    absent, worth = np.empty(count, np.float32), np.empty((count, width), np.float32)
+    for tree in range(len(values)):
+        n_players = 0
+        for level in range(players.shape[1]):
+            player = 0
+            while player < n_players and players[tree, first[player]] != players[tree, level]:
+                player += 1
+            if player == n_players:
+                bits[player], first[player], n_players = 0, level, n_players + 1
+            bits[player] |= 1 << level
+        for coalition in range(1 << n_players):
+            own = size = 0
+            for player in range(n_players):
+                if coalition >> player & 1:
+                    own, size = own | bits[player], size + 1
+            absent[:], worth[:] = 0, 0
+            for leaf in range(count):
+                absent[leaf & ~own] += cover[tree, leaf]
+            for leaf in range(count):
+                for k in range(width):
+                    worth[leaf & own, k] += absent[leaf & ~own] * values[tree, leaf, k]
+            for player in range(n_players):
+                inside = coalition >> player & 1
+                weight = _COALITIONS[n_players, size - inside] * np.float32(2 * inside - 1)
+                for leaf in range(count):
+                    for k in range(width):
+                        out[tree, leaf, first[player], k] += weight * worth[leaf & own, k]
+
+
+@record("split_features thresholds values cover")
+class Forest:
+    """Trees of one depth. Bit i of a leaf is set if feature `asked[i]` is above its threshold."""
+
+    #: (trees, depth) each.
+    split_features: np.ndarray
+    thresholds: np.ndarray
+    #: (trees, leaves, width)
+    values: np.ndarray
+    #: (trees, leaves): each leaf's share of the training rows.
+    cover: np.ndarray
+
+    def fits(self, n_features: int, width: int) -> bool:
+        trees, depth = self.split_features.shape
+        return (
+            depth <= DEEPEST
+            and (self.thresholds.shape, self.cover.shape) == ((trees, depth), (trees, 1 << depth))
+            and self.values.shape == (trees, 1 << depth, width)
+            and 0 <= self.split_features.min() <= self.split_features.max() < n_features
+        )
+
+    @cached_property
+    def _used(self) -> tuple[np.ndarray, np.ndarray]:
+        used, places = np.unique(self.split_features, return_inverse=True)
+        return used, places.reshape(self.split_features.shape)
+
+    def leaves(self, features: np.ndarray) -> np.ndarray:
+        """(trees, n)"""
+        used, split_features = self._used
+        columns = np.ascontiguousarray(features[:, used].T, np.float32)
+        leaves = np.empty((len(split_features), len(features)), np.uint8)
+        _find_leaves(columns, split_features, self.thresholds, leaves)
+        return leaves
+
+    def look_up(self, features: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
+        """Add to float32 `out` each row's entries in a `table` of shape (trees, leaves, any)."""
+        for start in range(0, len(features), _TILE_ROWS):
+            tile = slice(start, start + _TILE_ROWS)
+            _add_leaves(self.leaves(features[tile]), table, out[tile])
+
+    def shapley_table(self, owners: np.ndarray) -> np.ndarray:
+        """(trees, leaves, depth, width): what each level's column adds to a row in each leaf."""
+        table = np.zeros(
+            (*self.cover.shape, self.split_features.shape[1], self.values.shape[2]), np.float32
+        )
+        _shapley_table(self.values, self.cover, owners[self.split_features], table)
+        return table
+
+    def add_shapley(
+        self, features: np.ndarray, table: np.ndarray, owners: np.ndarray, out: np.ndarray
+    ) -> None:
+        """Add each row's Shapley values to `out`, of shape (n, columns, width)."""
+        for start in range(0, len(features), _TILE_ROWS):
+            tile = slice(start, start + _TILE_ROWS)
+            _add_by_column(
+                self.leaves(features[tile]), table, owners[self.split_features], out[tile]
+            )

@@ -1,0 +1,160 @@
+"""What the papers' networks share: maps under an output layer, trained one row at a time."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, cast
+
+import numpy as np
+
+from crsom.data.encoding import Encoding
+from crsom.data.features import Features
+from crsom.data.rows import Rows
+from crsom.estimators.base import MapEstimator
+from crsom.lattice.batch_rule import START_ROWS
+from crsom.lattice.grid import Grid
+from crsom.lattice.online_rule import Learner, RadialLayer, propagate
+from crsom.lattice.online_training import OnlineTraining, Schedule, Span, read_sizes
+from crsom.model.state import Model
+from crsom.networks.radial import RadialNetwork
+from crsom.rrbf import defaults
+from crsom.rrbf.defaults import Defaults
+from crsom.rrbf.starts import STARTS, first_prototypes
+from crsom.runtime.settings import check_choice, check_number
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class RestrictedNetwork(MapEstimator):
+    """A network of restricted radial basis functions. The papers' estimators share these settings.
+
+    Parameters
+    ----------
+    grid : "auto", "sqrt" or (rows, columns)
+        "sqrt" is the papers' square of side ⌊√rows⌋; "auto" keeps that side between 6 and 20.
+    output_rate, map_rate : "auto" or float
+        The learning rates η1, of the output layer, and η2, of the prototypes.
+    neighbourhood : "auto" or (start, end)
+        The sizes s_0 and s_end of the neighbourhood exp(−g / s). Prediction uses the last.
+    start : {"auto", "huddled", "ordered", "origin", "spread"}
+        Where the prototypes start: together just outside the rows, on a rough Kohonen map of them,
+        together at zero, or at random among them. "auto" is "huddled" for a small classification
+        problem on one map, "spread" for a random map, and otherwise "ordered".
+
+    Attributes
+    ----------
+    weights_ : dict of ndarray
+        "prototypes" (w), "output" (v, units × outputs) and "thresholds" (θ).
+    sizes_ : list of float
+        The neighbourhood's size in each map layer.
+    auto_rates_ : (η1, η2)
+        What "auto" stands for on this table.
+    """
+
+    output_rate: Any = "auto"
+    map_rate: Any = "auto"
+    neighbourhood: Any = "auto"
+    start: str = "auto"
+
+    # The 2015 classifier has these as settings; the other networks keep to these values.
+    hidden = "crsom"
+    squared = False
+    steps = cast(int | None, None)
+    _link: ClassVar[str]
+
+    @property
+    def _network(self) -> RadialNetwork:
+        return cast(RadialNetwork, self.model_.network)
+
+    @property
+    def layers_(self) -> list[RadialLayer]:
+        """The map layers, from the input upward."""
+        return self._network.layers
+
+    @property
+    def sizes_(self) -> list[float]:
+        return self._network.sizes
+
+    @property
+    def auto_rates_(self) -> tuple[float, ...]:
+        return self._network.rates
+
+    def _features(self, rows: Rows, recipe: Defaults, earlier: Model | None) -> Features:
+        """Check the settings, and learn the encoding unless an `earlier` model has one."""
+        check_choice("hidden", self.hidden, "crsom", "som", "random")
+        check_choice("start", self.start, "auto", *STARTS)
+        check_choice("squared", self.squared, False, True)
+        check_number("output_rate", self.output_rate, auto=True)
+        check_number("map_rate", self.map_rate, auto=True)
+        if self.steps is not None:
+            check_number("steps", self.steps, 1, whole=True)
+        if earlier:
+            return Features(rows, earlier.encoding)
+        encoding = Encoding.learn(rows, self.scale, norm=recipe.norm)
+        encoding.announce()
+        return Features(rows, encoding)
+
+    def _grids(self, n_rows: int) -> list[Grid]:
+        """Each layer's grid, from the input upward."""
+        return [self._grid(self.grid, n_rows)]
+
+    def _grid(self, grid: Any, n_rows: int) -> Grid:
+        side = math.isqrt(n_rows)
+        if isinstance(grid, str) and grid == "sqrt":
+            return Grid.of("auto", self.topology, self.wrap, side)
+        return Grid.of(grid, self.topology, self.wrap, int(np.clip(side, *defaults.SIDES)))
+
+    def _steps(self, n_rows: int, *, resume: bool) -> int:
+        if self.epochs != "auto":
+            return math.ceil(self.epochs * n_rows)
+        if resume:
+            return n_rows
+        return self.steps or defaults.steps(n_rows)
+
+    def _grow(
+        self, grids: list[Grid], n_outputs: int, recipe: Defaults, lesson: OnlineTraining
+    ) -> RadialNetwork:
+        """Train a new network. Each map joins under new outputs once those below are trained."""
+        layers: list[RadialLayer] = []
+        auto_start = "spread" if self.hidden == "random" else recipe.start
+        start = auto_start if self.start == "auto" else self.start
+        for grid in grids:
+            feeds = len(layers) + 1 < len(grids)
+            auto = recipe.first_size_per_side * max(grid.shape), recipe.last_size
+            sizes = read_sizes(self.neighbourhood, auto)
+            sample = propagate(lesson.features.sample(START_ROWS), layers)
+            prototypes = first_prototypes(start, grid, sample, lesson.rng)
+            output = np.zeros((grid.n_units, n_outputs), np.float32)
+            layers.append(RadialLayer(grid, prototypes, sizes[0], self.squared))
+            network = RadialNetwork.of(layers, output, output[0].copy(), self._link, recipe.rates)
+            # Curves and snapshots are of the whole network, so they wait for its top.
+            network = self._learn(network, lesson.unwatched() if feeds else lesson, sizes)
+            layers = network.layers
+        return network
+
+    def _learn(
+        self, network: RadialNetwork, lesson: OnlineTraining, top_sizes: Span | None = None
+    ) -> RadialNetwork:
+        """Train every layer. Only the top's neighbourhood shrinks, and only in a new network."""
+        sizes = [(size, size) for size in network.sizes]
+        sizes[-1] = top_sizes or sizes[-1]
+        asked = zip((self.output_rate, self.map_rate), network.rates, strict=True)
+        output_rate, map_rate = (auto if rate == "auto" else rate for rate, auto in asked)
+        if self.hidden == "random":
+            map_rate = 0.0
+        elif self.hidden == "som" and self.map_rate == "auto":
+            map_rate = defaults.KOHONEN_RATE
+        steps = self._steps(len(lesson.features), resume=top_sizes is None)
+        learner = Learner(
+            network.layers,
+            network.weights["output"],
+            network.weights["thresholds"],
+            output_rate,
+            softmax=self._link == "softmax",
+            regulates=self.hidden != "som",
+        )
+
+        def learned() -> RadialNetwork:
+            new = RadialNetwork.of(learner.layers, *learner.output, self._link, network.rates)
+            return replace(new, ranges=network.ranges, layer_colours=network.layer_colours)
+
+        lesson.run(learner, Schedule(steps, sizes, (map_rate, map_rate)), learned)
+        return learned()

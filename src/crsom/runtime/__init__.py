@@ -1,0 +1,1 @@
+"""What any numerical program needs: compilation, threads, progress, files and saved records."""

@@ -1,0 +1,59 @@
+"""Checks on an estimator's settings and sample weights, made when it is fitted."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from crsom.errors import InputError
+
+
+def check_choice(name: str, value: Any, *choices: Any) -> None:
+    """Raise unless `value` is one of `choices`."""
+    if not any(value == choice for choice in choices):
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def check_number(
+    name: str,
+    value: Any,
+    low: float = 0,
+    high: float = math.inf,
+    *,
+    whole: bool = False,
+    auto: bool = False,
+) -> None:
+    """Raise unless `value` is a finite number in [low, high], or "auto" where that is allowed."""
+    if auto and isinstance(value, str) and value == "auto":
+        return
+    number = float(value) if isinstance(value, Integral if whole else Real) else math.nan
+    if math.isfinite(number) and low <= number <= high:
+        return
+    span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+    wanted = f"a whole number {span}" if whole else f"a number {span}"
+    if auto:
+        wanted += ' or "auto"'
+    raise InputError(f"{name} must be {wanted}, not {value!r}.")
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    """(n,): the rows' weights; all 1 if none are given."""
+    if sample_weight is None:
+        return np.ones(n_rows, np.float32)
+    weights = np.asarray(sample_weight, np.float64)
+    if weights.shape != (n_rows,):
+        raise InputError(f"sample_weight has shape {weights.shape}; expected ({n_rows},).")
+    if not np.isfinite(weights).all() or (weights < 0).any():
+        raise InputError("Sample weights must be finite, and not negative.")
+    return weights
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    """A generator of our own for a `random_state` setting; NumPy's global one is never used."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"random_state cannot be {random_state!r}: {error}.") from None

@@ -1,0 +1,1 @@
+"""One model and some rows: every finding of a report, as numbers and as sentences."""

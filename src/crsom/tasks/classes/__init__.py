@@ -1,0 +1,1 @@
+"""Classification: its labels, its log loss, and the loss of a mixture of units."""

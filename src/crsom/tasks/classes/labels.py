@@ -1,0 +1,299 @@
+"""A target of class labels."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+from sklearn.utils import column_or_1d
+
+from crsom.data.interchange import as_array
+from crsom.errors import InputError, listing, within_limit
+from crsom.runtime.records import record
+from crsom.schema import Column
+from crsom.schema.kinds.category import Category
+from crsom.schema.kinds.number import Number
+from crsom.tasks.target import Target, check_length, names_of
+from crsom.wording import percent
+
+#: The truth of a row that has no label.
+UNLABELLED = -1
+#: Up to this many whole numbers, or this many counted from 0 or 1, may be classes.
+FEW_CLASSES, MOST_CODES = 20, 100
+#: The threshold at which the likeliest class is predicted, of any number of classes.
+EVEN_ODDS = 0.5
+_CLASSES_NAMED = 6
+
+
+@record("labels unlabelled rarer positive threshold")
+class Classes(Target):
+    """The truth is each row's place among `labels`, or `UNLABELLED`."""
+
+    kind = "classification"
+    labels: np.ndarray
+    #: A label that means "no label". None, NaN and blank text always do.
+    unlabelled: Any = None
+    #: Of two classes, the place of the rarer in training, and of the one whose risk is in question.
+    rarer: int = 1
+    positive: int = 1
+    #: The probability from which the positive class is predicted.
+    threshold: float = EVEN_ODDS
+
+    def __post_init__(self) -> None:
+        if not ({self.rarer, self.positive} <= {0, 1} and 0 <= self.threshold <= 1):
+            raise ValueError("its positive class or its threshold is out of range")
+
+    @classmethod
+    def learn(cls, y: Any, classes: Any = None, unlabelled: Any = None) -> Self:
+        """The classes are sorted, unless they are ordered categories."""
+        names, given = names_of(y), _series(y if classes is None else classes)
+        found = _labels(given, unlabelled)[1]
+        ordered = getattr(given.dtype, "ordered", False)
+        labels = _typed(found.sort_values()) if ordered else np.unique(_typed(found))
+        within_limit("classes", len(labels), "The target", "Is it a quantity, or an identifier?")
+        target = cls(names, labels, unlabelled)
+        if len(labels) != 2:
+            return target
+        own = given if classes is None else _series(y)
+        counts = np.bincount(target.encode(own, len(own)) + 1, minlength=3)
+        rarer = int(counts[2] <= counts[1])
+        return replace(target, rarer=rarer, positive=rarer)
+
+    def deciding(self, positive: Any, threshold: Any) -> Self:
+        """With this positive class, or by default the rarer one, and this threshold."""
+        if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
+            raise InputError(f"threshold must be a number from 0 to 1, not {threshold!r}.")
+        if self.n_outputs != 2 and (positive is not None or threshold != EVEN_ODDS):
+            raise InputError(
+                "A positive class and a threshold are for two classes, and the target has "
+                f"{self.n_outputs}."
+            )
+        place = self.rarer if positive is None else self.place(positive)
+        return replace(self, positive=place, threshold=float(threshold))
+
+    @classmethod
+    def to_train(cls, y: Any, classes: Any, unlabelled: Any, earlier: Target | None) -> "Classes":
+        """The classes of a classifier. One that goes on training keeps its `earlier` ones."""
+        if isinstance(earlier, Classes):
+            if classes is not None and set(classes) != set(earlier.labels):
+                raise InputError(
+                    "classes is not the same as on the first call to partial_fit: it must stay "
+                    f"{listing(earlier.labels.tolist())}."
+                )
+            return replace(earlier, unlabelled=unlabelled)
+        target = cls.learn(y, classes, unlabelled)
+        if len(labels := target.labels.tolist()) < 2:
+            found = f"only one class, {labels[0]!r}" if labels else "no labels"
+            raise InputError(f"The target has {found}. A classifier needs at least two classes.")
+        return target
+
+    @classmethod
+    def of_column(cls, column: pd.Series) -> pd.Series:
+        y = as_labels(column)
+        count, name = len(y.cat.categories), f"The target {column.name!r}"
+        if count < 2:
+            only = f"only one class, {str(y.cat.categories[0])!r}"
+            raise InputError(f"{name} has {only}. A classifier needs at least two.")
+        if count > max(FEW_CLASSES, y.count() / 2):
+            raise InputError(
+                f"{name} has {count:,} classes in {y.count():,} rows, which is too few rows a "
+                "class to learn from. Is it an identifier?"
+            )
+        within_limit("classes", count, name, "Is it an identifier?")
+        return y
+
+    def describe(self, y: pd.Series, guessed: bool) -> str:
+        counts = y.value_counts(sort=False)
+        sizes = ", ".join(f"{label} ({n:,})" for label, n in counts.items())
+        if len(counts) > _CLASSES_NAMED:
+            ends = sorted({counts.min(), counts.max()})
+            sizes = f"{len(counts)} classes of {' to '.join(f'{n:,}' for n in ends)} rows"
+        if guessed and len(counts) > 2:
+            return f"classification, into {sizes}. If it is a quantity, give --task regression."
+        return f"classification, into {sizes}"
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.labels)
+
+    @property
+    def has_threshold(self) -> bool:
+        """Whether any but the likeliest class may be predicted."""
+        return self.threshold != EVEN_ODDS
+
+    @property
+    def class_names(self) -> list[str]:
+        return [str(label) for label in self.labels]
+
+    def column(self, name: str) -> Column:
+        numeric = self.labels.dtype.kind in "biuf"
+        return Number(name) if numeric else Category(name, tuple(self.class_names))
+
+    def extended(self, y: Any) -> Self:
+        """With any labels that the model never saw after its own."""
+        seen = _labels(_series(y), self.unlabelled)[1]
+        new = seen[self._places(seen) < 0].tolist()
+        if not new:
+            return self
+        new.sort(key=lambda label: (isinstance(label, str), label))
+        within_limit("classes", self.n_outputs + len(new), "The target", "Is it an identifier?")
+        return replace(self, labels=np.array([*self.labels.tolist(), *new], object))
+
+    def _places(self, labels: pd.Index) -> np.ndarray:
+        known = {label: place for place, label in enumerate(pd.Index(self.labels))}
+        return np.array([known.get(label, UNLABELLED) for label in labels], np.int32)
+
+    def encode(self, y: Any, n_rows: int) -> np.ndarray:
+        places, seen = _labels(_series(y), self.unlabelled)
+        check_length(len(places), n_rows)
+        codes = self._places(seen)
+        if len(new := seen[codes < 0]):
+            raise InputError(
+                f"The labels {listing(new.tolist())} are not among the classes "
+                f"{listing(self.labels.tolist())}."
+            )
+        return np.append(codes, np.int32(UNLABELLED))[places]
+
+    def blank(self, n_rows: int) -> np.ndarray:
+        return np.full(n_rows, UNLABELLED, np.int32)
+
+    def decode(self, truth: np.ndarray) -> np.ndarray:
+        return pd.Series(self.labels.tolist()).reindex(truth).to_numpy()
+
+    def known(self, truth: np.ndarray) -> np.ndarray:
+        return truth != UNLABELLED
+
+    def strata(self, truth: np.ndarray) -> np.ndarray:
+        return truth
+
+    def encoded(self, truth: np.ndarray) -> np.ndarray:
+        return np.eye(self.n_outputs, dtype=np.float32)[truth]
+
+    def guesses(self, outputs: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(outputs[:, 0]), UNLABELLED, self.chosen(outputs))
+
+    def chosen(self, outputs: Any) -> Any:
+        """(n,): the place of each row's predicted class."""
+        if not self.has_threshold:
+            return outputs.argmax(axis=1)
+        flagged = outputs[:, self.positive] >= self.threshold
+        return np.where(flagged, self.positive, 1 - self.positive)
+
+    def confidence(self, outputs: np.ndarray) -> np.ndarray:
+        """(n,): the probability of each row's predicted class."""
+        return outputs[np.arange(len(outputs)), self.chosen(outputs)]
+
+    def margin(self, outputs: np.ndarray) -> np.ndarray:
+        """(n,): 0 where a prediction could go either way, and 1 where it is certain."""
+        if not self.has_threshold:
+            least = np.full(len(outputs), 1 / outputs.shape[1])
+        else:
+            flagged = self.chosen(outputs) == self.positive
+            least = np.where(flagged, self.threshold, 1 - self.threshold)
+        return np.clip((self.confidence(outputs) - least) / np.maximum(1 - least, 1e-9), 0, 1)
+
+    def place(self, output: Any) -> int:
+        if (place := self._places(pd.Index([output]))[0]) < 0:
+            raise InputError(
+                f"{output!r} is not among the classes {listing(self.labels.tolist())}."
+            )
+        return int(place)
+
+    def leading(self, outputs: np.ndarray) -> np.ndarray:
+        return self.guesses(outputs)
+
+    def outcome(self, outputs: np.ndarray) -> np.ndarray:
+        return np.ones(len(outputs), np.intp) if self.n_outputs == 2 else self.leading(outputs)
+
+    def evened(self, outputs: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return weights * (outputs @ (1 / (weights @ outputs + 1e-3 * weights.sum()))), outputs
+
+    def orientation(self, outputs: np.ndarray) -> np.ndarray:
+        return np.where((self.n_outputs == 2) & (self.leading(outputs) == 0), -1, 1)
+
+    def spell_change(self, change: float) -> str:
+        return f"{change:+z.{2 if abs(change) >= 0.02 else 3 if abs(change) >= 0.002 else 4}f}"
+
+    def outcomes(self, truth: np.ndarray, group: np.ndarray, count: int) -> dict[str, np.ndarray]:
+        """The positive class's share or, among more than two, the commonest class and its share."""
+        cells = np.bincount(group * self.n_outputs + truth, minlength=count * self.n_outputs)
+        counts = cells.reshape(count, -1)
+        shares = counts / np.where(counts.any(axis=1), counts.sum(axis=1), np.nan)[:, None]
+        if self.n_outputs == 2:
+            return {"outcome": shares[:, self.positive]}
+        commonest = np.where(counts.any(axis=1), counts.argmax(axis=1), UNLABELLED)
+        return {"outcome": self.decode(commonest), "share": shares.max(axis=1)}
+
+    def spell_outcome(self, outcome: pd.Series) -> str:
+        share, label = outcome.get("share"), outcome["outcome"]
+        if self.n_outputs == 2:
+            share, label = label, self.labels[self.positive]
+        if not (isinstance(label, str) and label[:1].isalpha()):  # "17% 1" would be a riddle
+            label = f"{self.names[0]} = {label}" if self.names else f"class {label}"
+        return f"{percent(share)} {label}"
+
+    def predictions(self, outputs: np.ndarray) -> np.ndarray:
+        return self.labels[self.chosen(outputs)]
+
+    def columns(self, stem: str, truth: np.ndarray) -> dict[str, np.ndarray]:
+        return {stem: self.decode(truth)}
+
+    def predicted(self, outputs: np.ndarray) -> dict[str, np.ndarray]:
+        return super().predicted(outputs) | {"confidence": self.confidence(outputs)}
+
+    def bands(self, truth: np.ndarray) -> tuple[list[str], Callable[[np.ndarray], np.ndarray]]:
+        return self.class_names, lambda codes: codes
+
+    def main_score(self, truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> float:
+        return float(np.average(self.guesses(outputs) == truth, weights=weights.astype(float)))
+
+    def suggestions(self, unseen: np.ndarray) -> np.ndarray:
+        """The likeliest class, whatever the threshold."""
+        return replace(self, threshold=EVEN_ODDS).guesses(unseen)
+
+
+def are_whole(numbers: pd.Series) -> bool:
+    return bool((numbers.dropna() % 1 == 0).all() and numbers.abs().max() < 2**53)
+
+
+def as_labels(column: pd.Series) -> pd.Series:
+    """A column as categories. A gap among whole numbers must not turn class 1 into class 1.0."""
+    labels = column.astype("category").cat.remove_unused_categories()
+    if (names := labels.cat.categories).dtype.kind != "f":
+        return labels
+    return labels.cat.rename_categories(names.astype(int if are_whole(names.to_series()) else str))
+
+
+def _series(y: Any) -> pd.Series:
+    if isinstance(y, pd.DataFrame) and y.shape[1] == 1 and y.dtypes.iloc[0] == "category":
+        return y.iloc[:, 0]
+    if isinstance(y, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
+        return pd.Series(y, copy=False)
+    return pd.Series(column_or_1d(as_array(y), warn=True), copy=False)
+
+
+def _labels(y: pd.Series, unlabelled: Any) -> tuple[np.ndarray, pd.Index]:
+    """Each row's place among the distinct labels of `y`, or -1 if it has none."""
+    places, seen = pd.factorize(y)
+    real = np.array([bool(str(label).strip()) and label != unlabelled for label in seen], bool)
+    return np.append(np.where(real, np.cumsum(real) - 1, -1), -1)[places], seen[real]
+
+
+def _typed(labels: pd.Index) -> np.ndarray:
+    """Distinct labels as an array of their natural type."""
+    holds = infer_dtype(labels.tolist())
+    if holds in ("mixed", "mixed-integer"):
+        raise InputError(f"Unknown label type: the labels mix kinds: {listing(labels.tolist())}.")
+    if isinstance(labels.dtype, np.dtype) and labels.dtype.kind in "iu":
+        return labels.to_numpy()
+    typed = np.array(labels.tolist(), dtype=object if holds == "string" else None)
+    if typed.dtype.kind == "f" and not np.isfinite(typed).all():
+        raise InputError("Input y contains infinity.")
+    if typed.dtype.kind in "fc" and (typed != np.round(typed)).any():
+        raise InputError(
+            "Unknown label type: continuous. For a target that is a quantity, use MapRegressor."
+        )
+    return typed

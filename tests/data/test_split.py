@@ -1,0 +1,49 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from crsom.data.rows import Rows
+from crsom.data.splits import folds, hold_out, linked_groups, row_keys
+
+
+def rng(seed=0):
+    return np.random.default_rng(seed)
+
+
+def test_each_class_gives_its_share():
+    strata = np.repeat([0, 1, 2], [100, 50, 10])
+    held = hold_out(np.arange(160), strata, 0.2, rng())
+    assert np.bincount(strata[held]).tolist() == [20, 10, 2]
+    assert np.bincount(folds(np.arange(160), strata, 5, rng())).tolist() == [32] * 5
+
+
+def test_keys_are_equal_for_equal_rows_alone():
+    X = pd.DataFrame({"a": [1, 1, 2, 1, 0.0, -0.0], "b": [2, 2, 1, 2, 5, 5], "c": list("xxxyzz")})
+    assert pd.factorize(row_keys(Rows.of(X)))[0].tolist() == [0, 0, 1, 2, 3, 3]
+    schema = (rows := Rows.of(X).parsed()).schema.only(X.columns[:2])
+    assert pd.factorize(row_keys(replace(rows, schema=schema)))[0].tolist() == [0, 0, 1, 0, 2, 2]
+
+
+def test_a_tally_of_few_cases_is_split_by_row_but_repeated_measurements_are_not():
+    shops = pd.DataFrame({"shop": (np.arange(400) % 100).astype(str)})
+    assert len(set(row_keys(Rows.of(shops)))) == 400
+    assert len(set(row_keys(Rows.of(rng().random((100, 3)).repeat(4, axis=0))))) == 100
+
+
+def test_groups_that_share_a_row_stay_together():
+    keys, groups = np.arange(100), np.arange(100) // 10
+    keys[10] = keys[0]
+    assert len(set(linked_groups(keys, groups)[:20])) == 1
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(st.integers(0, 1000), st.integers(2, 60), st.integers(1, 12))
+def test_no_bundle_is_cut_and_every_class_keeps_a_training_row(seed, n_bundles, n_classes):
+    bundle = linked_groups(np.arange(80), rng(seed).integers(n_bundles, size=80))
+    strata = rng(seed + 1).geometric(0.4, 80) % n_classes
+    held = hold_out(bundle, strata, 0.3, rng(seed))
+    assert not set(bundle[held]) & set(bundle[~held])
+    assert set(strata[~held]) == set(strata)

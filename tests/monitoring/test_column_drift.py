@@ -1,0 +1,151 @@
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import fisher_exact
+
+import crsom
+from crsom.metrics import column_drift
+from crsom.monitoring.proportions import chance_of_as_many
+
+RELEASED = Path(__file__).parents[1] / "released" / "1"
+
+
+def orders(count, seed):
+    """The weight matters most, then the depot, and the rest not at all."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "code": [f"order {seed} {at}" for at in range(count)],
+            "noise": rng.normal(size=count),
+            "tip": np.where(rng.random(count) < 0.1, np.nan, rng.lognormal(size=count)),
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(300, size=count), "D"),
+            "depot": rng.choice(["north", "south", "east"], count),
+            "weight": rng.normal(50, 10, count),
+        }
+    )
+    return X, X["weight"] + 10 * (X["depot"] == "north") + rng.normal(size=count)
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("drift") / "orders.crsom"
+    with pytest.warns(crsom.DataWarning, match="code"):
+        crsom.MapRegressor(quick=True, random_state=0).fit(*orders(600, 0)).save(path)
+    return crsom.load(path)
+
+
+@pytest.mark.filterwarnings("ignore::crsom.DataWarning")
+@pytest.mark.parametrize(
+    ("column", "spoil", "reason", "broken"),
+    [
+        ("weight", lambda x: np.nan, "is empty in 100% of the rows, against 0%", True),
+        ("weight", lambda x: x.mask(x.index < 20), "is empty in 10% of the rows", False),
+        ("weight", lambda x: x * 1_000, "is far above its training range", True),
+        ("weight", lambda x: x / 1_000, "is far below its training range", True),
+        ("weight", lambda x: x.mask(x.index < 30, x * 1_000), "is far above", True),
+        ("weight", lambda x: 50.0, "hardly varies any more", True),
+        ("weight", lambda x: x + 7, "has shifted: it is above", False),
+        ("tip", lambda x: x.fillna(1.0), "is empty in 0% of the rows", False),
+        ("depot", lambda x: None, "is empty in 100%", True),
+        ("depot", lambda x: x + " depot", "has values that the model does not know", True),
+        ("depot", lambda x: x.replace("east", "north"), "has shifted: it has", False),
+        ("day", lambda x: pd.NaT, "is empty in 100%", True),
+        ("day", lambda x: pd.Timestamp("1970-01-01"), "is far before its training range", True),
+    ],
+)
+def test_the_changed_column_alone_is_named_with_its_change(model, column, spoil, reason, broken):
+    X = orders(200, 1)[0]
+    found = column_drift(model, X.assign(**{column: spoil(X[column])}))
+    assert found.index[found["drifted"]].tolist() == [column]
+    assert found["reason"].iloc[0].startswith(reason)
+    assert found["broken"].iloc[0] == broken
+
+
+def test_columns_that_the_model_leans_on_come_first(model):
+    found = column_drift(model, orders(200, 1)[0].assign(noise=np.nan, weight=np.nan))
+    assert found.index[:3].tolist() == ["weight", "noise", "depot"]
+    assert found.index[~found["checked"]].tolist() == ["code"]
+
+
+def test_a_report_is_all_clear_only_if_no_column_has_changed(model):
+    X = orders(200, 1)[0]
+    clear, changed = (crsom.explore(model, rows) for rows in (X, X.assign(noise=np.nan)))
+    assert clear.changed_columns.empty
+    assert clear.verdict.startswith("These rows look like")
+    assert clear.verdict.endswith("No change was found in the 5 columns checked.")
+    assert changed.changed_columns.index.tolist() == ["noise"]
+    assert changed.verdict.startswith("Column 'noise' has changed")
+
+
+@pytest.mark.parametrize("start", ["2024-11-01", "2027-03-01"])
+def test_dates_that_carry_on_are_neither_drift_nor_novel(model, start):
+    X = orders(200, 1)[0].assign(day=pd.date_range(start, periods=200, freq="4h"))
+    assert not column_drift(model, X)["drifted"].any()
+    assert np.mean(model.novelty(X) > 1) < 0.15
+    assert (model.novelty(X.assign(day=pd.Timestamp("2124-01-01"))) > 1).all()
+
+
+@pytest.mark.parametrize("width", [3, 400])
+def test_untouched_batches_of_any_size_seldom_raise_an_alarm(width):
+    rng, alarms = np.random.default_rng(0), []
+    for _ in range(15):
+        X = rng.standard_t(3, (1_200, width))
+        X[rng.random(X.shape) < 0.01] = np.nan
+        som = crsom.SOM((2, 2), epochs=1, random_state=0).fit(X[:100])
+        alarms += [column_drift(som, X[-size:])["drifted"].any() for size in (1, 10, 100, 1_100)]
+    assert np.mean(alarms) < 0.05
+
+
+@pytest.mark.parametrize("count", [1, 2_000])
+def test_predict_warns_only_of_a_broken_column_that_matters(model, count):
+    X = orders(count, 1)[0]
+    with pytest.warns(crsom.DataWarning, match="'weight' is far above") as told:
+        model.predict(X.assign(weight=1_000 * X["weight"]))
+    assert told[0].filename == __file__
+    with warnings.catch_warnings(action="error"):
+        model.predict(X.assign(noise=np.nan, weight=X["weight"] + 5))
+
+
+def test_a_stream_moves_what_counts_as_usual():
+    rng = np.random.default_rng(0)
+
+    def rows(level, colours):
+        return pd.DataFrame({"x": rng.normal(level, 1, 400), "colour": rng.choice(colours, 400)})
+
+    old, new = (0, ["red", "blue", "grey"]), (30, ["red", "blue", "pink", "grey"])
+    som = crsom.SOM(random_state=0).partial_fit(rows(*old))
+    assert column_drift(som, rows(*new))["drifted"].all()
+    for _ in range(3):
+        som.partial_fit(rows(*new))
+    assert not column_drift(som, rows(*new))["drifted"].any()
+
+
+@pytest.mark.filterwarnings("ignore::crsom.DataWarning")
+def test_single_rows_of_a_stream_add_to_the_profile():
+    X = orders(210, 0)[0].assign(constant=1)
+    som = crsom.SOM(random_state=0).partial_fit(X[:200])
+    for at in range(200, 210):
+        som.partial_fit(X[at : at + 1])
+    found = column_drift(som, X.assign(weight=X["weight"] + 10))
+    assert found.index[found["drifted"]].tolist() == ["weight"]
+
+
+@pytest.mark.parametrize("name", ["MapClassifier", "MapRegressor", "SOM"])
+def test_a_model_of_version_1_names_a_broken_column_and_asks_to_be_fitted_again(name):
+    old, X = crsom.load(RELEASED / f"{name}.crsom"), pd.read_csv(RELEASED / "rows.csv").iloc[:, :-2]
+    column = X.select_dtypes("float").columns[0]
+    for rows, named in (X, []), (X.assign(**{column: 1e9}), [column]):
+        with pytest.warns(crsom.DataWarning, match="Fit it again"):
+            assert column_drift(old, rows).query("drifted").index.tolist() == named
+    assert "look like" not in crsom.explore(old, X).verdict
+
+
+@pytest.mark.parametrize("counts", [(3, 10, 1, 50), (40, 100, 20, 100), (1, 1, 0, 500)])
+def test_the_chance_of_a_rise_is_fishers(counts):
+    count, rows, before, trained = counts
+    exact = fisher_exact([[count, rows - count], [before, trained - before]], "greater").pvalue
+    given = (np.array([float(part)]) for part in (count, rows, before + 1, trained - before))
+    assert chance_of_as_many(*given)[0] == pytest.approx(exact)
