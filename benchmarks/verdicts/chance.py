@@ -9,7 +9,7 @@ import pandas as pd
 import crsom
 from benchmarks.markdown import print_table
 from benchmarks.results import Record
-from crsom.data.splits import folds
+from crsom.data.folds import assign_folds
 from crsom.evaluate.chance import beats_chance, normal_scores
 from crsom.evaluate.cross_validation import SMALL_TABLE, Plan
 from crsom.evaluate.uncertainty import Round, Sampling
@@ -97,11 +97,14 @@ def _ridge_passes(design: Design, random: np.random.Generator) -> bool:
         return mean + (X[held] - centre) @ np.linalg.solve(gram, taught.T @ wanted[~held])
 
     if design.rows >= SMALL_TABLE:
-        held = folds(group, strata, 5, random) == 0
+        held = assign_folds(group, strata, [0.2], random) == 0
         return beats_chance(wanted[held], predict(held), Sampling(np.arange(held.sum())))
     plan, rounds = Plan.of(design.rows, scores=True), []
     for _ in range(plan.rounds):
-        fold, outputs = folds(group, strata, plan.folds, random), np.empty(wanted.shape)
+        fold, outputs = (
+            assign_folds(group, strata, [1 / plan.folds] * plan.folds, random),
+            np.empty(wanted.shape),
+        )
         for number in range(plan.folds):
             outputs[fold == number] = predict(fold == number)
         rounds.append(Round(fold, outputs))

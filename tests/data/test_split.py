@@ -5,8 +5,9 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crsom.data.folds import assign_folds
+from crsom.data.groups import linked_groups, row_keys
 from crsom.data.rows import Rows
-from crsom.data.splits import folds, hold_out, linked_groups, row_keys
 
 
 def rng(seed=0):
@@ -15,9 +16,9 @@ def rng(seed=0):
 
 def test_each_class_gives_its_share():
     strata = np.repeat([0, 1, 2], [100, 50, 10])
-    held = hold_out(np.arange(160), strata, 0.2, rng())
+    held = assign_folds(np.arange(160), strata, [0.2], rng()) == 0
     assert np.bincount(strata[held]).tolist() == [20, 10, 2]
-    assert np.bincount(folds(np.arange(160), strata, 5, rng())).tolist() == [32] * 5
+    assert np.bincount(assign_folds(np.arange(160), strata, [0.2] * 5, rng())).tolist() == [32] * 5
 
 
 def test_keys_are_equal_for_equal_rows_alone():
@@ -44,6 +45,6 @@ def test_groups_that_share_a_row_stay_together():
 def test_no_bundle_is_cut_and_every_class_keeps_a_training_row(seed, n_bundles, n_classes):
     bundle = linked_groups(np.arange(80), rng(seed).integers(n_bundles, size=80))
     strata = rng(seed + 1).geometric(0.4, 80) % n_classes
-    held = hold_out(bundle, strata, 0.3, rng(seed))
+    held = assign_folds(bundle, strata, [0.3], rng(seed)) == 0
     assert not set(bundle[held]) & set(bundle[~held])
     assert set(strata[~held]) == set(strata)

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from crsom.data.folds import assign_folds
 from crsom.data.rows import Index, Rows, sample_positions, sample_size
 from crsom.data.scaling import Scaling
 from crsom.data.slots import Slots
@@ -22,6 +23,9 @@ from crsom.schema.table import INSPECTED_ROWS
 
 # Whole numbers are tried as codes only among this many columns. More are pixels or counts.
 _MOST_TRIED = 300
+
+# A training row's target-derived numbers are learned from the other folds of this many.
+_CROSS_FITTING_FOLDS = 8
 
 
 @dataclass(frozen=True)
@@ -225,6 +229,15 @@ class Encoding:
 def inspected_rows(count: int) -> np.ndarray:
     """The places of the training rows that columns learn from."""
     return sample_positions(count, INSPECTED_ROWS)
+
+
+def supervision_of(
+    targets: np.ndarray, groups: np.ndarray, rng: np.random.Generator
+) -> Supervision:
+    """What derived numbers learn from, given the inspected rows' targets with NaN for a gap."""
+    fold = assign_folds(groups, None, [1 / _CROSS_FITTING_FOLDS] * _CROSS_FITTING_FOLDS, rng)
+    known = ~np.isnan(targets).all(axis=1)
+    return Supervision(np.nan_to_num(targets - np.nanmean(targets, axis=0)), known, fold)
 
 
 def _learned(rows: Rows, index: np.ndarray) -> Schema:

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 from sklearn.base import clone, is_classifier
 
+from crsom.data.groups import read_groups
 from crsom.data.rows import is_distributed
-from crsom.data.splits import read_groups
 from crsom.errors import InputError
 from crsom.estimators.supervised import MapPredictor
 from crsom.fitting import mixture_descent as mixture

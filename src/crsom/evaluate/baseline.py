@@ -1,25 +1,36 @@
-"""The linear model that a map's score is set beside. It gets every column that the map could."""
+"""The linear model that a map's score is set beside. It gets every column that the map could.
+
+It is the best, on validation folds, of a few of scikit-learn's linear models.
+"""
 
 from collections.abc import Callable
+from contextlib import suppress
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression, RidgeCV
 
-from crsom.data.encoding import Encoding, inspected_rows
+from crsom.data.encoding import Encoding, inspected_rows, supervision_of
+from crsom.data.folds import assign_folds
 from crsom.data.rows import Rows, sample_positions
 from crsom.data.scaling import Scaling
-from crsom.data.splits import folds
-from crsom.evaluate.linear_models import Problem
-from crsom.schema.derived.base import Supervision
 from crsom.tasks import Classes, Target
 
-_MOST_CELLS = 1 << 24
-_MOST_ROWS = 50_000
+_MOST_ROWS, _MOST_CELLS = 50_000, 1 << 24
 # A penalty is a prior, which does not change with the number of rows. So it is tuned on at most
 # this many rows and cells, in three folds of which a larger table needs just one.
-_TUNING_ROWS, _TUNING_CELLS = 6_000, 1 << 21
-_FOLDS, _ROWS_FOR_ONE_FOLD = 3, 1_000
-# Numbers that are derived from the target are learned from the other folds, and few of its outputs.
-_CROSS_FOLDS, _TEACHING_OUTPUTS = 8, 24
+_TUNING_ROWS, _TUNING_CELLS, _ROWS_FOR_ONE_FOLD = 6_000, 1 << 21, 1_000
+# Target-derived numbers learn from this many of the outputs.
+_ENCODED_OUTPUTS = 24
+# These suit features of unit variance. A faint signal needs the strongest, and spectra the weakest.
+_RIDGE_PENALTIES = np.logspace(-5, 5, 13)
+_LOGISTIC_PENALTIES = 3_000.0, 300.0, 30.0, 3.0, 0.3, 0.03
+# A few columns may hold all of the signal, so the best 3, 12 and 48 are also tried alone.
+_SCREENED = 3, 12, 48
 
 
 def baseline_rows(encoding: Encoding) -> int:
@@ -28,65 +39,134 @@ def baseline_rows(encoding: Encoding) -> int:
 
 
 def fit_linear(
-    rows: Rows, target: Target, truth: np.ndarray, together: np.ndarray, seed: int
+    rows: Rows, target: Target, truth: np.ndarray, groups: np.ndarray, seed: int
 ) -> Callable[[Rows], np.ndarray]:
-    """Fit to parsed `rows` and their known `truth`. Returns a function from rows to outputs.
-
-    Rows that share a number in `together` stay in one fold when the penalty is tuned.
-    """
-    rng, classifies = np.random.default_rng(seed), isinstance(target, Classes)
-    together, encoded = np.unique(together, return_inverse=True)[1], target.encoded(truth)
-    # In units of the largest value, since the square of 1e300 is not a float.
-    size = 1.0 if classifies else np.abs(encoded).max(axis=0, initial=1e-300)
-    lesson = _supervision(encoded / size, together, rng)
-    encoding, crossed = Encoding.learn_with(rows, lesson, "auto")
+    """Fit to parsed `rows` and their known `truth`, and return a function from rows to outputs."""
+    rng, classifies, y = (
+        np.random.default_rng(seed),
+        isinstance(target, Classes),
+        target.encoded(truth),
+    )
+    # Values are in units of the largest, since the square of 1e300 is not a float.
+    scale = 1.0 if classifies else np.abs(y).max(axis=0, initial=1e-300)
+    y, index = y / scale, inspected_rows(len(y))
+    varied = y[index][:, np.argsort(-y[index].std(axis=0))[:_ENCODED_OUTPUTS]]
+    supervision = supervision_of(varied / (varied.std() or 1), groups[index], rng)
+    encoding, crossed = Encoding.learn_with(rows, supervision, "auto")
     chosen = sample_positions(len(rows), baseline_rows(encoding))
     features = np.empty((len(chosen), encoding.width), np.float32)
     for span in rows.subset(chosen).spans(encoding.width):
         features[span] = encoding.encode(rows, chosen[span], crossed)
-    reach = 2 * np.abs(_straight(encoding, features)).max(axis=0)
+    reach = 2 * np.abs(_unsquashed(encoding, features)).max(axis=0)
 
-    def versions(features: np.ndarray) -> list[np.ndarray]:
-        """Bent numbers shrug off wild cells and long tails; straight ones keep a linear law."""
-        straight = np.clip(_straight(encoding, features), -reach, reach)
-        return [features / encoding.scaling.gain, straight]
+    def version(features: np.ndarray, squashed: bool) -> np.ndarray:
+        """Squashed numbers resist outliers and long tails, and plain ones keep a linear law."""
+        if squashed:
+            return features / encoding.scaling.gain
+        return np.clip(_unsquashed(encoding, features), -reach, reach)
 
-    problem = Problem(versions(features), (encoded[chosen] / size).astype(np.float64), classifies)
-    strata = target.strata(truth[chosen])
-    outputs = problem.fit(_tuning_folds(together[chosen], strata, encoding.width, rng))
+    versions = {squashed: version(features, squashed) for squashed in (True, False)}
+    splits = _tuning_splits(groups[chosen], target.strata(truth[chosen]), encoding.width, rng)
+    best = _best_candidate(versions, y[chosen], splits, classifies)
+    outputs = best.fit(versions[best.squashed], y[chosen])
 
     def predict(new: Rows) -> np.ndarray:
         blocks = (encoding.encode(new, span) for span in new.spans(encoding.width))
-        return size * np.concatenate([outputs(*versions(block)) for block in blocks])
+        return scale * np.concatenate([outputs(version(block, best.squashed)) for block in blocks])
 
     return predict
 
 
-def _supervision(
-    encoded: np.ndarray, together: np.ndarray, rng: np.random.Generator
-) -> Supervision:
-    index = inspected_rows(len(encoded))
-    targets = encoded[index] - encoded[index].mean(axis=0)
-    targets = targets[:, np.argsort(-targets.std(axis=0))[:_TEACHING_OUTPUTS]]
-    fold = rng.permutation(together.max() + 1)[together[index]] % _CROSS_FOLDS
-    return Supervision(targets / (targets.std() or 1), np.ones(len(index), bool), fold)
+class _Candidate(NamedTuple):
+    estimator: Any
+    squashed: bool
+    #: How many features it keeps, of those that correlate most with the target.
+    n_features: int
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """`y` has a column for each value, or an indicator for each class."""
+        standard = ((y - y.mean(axis=0)) / (y.std(axis=0) + 1e-12)).astype(X.dtype)
+        closeness = np.square(X.T @ standard).sum(axis=1) / (X.var(axis=0) + 1e-6)
+        kept, model = (
+            np.argsort(-closeness, kind="stable")[: self.n_features],
+            clone(self.estimator),
+        )
+        if hasattr(model, "predict_proba"):
+            if np.count_nonzero(y.any(axis=0)) < 2:
+                return lambda new: np.tile(y[0], (len(new), 1))
+            model.fit(X[:, kept], y.argmax(axis=1))
+            return lambda new: (
+                model.predict_proba(new[:, kept]) @ np.eye(y.shape[1])[model.classes_]
+            )
+        model.fit(X[:, kept].astype(np.float64), y)
+        if not isinstance(model, TransformedTargetRegressor):
+            return lambda new: model.predict(new[:, kept]).reshape(len(new), -1)
+
+        def geometric_means(new: np.ndarray) -> np.ndarray:
+            return np.minimum(model.predict(new[:, kept]), y.max(axis=0))
+
+        smearing = y.mean(axis=0) / geometric_means(X).mean(axis=0)
+        return lambda new: smearing * geometric_means(new)
 
 
-def _straight(encoding: Encoding, features: np.ndarray) -> np.ndarray:
-    """Features with their numbers in standard deviations, as they were before the bend."""
+def _best_candidate(
+    versions: dict[bool, np.ndarray],
+    y: np.ndarray,
+    splits: list[tuple[np.ndarray, np.ndarray]],
+    classifies: bool,
+) -> _Candidate:
+    """Ridge regression, which is quick, chooses the features. Other models then try those."""
+
+    def error(candidate: _Candidate) -> float:
+        """The squared error on the validation rows, which for classes is the Brier score."""
+        X, total = versions[candidate.squashed], 0.0
+        for training, validation in splits:
+            outputs = candidate.fit(X[training], y[training])(X[validation])
+            total += np.square(outputs - y[validation]).sum()
+        return total if np.isfinite(total) else np.inf
+
+    ridge, width = RidgeCV(_RIDGE_PENALTIES), versions[True].shape[1]
+    sizes = [width, *(size for size in _SCREENED if 4 * size <= width)]
+    best = min((_Candidate(ridge, *choice) for choice in product(versions, sizes)), key=error)
+    if not classifies:
+        if y.min() < 0:
+            return best
+        floor = y.min(where=y > 0, initial=1.0) / 2
+        on_logarithms = TransformedTargetRegressor(
+            ridge,
+            func=lambda y: np.log(np.maximum(y, floor)),
+            inverse_func=np.exp,
+            check_inverse=False,
+        )
+        others = (_Candidate(on_logarithms, squashed, best.n_features) for squashed in versions)
+        return min(best, *others, key=error)
+    least = np.inf
+    for penalty in _LOGISTIC_PENALTIES:
+        candidate = best._replace(estimator=LogisticRegression(C=1 / penalty))
+        if (loss := error(candidate)) > least:  # Weaker penalties take ever longer to fit.
+            break
+        least, best = loss, candidate
+    with suppress(ValueError, IndexError):  # A discriminant needs some spread within the classes.
+        discriminant = best._replace(estimator=LinearDiscriminantAnalysis())
+        return discriminant if error(discriminant) < least else best
+    return best
+
+
+def _unsquashed(encoding: Encoding, features: np.ndarray) -> np.ndarray:
+    """Features with their numbers in standard deviations, as they were before being squashed."""
     scaling, count = encoding.scaling, encoding.n_scaled
     standard = Scaling(np.array([[0.0], [1.0], [0.0]]), scaling.limit, scaling.gain)
-    straight = features / scaling.gain
-    straight[:, :count] = standard.undo(features[:, :count])
-    return straight
+    plain = features / scaling.gain
+    plain[:, :count] = standard.undo(features[:, :count])
+    return plain
 
 
-def _tuning_folds(
-    together: np.ndarray, strata: np.ndarray | None, width: int, rng: np.random.Generator
+def _tuning_splits(
+    groups: np.ndarray, strata: np.ndarray | None, width: int, rng: np.random.Generator
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    index = sample_positions(len(together), min(_TUNING_ROWS, max(_TUNING_CELLS // width, 500)))
-    groups = np.unique(together[index], return_inverse=True)[1]
-    fold = folds(groups, None if strata is None else strata[index], _FOLDS, rng)
+    """The training and the validation rows of each fold."""
+    index = sample_positions(len(groups), min(_TUNING_ROWS, max(_TUNING_CELLS // width, 500)))
+    fold = assign_folds(groups[index], None if strata is None else strata[index], [1 / 3] * 3, rng)
     numbers = np.unique(fold[fold >= 0])[: 1 if len(index) >= _ROWS_FOR_ONE_FOLD else None]
-    pairs = [(index[fold != number], index[fold == number]) for number in numbers]
-    return [(training, held) for training, held in pairs if len(training) > 1]
+    splits = [(index[fold != number], index[fold == number]) for number in numbers]
+    return [(training, validation) for training, validation in splits if len(training) > 1]

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
+from sklearn.metrics import average_precision_score, roc_curve
 
 from crsom.evaluate.uncertainty import Estimate, Sampling, wilson
 
@@ -23,14 +24,9 @@ def auc(risk: np.ndarray, positive: np.ndarray) -> Estimate:
 
 def gains(risk: np.ndarray, positive: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each distinct risk from the highest down, and the rows and the positives that reach it."""
-    order = np.argsort(-risk, kind="stable")
-    last = np.flatnonzero(np.append(np.diff(risk[order]) != 0, True))
-    return risk[order][last], last + 1, np.cumsum(positive[order])[last]
-
-
-def average_precision(risk: np.ndarray, positive: np.ndarray) -> float:
-    _, rows, found = gains(risk, positive)
-    return float(min(np.diff(found, prepend=0) @ (found / rows) / found[-1], 1))
+    false_alarms, recall, thresholds = roc_curve(positive, risk, drop_intermediate=False)
+    found = np.rint(recall[1:] * positive.sum())
+    return thresholds[1:], found + np.rint(false_alarms[1:] * (~positive).sum()), found
 
 
 def top_tenth(risk: np.ndarray, positive: np.ndarray) -> float:
@@ -72,7 +68,7 @@ class ClassMeasures:
         table["precision"], table["recall"] = right / table["predicted"], right / table["rows"]
         table["auc"] = pd.Series(self._aucs[0], dtype=float)
         precisions = {
-            code: average_precision(self.outputs[:, code], self.truth == code)
+            code: min(average_precision_score(self.truth == code, self.outputs[:, code]), 1)
             for code in self._aucs[0]
         }
         return table.assign(average_precision=pd.Series(precisions, dtype=float))

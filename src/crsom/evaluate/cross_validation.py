@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from crsom.data.folds import assign_folds
 from crsom.data.rows import sample_positions
-from crsom.data.splits import folds
 from crsom.errors import DataWarning, InputError
 from crsom.evaluate.baseline import fit_linear
 from crsom.evaluate.placing import NEIGHBOURS, neighbours
@@ -114,8 +114,8 @@ class CrossValidation:
         """(n,): -1 for a row that has no target, or that training could not do without."""
         truth = self.training.truth
         known, fold = self.target.known(truth), np.full(len(truth), -1)
-        groups = np.unique(self.training.together[known], return_inverse=True)[1]
-        fold[known] = folds(groups, self.target.strata(truth[known]), self.plan.folds, rng)
+        groups, shares = self.training.together[known], [1 / self.plan.folds] * self.plan.folds
+        fold[known] = assign_folds(groups, self.target.strata(truth[known]), shares, rng)
         return fold
 
     def _judge(self, held: np.ndarray) -> _Fold | None:
@@ -148,6 +148,6 @@ class CrossValidation:
             return None
         outputs, alike = neighbours(copy.model_, rows, new)
         if isinstance(target, Classes):  # these rows may lack some classes
-            places = target.encode(copy.classes_, len(copy.classes_))
+            places = target.encode(labels := copy.model_.target.labels, len(labels))
             outputs = outputs @ target.encoded(places)
         return _Fold(outputs, linear, training[alike])

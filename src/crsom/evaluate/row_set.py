@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from crsom.data.encoding import Encoding
+from crsom.data.groups import linked_groups, row_keys
 from crsom.data.rows import Rows, sample_positions
 from crsom.data.sample import Sample, as_frame
-from crsom.data.splits import linked_groups, row_keys
 from crsom.tasks import Target
 
 # Rows are described from a sample of at most this many, and this many cells.

@@ -6,9 +6,9 @@ from typing import Any, cast
 import numpy as np
 
 from crsom.clusters.districts import Clustering
-from crsom.data.encoding import Encoding, inspected_rows
+from crsom.data.encoding import Encoding, inspected_rows, supervision_of
 from crsom.data.features import Features
-from crsom.data.splits import linked_groups, row_keys
+from crsom.data.groups import linked_groups, row_keys
 from crsom.explain.reason_sample import ReasonSample
 from crsom.explain.structured import StructuredExplainer
 from crsom.fitting.summaries import summarised
@@ -33,8 +33,6 @@ _LAYOUT_ROWS, _LAYOUT_CELLS = 4_000, 1 << 22
 
 # The columns' relevance to the layout is measured on this many of those rows.
 _RELEVANCE_ROWS = 500
-# Numbers that are derived from the target are learned, for each training row, from the other folds.
-_CROSS_FOLDS = 8
 
 
 @dataclass(frozen=True)
@@ -75,13 +73,8 @@ class TrainingPlan:
 
     def _supervision(self, table: TrainingSet) -> Supervision:
         table = table.subset(inspected_rows(len(table.rows)))
-        targets = self.objective.summary(table.truth)
-        known = self.objective.known(table.truth)
-        targets = np.nan_to_num(targets - np.nanmean(targets, axis=0))
-        together = linked_groups(row_keys(table.rows), table.groups)
-        return Supervision(
-            targets, known, self.rng.permutation(together.max() + 1)[together] % _CROSS_FOLDS
-        )
+        groups = linked_groups(row_keys(table.rows), table.groups)
+        return supervision_of(self.objective.summary(table.truth), groups, self.rng)
 
     def train(
         self,

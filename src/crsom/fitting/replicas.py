@@ -19,9 +19,9 @@ import pandas as pd
 from crsom.data import distributed
 from crsom.data.distributed import call, compute, shared, task
 from crsom.data.encoding import Encoding
+from crsom.data.groups import row_keys
 from crsom.data.pairing import paired
 from crsom.data.rows import Rows
-from crsom.data.splits import row_keys
 from crsom.fitting.default_network import TrainingPlan
 from crsom.model.state import Model
 from crsom.predictors.ensemble.recipe import sample_rows

@@ -1,7 +1,7 @@
 """Whether the share of rows with some property has changed since training, for many at once."""
 
 import numpy as np
-from scipy.special import betaln
+from scipy.stats import betabinom
 
 from crsom.wording import percent
 
@@ -23,13 +23,10 @@ def chance_of_as_many(
 
     With one added to `before`, this is Fisher's exact test.
     """
-    counts = count[:, None] + np.arange(_TAIL_TERMS)
-    rest = np.maximum(rows[:, None] - counts, 0)
-    first = betaln(count + before, rest[:, 0] + without) - betaln(before, without)
-    first -= betaln(count + 1, rest[:, 0] + 1) + np.log(rows + 1)
-    ratios = rest * (counts + before[:, None]) / (counts + 1)
-    ratios /= np.maximum(rest - 1, 0) + without[:, None]
-    return np.exp(first) * (1 + ratios.cumprod(axis=1).sum(axis=1))
+    counts = np.rint(count)[:, None] + np.arange(_TAIL_TERMS)
+    return betabinom.pmf(counts, np.rint(rows)[:, None], before[:, None], without[:, None]).sum(
+        axis=1
+    )
 
 
 class Proportions:

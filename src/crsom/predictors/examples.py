@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from crsom.data.features import Features
+from crsom.data.folds import assign_folds
+from crsom.data.groups import linked_groups, row_keys
 from crsom.data.rows import Rows, block_size, sample_positions
-from crsom.data.splits import folds, hold_out, linked_groups, row_keys
 from crsom.tasks.objective import Objective
 
 _LONGEST_PASS = 1 << 20
@@ -60,16 +61,14 @@ class Folds:
         keys, count = row_keys(table.rows), int(known.sum())
         needed = next((n for rows, n in _FOLDS_NEEDED.items() if count < rows), 0)
         share = min(_HELD_OUT_SHARE, _HELD_OUT_ROWS / max(count, 1))
+        shares, copies = [share], 1
         if needed == _FOLDS or (needed and not quick):
-            fold = folds(linked_groups(keys, table.groups), strata, _FOLDS, rng)
-            fold, copies = np.where(fold < needed, fold, -1), needed + 1
-        elif table.groups is not None or share > _CANDIDATE_SHARE / 2:
-            fold, copies = hold_out(linked_groups(keys, table.groups), strata, share, rng) - 1, 1
+            shares, copies = [1 / _FOLDS] * needed, needed + 1
+        if copies > 1 or table.groups is not None or share > _CANDIDATE_SHARE / 2:
+            fold = assign_folds(linked_groups(keys, table.groups), strata, shares, rng)
         else:
-            held = keys < np.uint64(_CANDIDATE_SHARE * 2**64)
-            together = linked_groups(keys[held])
-            held[held] = hold_out(together, strata[held], share / _CANDIDATE_SHARE, rng)
-            fold, copies = held - 1, 1
+            fold, some = np.full(len(keys), -1, np.int8), keys < np.uint64(_CANDIDATE_SHARE * 2**64)
+            fold[some] = assign_folds(keys[some], strata[some], [share / _CANDIDATE_SHARE], rng)
         fold = np.where(known, fold, -1).astype(np.int8)
         judged = np.bincount(fold + 1)[1:]
         if judged.sum() < _FEWEST_JUDGES or judged.max() == count:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crsom.data.groups import read_groups
 from crsom.data.rows import Rows
-from crsom.data.splits import read_groups
 from crsom.errors import DataWarning, InputError
 from crsom.evaluate.evaluation import Evaluation
 from crsom.evaluate.refitting import Preprocessing

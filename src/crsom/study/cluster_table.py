@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from crsom.clusters.naming import Description, aspects_of, describe
+from crsom.data.folds import assign_folds
 from crsom.data.rows import sample_positions
 from crsom.evaluate.evaluation import Evaluation
 from crsom.schema import Column, Notes, Schema
@@ -53,9 +54,8 @@ def cluster_table(
 
 
 def _half_of_each(cluster: np.ndarray) -> np.ndarray:
-    """(n,): marks at random, since the rows may alternate, as before and after do."""
-    shuffled = pd.Series(cluster).sample(frac=1, random_state=0)
-    return (shuffled.groupby(shuffled).cumcount() % 2 == 1).sort_index().to_numpy()
+    """(n,): a random half of each cluster's rows."""
+    return assign_folds(np.arange(len(cluster)), cluster, [0.5], np.random.default_rng(0)) == 0
 
 
 def _aspects(evaluation: Evaluation, index: np.ndarray, ranked: pd.Index) -> list[Aspect]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from crsom.data.folds import assign_folds
+from crsom.data.groups import linked_groups, row_keys
 from crsom.data.rows import Rows, sample_positions
-from crsom.data.splits import hold_out, linked_groups, row_keys
 from crsom.errors import InputError, listing
 from crsom.evaluate.cross_validation import LARGE_TABLE, SMALL_TABLE
 from crsom.schema import Schema
@@ -124,8 +125,7 @@ def split_table(whole: Side, taught: bool, share: float, order: str | None, seed
         how += f", the latest by {order!r}"
     else:
         among = None if strata is None else strata[known]
-        own = pd.factorize(together[known])[0]
-        chosen = hold_out(own, among, share, np.random.default_rng(seed))
+        chosen = assign_folds(together[known], among, [share], np.random.default_rng(seed)) == 0
         held = np.isin(together, together[known][chosen])
     if not (held & known).any() or not (known & ~held).any():
         if order or groups is not None:

@@ -1,4 +1,4 @@
-"""Holding rows out honestly: by class, with groups and duplicate rows kept on one side."""
+"""Which rows must stay on one side of a split: duplicates, and the rows of one group."""
 
 from typing import Any
 
@@ -86,54 +86,3 @@ def linked_groups(keys: np.ndarray, groups: Any = None) -> np.ndarray:
     # Unless common rows chain most groups together, which would leave nothing to hold out.
     chained = np.bincount(joined).max() > max(len(keys) / 2, np.bincount(members).max())
     return members if chained else pd.factorize(joined)[0]
-
-
-def _places(group: np.ndarray, strata: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
-    """Lay each stratum's split groups along [0, 1) in random order, by size; give each row's place.
-
-    A group that spans strata counts for its rarest. One that holds the whole of a stratum has no
-    place (infinity), because training could not do without it.
-    """
-    sizes = np.bincount(group)
-    strata = np.zeros(len(group), np.int32) if strata is None else strata - strata.min()
-    counts = np.bincount(strata)
-    home = np.zeros(len(sizes), np.int32)
-    needed = []
-    for stratum in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
-        own = group[strata == stratum]
-        home[own] = stratum
-        if (own == own[0]).all():
-            needed.append(own[0])
-    places = np.empty(len(sizes), np.float32)
-    for stratum in np.flatnonzero(counts):
-        own = rng.permutation(np.flatnonzero(home == stratum))
-        places[own] = (np.cumsum(sizes[own]) - sizes[own] / 2) / max(sizes[own].sum(), 1)
-    places[needed] = np.inf
-    return places[group]
-
-
-def hold_out(
-    group: np.ndarray, strata: np.ndarray | None, share: float, rng: np.random.Generator
-) -> np.ndarray:
-    """(n,) booleans that mark about `share` of each stratum as held out, in whole split groups.
-
-    `strata` are class codes. Every class keeps some rows for training, so a class that is too
-    small may have none held out.
-    """
-    places = _places(group, strata, rng)
-    held = places < share
-    if not held.any() and np.isfinite(places.min()) and share > 0:  # a few large groups
-        held = group == group[places.argmin()]
-    if strata is None:
-        return held & ~held.all()
-    for stratum in np.setdiff1d(strata[held], strata[~held]):
-        held &= group != group[np.argmax(strata == stratum)]
-    return held
-
-
-def folds(
-    group: np.ndarray, strata: np.ndarray | None, count: int, rng: np.random.Generator
-) -> np.ndarray:
-    """(n,): each row's fold, from 0 to `count` − 1, or -1 for rows that are never held out."""
-    places = _places(group, strata, rng)
-    return np.where(places <= 1, np.minimum(places * count, count - 1), -1).astype(np.int8)
