@@ -1,4 +1,4 @@
-"""What crsom raises and warns, so that callers can tell a user's mistake from a bug.
+"""crsom's exception and warning, which let callers tell a user's mistake from a bug.
 
 This module imports nothing of crsom's, and every layer may use it.
 """
@@ -21,13 +21,13 @@ class DataWarning(UserWarning):
 
 
 def listing(names: Collection[Any], most: int = 8) -> str:
-    """Names for a message, cut short if there are many."""
+    """Quote and join names for a message. Any beyond the first `most` are only counted."""
     shown = ", ".join(map(repr, list(names)[:most]))
     return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def within_limit(what: str, count: int, owner: str, advice: str) -> None:
-    """Raise unless `count` is within the limit on `what`."""
+    """Raise an `InputError` if `count` exceeds `LIMITS[what]`. `owner` is the message's subject."""
     if count > LIMITS[what]:
         raise InputError(f"{owner} has {count:,} {what}; the limit is {LIMITS[what]:,}. {advice}")
 

@@ -39,8 +39,8 @@ def column_drift(model: MapEstimator, X: Any) -> pd.DataFrame:
         its `reason`. A `broken` one is unfit to predict from. One that the model leaves out, such
         as an identifier, is not `checked`.
     """
-    rows = model.read(X)
-    if not (detector := model.model_.completed.detector).profile.is_detailed:
+    rows, detector = model.read(X), model.model_.completed.detector
+    if not detector.profile.is_detailed:
         warnings.warn(REFIT, DataWarning, stacklevel=2)
     return detector.table(rows)
 
@@ -53,8 +53,7 @@ def drift(model: MapEstimator, X: Any) -> float:
     lie farther from their winners. What sampling alone would explain is taken off, so a small
     batch must move further to be noticed. No training rows and no labels are needed.
     """
-    placement = model.locate(X)
-    return map_drift(model.geometry_, model.model_.counts, placement)
+    return map_drift(model.geometry_, model.model_.counts, model.locate(X))
 
 
 def quantization_error(model: MapEstimator, X: Any) -> float:
@@ -68,16 +67,16 @@ def topographic_error(model: MapEstimator, X: Any) -> float:
 
 
 def map_fidelity(model: MapEstimator, X: Any) -> float:
-    """How far the colour under a row is the prediction for it; 1 if always.
+    """How well the colour under each row agrees with the prediction for it, where 1 is always.
 
     For a classifier, the share of rows whose winner's leading class is the predicted one. For a
     regressor, the R² of the winner's value as an estimate of the prediction.
     """
-    target, colours = model.model_.target, model.model_.network.unit_outputs
-    if target is None or colours is None:
+    target, unit_outputs = model.model_.target, model.model_.network.unit_outputs
+    if target is None or unit_outputs is None:
         raise InputError(f"{type(model).__name__} predicts no target, so it has no fidelity.")
     winner, predicted = model.winner(X), target.guesses(model.model_.outputs(X))
-    return target.main_score(predicted, colours[winner], np.ones(len(winner)))
+    return target.main_score(predicted, unit_outputs[winner], np.ones(len(winner)))
 
 
 def u_matrix(model: MapEstimator) -> np.ndarray:
@@ -89,7 +88,8 @@ def territory_counts(model: MapEstimator) -> pd.Series:
     """For each class, the number of separate side-connected regions of units that it leads."""
     if not isinstance(model, ClassPredictor) or not model.model_.target:
         raise InputError(f"{type(model).__name__} has no classes, so it has no territories.")
-    leader = model.model_.target.guesses(model.unit_proba_)
-    firsts = np.unique(pieces(model.geometry_, leader), return_index=True)[1]
-    counts = np.bincount(leader[firsts], minlength=len(model.classes_))
+    unit_classes = model.model_.target.guesses(model.unit_proba_)
+    # Take the first unit of each connected region, and count those units by their class.
+    first_units = np.unique(pieces(model.geometry_, unit_classes), return_index=True)[1]
+    counts = np.bincount(unit_classes[first_units], minlength=len(model.classes_))
     return pd.Series(counts, pd.Index(model.classes_, name="class"), name="territories")

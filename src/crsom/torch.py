@@ -30,13 +30,14 @@ else:
     torch = import_extra("torch", "torch")
 
 
-# The share of Kohonen's gradient that reaches the points, at first and once the map is ordered. A
-# wide neighbourhood pulls every point to the middle, and would squeeze them all onto a line.
+# The share of the Kohonen loss's gradient that reaches the points, at the start and once the map is
+# ordered. It starts low, since a wide neighbourhood draws every point to the middle, and would
+# squeeze them all onto a line.
 _ENCODER_SHARE = 0.1925, 0.55
 
 
 class MapLayer(torch.nn.Module):
-    """A map layer whose prediction mixes its units', and its loss, on autograd.
+    """A map layer and its loss, for autograd. Its prediction is a mixture of its units' outputs.
 
     Give it points that lie about 1 from their mean, call `lay_out` once on a batch of them, and
     call `schedule` as training goes on. With Adam, rates of about 0.015 for `prototypes` and 0.2
@@ -53,7 +54,7 @@ class MapLayer(torch.nn.Module):
     task : {"classification", "regression"}
     """
 
-    squared_gaps: torch.Tensor
+    squared_grid_distances: torch.Tensor
     neighbourhood: torch.Tensor
 
     def __init__(
@@ -68,11 +69,12 @@ class MapLayer(torch.nn.Module):
     ) -> None:
         super().__init__()
         check_choice("task", task, "classification", "regression")
+        # An "auto" grid is 20 by 20, since there are no rows yet to choose its size from.
         self.geometry, self.classifies = Grid.of(grid, topology, wrap, 20), task != "regression"
         units = np.arange(self.geometry.n_units)
-        gaps = torch.as_tensor(self.geometry.distance(units[:, None], units), dtype=torch.float32)
-        self.register_buffer("squared_gaps", gaps**2, persistent=False)
-        self.register_buffer("neighbourhood", torch.empty_like(gaps))
+        distances = torch.as_tensor(self.geometry.distance(units[:, None], units)).float()
+        self.register_buffer("squared_grid_distances", distances**2, persistent=False)
+        self.register_buffer("neighbourhood", torch.empty_like(distances))
         self.prototypes = torch.nn.Parameter(0.1 * torch.randn(len(units), dimensions))
         self.values = torch.nn.Parameter(torch.zeros(len(units), outputs))
         self.schedule(0.0)
@@ -84,16 +86,16 @@ class MapLayer(torch.nn.Module):
 
     def schedule(self, progress: float) -> None:
         """Shrink the neighbourhood to suit a share of training done, from 0 to 1."""
-        powers = -self.squared_gaps / size_at(self.geometry, self.values.shape[1], progress)
-        self.neighbourhood = _softmax(powers)
+        bandwidth = size_at(self.geometry, self.values.shape[1], progress)
+        self.neighbourhood = _softmax(-self.squared_grid_distances / bandwidth)
         self.encoder_share = float(np.interp(progress, [0, ORDERED], _ENCODER_SHARE))
 
     def forward(self, points: torch.Tensor) -> torch.Tensor:
-        """(n, outputs): class probabilities, or values."""
+        """Predict class probabilities or values, of shape (n, outputs)."""
         return _softmax(-SHARPNESS * _distances(points, self.prototypes)) @ self.table()
 
     def table(self) -> torch.Tensor:
-        """(units, outputs): what each unit predicts."""
+        """Return what each unit predicts, of shape (units, outputs)."""
         smoothed = self.neighbourhood @ self.values
         return _softmax(smoothed) if self.classifies else smoothed
 
@@ -105,47 +107,35 @@ class MapLayer(torch.nn.Module):
         distances, table = _distances(points, self.prototypes), self.table()
         activation = _softmax(-SHARPNESS * distances)
         if self.classifies:
-            known, chances = targets >= 0, table.T[targets.long().clamp(min=0)]
-            together, singly = -(activation * chances).sum(1).log(), -chances.log()
+            labelled, likelihoods = targets >= 0, table.T[targets.long().clamp(min=0)]
+            mixture_loss, unit_losses = -(activation * likelihoods).sum(1).log(), -likelihoods.log()
         else:
             targets = targets.reshape(len(points), -1)
-            given, targets = ~targets.isnan(), targets.nan_to_num()
-            known, misses = given.any(1), given[:, None] * (table - targets[:, None])
-            together = VALUE_WEIGHT * (given * (activation @ table - targets)).square().mean(1)
-            singly = VALUE_WEIGHT * misses.square().mean(2)
-        context = (1 - UNIT_SHARE) * together + UNIT_SHARE * (activation * singly).sum(1)
-        # The same points, but only a share of Kohonen's gradient passes back through them.
+            known, targets = ~targets.isnan(), targets.nan_to_num()
+            labelled, residuals = known.any(1), known[:, None] * (table - targets[:, None])
+            mixture_loss = VALUE_WEIGHT * (known * (activation @ table - targets)).square().mean(1)
+            unit_losses = VALUE_WEIGHT * residuals.square().mean(2)
+        # The mixture's loss is blended with the loss that each active unit would have alone.
+        fit_loss = (1 - UNIT_SHARE) * mixture_loss + UNIT_SHARE * (activation * unit_losses).sum(1)
+        # These equal the points, but pass back only a share of the Kohonen loss's gradient.
         damped = torch.lerp(points.detach(), points, self.encoder_share)
         kohonen = self.neighbourhood[distances.argmin(1)] * _distances(damped, self.prototypes)
-        return (known * context + KOHONEN_WEIGHT * kohonen.sum(1)).mean()
+        return (labelled * fit_loss + KOHONEN_WEIGHT * kohonen.sum(1)).mean()
 
     def to_estimator(self, points: Any, y: Any, classes: Any = None) -> Any:
-        """This map as a fitted estimator of points, for `crsom.explore`, `save` and the metrics.
+        """Return this map as a fitted estimator of points, for `explore`, `save` and the metrics.
 
         `points` and their targets `y` are training rows; novelty is measured against them.
         `classes` names the outputs in order, and `y` is then given in those names.
         """
-        grid, count = self.geometry, self.values.shape[1]
-        order = slice(None) if classes is None else np.argsort(classes)
-        weights = {
-            "prototypes": _array(self.prototypes),
-            "values": _array(self.values)[:, order].copy(),
-            "table": _array(self.table())[:, order].copy(),
-        }
+        # An estimator keeps its classes sorted, so the outputs are put in that order.
+        grid, order = self.geometry, slice(None) if classes is None else np.argsort(classes)
+        values, table = (_array(tensor)[:, order].copy() for tensor in (self.values, self.table()))
+        weights = {"prototypes": _array(self.prototypes), "values": values, "table": table}
         rows, y = Rows.of(_array(points)).parsed(), self.as_numpy(y)
-        target: Target
-        units: MixtureLoss
-        if self.classifies:
-            target = Classes.learn(y, np.arange(count) if classes is None else classes)
-            counts = np.bincount(target.encode(y, len(rows)) + 1, minlength=count + 1)[1:] + 1e-6
-            units = ClassMixture(LogLoss(counts, counts / counts.sum()), counts / counts.sum(), 0.0)
-        else:
-            target, widest = Values.learn(y), np.finfo(np.float32).max
-            scale, bounds = np.array([[[0.0], [1]], [[-widest], [widest]]]).repeat(count, axis=2)
-            units = ValueMixture(Deviance(scale, bounds))
-        model = Model(
-            Encoding.learn(rows, None), MixtureMap(grid, weights, units, SHARPNESS), target
-        )
+        target, loss = self._target_and_loss(y, classes, len(rows))
+        network = MixtureMap(grid, weights, loss, SHARPNESS)
+        model = Model(Encoding.learn(rows, None), network, target)
         estimator = (MapClassifier if self.classifies else MapRegressor)(
             grid.shape, topology=grid.topology, wrap=grid.wrap, scale=None, encoder=None
         )
@@ -153,26 +143,40 @@ class MapLayer(torch.nn.Module):
         estimator.snapshots_ = []
         return estimator
 
+    def _target_and_loss(self, y: Any, classes: Any, n_rows: int) -> tuple[Target, MixtureLoss]:
+        n_outputs, largest = self.values.shape[1], np.finfo(np.float32).max
+        if not self.classifies:
+            # The layer's values are used as they are: with mean 0, scale 1 and no bounds.
+            scale, bounds = np.array([[[0.0], [1]], [[-largest], [largest]]]).repeat(n_outputs, 2)
+            return Values.learn(y), ValueMixture(Deviance(scale, bounds))
+        target = Classes.learn(y, np.arange(n_outputs) if classes is None else classes)
+        # Unlabelled rows (code -1) are not counted, and no class has a prior of exactly 0.
+        counts = np.bincount(target.encode(y, n_rows) + 1, minlength=n_outputs + 1)[1:] + 1e-6
+        priors = counts / counts.sum()
+        return target, ClassMixture(LogLoss(counts, priors), priors, 0.0)
+
     @staticmethod
-    def as_numpy(given: Any) -> Any:
-        """A tensor of points or targets as an array. A negative class, as in the loss, is a gap."""
-        if not isinstance(given, torch.Tensor):
-            return given
-        if given.is_floating_point():
-            return _array(given)
-        labels = given.numpy(force=True)
+    def as_numpy(data: Any) -> Any:
+        """Convert a tensor of points or targets to an array. A negative class becomes missing."""
+        if not isinstance(data, torch.Tensor):
+            return data
+        if data.is_floating_point():
+            return _array(data)
+        labels = data.numpy(force=True)
         return pd.arrays.IntegerArray(labels, labels < 0) if labels.min() < 0 else labels
 
 
 def _array(tensor: Any) -> np.ndarray:
+    """Copy a tensor, from any device, to a float32 array."""
     return np.array(torch.as_tensor(tensor).float().numpy(force=True))
 
 
 def _distances(points: torch.Tensor, prototypes: torch.Tensor) -> torch.Tensor:
-    lengths = points.square().sum(1, keepdim=True) + prototypes.square().sum(1)
-    return lengths - 2 * points @ prototypes.T
+    """Return the squared Euclidean distances, of shape (n, units)."""
+    squared_norms = points.square().sum(1, keepdim=True) + prototypes.square().sum(1)
+    return squared_norms - 2 * points @ prototypes.T
 
 
 def _softmax(logits: torch.Tensor) -> torch.Tensor:
-    """With a floor, since the denormal numbers below it stall a CPU."""
+    """Take the softmax with the logits floored, since denormal results would stall a CPU."""
     return (logits - logits.amax(1, keepdim=True).detach()).clamp(min=-30).softmax(1)

@@ -14,24 +14,27 @@ FIFTH = "--holdout", "0.2"
 
 def test_a_table_becomes_a_scored_report(map_of, table):
     run = map_of(table.assign(sample_id=range(500, 620), flat=1), *FIFTH, "--save", "trees.crsom")
-    told = run.json
-    assert (told["rows"], told["task"], told["target"]) == (120, "classification", "tree")
-    assert told["classes"] == {"ash": 40, "elm": 40, "oak": 40}
+    results = run.json
+    assert (results["rows"], results["task"], results["target"]) == (120, "classification", "tree")
+    assert results["classes"] == {"ash": 40, "elm": 40, "oak": 40}
     kinds = ["number", "number", "category", "ignored", "ignored"]
-    assert list(told["columns"].values()) == kinds
-    assert (told["held_out"]["rows"], told["held_out"]["chance"]) == (24, pytest.approx(1 / 3))
-    assert told["held_out"]["accuracy"] > 0.7
+    assert list(results["columns"].values()) == kinds
+    assert (results["held_out"]["rows"], results["held_out"]["chance"]) == (
+        24,
+        pytest.approx(1 / 3),
+    )
+    assert results["held_out"]["accuracy"] > 0.7
     assert "sample_id" not in load("trees.crsom").feature_names_in_
-    page = Path(told["report"]).read_text()
-    assert told["report"] == "trees.map.html"
+    page = Path(results["report"]).read_text()
+    assert results["report"] == "trees.map.html"
     assert "(an identifier)" in page
     assert run.err.count("(constant)") == 1
     assert "Warning" not in run.err
 
 
 def test_the_demo_needs_no_file(crsom):
-    told = crsom("demo", "wine", "--json").json
-    assert told["held_out"]["accuracy"] > 0.9
+    results = crsom("demo", "wine", "--json").json
+    assert results["held_out"]["accuracy"] > 0.9
     assert Path("wine.map.html").exists()
 
 
@@ -47,9 +50,9 @@ def test_the_demo_needs_no_file(crsom):
     ],
 )
 def test_each_model_maps_and_predicts(crsom, map_of, table, choice, target, model, task):
-    told = map_of(table, "--model", choice, "--save", "m.crsom", target=target).json
-    assert (told["model"], told["task"]) == (model, task)
-    assert (told["held_out"] is None) == (task == "unsupervised")
+    results = map_of(table, "--model", choice, "--save", "m.crsom", target=target).json
+    assert (results["model"], results["task"]) == (model, task)
+    assert (results["held_out"] is None) == (task == "unsupervised")
     header = crsom("predict", "m.crsom", "trees.csv").out.splitlines()[0].split(",")
     assert header[4] == ("cluster" if task == "unsupervised" else "predicted")
 
@@ -72,8 +75,8 @@ def test_the_targets_unit_does_not_change_the_score(map_of, table):
 
 def test_row_names_are_never_a_column_of_the_model(crsom, table):
     table.rename(index=lambda at: at % 3).to_csv("named.csv")
-    told = crsom("map", "named.csv", "--id", "site", "--json").json
-    assert told["columns"]["row_name"] == told["columns"]["site"] == "ignored"
+    results = crsom("map", "named.csv", "--id", "site", "--json").json
+    assert results["columns"]["row_name"] == results["columns"]["site"] == "ignored"
 
 
 def test_a_figure_is_written_by_its_suffix(map_of, table):
@@ -82,8 +85,8 @@ def test_a_figure_is_written_by_its_suffix(map_of, table):
 
 
 def test_with_no_rows_held_out_the_score_is_cross_validated(map_of, table):
-    told = map_of(table, "--holdout", "0", "--save", "m.crsom").json
-    assert (told["held_out"], told["cross_validated"]["rows"]) == (None, 120)
+    results = map_of(table, "--holdout", "0", "--save", "m.crsom").json
+    assert (results["held_out"], results["cross_validated"]["rows"]) == (None, 120)
     assert load("m.crsom").unit_hits_.sum() == 120
 
 
@@ -116,8 +119,8 @@ def test_a_test_table_is_read_as_the_training_one(map_of, table):
 
 def test_options_name_columns_loosely_and_keep_them_from_the_model(map_of, table):
     frame = table.assign(plot=np.arange(120) % 10, day=np.arange(120) % 30, secret="swordfish")
-    told = map_of(frame, "--group", "PLOT", "--drop", "Secret,site", target=" Tree").json
-    assert [name for name, kind in told["columns"].items() if kind != "ignored"] == [
+    results = map_of(frame, "--group", "PLOT", "--drop", "Secret,site", target=" Tree").json
+    assert [name for name, kind in results["columns"].items() if kind != "ignored"] == [
         "length",
         "mass",
         "day",

@@ -26,26 +26,26 @@ def test_chunks_keep_the_users_rows_and_get_the_models_answers(crsom, model, tab
     monkeypatch.setattr("crsom.tables.sources.BLOCK_ROWS", 25)
     theirs = table.assign(site=table.site.str.upper(), code="007").rename(columns=str.title)
     theirs.iloc[:, ::-1].to_csv("new.csv", sep=";", decimal=",", index=False)
-    found = written(crsom("predict", "m.crsom", "new.csv"))
-    pd.testing.assert_frame_equal(found.iloc[:, :5], pd.read_csv("new.csv", sep=";", dtype=str))
-    assert list(found)[5:] == NEW
-    assert list(found.predicted) == list(model.predict(table))
+    output = written(crsom("predict", "m.crsom", "new.csv"))
+    pd.testing.assert_frame_equal(output.iloc[:, :5], pd.read_csv("new.csv", sep=";", dtype=str))
+    assert list(output)[5:] == NEW
+    assert list(output.predicted) == list(model.predict(table))
     wanted = [
         model.predict_proba(table).max(axis=1),
         model.cluster(table),
         *model.transform(table).T,
         model.novelty(table),
     ]
-    np.testing.assert_allclose(found[NEW[1:]].astype(float).T, wanted, atol=1e-4)
+    np.testing.assert_allclose(output[NEW[1:]].astype(float).T, wanted, atol=1e-4)
 
 
 def test_a_users_column_called_predicted_survives(crsom, model, table):
     table.assign(Predicted="mine").to_csv("new.csv", index=False)
     run = crsom("predict", "m.crsom", "new.csv", "--probabilities")
-    found = written(run)
-    assert set(found.Predicted) == {"mine"}
-    assert list(found.predicted_2) == list(model.predict(table))
-    assert list(found)[-3:] == ["p_ash", "p_elm", "p_oak"]
+    output = written(run)
+    assert set(output.Predicted) == {"mine"}
+    assert list(output.predicted_2) == list(model.predict(table))
+    assert list(output)[-3:] == ["p_ash", "p_elm", "p_oak"]
     assert run.err.count("'predicted_2'") == 1
 
 
@@ -72,18 +72,18 @@ def test_a_changed_column_is_always_named(crsom, model, table):
     table.to_csv("same.csv", index=False)
     table.assign(length=1e6, mass=table.mass + 2).to_csv("new.csv", index=False)
     assert "found no change" in crsom("predict", "m.crsom", "same.csv").err
-    told = crsom("predict", "m.crsom", "new.csv").err
-    assert told.count("'length' is far above") == 1
-    assert "'mass' has shifted" in told
-    assert "no change" not in told
+    messages = crsom("predict", "m.crsom", "new.csv").err
+    assert messages.count("'length' is far above") == 1
+    assert "'mass' has shifted" in messages
+    assert "no change" not in messages
 
 
 def test_a_column_that_breaks_midway_is_named_before_the_end(crsom, model, table, monkeypatch):
     monkeypatch.setattr("crsom.tables.sources.BLOCK_ROWS", 30)
     late = table.assign(mass=table.mass.mask(table.index >= 55, 1e6)).to_csv(index=False)
     Path("new.csv").write_text(late)
-    told = crsom("predict", "m.crsom", "new.csv").err.splitlines()
-    midway, whole = (line for line in told if "'mass' is far above" in line)
+    messages = crsom("predict", "m.crsom", "new.csv").err.splitlines()
+    midway, whole = (line for line in messages if "'mass' is far above" in line)
     assert "31% of the rows (rows 34 to 65)" in midway
     assert "54% of the rows (rows 1 to 120)" in whole
 
@@ -109,9 +109,9 @@ def test_a_model_of_arrays_takes_columns_in_order(crsom, table):
     model = MapRegressor((4, 4), epochs=5, random_state=0).fit(X, 2 * X)
     model.save("m.crsom")
     table[["length", "mass"]].to_csv("new.csv", index=False)
-    found = written(crsom("predict", "m.crsom", "new.csv"))
+    output = written(crsom("predict", "m.crsom", "new.csv"))
     np.testing.assert_allclose(
-        found[["predicted_1", "predicted_2"]].astype(float), model.predict(X)
+        output[["predicted_1", "predicted_2"]].astype(float), model.predict(X)
     )
     table.to_csv("new.csv", index=False)
     assert "2 columns without names" in crsom("predict", "m.crsom", "new.csv").error

@@ -18,4 +18,4 @@ def small_blocks(monkeypatch):
     """Make a few hundred rows behave as a large file does: a short sample and many blocks."""
     monkeypatch.setattr("crsom.tables.delimited.SAMPLE_CHARACTERS", 1)
     monkeypatch.setattr("crsom.tables.sources.BLOCK_ROWS", 40)
-    monkeypatch.setattr("crsom.tables.sources.JUDGED_BYTES", 256)
+    monkeypatch.setattr("crsom.tables.sources.SNIFFED_BYTES", 256)

@@ -49,9 +49,9 @@ def test_identifiers_are_left_out_unless_kept(name):
 
 @pytest.mark.parametrize("name", MEASUREMENTS)
 def test_measurements_that_resemble_them_stay(name):
-    found = screened(name, MEASUREMENTS[name])
-    assert not found.left_out
-    assert not found.notes
+    findings = screened(name, MEASUREMENTS[name])
+    assert not findings.left_out
+    assert not findings.notes
 
 
 def test_a_sparse_counter_goes_only_if_the_file_is_sorted_by_class():
@@ -89,14 +89,14 @@ def test_a_copy_of_the_target_is_left_out():
     ],
 )
 def test_a_column_that_gives_the_target_away_is_named(values, target):
-    found = screened("leak", values, target)
-    assert not found.left_out
-    assert found.notes[0].startswith("'leak' gives the target away")
-    assert "--group" in found.notes[0]
+    findings = screened("leak", values, target)
+    assert not findings.left_out
+    assert findings.notes[0].startswith("'leak' gives the target away")
+    assert "--group" in findings.notes[0]
 
 
 @pytest.mark.parametrize("name", ["Reynolds number", "cell number", "Id (mA)", "PassengerId"])
 def test_a_name_alone_warns_and_never_drops(name):
-    found = screened(name, RNG.choice(10**6, N))
-    assert not found.left_out
-    assert found.notes[0].startswith(f"By name, {name!r} may identify rows")
+    findings = screened(name, RNG.choice(10**6, N))
+    assert not findings.left_out
+    assert findings.notes[0].startswith(f"By name, {name!r} may identify rows")

@@ -13,14 +13,15 @@ from crsom.cli.commands import app
 from crsom.cli.terminal import Terminal
 from crsom.errors import InputError
 
+# Exit statuses. The last two follow the shell's convention: 128 plus SIGINT, and plus SIGPIPE.
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     terminal = Terminal()
-    # Being told to stop then unwinds like Ctrl-C, which removes the temporary files.
-    on_stop = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # SIGTERM raises KeyboardInterrupt, as Ctrl-C does, so that temporary files are removed.
+    previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         command, bound, unbound = app.parse_args(arguments, print_error=False, exit_on_error=False)
         with warnings.catch_warnings(action="ignore"):
@@ -40,7 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         status, message = FAILED, f"{error.strerror or error}: {error.filename or 'the output'}."
     finally:
-        signal.signal(signal.SIGTERM, on_stop)
+        signal.signal(signal.SIGTERM, previous_handler)
     with suppress(OSError):
         terminal.error(message)
     _abandon_broken_streams()
@@ -48,7 +49,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _abandon_broken_streams() -> None:
-    """Python flushes these again as it exits, and would complain a second time."""
+    """Redirect a standard stream that cannot be flushed to the null device.
+
+    Python flushes these streams again as it exits, and would report the error a second time.
+    """
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()

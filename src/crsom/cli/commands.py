@@ -1,4 +1,7 @@
-"""The commands. Each imports what does the work only once it is chosen."""
+"""The commands. Their docstrings are their help.
+
+Each imports the modules that do its work only when it runs, so that `--help` is quick.
+"""
 
 import atexit
 import gc
@@ -16,7 +19,7 @@ from cyclopts.validators import Number
 from crsom.cli.options import Column, File, Output, Reading, Roles, Testing, Training
 from crsom.cli.terminal import Terminal, printable
 from crsom.wording import counted
-from crsom.workflow.paths import check_paths, writing
+from crsom.workflow.outputs import check_paths, deliver, writing
 
 app = App(
     name="crsom",
@@ -25,12 +28,16 @@ app = App(
     default_parameter=Parameter(negative=(), show_default=False),
 )
 
-Given = Annotated[Terminal, Parameter(parse=False)]
+#: A parameter that `main` supplies, and that is not an option.
+Injected = Annotated[Terminal, Parameter(parse=False)]
 
 
 @contextmanager
-def _loading() -> Iterator[None]:
-    """Spare the garbage collector from searching the libraries, now and at exit."""
+def _importing() -> Iterator[None]:
+    """Pause garbage collection while large libraries are imported.
+
+    Their objects are then frozen, so that no later collection scans them, even the one at exit.
+    """
     gc.disable()
     try:
         yield
@@ -48,7 +55,7 @@ def demo(
     out: File = None,
     save: File = None,
     json: bool = False,
-    terminal: Given,
+    terminal: Injected,
 ) -> None:
     """Map a table that needs no download, and write its report.
 
@@ -63,12 +70,11 @@ def demo(
     json
         Print the results to standard output as JSON.
     """
-    with _loading():
+    with _importing():
         from crsom.workflow.demo import demo_table
 
     frame, options, origin = demo_table(data)
-    size = f"{len(frame):,} rows, {frame.shape[1]} columns, {origin}"
-    terminal.heading(options["title"], size)
+    terminal.heading(options["title"], f"{len(frame):,} rows, {frame.shape[1]} columns, {origin}")
     _map(frame, options | {"out": out or _default_report(data), "save": save}, json, terminal)
     terminal.fact("Next", "Open the report, then try: crsom map YOUR-TABLE.csv --target COLUMN")
 
@@ -83,7 +89,7 @@ def map_command(
     training: Training | None = None,
     output: Output | None = None,
     reading: Reading | None = None,
-    terminal: Given,
+    terminal: Injected,
 ) -> None:
     """Train a map on a table, score it on held-out rows, and write its report.
 
@@ -92,45 +98,47 @@ def map_command(
     table
         A text, Excel, Parquet, Stata, SPSS, SAS or ARFF file, or - for standard input.
     """
-    options: dict[str, Any] = {}
-    for group in roles, testing, training, output, reading:
-        options |= asdict(group) if group else {}
+    groups = [asdict(group) for group in (roles, testing, training, output, reading) if group]
+    options = {name: value for group in groups for name, value in group.items()}
     options["out"] = options.get("out") or _default_report(table)
     _map(table, options, options.pop("json", False), terminal)
 
 
 def _default_report(table: str) -> str:
-    """penguins.map.html for data/penguins.csv.gz."""
+    """Name the report after its table: penguins.map.html for data/penguins.csv.gz."""
     stem = Path(Path(table).name.removesuffix(".gz")).stem
     return f"{'table' if stem in ('-', '') else stem}.map.html"
 
 
 def _map(table: Any, options: dict[str, Any], json: bool, terminal: Terminal) -> None:
-    with _loading():
+    with _importing():
         from crsom.workflow.mapping import map_table
 
     report = map_table(table, progress=terminal, **options)
     if json:
-        summary, model = report.summary, report.model
-        trained, pooled = summary["role"] == "training", summary.pop("cross_validated", None)
-        scored = summary if "interval" in summary else None
+        print(jsonlib.dumps(_json_results(report, options), indent=2, allow_nan=False))
+
+
+def _json_results(report: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """Gather what `--json` prints."""
+    held_out = summary = report.summary
+    cross_validated = summary.pop("cross_validated", None)
+    if summary["role"] == "training":
+        cross_validated = summary if "interval" in summary else None
         # A small table's rows are each held out in turn, unless the user asked for none to be.
-        in_turn = scored if options.get("holdout") != 0 else None
-        results = report.table | {
-            "model": type(model).__name__,
-            "grid": model.grid_,
-            "held_out": in_turn if trained else summary,
-            "cross_validated": scored if trained else pooled,
-            "clusters": jsonlib.loads(
-                report.clusters.reset_index().to_json(
-                    orient="records", date_format="iso", default_handler=str
-                )
-            ),
-            "notes": report.notes,
-            "report": options["out"],
-            "saved": options.get("save"),
-        }
-        print(jsonlib.dumps(results, indent=2, allow_nan=False))
+        held_out = None if options.get("holdout") == 0 else cross_validated
+    clusters = report.clusters.reset_index()
+    as_json = clusters.to_json(orient="records", date_format="iso", default_handler=str)
+    return report.table | {
+        "model": type(report.model).__name__,
+        "grid": report.model.grid_,
+        "held_out": held_out,
+        "cross_validated": cross_validated,
+        "clusters": jsonlib.loads(as_json),
+        "notes": report.notes,
+        "report": options["out"],
+        "saved": options.get("save"),
+    }
 
 
 @app.command(sort_key=3)
@@ -147,7 +155,7 @@ def predict(
     id: Column = None,
     no_rows: bool = False,
     reading: Reading | None = None,
-    terminal: Given,
+    terminal: Injected,
 ) -> None:
     """Add a saved model's predictions, clusters, map positions and novelty to a table's rows.
 
@@ -174,41 +182,31 @@ def predict(
     """
     out = out or "-"
     check_paths([model, table], {"--out": out, "--report": report}, piped="--out")
-    with _loading():
+    with _importing():
         from crsom.loading import load
         from crsom.report import check_suffix
         from crsom.tables import write_table
         from crsom.workflow.predicting import Predictions
-        from crsom.workflow.reporting import deliver
 
     if report:
         check_suffix(report)
     reported = bool(report or target)
-    predictions = Predictions(
-        load(model),
-        terminal,
-        target=target,
-        id=id,
-        probabilities=probabilities,
-        reasons=reasons,
-        reported=reported,
-        no_rows=no_rows,
-    )
-    with predictions.open(table, asdict(reading or Reading())) as file:
-        chunks = predictions.chunks(file)
+    job = Predictions(load(model), terminal, target, id, probabilities, reasons, reported, no_rows)
+    with job.open(table, asdict(reading or Reading())) as file:
+        chunks = job.chunks(file)
         if out == "-" and sys.stdout.isatty():
-            chunks = (chunk.rename(columns=printable).map(_shown) for chunk in chunks)
+            chunks = (chunk.rename(columns=printable).map(_printable_cell) for chunk in chunks)
         with writing(out), nullcontext() if out == "-" else terminal.busy("Predicting"):
             write_table(chunks, out)
-        predictions.tell(file)
+        job.finish(file)
         if reported:
-            deliver(predictions.report(file), report, no_rows, terminal)
-    where = "standard output" if out == "-" else out
-    terminal.fact("Wrote", f"{counted(predictions.rows, 'row')} to {where}")
+            deliver(job.report(file), report, no_rows, terminal)
+    destination = "standard output" if out == "-" else out
+    terminal.fact("Wrote", f"{counted(job.n_rows, 'row')} to {destination}")
 
 
 @app.command(sort_key=4)
-def export(model: str, out: str, /, *, terminal: Given) -> None:
+def export(model: str, out: str, /, *, terminal: Injected) -> None:
     """Write a saved model as an ONNX graph, to serve it without Python.
 
     Parameters
@@ -219,7 +217,7 @@ def export(model: str, out: str, /, *, terminal: Given) -> None:
         The .onnx file to write.
     """
     check_paths([model], {"OUT": out})
-    with _loading():
+    with _importing():
         from crsom.loading import load
 
     estimator = load(model)
@@ -228,5 +226,5 @@ def export(model: str, out: str, /, *, terminal: Given) -> None:
     terminal.fact("Wrote", out)
 
 
-def _shown(cell: object) -> object:
+def _printable_cell(cell: object) -> object:
     return printable(cell) if isinstance(cell, str) else cell

@@ -1,4 +1,7 @@
-"""The commands' options, in the groups that their help shows."""
+"""The commands' options, in the groups that their help shows.
+
+Cyclopts makes each field an option, and takes its help text from the class's docstring.
+"""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
@@ -9,10 +12,12 @@ from cyclopts.validators import Number
 Column = Annotated[str | None, Parameter(metavar="COLUMN")]
 Columns = Annotated[list[str], Parameter(metavar="COLUMNS")]
 File = Annotated[str | None, Parameter(metavar="FILE")]
+Share = Annotated[float | None, Parameter(validator=Number(gte=0, lte=1))]
 
 
-def _group(title: str, place: int) -> Parameter:
-    return Parameter(name="*", group=Group(title, sort_key=place))
+def _group(title: str, position: int) -> Parameter:
+    """Show a dataclass's fields as top-level options, under one title in the help."""
+    return Parameter(name="*", group=Group(title, sort_key=position))
 
 
 @_group("Columns", 1)
@@ -106,10 +111,8 @@ class Training:
     epochs: Annotated[float | None, Parameter(validator=Number(gt=0))] = None
     class_weight: Literal["balanced"] | None = None
     positive: Annotated[str | None, Parameter(metavar="CLASS")] = None
-    threshold: Annotated[float | None, Parameter(validator=Number(gte=0, lte=1), metavar="P")] = (
-        None
-    )
-    compactness: Annotated[float | None, Parameter(validator=Number(gte=0, lte=1))] = None
+    threshold: Annotated[Share, Parameter(metavar="P")] = None
+    compactness: Share = None
     clusters: Annotated[int | None, Parameter(validator=Number(gte=1), metavar="N")] = None
     seed: Annotated[int, Parameter(validator=Number(gte=0))] = 0
 

@@ -1,4 +1,4 @@
-"""`explore`: checking what a user gives, and making a report of it."""
+"""`explore`: it checks a user's model and tables, and builds a `Report` of them."""
 
 import copy
 import math
@@ -18,13 +18,15 @@ from crsom.evaluate.refitting import Preprocessing
 from crsom.evaluate.row_set import Part, RowSet
 from crsom.evaluate.truth import read_truth
 from crsom.report.report import Report
-from crsom.report.wrappers import through, unwrap
+from crsom.report.wrappers import transform, unwrap
 from crsom.runtime.settings import check_number, generator
 from crsom.schema import Schema
 from crsom.study.findings import Study
-from crsom.views.framing import Framing, Source
+from crsom.views.framing import Framing
 
-_MOST_COPIED_CELLS = 1 << 23
+# A DataFrame is consolidated if it has more columns than this, unless the copy would have more
+# cells than this (64 MB of numbers).
+_WIDE_TABLE, _MOST_COPIED_CELLS = 100, 1 << 23
 
 
 def explore(
@@ -76,16 +78,20 @@ def explore(
     random_state : int, generator or None
         For the folds and the shuffles.
     """
-    given, flaw = _tables(X, y, train, held_out), None
-    if hasattr(model, "to_estimator"):
-        given = [(model.as_numpy(points), model.as_numpy(labels)) for points, labels in given]
-        model, flaw = model.to_estimator(*given[-1]), "These points were learned from their targets"
+    # `flaw` is the reason, if there is one, why cross-validated scores would be too good.
+    datasets, flaw = _datasets(X, y, train, held_out), None
+    if hasattr(model, "to_estimator"):  # It is a PyTorch layer.
+        datasets = [(model.as_numpy(points), model.as_numpy(labels)) for points, labels in datasets]
+        model = model.to_estimator(*datasets[-1])
+        flaw = "These points were learned from their targets"
     model, steps = unwrap(model, X)
-    raw = [_gathered(through(steps, table)) for table, _ in given]
-    tables = [model.read(table) for table in raw]
-    labels = [(labels, len(rows)) for (_, labels), rows in zip(given, tables, strict=True)]
-    wanted, truths = read_truth(model.model_.target, labels, target)
-    parts = list(map(Part, tables, truths, _groups(groups, tables)))
+    # The user's tables, then the same as they leave the pipeline, and then as the model reads them.
+    raw, ys = zip(*datasets, strict=True)
+    inputs = [_consolidated(transform(steps, table)) for table in raw]
+    tables = [model.read(table) for table in inputs]
+    labels = [(y, len(table)) for y, table in zip(ys, tables, strict=True)]
+    study_target, truths = read_truth(model.model_.target, labels, target)
+    parts = list(map(Part, tables, truths, _groups_by_table(groups, tables)))
     if clusters is not None:
         check_number("clusters", clusters, 1, model.geometry_.n_units, whole=True)
     if id_column is not None and id_column not in getattr(tables[0].table, "columns", ()):
@@ -93,38 +99,33 @@ def explore(
     notes = [notes] if isinstance(notes, str) else [str(note) for note in notes]
     if model.model_.grouped and groups is None and (train is not None or not held_out):
         flaw = "The model was fitted with groups that explore was not given"
-        notes.append(
-            f"{flaw}, so its folds split them, and flatter the training rows. Give groups=."
-        )
-        warnings.warn(notes[-1], DataWarning, stacklevel=2)
-    # The copy keeps today's model, whatever is done to the user's estimator afterwards.
-    model, frames = copy.copy(model), [table for table, _ in given]
-    is_raw = steps and all(isinstance(table, pd.DataFrame) for table in frames)
-    rows = RowSet(
-        model.encoding_, parts, wanted, held_out=held_out, raw_tables=frames if is_raw else ()
-    )
-    seed = int(generator(random_state).integers(2**31))
-    evaluation = Evaluation(
-        model, rows, seed, Preprocessing(steps, frames[-1]) if steps else None, flaw
-    )
-    study = Study(evaluation, model.snapshots_, clusters)
+        note = f"{flaw}, so its folds split them, and flatter the training rows. Give groups=."
+        notes.append(note)
+        warnings.warn(note, DataWarning, stacklevel=2)
+    # The report works on a copy, so that refitting the user's estimator does not change it.
+    model, seed = copy.copy(model), int(generator(random_state).integers(2**31))
+    frames = raw if steps and all(isinstance(table, pd.DataFrame) for table in raw) else ()
+    rows = RowSet(model.encoding_, parts, study_target, held_out=held_out, raw_tables=frames)
+    preprocessing = Preprocessing(steps, raw[-1]) if steps else None
+    study = Study(Evaluation(model, rows, seed, preprocessing, flaw), model.snapshots_, clusters)
     if title is None:
-        title = f"Map of {', '.join(wanted.names)}" if wanted.names else "Map"
-    shape = picture_shape(image_shape, model.encoding_.schema)
-    named_by = None if id_column is None else str(id_column)
-    sources = tuple(map(_source, raw))
-    return Report(copy.copy(model), study, Framing(str(title), named_by, shape, notes, sources))
+        title = f"Map of {', '.join(study_target.names)}" if study_target.names else "Map"
+    shape = check_image_shape(image_shape, model.encoding_.schema)
+    id_column = None if id_column is None else str(id_column)
+    sources = tuple(map(_cell_source, inputs))
+    return Report(copy.copy(model), study, Framing(str(title), id_column, shape, notes, sources))
 
 
-def _source(given: Any) -> Source | None:
-    """Only a DataFrame can have cells that parsing changed."""
-    if not isinstance(given, pd.DataFrame):
-        return None
-    return given.rename(columns=str).take
+def _cell_source(table: Any) -> Any:
+    """Return a function that fetches rows as the user wrote them, or None for an array.
+
+    Only a DataFrame can have cells that parsing changes.
+    """
+    return table.rename(columns=str).take if isinstance(table, pd.DataFrame) else None
 
 
-def _tables(X: Any, y: Any, train: Any, held_out: bool) -> list[tuple[Any, Any]]:
-    """Each table with its y: the rows in question, and then any training rows."""
+def _datasets(X: Any, y: Any, train: Any, held_out: bool) -> list[tuple[Any, Any]]:
+    """Return (X, y) for the rows to study, followed by (X, y) for any training rows."""
     if train is None:
         return [(X, y)]
     if not held_out:
@@ -133,30 +134,30 @@ def _tables(X: Any, y: Any, train: Any, held_out: bool) -> list[tuple[Any, Any]]
     return [(X, y), (train[0], train[1]) if paired else (train, None)]
 
 
-def _groups(groups: Any, tables: list[Rows]) -> list[np.ndarray | None]:
-    """Each table's groups, from those of all the tables or of the last alone."""
+def _groups_by_table(groups: Any, tables: list[Rows]) -> list[np.ndarray | None]:
+    """Divide `groups` among the tables. It may cover all of their rows, or only the last one's."""
     if groups is not None and np.size(groups) == sum(map(len, tables)):
         return list(np.split(np.ravel(groups), [len(tables[0])])[: len(tables)])
     return [*(None for _ in tables[1:]), read_groups(groups, len(tables[-1]))]
 
 
-def _gathered(table: Any) -> Any:
-    """A wide DataFrame is often stored column by column, which makes taking rows slow."""
+def _consolidated(table: Any) -> Any:
+    """Copy a wide DataFrame, since taking rows is slow while each column has a separate array."""
     if isinstance(table, Rows):
-        return replace(table, table=_gathered(table.table))
-    wide = isinstance(table, pd.DataFrame) and table.shape[1] > 100
+        return replace(table, table=_consolidated(table.table))
+    wide = isinstance(table, pd.DataFrame) and table.shape[1] > _WIDE_TABLE
     return table.copy() if wide and table.size <= _MOST_COPIED_CELLS else table
 
 
-def picture_shape(shape: Any, schema: Schema) -> tuple[int, ...] | None:
-    """`image_shape` as a tuple, if these columns are its pixels."""
+def check_image_shape(shape: Any, schema: Schema) -> tuple[int, ...] | None:
+    """Return `image_shape` as a tuple, or raise unless the schema's columns can be its pixels."""
     if shape is None:
         return None
-    sides, count = tuple(np.ravel(shape).tolist()), len(schema.columns)
-    formed = len(sides) >= 2 and sides[2:] in ((), (1,), (3,))
-    if not (formed and all(isinstance(side, int) and side > 0 for side in sides)):
+    sides, n_columns = tuple(np.ravel(shape).tolist()), len(schema.columns)
+    is_image = len(sides) >= 2 and sides[2:] in ((), (1,), (3,))
+    if not (is_image and all(isinstance(side, int) and side > 0 for side in sides)):
         raise InputError(f"image_shape must be (height, width) or (height, width, 3), not {shape}.")
-    if math.prod(sides) != count or not schema.is_plain:
+    if math.prod(sides) != n_columns or not schema.is_plain:
         needs = f"{math.prod(sides)} number columns and no others"
-        raise InputError(f"image_shape {sides} needs {needs}; the model has {count} columns.")
+        raise InputError(f"image_shape {sides} needs {needs}; the model has {n_columns} columns.")
     return sides

@@ -1,4 +1,4 @@
-"""What `explore` returns: a study's findings, under the names that users know."""
+"""`Report`, which `explore` returns. It is the public face of a `Study`, which does the work."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -17,12 +17,12 @@ from crsom.views.extract import Extract, by_table, candidates
 from crsom.views.framing import Excerpt, Framing, Source
 from crsom.views.page import page
 
-#: What `Report.save` can write.
+#: The kinds of file that `Report.save` can write.
 SUFFIXES = (".html", ".htm", ".png", ".svg", ".pdf")
 
 
 def check_suffix(path: PathLike) -> str:
-    """The suffix of a report's name, if it is one that can be written."""
+    """Return the suffix of a report's file name, or raise if that kind cannot be written."""
     if (suffix := Path(path).suffix.lower()) not in SUFFIXES:
         raise InputError(f"Cannot write {path}: its name must end in {listing(SUFFIXES)}.")
     return suffix
@@ -107,12 +107,12 @@ class Report:
 
     @property
     def main_clusters(self) -> list[verdict.ClusterLine]:
-        """The clusters that say most: each one's size and outcome, name, and rule's quality."""
+        """The most informative clusters, each with its size, outcome, name and rule's quality."""
         return verdict.main_clusters(self._study)
 
     @property
     def cluster_key(self) -> str:
-        """Which rows the figures of `main_clusters` are of."""
+        """A sentence that says which rows the figures in `main_clusters` were measured on."""
         return verdict.cluster_key(self._study)
 
     @cached_property
@@ -132,7 +132,7 @@ class Report:
 
     @property
     def score_bars(self) -> dict[str, tuple[float, str]]:
-        """The main score of the map, the linear model and chance, each with its words."""
+        """The main score of the map, the linear model and chance, each as a number and as text."""
         return verdict.score_bars(self._study)
 
     @property
@@ -166,26 +166,24 @@ class Report:
             "(missing)" where empty cells differ most. `rival` is the nearest
             other territory, and `rival_effect`, `rival_level` and `in_rival` compare with its rows.
         """
-        return frames.explanation(self._study, self._chosen(selection))
+        return frames.explanation(self._study, self._mask(selection))
 
-    def _chosen(self, selection: Any) -> np.ndarray:
-        """A mask of the study's rows."""
-        study = self._study
-        asked = selection if pd.api.types.is_list_like(selection) else [selection]
-        asked = (
-            [asked]
-            if isinstance(selection, tuple) and study.rows.index.nlevels > 1
-            else list(asked)
-        )
-        if len(asked) and isinstance(asked[0], bool | np.bool_):
-            if len(asked) not in (study.rows.count, study.rows.total):
-                raise InputError(f"The mask has {len(asked)} entries for {study.rows.total} rows.")
-            return np.pad(asked, (0, study.rows.total - len(asked)))
-        chosen, own = study.rows.index.isin(asked), study.rows.index[: study.rows.count]
-        chosen[study.rows.count :] &= ~study.rows.index[study.rows.count :].isin(own)
-        if absent := set(asked) - set(study.rows.index[chosen]):
+    def _mask(self, selection: Any) -> np.ndarray:
+        """Turn a selection, as `explain` takes it, into a mask of all the study's rows."""
+        index, n_test = self._study.rows.index, self._study.rows.count
+        # With a MultiIndex, a tuple is one row's label.
+        is_one = isinstance(selection, tuple) and index.nlevels > 1
+        items = [selection] if is_one or not pd.api.types.is_list_like(selection) else [*selection]
+        if items and isinstance(items[0], bool | np.bool_):
+            if len(items) not in (n_test, len(index)):
+                raise InputError(f"The mask has {len(items)} entries for {len(index)} rows.")
+            return np.pad(items, (0, len(index) - len(items)))
+        mask = index.isin(items)
+        # A label that both tables have means the row of `X`, and not the training row.
+        mask[n_test:] &= ~index[n_test:].isin(index[:n_test])
+        if absent := set(items) - set(index[mask]):
             raise InputError(f"No row has the index {listing(absent)}.")
-        return chosen
+        return mask
 
     def plot(
         self, kind: str = "territories", *, ax: Any = None, columns: Any = None, row: Any = None
@@ -208,7 +206,7 @@ class Report:
         """
         from crsom.views import plots
 
-        rows = None if row is None else np.flatnonzero(self._chosen(row))
+        rows = None if row is None else np.flatnonzero(self._mask(row))
         if rows is not None and not len(rows):
             raise InputError("No rows are selected.")
         return plots.plot(self._study, self._framing, kind, ax, columns, rows)
@@ -217,7 +215,7 @@ class Report:
         """Draw this report's figure and another's side by side, and return the two axes."""
         from crsom.views import plots
 
-        return plots.beside([(own._study, own._framing) for own in (self, other)], kind, ax)
+        return plots.beside([(each._study, each._framing) for each in (self, other)], kind, ax)
 
     def to_html(self, *, rows: bool = True) -> str:
         """The interactive page. With `rows=False` it holds aggregates only."""
@@ -235,13 +233,15 @@ class Report:
         return MapWidget(self._study, self._framing)
 
     def keep_cells(self, *sources: Source) -> None:
-        """For `map_table`, which parses its tables first: keep their cells as they were written.
+        """Keep the cells that the page may show, as the user wrote them.
 
-        Each source gives the rows at some positions in `X`, or in `train`. It is asked only now.
+        This is for `map_table`, which parses its tables before it explores them. Each source
+        returns the rows at some positions in `X`, or in `train`. It is called once, before this
+        returns, so its file may then be closed.
         """
-        wanted = by_table(self._study, candidates(self._study))
-        kept = (Excerpt(at, source(at)) for source, at in zip(sources, wanted, strict=True))
-        self._framing = replace(self._framing, sources=tuple(kept))
+        pairs = zip(sources, by_table(self._study, candidates(self._study)), strict=True)
+        excerpts = tuple(Excerpt(positions, source(positions)) for source, positions in pairs)
+        self._framing = replace(self._framing, sources=excerpts)
 
     def save(self, path: PathLike, *, rows: bool = True) -> None:
         """Write the page (.html) or the main figure (.png, .svg, .pdf), whole or not at all.
@@ -258,11 +258,9 @@ class Report:
                 plots.save_map(self._study, scratch, with_rows=rows)
 
     def _repr_html_(self) -> str:
-        return (
-            f'<iframe title="{escape(self._framing.title)}" srcdoc="{escape(self.to_html())}" '
-            'sandbox="allow-scripts allow-downloads" style="width:100%;height:860px;border:0">'
-            "</iframe>"
-        )
+        content = f'title="{escape(self._framing.title)}" srcdoc="{escape(self.to_html())}"'
+        style = 'style="width:100%;height:860px;border:0"'
+        return f'<iframe {content} sandbox="allow-scripts allow-downloads" {style}></iframe>'
 
     def __repr__(self) -> str:
         return f"<Report on {type(self._model).__name__}: {self._study.rows.total:,} rows>"

@@ -12,56 +12,49 @@ from crsom.errors import InputError
 from crsom.estimators.base import MapEstimator
 
 
-def unwrap(given: Any, X: Any) -> tuple[Any, list[Any]]:
-    """The fitted model that predicts as `given` does, and the steps that `X` takes to reach it."""
-    if isinstance(given, MapEstimator):
-        check_is_fitted(given)
-        return given, []
-    if hasattr(given, "best_estimator_"):
-        return unwrap(given.best_estimator_, X)
-    if isinstance(given, FrozenEstimator):
-        return unwrap(given.estimator, X)
-    if hasattr(given, "named_steps"):
-        steps = [given[:-1]] if len(given) > 1 else []
-        model, later = unwrap(given[-1], through(steps, X))
-        return model, steps + later
-    if _has_threshold(given):
-        model, steps = unwrap(getattr(given, "estimator_", given.estimator), X)
-        return _deciding_like(given, model, X, through(steps, X)), steps
+def unwrap(estimator: Any, X: Any) -> tuple[Any, list[Any]]:
+    """Return the crsom model that predicts as `estimator` does, and the transformers before it."""
+    if isinstance(estimator, MapEstimator):
+        check_is_fitted(estimator)
+        return estimator, []
+    if hasattr(estimator, "best_estimator_"):
+        return unwrap(estimator.best_estimator_, X)
+    if isinstance(estimator, FrozenEstimator):
+        return unwrap(estimator.estimator, X)
+    if hasattr(estimator, "named_steps"):
+        steps = [estimator[:-1]] if len(estimator) > 1 else []
+        model, later_steps = unwrap(estimator[-1], transform(steps, X))
+        return model, steps + later_steps
+    # This module is slow to import, so it waits until nothing else has matched.
+    from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+
+    if isinstance(estimator, FixedThresholdClassifier | TunedThresholdClassifierCV):
+        model, steps = unwrap(getattr(estimator, "estimator_", estimator.estimator), X)
+        return _with_threshold(model, estimator, X, transform(steps, X)), steps
     raise InputError(
         "explore needs a crsom model, or a fitted pipeline, search or threshold classifier that "
-        f"ends in one, not a {type(given).__name__}."
+        f"ends in one, not a {type(estimator).__name__}."
     )
 
 
-def through(steps: list[Any], X: Any) -> Any:
-    """`X` as the steps transform it. A DataFrame keeps its index."""
+def transform(steps: list[Any], X: Any) -> Any:
+    """Pass `X` through the fitted transformers in `steps`. A DataFrame keeps its index."""
     table = X
     for step in steps:
         table = step.transform(table)
-    if isinstance(X, pd.DataFrame) and isinstance(table, np.ndarray):
-        return pd.DataFrame(table, X.index)
-    return table
+    lost_index = isinstance(X, pd.DataFrame) and isinstance(table, np.ndarray)
+    return pd.DataFrame(table, X.index) if lost_index else table
 
 
-def _has_threshold(given: Any) -> bool:
-    from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+def _with_threshold(model: Any, wrapper: Any, X: Any, transformed: Any) -> Any:
+    """Return a copy of `model` with the wrapper's threshold and positive class.
 
-    return isinstance(given, FixedThresholdClassifier | TunedThresholdClassifierCV)
-
-
-def _deciding_like(wrapper: Any, model: Any, X: Any, transformed: Any) -> Any:
-    """A copy of `model` with the wrapper's threshold.
-
-    A tuned wrapper keeps its positive class private, so that is told by its predictions.
+    A tuned wrapper keeps its positive class private, so each class is tried, and the one that
+    agrees best with the wrapper's predictions is taken.
     """
-    predicted = wrapper.predict(X)
+    predicted, positive = wrapper.predict(X), getattr(wrapper, "pos_label", None)
     threshold = getattr(wrapper, "best_threshold_", None) or getattr(wrapper, "threshold", 0.0)
-    named = getattr(wrapper, "pos_label", None)
-    copies = [
-        copy.copy(model).set_params(
-            positive=positive, threshold=0.5 if threshold == "auto" else threshold
-        )
-        for positive in (model.classes_[::-1] if named is None else [named])
-    ]
-    return max(copies, key=lambda own: np.sum(own.predict(transformed) == predicted))
+    threshold = 0.5 if threshold == "auto" else threshold
+    labels = model.classes_[::-1] if positive is None else [positive]
+    copies = [copy.copy(model).set_params(positive=label, threshold=threshold) for label in labels]
+    return max(copies, key=lambda candidate: np.sum(candidate.predict(transformed) == predicted))

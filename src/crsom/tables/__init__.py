@@ -1,7 +1,6 @@
-"""Users' table files, in and out."""
+"""Reading and writing users' table files."""
 
-from crsom.tables.file import TableFile
-from crsom.tables.reading import read_table
+from crsom.tables.file import TableFile, read_table
 from crsom.tables.spilling import spill_table
 from crsom.tables.writing import write_table
 

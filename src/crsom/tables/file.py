@@ -26,10 +26,39 @@ from crsom.tables import workbook
 from crsom.tables.delimited import DelimitedFile, write_rows
 from crsom.tables.names import ROW_NAMES, Names
 from crsom.tables.sampling import Reservoir
-from crsom.tables.sources import Blocks, Reading, Source, find_encoding, open_bytes
+from crsom.tables.sources import Blocks, ReadOptions, Source, find_encoding, open_bytes
 from crsom.tables.typed import open_typed
 
+#: The kinds of some columns, by name.
 Kinds = Mapping[str, str]
+
+
+def read_table(
+    path: PathLike, *, target: str | None = None, kinds: Kinds | None = None, **options: Any
+) -> pd.DataFrame:
+    """Read a table as people save it: text, a workbook, Parquet, Stata, SPSS, SAS or ARFF.
+
+    Whatever is not given is worked out from the file. Anything blanked gives a `DataWarning`, and
+    anything ambiguous an `InputError` that names the option to settle it. Row names are the index.
+
+    Parameters
+    ----------
+    path : path or "-"
+        The file, a folder of Parquet parts, or "-" for standard input.
+    target : str, optional
+        The column of labels, in which "NA" is a class.
+    kinds : mapping of str to str, optional
+        The kinds of some columns, such as "number", "date", "category" or "id".
+    **options
+        `sep`, `decimal`, `header_row`, `sheet`, `encoding`, `day_first` and `transpose`, which
+        the manual describes under "Your data".
+    """
+    with TableFile(path, target=target, **options) as table:
+        labels: Kinds = {} if target is None else {target: "label"}
+        frame = table.read({**(kinds or {}), **labels}, guess_labels=target is None)
+    table.notes.warn(table.name)
+    frame = frame.set_index(table.row_names) if table.row_names else frame
+    return frame.rename_axis(None) if table.row_names == ROW_NAMES else frame
 
 
 class TableFile(ExitStack):
@@ -52,26 +81,28 @@ class TableFile(ExitStack):
     ) -> None:
         super().__init__()
         self.name = "standard input" if str(path) == "-" else str(path)
-        self.notes, given, every = Notes("line"), Reading(**options), expected or Schema(())
-        self._expected = every.only(needed := [name for name in every.names if name not in spare])
-        with self._explaining():
-            source = self._open(Path(path).expanduser(), given)
-            sought = needed or ([target] if target else [])
-            if given.transpose or _lies_sideways(source, sought):
-                source = self._turned(source)
+        self.notes, reading, schema = Notes("line"), ReadOptions(**options), expected or Schema(())
+        self._expected = schema.only(needed := [name for name in schema.names if name not in spare])
+        with self._naming_errors():
+            source = self._open(Path(path).expanduser(), reading)
+            if reading.transpose or _is_transposed(source, needed or ([target] if target else [])):
+                source = self._transpose(source)
         if needed and not source.has_header:
-            fitting = [own for own in (every.names, needed) if len(own) == len(source.columns)]
-            how = "taken to be the model's, in order" if fitting else "numbered as in training"
-            source.columns = list(fitting[0]) if fitting else source.columns
+            # The file may have all of the model's columns, or only those that are needed.
+            fits = [names for names in (schema.names, needed) if len(names) == len(source.columns)]
+            how = "taken to be the model's, in order" if fits else "numbered as in training"
+            source.columns = list(fits[0]) if fits else source.columns
             self.notes.add(f"There is no header, so the columns are {how}")
-        self._style = Style(given.decimal, given.day_first, source.decimal)
+        self._style = Style(reading.decimal, reading.day_first, source.decimal)
         self._source, self.size, self.description = source, source.size, source.description
         self.names = Names(source.columns)
         self.row_names = source.row_names or (ROW_NAMES if ROW_NAMES in self.names else None)
 
-    def _open(self, path: Path, given: Reading) -> Source:
-        start, expected = b"PAR1", self._expected.names  # a folder holds Parquet's parts
-        if str(path) == "-" or not (path.is_file() or path.is_dir()):  # it can be read only once
+    def _open(self, path: Path, options: ReadOptions) -> Source:
+        """Choose the format by the file's first bytes, and not by its name."""
+        start, expected = b"PAR1", self._expected.names  # A folder is taken for Parquet's parts.
+        # Standard input or a pipe can be read only once, so it is copied to a file.
+        if str(path) == "-" or not (path.is_file() or path.is_dir()):
             stream = sys.stdin.buffer if str(path) == "-" else self.enter_context(path.open("rb"))
             with (path := self._scratch()).open("wb") as saved:
                 shutil.copyfileobj(stream, saved)
@@ -79,89 +110,102 @@ class TableFile(ExitStack):
             with open_bytes(path) as file:
                 start = file.read(1 << 16)
         if start.startswith(workbook.MAGIC):
-            return workbook.Sheet(path, self._scratch(), given, expected)
-        numbers = Names([own.name for own in self._expected.columns if own.kind == "number"])
-        if typed := open_typed(path, start, given.encoding, self.notes, numbers):
+            return workbook.Sheet(path, self._scratch(), options, expected)
+        numbers = Names(column.name for column in self._expected.columns if column.kind == "number")
+        if typed := open_typed(path, start, options.encoding, self.notes, numbers):
             return typed
-        encoding = given.encoding or find_encoding(path, self.notes)
-        return DelimitedFile(path, replace(given, encoding=encoding), expected)
+        encoding = options.encoding or find_encoding(path, self.notes)
+        return DelimitedFile(path, replace(options, encoding=encoding), expected)
 
-    def _turned(self, source: Source) -> Source:
-        """The table with its columns as rows, but for any titles above it."""
+    def _transpose(self, source: Source) -> Source:
+        """Copy the table to a text file with its columns as rows, and open that."""
         filled = (row for row in source.rows() if row.count("") < len(row))
+        # The rows at the top that are less than half full are titles.
         rows = list(dropwhile(lambda x: 2 * (len(x) - x.count("")) < len(source.columns), filled))
-        if rows and len(rows[0]) + 1 == len(rows[-1]) == len(source.columns):  # R's missing corner
+        # R leaves out the corner cell, above the row names.
+        if rows and len(rows[0]) + 1 == len(rows[-1]) == len(source.columns):
             rows[0] = ["", *rows[0]]
         write_rows(path := self._scratch(), zip_longest(*rows))
-        turned = DelimitedFile(path, Reading("\t", source.decimal, 1, encoding="UTF-8"))
-        turned.description = source.description.split(", header")[0] + ", transposed"
+        transposed = DelimitedFile(path, ReadOptions("\t", source.decimal, 1, encoding="UTF-8"))
+        transposed.description = source.description.split(", header")[0] + ", transposed"
         self.notes.place = "column"
         self.notes.add("Read turned round, with a row for each column of the file", warn=False)
-        return turned
+        return transposed
 
     def read(
         self, kinds: Kinds | None = None, *, drop: Collection[str] = (), guess_labels: bool = False
     ) -> pd.DataFrame:
-        """The whole table, with the `kinds` of some columns fixed, and without those in `drop`.
+        """Read the whole table, with the `kinds` of some columns fixed, and without any in `drop`.
 
         With `guess_labels`, "NA" may be a class in any text column, unless it is a gap in numbers.
         """
         if guess_labels and not self._source.marks_missing_as_na:
             self._style = replace(self._style, missing=BLANK)
-        with self._explaining():
+        with self._naming_errors():
             return self._parse(self._learn(kinds, drop, whole=True)).reset_index(drop=True)
 
     def chunks(
         self, kinds: Kinds | None = None, *, drop: Collection[str] = (), written: bool = False
     ) -> Blocks:
-        """The table in chunks of bounded size and equal dtypes, indexed by line number.
+        """Yield the table in chunks of bounded size and equal dtypes, indexed by line number.
 
         If `written`, each is paired with all the cells of its rows as the user wrote them.
         """
-        with self._explaining():
+        with self._naming_errors():
             self._learn(kinds, drop, whole=False)
             for block, cells in self._blocks(self.notes, written):
-                whole = (values := self._parse(block)).select_dtypes("integer", "timedelta").columns
-                values = values.astype(dict.fromkeys(whole, float)) if len(whole) else values
+                # Integers become floats, since they would in any chunk that has a gap.
+                values = self._parse(block)
+                if len(integers := values.select_dtypes("integer", exclude="timedelta").columns):
+                    values = values.astype(dict.fromkeys(integers, float))
                 values.attrs = {CHECKED: True} if self._expected.columns else {}
                 yield values, cells
 
     def written(self, positions: np.ndarray) -> pd.DataFrame:
-        """Of the columns that were last read, the cells as the user wrote them in some rows."""
-        parts, start, (wanted, order) = [], 0, np.unique(positions, return_inverse=True)
-        with self._explaining():
-            for _, cells in self._source.blocks(self._text, Notes(), True):
-                first, last = np.searchsorted(wanted, [start, start + len(cells)])
-                parts.append(cells[list(self._wanted.values())].take(wanted[first:last] - start))
+        """Fetch some rows of the columns that were last read, with cells as the user wrote them."""
+        parts, start, (rows, order) = [], 0, np.unique(positions, return_inverse=True)
+        with self._naming_errors():
+            for _, cells in self._source.blocks(self._as_text, Notes(), written=True):
+                first, last = np.searchsorted(rows, [start, start + len(cells)])
+                parts.append(cells[list(self._in_file.values())].take(rows[first:last] - start))
                 start += len(cells)
-        return pd.concat(parts).set_axis(list(self._wanted), axis=1).take(order)
+        return pd.concat(parts).set_axis(list(self._in_file), axis=1).take(order)
 
     def _learn(self, kinds: Kinds | None, drop: Collection[str], whole: bool) -> pd.DataFrame:
-        """Learn the schema from all the cells or from a sample, and return those."""
-        said, expected, source = dict(kinds or {}), self._expected, self._source
-        if expected.columns:
-            self._wanted = {name: self.names.find(name) for name in [*expected.names, *said]}
-            if len(set(self._wanted.values())) < len(self._wanted):
-                raise InputError("One of its columns matches two of the names that are asked for.")
-        else:
-            said = {self.names.find(name): kind for name, kind in said.items()}
-            said = said if source.row_names else {ROW_NAMES: "id"} | said
-            dropped = set(map(self.names.find, drop))
-            self._wanted = {name: name for name in self.names if name not in dropped}
-        asked = said | {column.name: column.kind for column in expected.columns}
-        plain = {own for name, own in self._wanted.items() if asked.get(name, "number") == "number"}
-        self._text, source.revised = set(self.names) - plain, False
-        notes = copy.deepcopy(self.notes)
+        """Learn the schema from the `whole` table or from a sample, and return those cells."""
+        fixed, notes = self._select(dict(kinds or {}), drop), copy.deepcopy(self.notes)
+        self._source.needs_rereading = False
         blocks = (block for block, _ in self._blocks(notes))
-        cells = self._typed(pd.concat(blocks) if whole else self._sample(blocks))
-        if source.revised:
+        cells = self._with_categories(pd.concat(blocks) if whole else self._sample(blocks))
+        if self._source.needs_rereading:
             return self._learn(kinds, drop, whole)
+        # The notes of a pass that only samples are dropped, since the real pass will repeat them.
         self.notes = notes if whole else self.notes
-        self.schema = expected.extended(cells, self.notes, self._style, said)
+        self.schema = self._expected.extended(cells, self.notes, self._style, fixed)
         return cells
 
+    def _select(self, kinds: dict[str, str], drop: Collection[str]) -> Kinds:
+        """Choose the columns to read, and return `kinds` under the names that they will have.
+
+        This sets `_in_file`, which maps those names to the file's, and `_as_text`, the file's
+        columns that must not be parsed as numbers.
+        """
+        if (expected := self._expected).columns:
+            self._in_file = {name: self.names.find(name) for name in [*expected.names, *kinds]}
+            if len(set(self._in_file.values())) < len(self._in_file):
+                raise InputError("One of its columns matches two of the names that are asked for.")
+        else:
+            kinds = {self.names.find(name): kind for name, kind in kinds.items()}
+            kinds = kinds if self._source.row_names else {ROW_NAMES: "id"} | kinds
+            dropped = set(map(self.names.find, drop))
+            self._in_file = {name: name for name in self.names if name not in dropped}
+        known = kinds | {column.name: column.kind for column in expected.columns}
+        numeric = (name for name in self._in_file if known.get(name, "number") == "number")
+        self._as_text = set(self.names) - {self._in_file[name] for name in numeric}
+        return kinds
+
     def _sample(self, blocks: Iterator[pd.DataFrame]) -> pd.DataFrame:
-        """Rows from all over the file, or its first ones if they show a model all that it needs."""
+        """Sample the file, or stop at a block that settles how a model's columns are written."""
         reservoir, expected = Reservoir(INSPECTED_ROWS), self._expected
         for block in blocks:
             if expected.columns and not expected.doubts(block[expected.names], self._style):
@@ -170,32 +214,34 @@ class TableFile(ExitStack):
         return reservoir.rows
 
     def _blocks(self, notes: Notes, written: bool = False) -> Blocks:
-        block, own = None, list(self._wanted.values())
-        for block, cells in self._source.blocks(self._text, notes, written):
-            block = block if own == self.names else block[own]
-            yield self._typed(block.set_axis(list(self._wanted), axis=1)), cells
+        """Yield the source's blocks with only the chosen columns, under their new names."""
+        block, columns = None, list(self._in_file.values())
+        for block, cells in self._source.blocks(self._as_text, notes, written):
+            block = block if columns == self.names else block[columns]
+            yield self._with_categories(block.set_axis(list(self._in_file), axis=1)), cells
         if block is None:
             raise InputError("It has a header but no rows.")
 
-    def _typed(self, cells: pd.DataFrame) -> pd.DataFrame:
-        """With stored categories as such, even if their blocks had different levels."""
-        stored = [name for name, own in self._wanted.items() if own in self._source.categorical]
+    def _with_categories(self, cells: pd.DataFrame) -> pd.DataFrame:
+        """Restore the dtype of stored categories, which joining blocks of unequal levels loses."""
+        stored = [name for name in self._in_file if self._in_file[name] in self._source.categorical]
         return cells.astype(dict.fromkeys(stored, "category")) if stored else cells
 
     def _parse(self, cells: pd.DataFrame) -> pd.DataFrame:
-        """Only stored categories come back as such. Other words stay text."""
+        """Parse cells into values. A column is categorical only if the file stores it so."""
         values = self.schema.parse(cells, range(cells.shape[1]), self.notes)
         for at in np.flatnonzero((values.dtypes == "category") & (cells.dtypes != "category")):
-            words = values.iloc[:, at].array
-            text = words.categories.astype(str).array
-            values.isetitem(at, text.take(words.codes, allow_fill=True))
+            column = values.iloc[:, at].array
+            levels = column.categories.astype(str).array
+            values.isetitem(at, levels.take(column.codes, allow_fill=True))
         return values
 
     def _scratch(self) -> Path:
+        """Return a temporary path, which lasts until this file is closed."""
         return Path(self.enter_context(TemporaryDirectory(prefix="crsom-")), "table")
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _naming_errors(self) -> Iterator[None]:
         """Turn whatever a bad file makes a library raise into one message that names the file."""
         try:
             yield
@@ -204,13 +250,13 @@ class TableFile(ExitStack):
             cause = getattr(error, "strerror", None) or f"It seems damaged ({str(error).strip()})"
             if isinstance(error, UnicodeError):
                 cause = f"It is not all in one encoding ({error}). Give --encoding, or use UTF-8"
-            told = error if isinstance(error, InputError) else f"{cause}."
-            raise InputError(f"Cannot read {self.name}. {told}") from error
+            message = error if isinstance(error, InputError) else f"{cause}."
+            raise InputError(f"Cannot read {self.name}. {message}") from error
 
 
-def _lies_sideways(source: Source, wanted: Collection[Any]) -> bool:
-    """Whether names that the header lacks run down the first column instead."""
-    names = set(map(fold, wanted))
+def _is_transposed(source: Source, expected: Collection[Any]) -> bool:
+    """Tell whether most `expected` names are not in the header, but run down the first column."""
+    names = set(map(fold, expected))
     if not names or 2 * len(names & set(map(fold, source.columns))) >= len(names):
         return False
     first = Counter(fold(row[0]) for row in islice(source.rows(), LIMITS["columns"]) if row)

@@ -7,19 +7,20 @@ from functools import cached_property
 from crsom.errors import InputError
 from crsom.schema.spelling import by_fold, fold, tidy
 
+#: The name for a first column that has none, which is how R and pandas write their row names.
 ROW_NAMES = "row_name"
-"""The name given to a first column that has none, as R and pandas write their row names."""
 
 
 def unique_names(header: Sequence[str]) -> list[str]:
     """Name each column: a blank is named for its position, and repeats become x, x.1, x.2."""
-    given = [" ".join(tidy(cell).split()) for cell in header]
-    taken = set(given)
-    names: dict[str, None] = {}
-    for position, own in enumerate(given):
-        name = stem = own or (str(position + 1) if position else ROW_NAMES)
+    written = [" ".join(tidy(cell).split()) for cell in header]
+    taken = set(written)
+    names: dict[str, None] = {}  # This is an ordered set.
+    for position, cell in enumerate(written):
+        name = stem = cell or (str(position + 1) if position else ROW_NAMES)
         repeat = 0
-        while name in names or (name != own and name in taken):
+        # A made-up name must also avoid those that later columns have.
+        while name in names or (name != cell and name in taken):
             repeat += 1
             name = f"{stem}.{repeat}"
         names[name] = None
@@ -30,21 +31,19 @@ class Names(list[str]):
     """Columns or sheets, to be looked up whatever a name's letter case and stray spaces."""
 
     @cached_property
-    def _alike(self) -> dict[str, list[str]]:
+    def _spellings(self) -> dict[str, list[str]]:
         return by_fold(self)
 
     def match(self, name: str) -> str | None:
-        """The one that a user means by `name`, or None."""
-        alike = self._alike.get(fold(name), [])
-        return next((own for own in alike if len(alike) == 1 or own == name.strip()), None)
+        """Return the name that a user means, or None. Among look-alikes, it must be exact."""
+        similar = self._spellings.get(fold(name), [])
+        return next((each for each in similar if len(similar) == 1 or each == name.strip()), None)
 
     def find(self, name: str) -> str:
-        """As `match`, but no match is an `InputError` that suggests the nearest names."""
-        if found := self.match(name):
-            return found
-        nearest = get_close_matches(fold(name), self._alike, n=1)
-        listed = ", ".join(map(repr, self[:20])) + ", …" * (len(self) > 20)
-        hint = f"The columns are {listed}."
-        if nearest:
-            hint = f"Did you mean {' or '.join(map(repr, self._alike[nearest[0]]))}?"
+        """Do as `match`, but raise an `InputError` that suggests the nearest names if it fails."""
+        if matched := self.match(name):
+            return matched
+        hint = f"The columns are {', '.join(map(repr, self[:20]))}{', …' * (len(self) > 20)}."
+        if nearest := get_close_matches(fold(name), self._spellings, n=1):
+            hint = f"Did you mean {' or '.join(map(repr, self._spellings[nearest[0]]))}?"
         raise InputError(f"There is no column {name!r}. {hint}")

@@ -1,4 +1,4 @@
-"""Writing a table chunk by chunk, safe to open in a spreadsheet."""
+"""Writing a table chunk by chunk, with formulas escaped so that a spreadsheet cannot run them."""
 
 import gzip
 import re
@@ -13,8 +13,9 @@ import pandas as pd
 from crsom.errors import InputError, import_extra
 from crsom.runtime.files import PathLike, replacing
 
-# What a spreadsheet would run, unless it is only a signed number such as -1,5 or +3e-2.
-# A NUL marks the start of each cell, so that one search can clear a whole column.
+# This matches a cell that a spreadsheet would run as a formula (CSV injection), unless it is only a
+# signed number such as -1,5 or +3e-2. A NUL is put before each cell, so that one search can check a
+# whole column.
 FORMULA = re.compile(r"\0\s*+(?![+-][\d.,'%$€£\s]*+(?:(?<=\d)[eE][+-]?\d+)?(?:\0|\Z))[=+\-@]")
 
 
@@ -37,25 +38,26 @@ def write_table(chunks: pd.DataFrame | Iterable[pd.DataFrame], path: PathLike) -
         if name.endswith(".parquet"):
             _write_parquet(chunks, scratch)
             return
+        # Level 6 is the gzip command's default. Python's own, 9, is much slower.
         with gzip.open(scratch, "wb", 6) if name.endswith(".gz") else scratch.open("wb") as file:
             _write_text(chunks, file, "\t" if name.removesuffix(".gz").endswith(".tsv") else ",")
 
 
-def _defuse(cell: object) -> object:
-    runs = isinstance(cell, str) and FORMULA.match("\0" + cell.replace("\0", ""))
-    return f"'{cell}" if runs else cell
+def _escape_formula(cell: object) -> object:
+    is_formula = isinstance(cell, str) and FORMULA.match("\0" + cell.replace("\0", ""))
+    return f"'{cell}" if is_formula else cell
 
 
 def _write_text(chunks: Iterable[pd.DataFrame], file: BinaryIO | BufferedIOBase, sep: str) -> None:
-    for count, chunk in enumerate(chunks):
+    for number, chunk in enumerate(chunks):
         safe = chunk.copy(deep=False)
-        for at, held in enumerate(chunk.dtypes):
-            if held.kind in "OU":
-                cells = chunk.iloc[:, at].astype(object)
+        for position, dtype in enumerate(chunk.dtypes):
+            if dtype.kind in "OU":
+                cells = chunk.iloc[:, position].astype(object)
                 if FORMULA.search("\0".join(["", *map(str, cells.tolist())])):
-                    safe.isetitem(at, cells.map(_defuse))
-        header = [_defuse(str(name)) for name in chunk.columns] if count == 0 else False
-        # RFC 4180's line end, which also makes the writer quote a cell with either character.
+                    safe.isetitem(position, cells.map(_escape_formula))
+        header = [_escape_formula(str(name)) for name in chunk.columns] if number == 0 else False
+        # Lines end as in RFC 4180, which also makes the writer quote any cell that has a CR or LF.
         file.write(safe.to_csv(sep=sep, header=header, index=False, lineterminator="\r\n").encode())
     file.flush()
 
@@ -65,10 +67,8 @@ def _write_parquet(chunks: Iterable[pd.DataFrame], path: Path) -> None:
     tables = (arrow.Table.from_pandas(chunk, preserve_index=False) for chunk in chunks)
     first = next(tables, arrow.table({}))
     # A text column that is empty in the first chunk has no type yet.
-    schema = arrow.schema(
-        field.with_type(arrow.string()) if field.type == arrow.null() else field
-        for field in first.schema
-    )
+    fields = (f.with_type(arrow.string()) if f.type == arrow.null() else f for f in first.schema)
+    schema = arrow.schema(fields)
     with import_extra("pyarrow.parquet", "parquet").ParquetWriter(path, schema) as writer:
         writer.write_table(first.cast(schema))
         for table in tables:

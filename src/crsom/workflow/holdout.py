@@ -1,7 +1,8 @@
-"""A user's table, cut honestly into rows to train on and rows to score."""
+"""The train-test split of a user's table. Duplicates and groups never straddle it."""
 
 import re
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,21 +16,25 @@ from crsom.schema import Schema
 from crsom.schema.kinds.number import Number
 from crsom.wording import counted
 
-_SAMPLE_ROWS = 100_000
-_SAMPLE_CELLS = 1 << 22
-# A fifth of these is 20 cases, on which an AUC is uncertain by about 0.1.
+# A table on disk is scored and drawn from a sample of at most this many rows and cells.
+_SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 1 << 22
+# A table with fewer cases than this outside its largest class is cross-validated. A fifth of them
+# would be under 20 cases, on which an AUC is uncertain by about 0.1.
 _FEW_RARE_CASES = 100
 
 
 @dataclass(frozen=True)
-class Side:
+class Subset:
     """Some of a table's rows. They are not copied, so the table may be on disk."""
 
     frame: pd.DataFrame
     #: The columns that the model sees. The others are only shown.
     schema: Schema
+    #: The target of every row of `frame`.
     targets: pd.Series | None
+    #: The name of the column of groups.
     group: str | None
+    #: The positions of these rows in `frame`, or None for all of them.
     index: np.ndarray | None = None
 
     def __len__(self) -> int:
@@ -41,122 +46,117 @@ class Side:
 
     @property
     def y(self) -> pd.Series | None:
-        return None if self.targets is None else self._own(self.targets)
+        return None if self.targets is None else self._select(self.targets)
 
     @property
     def groups(self) -> np.ndarray | None:
         """A number for each row's group. A row that has none is a group by itself."""
         if self.group not in self.frame:
             return None
-        column = self._own(self.frame[self.group])
+        column = self._select(self.frame[self.group])
         hashes = pd.util.hash_pandas_object(column, index=False).to_numpy()
         return np.where(column.isna(), np.arange(len(column), dtype=np.uint64), hashes)
 
     def keys(self, order: str | None = None) -> np.ndarray:
-        """A number that is equal for rows that are equal in the model's columns, and in `order`."""
+        """Hash each row by the model's columns and the column `order`, to find duplicates."""
         names = [column.name for column in self.schema.columns if not column.left_out]
-        names = list(dict.fromkeys([*names, *filter(None, [order])]))
+        names += [order] if order and order not in names else []
         if not names:
             return np.arange(len(self), dtype=np.uint64)
-        compared = Schema(tuple(map(Number, names)))  # any kind that a model reads will do
-        return row_keys(Rows(self.frame[names], pd.Index(names), self.index, compared))
+        # The values are parsed already, so any kind of column that a model reads will do.
+        schema = Schema(tuple(map(Number, names)))
+        return row_keys(Rows(self.frame[names], pd.Index(names), self.index, schema))
 
-    def take(self, chosen: np.ndarray) -> "Side":
-        return replace(self, index=chosen if self.index is None else self.index[chosen])
+    def take(self, positions: np.ndarray) -> "Subset":
+        return replace(self, index=positions if self.index is None else self.index[positions])
 
-    def sample(self) -> "Side":
-        """A bounded number of these rows, in memory."""
+    def sample(self) -> "Subset":
+        """Copy a bounded sample of these rows into memory. Even a wide table keeps 100 rows."""
         most = min(_SAMPLE_ROWS, _SAMPLE_CELLS // self.frame.shape[1] + 100)
         part = self.take(sample_positions(len(self), most))
-        return Side(self.frame.iloc[part.index], self.schema, part.y, self.group)
+        return Subset(self.frame.iloc[part.index], self.schema, part.y, self.group)
 
-    def _own(self, column: pd.Series) -> pd.Series:
+    def _select(self, column: pd.Series) -> pd.Series:
         return column if self.index is None else column.iloc[self.index]
 
 
 @dataclass
 class Split:
-    train: Side
-    held: Side | None
-    #: Words to follow "69 held out".
+    train: Subset
+    test: Subset | None
+    #: How the test rows were chosen, in words that follow "69 held out".
     how: str = ""
-    notes: list[str] = field(default_factory=list)
+    notes: Sequence[str] = ()
 
 
-def is_small(whole: Side) -> bool:
-    """Whether a fifth of the rows would be too few to score, or hold too few of a rare class.
+def is_small(data: Subset) -> bool:
+    """Tell whether a fifth of the rows would be too few to score, or hold too few of a rare class.
 
     The rows of one group and one class count as one case.
     """
-    if (y := whole.y) is None or len(whole) > LARGE_TABLE:
+    if (y := data.y) is None or len(data) > LARGE_TABLE:
         return False
-    groups = whole.groups
-    cases = pd.DataFrame(
-        {"y": y.to_numpy(), "group": np.arange(len(y)) if groups is None else groups}
-    )
-    cases = cases.dropna().drop_duplicates()["y"]
+    groups = np.arange(len(y)) if data.groups is None else data.groups
+    cases = pd.DataFrame({"y": y.to_numpy(), "group": groups}).dropna().drop_duplicates()["y"]
     if len(cases) < SMALL_TABLE:
         return True
     return y.dtype == "category" and len(cases) - cases.value_counts().max() < _FEW_RARE_CASES
 
 
-def split_table(whole: Side, taught: bool, share: float, order: str | None, seed: int) -> Split:
-    """Hold out `share` of the rows that have a target: at random, or the latest by `order`."""
+def split_table(data: Subset, uses_y: bool, share: float, order: str | None, seed: int) -> Split:
+    """Hold out `share` of the labelled rows: at random by class, or the latest by `order`.
+
+    Unless the model `uses_y`, the target is ignored and every row counts as labelled.
+    """
     if not share:
-        return Split(whole, None)
-    notes, y = [], whole.y if taught else None
-    if order and order not in whole.frame:
+        return Split(data, None)
+    if order and order not in data.frame:
         raise InputError(f"--order needs dates or numbers, and {order!r} holds text.")
-    # At another time, the same values are a new observation.
-    keys = whole.keys(order)
-    groups = whole.groups
-    together = linked_groups(keys)
-    if repeats := len(together) - 1 - int(together.max()):
+    notes, y, user_groups = [], data.y if uses_y else None, data.groups
+    # The same values at another time are a new observation, so the keys include the time.
+    keys = data.keys(order)
+    if duplicates := len(keys) - len(pd.unique(keys)):
         notes.append(
-            f"Found {counted(repeats, 'duplicate row')}, equal to another in every column that "
+            f"Found {counted(duplicates, 'duplicate row')}, equal to another in every column that "
             "the model reads. Duplicates stay on one side of the split."
         )
-    together = together if groups is None else linked_groups(keys, groups)
-    known = np.ones(len(whole), bool) if y is None else y.notna().to_numpy()
-    strata = y.cat.codes.to_numpy() if y is not None and y.dtype == "category" else None
-    how = "" if groups is None else f", in whole groups of {whole.group!r}"
+    groups = linked_groups(keys, user_groups)
+    labelled = np.ones(len(data), bool) if y is None else y.notna().to_numpy()
+    strata = y.cat.codes.to_numpy()[labelled] if y is not None and y.dtype == "category" else None
+    how = "" if user_groups is None else f", in whole groups of {data.group!r}"
     if order:
-        held = _latest(_times(whole.frame[order]), together, known, share)
+        is_test = _latest(_time_ranks(data.frame[order]), groups, labelled, share)
         how += f", the latest by {order!r}"
     else:
-        among = None if strata is None else strata[known]
-        chosen = assign_folds(together[known], among, [share], np.random.default_rng(seed)) == 0
-        held = np.isin(together, together[known][chosen])
-    if not (held & known).any() or not (known & ~held).any():
-        if order or groups is not None:
+        folds = assign_folds(groups[labelled], strata, [share], np.random.default_rng(seed))
+        # An unlabelled row goes to the same side as the rest of its group.
+        is_test = np.isin(groups, groups[labelled][folds == 0])
+    if is_test[labelled].all() or not is_test[labelled].any():
+        if order or user_groups is not None:
             raise InputError(
-                f"No rows can be held out by {order or whole.group!r}: too many share one value, "
+                f"No rows can be held out by {order or data.group!r}: too many share one value, "
                 "or each class has only one."
             )
-        return Split(whole, None, notes=[*notes, "There are too few rows to hold any out."])
+        return Split(data, None, notes=[*notes, "There are too few rows to hold any out."])
     if y is not None and strata is not None:
-        notes += _one_sided(
-            list(map(str, y.cat.categories)), strata[known], held[known], bool(order)
-        )
-    return Split(whole.take(np.flatnonzero(~held)), whole.take(np.flatnonzero(held)), how, notes)
+        notes += _class_notes(y.cat.categories, strata, is_test[labelled], bool(order))
+    train, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
+    return Split(data.take(train), data.take(test), how, notes)
 
 
-def split_against(train: Side, test: Side) -> Split:
-    """Hold out a second table, but for its rows and groups that the first also has."""
-    notes = []
-    together = linked_groups(np.concatenate([train.keys(), test.keys()]))
-    seen = np.isin(together[len(train) :], together[: len(train)])
-    if seen.any():
-        rows = counted(int(seen.sum()), "duplicate row")
+def split_against(train: Subset, test: Subset) -> Split:
+    """Hold out a second table, without the rows and groups that the training table also has."""
+    notes, test_groups, train_groups = [], test.groups, train.groups
+    if (leaked := np.isin(test.keys(), train.keys())).any():
+        rows = counted(int(leaked.sum()), "duplicate row")
         notes.append(f"The test table has {rows} of the training table. They are not scored.")
-    theirs, ours = test.groups, train.groups
-    if theirs is not None and ours is not None:
-        met = np.isin(theirs, ours) & test.frame[test.group].notna().to_numpy() & ~seen
-        if met.any():
-            rows = counted(int(met.sum()), "row")
+    if test_groups is not None and train_groups is not None:
+        shared = np.isin(test_groups, train_groups) & test.frame[test.group].notna().to_numpy()
+        if count := int(np.sum(shared & ~leaked)):
+            rows = counted(count, "row")
             notes.append(f"The test table has {rows} of groups in training. They are not scored.")
-        seen |= met
-    if seen.all():
+        leaked |= shared
+    if leaked.all():
         raise InputError("Every row of the test table, or its group, is in the training table too.")
     if train.y is not None and test.y is not None and train.y.dtype == "category":
         new = test.y.cat.categories.difference(train.y.cat.categories, sort=False).tolist()
@@ -164,37 +164,38 @@ def split_against(train: Side, test: Side) -> Split:
             raise InputError(f"The training table has none of the test's classes: {listing(new)}.")
         if new:
             notes.append(f"Only the test table has {listing(new)}, which the model cannot predict.")
-    return Split(train, test.take(np.flatnonzero(~seen)), ", from the test table", notes)
+    return Split(train, test.take(np.flatnonzero(~leaked)), ", from the test table", notes)
 
 
-def _times(column: pd.Series) -> np.ndarray:
-    """Numbers in the order of the column's values, and -inf for a missing one."""
+def _time_ranks(column: pd.Series) -> np.ndarray:
+    """Rank the rows by a column of times. A missing time is -inf, so its row is trained on."""
     if column.dtype.kind not in "iufmM":
         forms = {re.sub(r"\d", "0", cell) for cell in column.dropna().unique()}
         # Text sorts by time if it has one form, with the largest unit first: 2024-Q1, 09:30, 007.
         if len(forms) != 1 or not re.match(r"0000|00:|\D*0+$", forms.pop()):
             raise InputError(f"--order needs dates or numbers, and {column.name!r} holds text.")
         column = column.astype(object)
-    codes = pd.factorize(column, sort=True)[0]
-    return np.where(codes < 0, -np.inf, codes)
+    ranks = pd.factorize(column, sort=True)[0]
+    return np.where(ranks < 0, -np.inf, ranks)
 
 
-def _latest(times: np.ndarray, together: np.ndarray, known: np.ndarray, share: float) -> np.ndarray:
-    """The groups that begin last. Rows of one moment stay together."""
-    begins = np.full(together.max() + 1, np.inf)
-    np.minimum.at(begins, together, times)
-    moments, counts = np.unique(begins[together][known], return_counts=True)
-    later = 1 - np.cumsum(counts)[:-1] / counts.sum()
-    return begins[together] > moments[np.abs(later - share).argmin() if len(later) else 0]
+def _latest(times: np.ndarray, groups: np.ndarray, known: np.ndarray, share: float) -> np.ndarray:
+    """Mark the groups that begin last, so that they hold about `share` of the `known` targets.
+
+    The cut falls between two times, so the groups that begin at one time stay on one side.
+    """
+    starts = pd.Series(times).groupby(groups).transform("min").to_numpy()
+    cuts, counts = np.unique(starts[known], return_counts=True)
+    share_after = 1 - np.cumsum(counts)[:-1] / counts.sum()
+    return starts > cuts[np.abs(share_after - share).argmin() if len(share_after) else 0]
 
 
-def _one_sided(classes: list[str], codes: np.ndarray, held: np.ndarray, timed: bool) -> list[str]:
-    names, notes = np.array(classes, object), []
-    if untested := names[np.setdiff1d(np.unique(codes), codes[held])].tolist():
+def _class_notes(names: pd.Index, codes: np.ndarray, is_test: np.ndarray, timed: bool) -> list[str]:
+    """Word the notes on classes that have only training rows, or only test rows."""
+    classes, notes = np.array(list(map(str, names)), object), []
+    if train_only := listing(classes[np.setdiff1d(codes, codes[is_test])]):
         why = "No late rows" if timed else "Too few rows or groups"
-        notes.append(f"{why} to hold out of class {listing(untested)}, so the score omits it.")
-    if untaught := names[np.setdiff1d(np.unique(codes), codes[~held])].tolist():
-        notes.append(
-            f"Only held-out rows have {listing(untaught)}, which the model cannot predict."
-        )
+        notes.append(f"{why} to hold out of class {train_only}, so the score omits it.")
+    if test_only := listing(classes[np.setdiff1d(codes, codes[~is_test])]):
+        notes.append(f"Only held-out rows have {test_only}, which the model cannot predict.")
     return notes

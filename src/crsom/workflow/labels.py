@@ -11,6 +11,7 @@ from crsom.tasks import TARGETS, Classes, Target, task_of
 from crsom.tasks.classes.labels import as_labels
 from crsom.wording import counted
 
+# A class with one of these names gets a note, since it may stand for a missing label.
 _MAY_MEAN_UNKNOWN = {"na", "n/a", "#n/a", "nan", "null"}
 
 
@@ -24,7 +25,7 @@ class Labels:
 
     @classmethod
     def read(cls, column: pd.Series, task: str | None = None, unlabelled: Any = None) -> Self:
-        """The task is worked out from the column unless it is given."""
+        """Check a target column, and infer the task from it unless `task` is given."""
         name, y = str(column.name), _masked(column, unlabelled)
         if unlabelled is not None and y.count() == column.count():
             raise InputError(f"No row of {name!r} has the value {unlabelled!r} (--unlabelled).")
@@ -35,58 +36,55 @@ class Labels:
         numeric = y.dtype.kind in "iuf"
         if numeric and np.isinf(y).any():
             raise InputError(f"There is an infinity in {name!r}. Give a number, or leave it empty.")
-        kind = TARGETS[task] if task else task_of(y)
-        target = kind.learn(y := kind.of_column(y))
+        target_type = TARGETS[task] if task else task_of(y)
+        target = target_type.learn(y := target_type.of_column(y))
         return cls(y, target, f"{name}: {target.describe(y, guessed=numeric and not task)}")
 
     @property
     def counts(self) -> dict[str, int] | None:
-        """Each class's rows, if the target is classes."""
+        """The number of rows in each class, or None for regression."""
         if not isinstance(self.target, Classes):
             return None
         return {str(label): n for label, n in self.y.value_counts(sort=False).items()}
 
     def class_named(self, name: Any) -> Any:
-        """The label that a user means, who may type "1" for 1 or "true" for True."""
+        """Find the label that a user means, who may type "1" for 1 or "true" for True."""
         labels = self.y.cat.categories.tolist()
         exact = [label for label in labels if str(label) == str(name)]
-        meant = exact or [label for label in labels if _is_spelling(name, label)]
-        if len(meant) != 1:
+        folded = str(name).strip().casefold()
+        matches = exact or [x for x in labels if name == x or folded == str(x).casefold()]
+        if len(matches) != 1:
             raise InputError(f"--positive {name!r} is not among the classes {listing(labels)}.")
-        return meant[0]
+        return matches[0]
 
-    def like(self, column: pd.Series, unlabelled: Any) -> pd.Series:
-        """Another table's targets, taken in the same way."""
+    def read_test(self, column: pd.Series, unlabelled: Any) -> pd.Series:
+        """Read the test table's target column in the same way as this one."""
         if not (y := _masked(column, unlabelled)).count():
             raise InputError(f"The test table has no values of {column.name!r} to score against.")
         return as_labels(y) if self.counts else y
 
     def notes(self, semi_supervised: bool) -> list[str]:
-        """A `semi_supervised` model learns from rows without a target too."""
+        """Return notes on this target. A `semi_supervised` model learns from unlabelled rows."""
         notes = [
             f"{label!r} is taken as a class. If it means “not known”, give --unlabelled {label}."
             for label in self.counts or ()
             if label.lower() in _MAY_MEAN_UNKNOWN
         ]
         if missing := int(self.y.isna().sum()):
-            part = "shape the map" if semi_supervised else "play no part in training"
+            role = "shape the map" if semi_supervised else "play no part in training"
             notes.append(
-                f"{self.y.name!r} is missing in {counted(missing, 'row')}. Such rows {part}, "
+                f"{self.y.name!r} is missing in {counted(missing, 'row')}. Such rows {role}, "
                 "are not scored, and get predictions in the report."
             )
         return notes
 
 
-def _is_spelling(name: Any, label: Any) -> bool:
-    return name == label or str(name).strip().casefold() == str(label).casefold()
-
-
 def _masked(column: pd.Series, unlabelled: Any) -> pd.Series:
+    """Make the cells that equal `unlabelled` missing, whatever their letter case."""
     if unlabelled is None:
         return column
     if column.dtype.kind in "iuf":
         return column.mask(column == pd.to_numeric(unlabelled, errors="coerce"))
-    wanted = str(unlabelled).strip().casefold()
-    return column.mask(
-        column.isin([x for x in column.dropna().unique() if str(x).casefold() == wanted])
-    )
+    folded = str(unlabelled).strip().casefold()
+    spellings = [label for label in column.dropna().unique() if str(label).casefold() == folded]
+    return column.mask(column.isin(spellings))

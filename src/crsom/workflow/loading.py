@@ -1,7 +1,8 @@
-"""A job's table, from a file or a DataFrame, as values under one schema."""
+"""Loading a job's tables, from files or DataFrames, as parsed values with a schema."""
 
 import os
 import tempfile
+from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,28 +20,34 @@ from crsom.tables import TableFile, spill_table
 from crsom.tables.names import Names
 from crsom.wording import counted
 from crsom.workflow.options import Options
-from crsom.workflow.paths import writing
+from crsom.workflow.outputs import writing
 from crsom.workflow.progress import Progress
 
-#: A file of more bytes than this is kept on disk.
+#: A file with more bytes of content than this (256 MB) is kept on disk.
 MOST_IN_MEMORY = 1 << 28
+# Labels of these types, as pandas infers them, are used as they are and not parsed as text.
+_TYPED_LABELS = ("boolean", "categorical", "interval", "period")
 
 
 @dataclass(frozen=True)
 class Table:
+    """A loaded table. Its `frame` holds parsed values."""
+
     frame: pd.DataFrame
     schema: Schema
-    #: Every column that was given, the dropped ones too.
+    #: The names of all the columns, including those that were dropped.
     names: list[str]
     #: The table before it was parsed.
     source: pd.DataFrame | TableFile
     title: str | None = None
+    #: The column that holds a file's row names.
     row_names: str | None = None
+    #: Whether `frame` is memory-mapped.
     spilled: bool = False
 
     def written(self, rows: Rows, positions: np.ndarray) -> pd.DataFrame:
-        """The cells as the user gave them, at these positions among some of the table's `rows`."""
-        if isinstance(self.source, TableFile):
+        """Fetch the cells as the user wrote them, at these `positions` in a subset of the rows."""
+        if isinstance(self.source, TableFile):  # A file's rows are labelled from 1.
             return self.source.written(rows.labels[positions].to_numpy() - 1)
         return self.source.take(positions if rows.index is None else rows.index[positions])
 
@@ -49,50 +56,47 @@ def is_path(table: Any) -> bool:
     return isinstance(table, str | os.PathLike)
 
 
-@dataclass
-class Loader:
-    """Loads a job's tables. Their working copies last as long as `stack` does."""
+class Loader(ExitStack):
+    """Loads a job's tables. Their temporary files last until the end of its `with` block."""
 
-    options: Options
-    reading: dict[str, Any]
-    progress: Progress
-    stack: ExitStack
+    def __init__(self, options: Options, reading: dict[str, Any], progress: Progress) -> None:
+        super().__init__()
+        self.options, self.reading, self.progress = options, reading, progress
 
     def load(self, table: Any) -> Table:
-        """The training table. From here on `options` spell its columns as it does."""
+        """Load the training table, and respell the columns in `options` to match it."""
         if not is_path(table):
             frame = self._as_frame(table)
-            options = self.options = self.options.resolved(Names(frame.columns), None)
-            return self._parse(frame.drop(columns=options.drop), list(frame), Schema(()))
-        file = self.stack.enter_context(
-            TableFile(table, **self.reading, target=self.options.target)
-        )
-        options = self.options = self.options.resolved(file.names, file.row_names)
-        return self._read(file, options.kinds, list(options.drop))
+            self.options = self.options.resolved(Names(frame.columns), None)
+            return self._parse(frame.drop(columns=self.options.drop), list(frame), Schema(()))
+        file = self.enter_context(TableFile(table, **self.reading, target=self.options.target))
+        self.options = self.options.resolved(file.names, file.row_names)
+        return self._read(file, self.options.kinds, self.options.drop)
 
     def load_test(self, expected: Schema) -> Table:
-        """The test table, with the `expected` columns read as the training table's were."""
+        """Load the test table, and read its `expected` columns as the training table's were."""
         table, spare = self.options.test, [c.name for c in expected.columns if c.left_out]
         if not is_path(table):
             frame, needed = self._as_frame(table), (n for n in expected.names if n not in spare)
             return self._parse(frame, list(frame), expected.only(needed))
-        file = TableFile(table, **self.reading, expected=expected, spare=spare)
-        self.stack.enter_context(file)
-        roles = self.options.kinds.items()
-        return self._read(file, {n: kind for n, kind in roles if file.names.match(n)}, [])
+        file = self.enter_context(TableFile(table, **self.reading, expected=expected, spare=spare))
+        kinds = {name: kind for name, kind in self.options.kinds.items() if file.names.match(name)}
+        return self._read(file, kinds, drop=())
 
     def _parse(self, frame: pd.DataFrame, names: list[str], expected: Schema) -> Table:
-        options, notes = self.options, Notes()
-        style = Style(self.reading.get("decimal"), self.reading.get("day_first"))
+        """Load a DataFrame."""
+        target, notes = self.options.target, Notes()
         sample = sample_positions(len(frame), INSPECTED_ROWS)
-        schema = expected.extended(frame, notes, style, options.kinds, sample)
+        style = Style(self.reading.get("decimal"), self.reading.get("day_first"))
+        schema = expected.extended(frame, notes, style, self.options.kinds, sample)
         values = schema.parse(frame, schema.find(frame.columns), notes)
         # Labels that are not text keep their type and order, which the model's predictions follow.
-        if options.target and pd.api.types.infer_dtype(frame[options.target]) in _TYPED_LABELS:
-            values[options.target] = frame[options.target]
+        if target and pd.api.types.infer_dtype(frame[target]) in _TYPED_LABELS:
+            values[target] = frame[target]
         return Table(values, self._finish(values, schema, notes), names, frame)
 
-    def _read(self, file: TableFile, kinds: dict[str, str], drop: list[str]) -> Table:
+    def _read(self, file: TableFile, kinds: dict[str, str], drop: Collection[str]) -> Table:
+        """Load a file, into memory or, if it is large, into a memory map."""
         spilled, progress = file.size > MOST_IN_MEMORY, self.progress
         with progress.busy(f"Reading {file.name}"):
             if spilled:
@@ -109,22 +113,21 @@ class Loader:
 
     def _finish(self, values: pd.DataFrame, schema: Schema, notes: Notes) -> Schema:
         """Pass the notes on, and return the schema that a model of these values should keep."""
-        for note in notes.sentences():  # they quote cells, which a report without rows must not
-            self.progress.note(note, for_report=not self.options.no_rows)
+        # The notes quote cells, so they stay out of a report that must hold no rows.
+        self.progress.note(*notes.sentences(), for_report=not self.options.no_rows)
+        # Rows are ordered by numbers or dates, so durations become seconds.
         if (order := self.options.order) in values and values[order].dtype.kind == "m":
-            values[order] = values[order].dt.total_seconds()  # rows are ordered by numbers or dates
+            values[order] = values[order].dt.total_seconds()
         return schema.sized(values, sample_positions(len(values), SIZED_ROWS))
 
     def _as_frame(self, table: Any) -> pd.DataFrame:
-        rows = Rows.of(table)
-        if rows.names is None:
+        """Convert any table with named columns to a DataFrame whose names are text."""
+        if (rows := Rows.of(table)).names is None:
             raise InputError("map_table needs a DataFrame, or the path of a file.")
         frame = rows.table
         if self.reading.get("transpose"):
-            named = frame.index.dtype.kind == "O" or frame.dtypes.iloc[0].kind != "O"
-            frame = (frame if named else frame.set_index(frame.columns[0])).T.infer_objects()
-        Schema(()).find(frame.columns)  # refuses a name that is used twice
+            # The new columns' names are the index, unless only the first column holds text.
+            in_index = frame.index.dtype.kind == "O" or frame.dtypes.iloc[0].kind != "O"
+            frame = (frame if in_index else frame.set_index(frame.columns[0])).T.infer_objects()
+        Schema(()).find(frame.columns)  # This raises if a name is used twice.
         return frame.rename(columns=str)
-
-
-_TYPED_LABELS = ("boolean", "categorical", "interval", "period")

@@ -1,7 +1,6 @@
 """`map_table`: screen a table, split it, fit a map, and explore it."""
 
 from collections import Counter
-from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -14,21 +13,23 @@ from crsom.estimators.default import MapNetwork
 from crsom.estimators.regressor import MapRegressor
 from crsom.estimators.som import SOM
 from crsom.lattice.grid import Grid
-from crsom.report import Report, check_suffix, explore, picture_shape
+from crsom.report import Report, check_image_shape, check_suffix, explore
 from crsom.rrbf import RRBFAutoencoder, RRBFClassifier, SRRBFClassifier
 from crsom.runtime.settings import check_choice
 from crsom.wording import counted
 from crsom.workflow import leakage
-from crsom.workflow.holdout import Side, Split, is_small, split_against, split_table
+from crsom.workflow.holdout import Split, Subset, is_small, split_against, split_table
 from crsom.workflow.labels import Labels
-from crsom.workflow.loading import Loader, Table, is_path
-from crsom.workflow.options import READING, SETTINGS, Options, sides
-from crsom.workflow.paths import check_paths, writing
+from crsom.workflow.loading import Loader, is_path
+from crsom.workflow.options import READING, SETTINGS, Options, parse_shape
+from crsom.workflow.outputs import check_paths, deliver, writing
 from crsom.workflow.progress import Progress
-from crsom.workflow.reporting import deliver
 
+# How many snapshots of the map are kept during training, for the page to replay.
 _SNAPSHOTS = 12
+# The default share of test rows.
 _HOLDOUT = 0.2
+# The estimator for each choice of `model` and each task. The task is None if there is no target.
 _ESTIMATORS: dict[str, dict[Any, type]] = {
     "default": {"classification": MapClassifier, "regression": MapRegressor, None: SOM},
     "rrbf": {"classification": RRBFClassifier},
@@ -86,76 +87,55 @@ def map_table(
     Report
         Its `model` is the one that was scored, and its `notes` name the traps that were found.
     """
-    given = {name: options.pop(name, None) for name in (*SETTINGS, *READING)}
-    options["image_shape"] = sides("--image-shape", options.get("image_shape"))
-    given["grid"] = sides("--grid", given["grid"])
-    given["wrap"] = given["wrap"] or None
-    settings = {name: given[name] for name in SETTINGS if given[name] is not None}
-    asked = Options(target, **options)
-    check_choice("model", asked.model, *_ESTIMATORS)
-    if "grid" in settings:
-        Grid.of(given["grid"], given["topology"] or "rectangular", bool(given["wrap"]), 2)
-    inputs = [path for path in (table, asked.test) if is_path(path)]
-    check_paths(inputs, {"--out": asked.out, "--save": asked.save})
-    if asked.out:
-        check_suffix(asked.out)
-    with ExitStack() as stack:
-        reading = {name: given[name] for name in READING}
-        loader = Loader(asked, reading, progress or Progress(), stack)
-        return _Job(loader, loader.load(table), settings).run()
+    reading = {name: options.pop(name, None) for name in READING}
+    settings = {name: options.pop(name, None) for name in SETTINGS}
+    options["image_shape"] = parse_shape("--image-shape", options.get("image_shape"))
+    settings |= {"grid": parse_shape("--grid", settings["grid"]), "wrap": settings["wrap"] or None}
+    job = Options(target, **options)
+    # Whatever can be checked without the table is checked before it is read.
+    check_choice("model", job.model, *_ESTIMATORS)
+    if settings["grid"] is not None:
+        Grid.of(settings["grid"], settings["topology"] or "rectangular", bool(settings["wrap"]), 2)
+    check_paths(list(filter(is_path, [table, job.test])), {"--out": job.out, "--save": job.save})
+    if job.out:
+        check_suffix(job.out)
+    settings = {name: value for name, value in settings.items() if value is not None}
+    with Loader(job, reading, progress or Progress()) as loader:
+        return _Job(loader, table, settings).run()
 
 
 class _Job:
-    def __init__(self, loader: Loader, table: Table, settings: dict[str, Any]) -> None:
-        self._loader, self._table = loader, table
-        self._options, self._progress = options, progress = loader.options, loader.progress
-        #: The table that the held-out rows come from.
-        self._test = table
-        self._labels = None
+    """One run of `map_table`. Making it loads the table, and `run` does the rest."""
+
+    def __init__(self, loader: Loader, table: Any, settings: dict[str, Any]) -> None:
+        # The test rows come from the same table as the training rows, unless --test gives another.
+        self.table = self.test_table = loader.load(table)
+        self.loader, self.options, self.progress = loader, loader.options, loader.progress
+        self.labels, options = None, loader.options
         if options.target:
-            with progress.noting_warnings():
-                column = table.frame[options.target]
-                self._labels = Labels.read(column, options.task, options.unlabelled)
-            progress.fact("Target", self._labels.description)
-        self._model = self._estimator(settings)
-        #: The labels, if the model learns from them.
-        self._taught = (
-            self._labels if is_classifier(self._model) or is_regressor(self._model) else None
-        )
+            with self.progress.noting_warnings():
+                column = self.table.frame[options.target]
+                self.labels = Labels.read(column, options.task, options.unlabelled)
+            self.progress.fact("Target", self.labels.description)
+        self.model = model = self._estimator(settings)
+        #: The labels if the model learns from them, and None if they only colour the map.
+        self.supervision = self.labels if is_classifier(model) or is_regressor(model) else None
 
     def run(self) -> Report:
-        options, progress, model, taught = self._options, self._progress, self._model, self._taught
-        whole = self._screen()
-        image_shape = picture_shape(options.image_shape, whole.schema)
-        train, held = self._split(whole)
+        options, progress, data = self.options, self.progress, self._screen()
+        check_image_shape(options.image_shape, data.schema)  # This fails before the slow fit.
+        train, test = self._split(data)
         columns = self._fit(train)
-        if self._table.spilled:
-            train, held = train.sample(), held.sample() if held else None
-            rows = counted(len(train) + len(held or ()), "row")
+        if self.table.spilled:
+            train, test = train.sample(), test.sample() if test else None
+            rows = counted(len(train) + len(test or ()), "row")
             progress.note(f"The table is large, so the scores and the report use {rows} of it.")
-        shown = held or train
-        report = explore(
-            model,
-            shown.rows,
-            shown.y,
-            train=(train.rows, train.y) if held else None,
-            held_out=bool(held),
-            groups=_groups(train, held),
-            title=options.title or self._table.title,
-            target=options.target,
-            id_column=options.id if options.id in shown.frame else None,
-            image_shape=image_shape,
-            notes=progress.notes,
-            random_state=options.seed,
-        )
-        sides = [(self._test, held), (self._table, train)]
-        if not options.no_rows:
-            report.keep_cells(*(partial(table.written, side.rows) for table, side in sides if side))
+        report = self._explore(train, test)
         report.table = {
-            "rows": len(self._table.frame),
-            "task": taught.target.kind if taught else "unsupervised",
+            "rows": len(self.table.frame),
+            "task": self.supervision.target.kind if self.supervision else "unsupervised",
             "target": options.target,
-            "classes": self._labels and self._labels.counts,
+            "classes": self.labels and self.labels.counts,
             "columns": columns,
         }
         deliver(report, options.out, options.no_rows, progress)
@@ -164,11 +144,11 @@ class _Job:
         return report
 
     def _estimator(self, settings: dict[str, Any]) -> Any:
-        choice, labels = self._options.model, self._labels
-        if not (kind := _ESTIMATORS[choice].get(labels.target.kind if labels else None)):
+        """Make the estimator for the task, and refuse any setting that it does not have."""
+        choice, seed, labels = self.options.model, self.options.seed, self.labels
+        if not (estimator := _ESTIMATORS[choice].get(labels.target.kind if labels else None)):
             raise InputError(f"--model {choice} predicts classes, so it needs a --target of them.")
-        seed, live = self._options.seed, self._progress.live
-        model = kind(snapshots=_SNAPSHOTS, random_state=seed, verbose=live)
+        model = estimator(snapshots=_SNAPSHOTS, random_state=seed, verbose=self.progress.live)
         for setting in settings.keys() - model.get_params().keys():
             option = "--" + setting.replace("_", "-")
             models = "a model" if setting in ("positive", "threshold") else "the default model"
@@ -177,81 +157,92 @@ class _Job:
             settings = settings | {"positive": labels.class_named(settings["positive"])}
         return model.set_params(**settings)
 
-    def _screen(self) -> Side:
-        """Choose the model's columns, and name the traps among them and in the target."""
-        options, taught, note = self._options, self._taught, self._progress.note
-        parts = {options.id: "the id", self._table.row_names: "the rows' names"}
-        parts |= {options.group: "the group", options.order: "the order"}
-        frame = self._table.frame.drop(columns=[options.target] if options.target else [])
-        aside = {name: parts[name] for name in frame if name in parts and name not in options.keep}
-        # A picture needs every one of its pixels.
-        keep = list(frame) if options.image_shape else options.keep
-        found = leakage.screen(frame.drop(columns=list(aside)), taught and taught.y, keep)
-        aside |= found.left_out
-        if not (used := [name for name in frame if name not in aside]):
+    def _screen(self) -> Subset:
+        """Choose the model's columns, and note any leakage in them and any traps in the target."""
+        options, labels, note = self.options, self.supervision, self.progress.note
+        roles = {options.id: "the id", self.table.row_names: "the rows' names"}
+        roles |= {options.group: "the group", options.order: "the order"}
+        X = self.table.frame.drop(columns=[options.target] if options.target else [])
+        left_out = {name: roles[name] for name in X if name in roles and name not in options.keep}
+        # An image needs every one of its pixels.
+        keep = list(X) if options.image_shape else options.keep
+        findings = leakage.screen(X.drop(columns=list(left_out)), labels and labels.y, keep)
+        left_out |= findings.left_out
+        if not (used := [name for name in X if name not in left_out]):
             raise InputError("No column is left to learn from.")
-        if aside:
-            told = "; ".join(f"{name!r} ({why})" for name, why in aside.items())
-            remedy = " --keep overrules this." if found.left_out else ""
-            note(f"Left out of the model: {told}.{remedy}")
-        of_target = taught.notes(isinstance(self._model, MapNetwork)) if taught else []
-        for text in found.notes + of_target:
-            note(text)
-        if taught and not options.group and options.test is None and found.subjects:
+        if reasons := "; ".join(f"{name!r} ({why})" for name, why in left_out.items()):
+            remedy = " --keep overrules this." if findings.left_out else ""
+            note(f"Left out of the model: {reasons}.{remedy}")
+        note(*findings.notes, *(labels.notes(isinstance(self.model, MapNetwork)) if labels else []))
+        if labels and not options.group and options.test is None and findings.subjects:
             note(
-                f"Rows share values of {found.subjects[0]!r}. If the model is meant for new ones, "
-                f"give --group {found.subjects[0]!r}, or the score may flatter it."
+                f"Rows share values of {findings.subjects[0]!r}. If the model is meant for new "
+                f"ones, give --group {findings.subjects[0]!r}, or the score may flatter it."
             )
-        y = self._labels.y if self._labels else None
-        return Side(frame, self._table.schema.only(used), y, options.group)
+        y = self.labels.y if self.labels else None
+        return Subset(X, self.table.schema.only(used), y, options.group)
 
-    def _split(self, whole: Side) -> tuple[Side, Side | None]:
-        options = self._options
+    def _split(self, data: Subset) -> tuple[Subset, Subset | None]:
+        """Return the training rows and the test rows, if there are any."""
+        options, supervised = self.options, bool(self.supervision)
         if options.test is not None:
-            split = self._against_test(whole)
-        elif self._taught and options.holdout is None and not options.order and is_small(whole):
-            split = Split(whole, None, ": too few to spare any, so they are cross-validated")
+            split = split_against(data, self._load_test(data))
+        elif supervised and options.holdout is None and not options.order and is_small(data):
+            split = Split(data, None, ": too few to spare any, so they are cross-validated")
         else:
-            share = _HOLDOUT * bool(self._taught) if options.holdout is None else options.holdout
-            split = split_table(whole, bool(self._taught), share, options.order, options.seed)
-        for note in split.notes:
-            self._progress.note(note)
-        held = f"{len(split.held):,} held out" if split.held else "none held out"
-        self._progress.fact("Rows", f"{len(split.train):,} to train on, {held}{split.how}")
-        return split.train, split.held
+            share = _HOLDOUT * supervised if options.holdout is None else options.holdout
+            split = split_table(data, supervised, share, options.order, options.seed)
+        self.progress.note(*split.notes)
+        held_out = f"{len(split.test):,} held out" if split.test else "none held out"
+        self.progress.fact("Rows", f"{len(split.train):,} to train on, {held_out}{split.how}")
+        return split.train, split.test
 
-    def _against_test(self, whole: Side) -> Split:
-        options, labels = self._options, self._labels
-        wanted = whole.schema.names + ([options.target] if options.target else [])
-        self._test = self._loader.load_test(self._table.schema.only(wanted))
-        frame = self._test.frame
-        y = labels.like(frame.pop(options.target), options.unlabelled) if labels else None
-        schema = whole.schema.only(name for name in whole.schema.names if name in frame)
-        return split_against(whole, Side(frame, schema, y, options.group))
+    def _load_test(self, train: Subset) -> Subset:
+        """Load the table of --test, which needs the target and the training table's columns."""
+        options, labels, schema = self.options, self.labels, train.schema
+        names = schema.names + ([options.target] if options.target else [])
+        self.test_table = self.loader.load_test(self.table.schema.only(names))
+        X = self.test_table.frame
+        y = labels.read_test(X.pop(options.target), options.unlabelled) if labels else None
+        return Subset(X, schema.only(name for name in schema.names if name in X), y, options.group)
 
-    def _fit(self, train: Side) -> dict[str, str]:
+    def _fit(self, train: Subset) -> dict[str, str]:
         """Train and save the model, and return the kind of each column but the target."""
-        model, options, progress = self._model, self._options, self._progress
-        groups = {"groups": train.groups} if isinstance(model, MapNetwork) else {}
+        model, options, progress = self.model, self.options, self.progress
+        fit_params = {"groups": train.groups} if isinstance(model, MapNetwork) else {}
         with progress.noting_warnings():
-            model.fit(train.rows, train.y if self._taught else None, **groups)
-        every = dict.fromkeys(self._table.names, "ignored") | model.encoding_.kinds
-        columns = {name: kind for name, kind in every.items() if name != options.target}
-        parts = Counter(columns.values()).most_common()
-        progress.fact("Columns", ", ".join(_some(count, kind) for kind, count in parts))
+            model.fit(train.rows, train.y if self.supervision else None, **fit_params)
+        kinds = dict.fromkeys(self.table.names, "ignored") | model.encoding_.kinds
+        kinds.pop(options.target, None)
+        counts = Counter(kinds.values()).most_common()
+        parts = (f"{n:,} ignored" if kind == "ignored" else counted(n, kind) for kind, n in counts)
+        progress.fact("Columns", ", ".join(parts))
         progress.fact("Model", "{}, {} × {} units".format(type(model).__name__, *model.grid_))
         if options.save:
             with writing(options.save):
                 model.save(options.save)
-        return columns
+        return kinds
 
-
-def _groups(train: Side, held: Side | None) -> np.ndarray | None:
-    """For `explore`: those of the held-out rows too, if they have any."""
-    if held is None or held.groups is None or train.groups is None:
-        return train.groups
-    return np.concatenate([held.groups, train.groups])
-
-
-def _some(count: int, kind: str) -> str:
-    return f"{count:,} ignored" if kind == "ignored" else counted(count, kind)
+    def _explore(self, train: Subset, test: Subset | None) -> Report:
+        """Make the report of the test rows or, if there are none, of the training rows."""
+        options, shown, groups = self.options, test or train, train.groups
+        if test and test.groups is not None and groups is not None:
+            groups = np.concatenate([test.groups, groups])
+        report = explore(
+            self.model,
+            shown.rows,
+            shown.y,
+            train=(train.rows, train.y) if test else None,
+            held_out=bool(test),
+            groups=groups,
+            title=options.title or self.table.title,
+            target=options.target,
+            id_column=options.id if options.id in shown.frame else None,
+            image_shape=options.image_shape,
+            notes=self.progress.notes,
+            random_state=options.seed,
+        )
+        if not options.no_rows:
+            sides = [(self.test_table, test), (self.table, train)]
+            report.keep_cells(*(partial(table.written, side.rows) for table, side in sides if side))
+        return report

@@ -1,4 +1,4 @@
-"""What a user can say about a mapping job. `map_table` describes each option."""
+"""The options of a mapping job. `map_table` describes each option."""
 
 import re
 from collections.abc import Sequence
@@ -10,16 +10,17 @@ from crsom.runtime.settings import check_choice, check_number
 from crsom.tables.names import Names
 from crsom.tasks import TARGETS
 
-#: The options that go to the estimator, and those that go to the reader.
-SETTINGS = (
-    *("grid", "topology", "wrap", "epochs", "clusters"),
-    *("class_weight", "compactness", "positive", "threshold"),
-)
-READING = "sep", "decimal", "header_row", "sheet", "encoding", "day_first", "transpose"
+#: The options that go to the estimator. Only a classifier has the second set.
+SETTINGS = ["grid", "topology", "wrap", "epochs", "clusters"]
+SETTINGS += ["class_weight", "compactness", "positive", "threshold"]
+#: The options that go to the reader.
+READING = ["sep", "decimal", "header_row", "sheet", "encoding", "day_first", "transpose"]
 
 
 @dataclass(frozen=True)
 class Options:
+    """The options that the job uses itself."""
+
     target: str | None = None
     task: str | None = None
     unlabelled: Any = None
@@ -48,12 +49,10 @@ class Options:
             raise InputError("--task and --unlabelled describe the target, so they need --target.")
 
     def resolved(self, names: Names, row_names: str | None) -> Self:
-        """With each column spelled as the table does."""
+        """Return these options with each column's name spelled as it is in the table."""
         drop, keep = _find_all(names, self.drop), _find_all(names, self.keep)
-        target, id, group, order = (
-            None if name is None else names.find(str(name))
-            for name in (self.target, self.id, self.group, self.order)
-        )
+        roles = self.target, self.id, self.group, self.order
+        target, id, group, order = (x if x is None else names.find(str(x)) for x in roles)
         if target and target in (id, group, order, *drop):
             raise InputError(f"{target!r} is the target, so it can have no other part.")
         if both := {id, group, order, *keep} & set(drop):
@@ -64,24 +63,24 @@ class Options:
 
     @property
     def kinds(self) -> dict[str, str]:
-        """The kinds that the columns' parts imply."""
+        """The column kinds that follow from the roles. That of `order` is left to be detected."""
         kinds = {name: "id" for name in (self.id, self.group) if name not in self.keep}
         kinds[self.target] = "number" if self.task == "regression" else "label"
         return {name: kind for name, kind in kinds.items() if name and name != self.order}
 
 
-def _find_all(names: Names, given: Sequence[str]) -> list[str]:
-    """The columns in an option that may be repeated, or may list several with commas between."""
-    listed = map(str, [given] if isinstance(given, str) else given)
-    parts = ([name] if names.match(name) else name.split(",") for name in listed)
+def _find_all(names: Names, option: Sequence[str]) -> list[str]:
+    """Find the columns in an option that may be repeated, or may list several between commas."""
+    entries = map(str, [option] if isinstance(option, str) else option)
+    parts = ([entry] if names.match(entry) else entry.split(",") for entry in entries)
     return [names.find(name) for part in parts for name in part]
 
 
-def sides(option: str, given: Any) -> Any:
-    """The sizes in text such as "12x16", where one number is a square. Other values pass."""
-    if not isinstance(given, str) or given == "auto":
-        return given
-    if not re.fullmatch(r"[1-9]\d{0,8}(?: ?[xX×,] ?[1-9]\d{0,8}){0,2}", given):
-        raise InputError(f"{option} takes sizes such as 12x16, not {given!r}.")
-    sizes = tuple(map(int, re.findall(r"\d+", given)))
-    return sizes * 2 if len(sizes) == 1 else sizes
+def parse_shape(option: str, value: Any) -> Any:
+    """Parse text such as "12x16", in which one number means a square. Other values pass through."""
+    if not isinstance(value, str) or value == "auto":
+        return value
+    if not re.fullmatch(r"[1-9]\d{0,8}(?: ?[xX×,] ?[1-9]\d{0,8}){0,2}", value):
+        raise InputError(f"{option} takes sizes such as 12x16, not {value!r}.")
+    sides = tuple(map(int, re.findall(r"\d+", value)))
+    return sides * 2 if len(sides) == 1 else sides

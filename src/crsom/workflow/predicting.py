@@ -1,7 +1,7 @@
-"""A file goes through a saved model, a chunk at a time."""
+"""Running a saved model over a file, one chunk at a time."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -21,174 +21,169 @@ from crsom.tables.sampling import Reservoir
 from crsom.wording import counted
 from crsom.workflow.progress import Progress
 
+# Probabilities, positions and novelty are rounded to this many decimals.
 _DECIMALS = 4
+# The report is made from a sample of at most this many rows.
 _REPORTED_ROWS = 50_000
-_LITTLE_TRUST = 0.3
+# If a blend's members have less weight than this in all, it mostly predicts the prior, and the user
+# is warned.
+_LOW_BLEND_WEIGHT = 0.3
 
 
+@dataclass
 class Predictions:
     """The rows of a file, each followed by what a model says of it.
 
-    Parameters
-    ----------
-    target, id : str, optional
-        The file's columns of true values, and of the rows' names.
-    reported : bool
-        Whether to keep a sample of the rows for `report`.
+    Call `open`, consume `chunks`, and then call `finish` and, if it is wanted, `report`. Most
+    fields are the options of `crsom predict`.
     """
 
-    def __init__(
-        self,
-        model: Any,
-        progress: Progress,
-        *,
-        target: str | None = None,
-        id: str | None = None,
-        probabilities: bool = False,
-        reasons: int = 0,
-        reported: bool = False,
-        no_rows: bool = False,
-    ) -> None:
-        if probabilities and not hasattr(model, "classes_"):
+    model: Any
+    progress: Progress
+    #: The file's columns of true values, and of the rows' names.
+    target: str | None
+    id: str | None
+    probabilities: bool
+    reasons: int
+    #: Whether to keep a sample of the rows for `report`.
+    reported: bool
+    no_rows: bool
+    #: How many rows have been predicted so far.
+    n_rows: int = 0
+
+    def __post_init__(self) -> None:
+        if self.probabilities and not hasattr(self.model, "classes_"):
             raise InputError("--probabilities needs a model that predicts classes.")
-        if reasons and not model.model_.target:
+        if self.reasons and not self.model.model_.target:
             raise InputError("--reasons needs a model that predicts a target.")
-        if reasons:
-            require_explainer(model.model_)
-        self._model, self._progress, self._probabilities = model, progress, probabilities
-        self._target, self._id, self._no_rows = target, id, no_rows
-        self._sample = Reservoir(_REPORTED_ROWS) if reported else None
-        self._reasons = reasons
+        if self.reasons:
+            require_explainer(self.model.model_)
+        self._schema, self._sample = self.model.encoding_.schema, Reservoir(_REPORTED_ROWS)
+        self._monitor = ColumnMonitor(self.model.model_.completed.detector)
+        # For each column with categories that the model does not know: a count, and an example.
         self._unknown: dict[str, tuple[int, str]] = {}
-        self._monitor = ColumnMonitor(model.model_.completed.detector)
-        #: How many rows have gone through.
-        self.rows = 0
 
     def open(self, path: str, reading: dict[str, Any]) -> TableFile:
-        """The file, set to read the model's columns as the model does."""
-        encoding, target = self._model.encoding_, self._model.model_.target
-        columns = encoding.schema.columns if encoding.schema.named else ()
-        if columns and self._target and target:
-            columns += (target.column(self._target),)
-        file = TableFile(path, **reading, expected=Schema(columns), spare=encoding.ignored)
-        self._progress.heading(file.name)
-        self._progress.fact("Read as", file.description)
+        """Open the file, so that the model's columns are read as they were in training."""
+        columns = self._schema.columns if self._schema.named else ()
+        target, spare = self.model.model_.target, self.model.encoding_.ignored
+        if columns and self.target and target:
+            columns += (target.column(self.target),)
+        file = TableFile(path, **reading, expected=Schema(columns), spare=spare)
+        self.progress.heading(file.name)
+        self.progress.fact("Read as", file.description)
         return file
 
     def chunks(self, file: TableFile) -> Iterator[pd.DataFrame]:
-        """The file's cells as they were written, and the new columns beside them."""
-        for values, cells in file.chunks(self._kinds(file), written=True):
-            first, self.rows = self.rows + 1, self.rows + len(values)
-            if self._sample:
-                self._sample.add(values.set_axis(pd.RangeIndex(first, self.rows + 1, name="row")))
-            found = self._predict(self._features(values))
-            names = {name: _free_name(file, name) for name in found}
-            for name in (name for name in names if names[name] != name):
-                renamed = f"The table has a column {name!r}, so the new one is {names[name]!r}."
-                self._progress.note(renamed, for_report=False)
-            yield pd.concat([cells, found.rename(columns=names).set_axis(cells.index)], axis=1)
+        """Yield the file's cells as they were written, with the new columns beside them."""
+        for values, cells in file.chunks(self._extra_kinds(file), written=True):
+            first, self.n_rows = self.n_rows + 1, self.n_rows + len(values)
+            if self.reported:
+                self._sample.add(values.set_axis(pd.RangeIndex(first, self.n_rows + 1, name="row")))
+            results = self._predict(self._features(values))
+            results = results.rename(columns=lambda name: self._free_name(file, name))
+            yield pd.concat([cells, results.set_axis(cells.index)], axis=1)
 
-    def tell(self, file: TableFile) -> None:
-        """Note what has changed and what could not be read, once all the chunks are through."""
-        if self._reasons and hasattr(self._model, "classes_"):
-            self._progress.fact("Reasons", "+ is towards the row's predicted class, and - away")
-        if sum(getattr(self._model, "members_", {}).values() or [1]) < _LITTLE_TRUST:
-            self._progress.note(
+    def finish(self, file: TableFile) -> None:
+        """Note what has drifted and what could not be read, once all the chunks are through."""
+        progress, monitor = self.progress, self._monitor
+        if self.reasons and hasattr(self.model, "classes_"):
+            progress.fact("Reasons", "+ is towards the row's predicted class, and - away")
+        if sum(getattr(self.model, "members_", {}).values() or [1]) < _LOW_BLEND_WEIGHT:
+            progress.note(
                 "This model found little or nothing in its training rows, so its predictions, "
                 "clusters and reasons say little."
             )
-        self._note_changes(self._monitor.finish())
-        if self._monitor.is_clear:
-            checked = counted(len(self._monitor.detector.profile.monitored), "column")
-            self._progress.fact("Checked", f"{checked} against training, and found no change")
-        for note in file.notes.sentences():
-            self._progress.note(note, for_report=not self._no_rows)
-        for name, (rows, example) in self._unknown.items():
-            quoted = "" if self._no_rows else f", such as {example[:40]!r}"
-            self._progress.note(
+        # The report detects drift for itself, so the monitor's findings stay out of its notes.
+        progress.note(*monitor.finish(), for_report=False)
+        if monitor.is_clear:
+            checked = counted(len(monitor.detector.profile.monitored), "column")
+            progress.fact("Checked", f"{checked} against training, and found no change")
+        progress.note(*file.notes.sentences(), for_report=not self.no_rows)
+        for name, (n_rows, example) in self._unknown.items():
+            quoted = "" if self.no_rows else f", such as {example[:40]!r}"
+            progress.note(
                 f"Column {name!r} has a value that the model does not know in "
-                f"{counted(rows, 'row')}{quoted}. It counts as missing."
+                f"{counted(n_rows, 'row')}{quoted}. It counts as missing."
             )
 
     def report(self, file: TableFile) -> Report:
-        assert self._sample
-        rows = self._sample.rows
-        if len(rows) < self.rows:
-            self._progress.note(f"The report uses a sample of {len(rows):,} rows.")
-        y = rows.pop(self._target) if self._target else None
-        rows = self._features(rows)
-        id_column = self._id if self._id in rows else None
-        title, notes = Path(file.name).name, self._progress.notes
-        report = explore(self._model, rows, y, title=title, id_column=id_column, notes=notes)
-        if not self._no_rows:
-            report.keep_cells(lambda positions: file.written(rows.index[positions].to_numpy() - 1))
+        """Explore the sample of rows that was kept."""
+        if len(rows := self._sample.rows) < self.n_rows:
+            self.progress.note(f"The report uses a sample of {len(rows):,} rows.")
+        y = rows.pop(self.target) if self.target else None
+        X, title, notes = self._features(rows), Path(file.name).name, self.progress.notes
+        id_column = self.id if self.id in X else None
+        report = explore(self.model, X, y, title=title, id_column=id_column, notes=notes)
+        if not self.no_rows:
+            report.keep_cells(lambda positions: file.written(X.index[positions].to_numpy() - 1))
         return report
 
-    def _note_changes(self, sentences: list[str]) -> None:
-        """The report finds the changes for itself, so they are not among its notes."""
-        for sentence in sentences:
-            self._progress.note(sentence, for_report=False)
+    def _extra_kinds(self, file: TableFile) -> dict[str, str]:
+        """Return the kinds of the columns to read, besides those that the model knows by name.
 
-    def _kinds(self, file: TableFile) -> dict[str, str]:
-        """The kinds of the columns that are read besides those that the model names."""
-        encoding, kinds = self._model.encoding_, {}
-        if self._id or file.row_names:
-            self._id = file.names.find(self._id or file.row_names or "")
-            kinds[self._id] = "id"
-        if self._target:
-            kinds[self._target] = "label"
-        if encoding.schema.named:
+        A model that was trained on an array has no names, and takes the other columns in order.
+        """
+        kinds, columns = {}, self._schema.columns
+        if name := self.id or file.row_names:
+            self.id = file.names.find(name)
+            kinds[self.id] = "id"
+        if self.target:
+            kinds[self.target] = "label"
+        if self._schema.named:
             return kinds
-        own = [name for name in file.names if name not in map(file.names.find, kinds)]
-        if len(own) != len(columns := encoding.schema.columns):
+        features = [name for name in file.names if name not in map(file.names.find, kinds)]
+        if len(features) != len(columns):
             raise InputError(
                 f"The model was trained on {counted(len(columns), 'column')} without names, so it "
-                f"needs just those, in order. {file.name} has {len(own):,}."
+                f"needs just those, in order. {file.name} has {len(features):,}."
             )
-        self._target = self._target and file.names.find(self._target)
-        return kinds | {name: column.kind for name, column in zip(own, columns, strict=True)}
+        self.target = self.target and file.names.find(self.target)
+        return kinds | {name: column.kind for name, column in zip(features, columns, strict=True)}
 
     def _features(self, values: pd.DataFrame) -> pd.DataFrame:
-        if self._model.encoding_.schema.named:
-            return values
-        return values.drop(columns=[self._id, self._target], errors="ignore")
+        """Drop the id and the target, if the model takes its columns by position."""
+        others = [self.id, self.target]
+        return values if self._schema.named else values.drop(columns=others, errors="ignore")
 
     def _predict(self, values: pd.DataFrame) -> pd.DataFrame:
-        model, found, shares = self._model.model_, dict[str, Any](), {}
-        with self._progress.noting_warnings():
+        """Compute a chunk's new columns. Those that the options add come last."""
+        model, columns, extras = self.model.model_, dict[str, Any](), {}
+        with self.progress.noting_warnings():
             rows = model.encoding.read(values)
-        self._note_changes(self._monitor.add(rows))
-        placement, outputs, contributions, novelty = row_results(
-            model, rows, explained=bool(self._reasons)
-        )
-        if model.target:
-            found |= replace(model.target, names=[]).predicted(outputs)
-            found |= {name: _short(found[name]) for name in {"confidence"} & found.keys()}
-            if self._probabilities:
-                labels = model.target.labels
-                shares = {f"p_{c}": _short(p) for c, p in zip(labels, outputs.T, strict=True)}
-        found["cluster"] = unit_clusters(model)[placement.winner]
-        if self._reasons:
-            reasons = leading_reasons(
-                model.encoding, model.target, rows, outputs, contributions, self._reasons
-            )
-            shares |= reasons.to_dict("series")
-        found["map_x"], found["map_y"] = _short(placement.position.T)
-        found["novelty"] = _short(novelty)
-        for column in model.encoding.schema.columns:
+        self.progress.note(*self._monitor.add(rows), for_report=False)
+        placement, outputs, contribs, novelty = row_results(model, rows, explained=self.reasons > 0)
+        if target := model.target:
+            # Without the targets' names, the columns are predicted, or predicted_1 and so on.
+            columns |= replace(target, names=[]).predicted(outputs)
+            columns |= {name: _rounded(columns[name]) for name in {"confidence"} & columns.keys()}
+        if target and self.probabilities:
+            extras = {f"p_{c}": p for c, p in zip(target.labels, _rounded(outputs.T), strict=True)}
+        if self.reasons:
+            reasons = leading_reasons(model.encoding, target, rows, outputs, contribs, self.reasons)
+            extras |= reasons.to_dict("series")
+        columns["cluster"] = unit_clusters(model)[placement.winner]
+        columns["map_x"], columns["map_y"] = _rounded(placement.position.T)
+        self._count_unknown(values)
+        return pd.DataFrame(columns | {"novelty": _rounded(novelty)} | extras)
+
+    def _count_unknown(self, values: pd.DataFrame) -> None:
+        """Count the cells whose category the model did not see in training."""
+        for column in self._schema.columns:
             if isinstance(column, Category) and column.levels and column.name in values:
-                words = values[column.name].dropna()
-                if len(new := words[column.codes(words) < 0]):
-                    earlier, example = self._unknown.get(column.name, (0, new.iloc[0]))
-                    self._unknown[column.name] = earlier + len(new), example
-        return pd.DataFrame(found | shares)
+                cells = values[column.name].dropna()
+                if len(unknown := cells[column.codes(cells) < 0]):
+                    n_rows, example = self._unknown.get(column.name, (0, unknown.iloc[0]))
+                    self._unknown[column.name] = n_rows + len(unknown), example
+
+    def _free_name(self, file: TableFile, name: str) -> str:
+        """Return `name` or, if the file has such a column already, name_2 and so on."""
+        candidates = chain([name], (f"{name}_{number}" for number in count(2)))
+        if (free := next(each for each in candidates if not file.names.match(each))) != name:
+            renamed = f"The table has a column {name!r}, so the new one is {free!r}."
+            self.progress.note(renamed, for_report=False)
+        return free
 
 
-def _short(values: np.ndarray) -> np.ndarray:
+def _rounded(values: np.ndarray) -> np.ndarray:
     return values.astype(np.float64).round(_DECIMALS)
-
-
-def _free_name(file: TableFile, name: str) -> str:
-    """`name`, or name_2 and so on if the user has a column of that name."""
-    tries = chain([name], (f"{name}_{number}" for number in count(2)))
-    return next(free for free in tries if not file.names.match(free))

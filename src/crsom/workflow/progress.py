@@ -1,4 +1,4 @@
-"""What a job tells as it goes. The command line prints it; in Python only the notes are kept."""
+"""The messages of a running job. The command line prints them, and Python keeps only the notes."""
 
 import warnings
 from collections.abc import Iterator
@@ -9,47 +9,51 @@ from crsom.errors import DataWarning
 
 
 class Progress:
+    """Collects a job's notes, and shows nothing. The command line overrides the empty methods."""
+
     #: Whether somebody is watching, and wants progress bars.
     live = False
 
     def __init__(self) -> None:
         #: What the report should say about the data.
         self.notes: list[str] = []
-        self._said: set[str] = set()
+        self._shown: set[str] = set()
 
     def heading(self, title: str, detail: str = "") -> None:
-        """A table is taken up."""
+        """Announce that work on a table begins."""
 
     def fact(self, label: str, text: str) -> None:
-        """Something has been settled or done."""
+        """Show something that has been decided or done."""
 
     def result(self, report: Any) -> None:
-        """A report has its verdict."""
+        """Show a report's verdict."""
 
-    def busy(self, doing: str) -> AbstractContextManager[Any]:
-        """A long step."""
+    def busy(self, message: str) -> AbstractContextManager[Any]:
+        """Return a context manager to put round a long step."""
         return nullcontext()
 
-    def note(self, text: str, *, for_report: bool = True) -> None:
-        """Say something about the data, once."""
-        if text not in self._said:
-            self._said.add(text)
-            self.fact("Note", text)
-            if for_report:
-                self.notes.append(text)
+    def note(self, *texts: str, for_report: bool = True) -> None:
+        """Show remarks about the data, but for any that have been shown already."""
+        for text in texts:
+            if text not in self._shown:
+                self._shown.add(text)
+                self.fact("Note", text)
+                if for_report:
+                    self.notes.append(text)
 
     @contextmanager
     def noting_warnings(self) -> Iterator[None]:
-        """Make each `DataWarning` a note. They wait for the end, so as not to break a bar."""
+        """Turn each `DataWarning` into a note, and pass other warnings on.
+
+        All of them wait for the end of the block, so that they do not break up a progress bar.
+        """
         try:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("default", DataWarning)
                 yield
         finally:
-            for found in caught:
-                if issubclass(found.category, DataWarning):
-                    self.note(str(found.message))
+            for each in caught:
+                if issubclass(each.category, DataWarning):
+                    self.note(str(each.message))
                 else:
-                    warnings.warn_explicit(
-                        found.message, found.category, found.filename, found.lineno
-                    )
+                    warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
