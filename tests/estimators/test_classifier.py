@@ -48,11 +48,8 @@ def test_random_labels_get_no_confidence():
 
 
 def test_noise_columns_cost_little_and_rank_last(wine_table):
-    rng, wines, y = (
-        np.random.default_rng(0),
-        wine_table[0].groupby(wine_table[1]),
-        np.arange(1150) % 3,
-    )
+    rng, y = np.random.default_rng(0), np.arange(1150) % 3
+    wines = wine_table[0].groupby(wine_table[1])
     X = rng.normal(wines.mean().to_numpy()[y], wines.std().to_numpy()[y])
     X = np.hstack([X, rng.normal(size=(len(X), 100))])
     model = MapClassifier(random_state=0).fit(X[:150], y[:150])
@@ -97,10 +94,9 @@ def test_groups_stop_near_copies_from_passing_for_skill():
     groups = np.arange(600) // 6
     X = rng.normal(size=(100, 20))[groups] + 0.01 * rng.normal(size=(600, 20))
     y, new = rng.integers(2, size=100)[groups], rng.normal(size=(300, 20))
-    fooled, told = (MapClassifier(random_state=0).fit(X, y, groups=g) for g in (None, groups))
-    assert (
-        told.predict_proba(new).max(axis=1).mean() < 0.7 < fooled.predict_proba(new).max(1).mean()
-    )
+    models = (MapClassifier(random_state=0).fit(X, y, groups=g) for g in (None, groups))
+    ungrouped, grouped = (model.predict_proba(new).max(axis=1).mean() for model in models)
+    assert grouped < 0.7 < ungrouped
 
 
 def test_compactness_draws_classes_into_islands(wine_table):

@@ -15,10 +15,10 @@ def test_a_batch_round_takes_neighbourhood_means_from_statistics_that_add_up(gri
     rows, prototypes = rng.random((90, 3), np.float32), rng.random((20, 3), np.float32)
     distances = np.linalg.norm(rows[:, None] - prototypes, axis=2)
     shares = np.exp(-(grid.distance(np.arange(20)[:, None], distances.argmin(axis=1)) ** 2) / 1.5)
-    found = Statistics.of(rows[:25], prototypes) + Statistics.of(rows[25:], prototypes)
-    moved = found.moved(prototypes, Neighbourhood(grid, 1.5))
+    statistics = Statistics.of(rows[:25], prototypes) + Statistics.of(rows[25:], prototypes)
+    moved = statistics.moved(prototypes, Neighbourhood(grid, 1.5))
     np.testing.assert_allclose(moved, shares @ rows / shares.sum(axis=1)[:, None], atol=1e-5)
-    assert found.distance == pytest.approx(distances.min(axis=1).sum(), rel=1e-5)
+    assert statistics.distance == pytest.approx(distances.min(axis=1).sum(), rel=1e-5)
 
 
 @pytest.mark.parametrize("mode", ["batch", "online"])

@@ -11,10 +11,10 @@ from crsom.tasks import Classes, Values
 
 
 def linear_outputs(kind, X, y, count):
-    """Of the rows after the first `count`, from a model of those."""
+    """Fit the baseline to the first `count` rows, and return its outputs for the rest."""
     target, rows = kind.learn(y), Rows.of(X).parsed()
-    truth, taught = target.encode(y[:count], count), np.arange(count)
-    model = fit_linear(rows.subset(taught), target, truth, taught, 0)
+    truth, training = target.encode(y[:count], count), np.arange(count)
+    model = fit_linear(rows.subset(training), target, truth, training, 0)
     return model(rows.subset(np.arange(count, len(y))))
 
 
@@ -28,10 +28,10 @@ def test_on_spectra_the_baseline_matches_a_discriminant_that_plain_logistic_regr
     assert np.mean(linear_outputs(Classes, X, y, 100).argmax(axis=1) == y[100:]) > 0.95
 
 
-@pytest.mark.parametrize("telling", [2, 100])
-def test_on_a_wide_table_the_baseline_is_level_with_a_tuned_ridge(telling):
+@pytest.mark.parametrize("informative", [2, 100])
+def test_on_a_wide_table_the_baseline_is_level_with_a_tuned_ridge(informative):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(600, 100))
-    y = X[:, :telling].sum(axis=1) / np.sqrt(telling) + rng.normal(size=600)
+    y = X[:, :informative].sum(axis=1) / np.sqrt(informative) + rng.normal(size=600)
     ridge = RidgeCV(np.logspace(-2, 5, 30)).fit(X[:150], y[:150]).score(X[150:], y[150:])
     assert r2_score(y[150:], linear_outputs(Values, X, y, 150)) > ridge - 0.05

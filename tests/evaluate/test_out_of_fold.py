@@ -18,8 +18,8 @@ MODELS = {
 }
 
 
-def told_by_neighbours(positions, y):
-    """How well the dots beside each dot on the map tell its target, as a correlation."""
+def neighbour_correlation(positions, y):
+    """Return how well each row's neighbours on the map predict its target, as a correlation."""
     return np.corrcoef(cross_val_predict(KNeighborsRegressor(5), positions, y, cv=10), y)[0, 1]
 
 
@@ -33,7 +33,7 @@ def test_memorised_noise_is_placed_and_predicted_as_noise(kind):
     assert report.verdict.startswith("The map does no better than chance.")
     # Three standard errors of a correlation among 100 rows.
     assert np.corrcoef(predicted, y)[0, 1] < 0.3 < np.corrcoef(model.predict(X), y)[0, 1]
-    assert told_by_neighbours(rows[["map_x", "map_y"]], y) < 0.3
+    assert neighbour_correlation(rows[["map_x", "map_y"]], y) < 0.3
     assert not rows["suspect"].any()
 
 

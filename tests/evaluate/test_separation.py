@@ -11,9 +11,11 @@ def obvious(X, y, positions):
         apart = np.linalg.norm(X - X[row], axis=1)
         for label in np.unique(y):
             members = np.flatnonzero(y == label)
-            own = label == y[row]
-            partner = members[(np.argmax if own else np.argmin)(apart[members])]
-            (within if own else between).append(np.linalg.norm(positions[row] - positions[partner]))
+            same = label == y[row]
+            partner = members[(np.argmax if same else np.argmin)(apart[members])]
+            (within if same else between).append(
+                np.linalg.norm(positions[row] - positions[partner])
+            )
     return np.mean(between) / np.mean(within)
 
 

@@ -6,8 +6,8 @@ from scipy.special import expit
 from sklearn import metrics
 
 from crsom.evaluate.chance import beats_chance
+from crsom.evaluate.class_scores import score_classes
 from crsom.evaluate.curves import Calibration, Curves
-from crsom.evaluate.scoring import score
 from crsom.evaluate.suspicion import SUSPECT, class_suspicion, value_suspicion
 from crsom.evaluate.uncertainty import Round, Sampling
 from crsom.tasks import Classes
@@ -24,7 +24,7 @@ def risks(count, share, signal, rng):
 
 def scored(y, outputs, linear=None, groups=None, threshold=0.5):
     sampling = Sampling(np.arange(len(y)) if groups is None else groups)
-    return score(Classes.learn(y).deciding(None, threshold), y, outputs, linear, sampling)
+    return score_classes(Classes.learn(y).deciding(None, threshold), y, outputs, linear, sampling)
 
 
 def test_ranking_measures_and_curves_agree_with_scikit_learn_through_ties():
@@ -48,29 +48,29 @@ def test_the_intervals_of_the_ranking_measures_hold_the_truth():
     rng = np.random.default_rng(0)
     truth = scored(*risks(50_000, 0.1, 1.0, rng)).table["model"]
     tables = [scored(*risks(400, 0.1, 1.0, rng)).table for _ in range(40)]
-    held = np.mean([(own["low"] <= truth) & (truth <= own["high"]) for own in tables], axis=0)
-    assert held[truth.index.get_indexer(["auc", "average_precision"])].min() >= 0.88
+    coverage = np.mean([truth.between(table["low"], table["high"]) for table in tables], axis=0)
+    assert coverage[truth.index.get_indexer(["auc", "average_precision"])].min() >= 0.88
 
 
 @pytest.mark.parametrize(("count", "share"), [(40, 0.5), (600, 0.05)])
 def test_chance_passes_little_noise_and_nearly_every_signal(count, share):
     rng, sampling = np.random.default_rng(0), Sampling(np.arange(count))
     draws = [risks(count, share, 1.5, rng) for _ in range(300)]
-    noise = [beats_chance(np.eye(2)[rng.permutation(y)], own, sampling) for y, own in draws]
-    signal = [beats_chance(np.eye(2)[y], own, sampling) for y, own in draws[:20]]
+    noise = [beats_chance(np.eye(2)[rng.permutation(y)], outputs, sampling) for y, outputs in draws]
+    signal = [beats_chance(np.eye(2)[y], outputs, sampling) for y, outputs in draws[:20]]
     assert np.mean(noise) <= 0.05
     assert np.mean(signal) >= 0.9
 
 
-def test_rows_of_one_group_do_not_count_as_independent_evidence():
+def test_rows_of_one_group_do_not_count_as_independent():
     rng, groups = np.random.default_rng(0), np.arange(300) // 15
     draws = [risks(20, 0.5, 1.0, rng) for _ in range(60)]
-    draws = [(np.eye(2)[rng.permutation(y)][groups], own[groups]) for y, own in draws]
-    assert np.mean([beats_chance(*own, Sampling(groups)) for own in draws]) <= 0.05
-    assert np.mean([beats_chance(*own, Sampling(np.arange(300))) for own in draws]) > 0.15
+    draws = [(np.eye(2)[rng.permutation(y)][groups], outputs[groups]) for y, outputs in draws]
+    assert np.mean([beats_chance(*draw, Sampling(groups)) for draw in draws]) <= 0.05
+    assert np.mean([beats_chance(*draw, Sampling(np.arange(300))) for draw in draws]) > 0.15
 
 
-def test_a_difference_between_folds_is_no_evidence():
+def test_a_difference_between_folds_does_not_beat_chance():
     fold, alone = np.arange(200) % 2, np.arange(200)
     outputs = np.eye(2)[fold]
     assert beats_chance(outputs, outputs, Sampling(alone))
@@ -107,17 +107,17 @@ def test_a_rare_class_is_not_suspect_for_being_hard(signal):
     assert np.mean(class_suspicion(y, outputs)[y == 1] >= SUSPECT) < 0.05
 
 
-def test_plain_slips_into_a_rare_class_are_suspect():
+def test_plain_label_errors_into_a_rare_class_are_suspect():
     rng = np.random.default_rng(0)
     y, outputs = risks(5_000, 0.1, 6.0, rng)
     flipped = rng.random(len(y)) < 0.05
-    floor = rng.uniform(0.03, 0.07, (len(y), 1))  # what a model learns of the slips
+    floor = rng.uniform(0.03, 0.07, (len(y), 1))  # what a model learns of the errors
     suspect = class_suspicion(y ^ flipped, floor + (1 - 2 * floor) * outputs) >= SUSPECT
     assert flipped[suspect].mean() > 0.95
     assert suspect[flipped].mean() > 0.5
 
 
-def test_a_value_is_suspect_for_its_miss_and_not_for_its_size():
+def test_a_value_is_suspect_for_its_residual_and_not_for_its_magnitude():
     rng = np.random.default_rng(0)
     mean = np.exp(5 + 1.5 * rng.normal(size=2_000))
     truth = mean * rng.lognormal(0, 0.2, 2_000)

@@ -56,8 +56,8 @@ def test_any_model_survives_saving_and_trains_on(
     for again in crsom.load(tmp_path / "m.crsom"), pickle.loads(pickle.dumps(model)):
         assert again.get_params() == model.get_params()
         assert again.history_ == model.history_
-        for found, expected in zip(outputs(again, X), outputs(model, X), strict=True):
-            assert_array_equal(found, expected, strict=True)
+        for actual, expected in zip(outputs(again, X), outputs(model, X), strict=True):
+            assert_array_equal(actual, expected, strict=True)
         assert not np.array_equal(again.partial_fit(X, y).prototypes_, model.prototypes_)
 
 

@@ -62,8 +62,8 @@ def test_no_knot_cut_or_range_is_a_rows_own_feature(staff):
     weights = ensemble.perceptron.weights
     learned = [weights["ramps"][0] + weights["centre"], *(f.thresholds for f in ensemble.forests)]
     autoencoder = crsom.RRBFAutoencoder(epochs=1, random_state=0).fit(X)
-    for own, cuts in (model, learned), (autoencoder, [autoencoder.ranges_]):
-        features = own.encoding_.encode(own.read(X), slice(None))
+    for estimator, cuts in (model, learned), (autoencoder, [autoencoder.ranges_]):
+        features = estimator.encoding_.encode(estimator.read(X), slice(None))
         assert np.abs(np.concatenate(cuts, axis=None) - features).min() > 1e-6
 
 

@@ -8,7 +8,7 @@ from scipy.stats import fisher_exact
 
 import crsom
 from crsom.metrics import column_drift
-from crsom.monitoring.proportions import chance_of_as_many
+from crsom.monitoring.proportions import upper_tail
 
 RELEASED = Path(__file__).parents[1] / "released" / "1"
 
@@ -58,16 +58,16 @@ def model(tmp_path_factory):
 )
 def test_the_changed_column_alone_is_named_with_its_change(model, column, spoil, reason, broken):
     X = orders(200, 1)[0]
-    found = column_drift(model, X.assign(**{column: spoil(X[column])}))
-    assert found.index[found["drifted"]].tolist() == [column]
-    assert found["reason"].iloc[0].startswith(reason)
-    assert found["broken"].iloc[0] == broken
+    drift = column_drift(model, X.assign(**{column: spoil(X[column])}))
+    assert drift.index[drift["drifted"]].tolist() == [column]
+    assert drift["reason"].iloc[0].startswith(reason)
+    assert drift["broken"].iloc[0] == broken
 
 
-def test_columns_that_the_model_leans_on_come_first(model):
-    found = column_drift(model, orders(200, 1)[0].assign(noise=np.nan, weight=np.nan))
-    assert found.index[:3].tolist() == ["weight", "noise", "depot"]
-    assert found.index[~found["checked"]].tolist() == ["code"]
+def test_important_columns_come_first(model):
+    drift = column_drift(model, orders(200, 1)[0].assign(noise=np.nan, weight=np.nan))
+    assert drift.index[:3].tolist() == ["weight", "noise", "depot"]
+    assert drift.index[~drift["checked"]].tolist() == ["code"]
 
 
 def test_a_report_is_all_clear_only_if_no_column_has_changed(model):
@@ -102,9 +102,9 @@ def test_untouched_batches_of_any_size_seldom_raise_an_alarm(width):
 @pytest.mark.parametrize("count", [1, 2_000])
 def test_predict_warns_only_of_a_broken_column_that_matters(model, count):
     X = orders(count, 1)[0]
-    with pytest.warns(crsom.DataWarning, match="'weight' is far above") as told:
+    with pytest.warns(crsom.DataWarning, match="'weight' is far above") as caught:
         model.predict(X.assign(weight=1_000 * X["weight"]))
-    assert told[0].filename == __file__
+    assert caught[0].filename == __file__
     with warnings.catch_warnings(action="error"):
         model.predict(X.assign(noise=np.nan, weight=X["weight"] + 5))
 
@@ -129,8 +129,8 @@ def test_single_rows_of_a_stream_add_to_the_profile():
     som = crsom.SOM(random_state=0).partial_fit(X[:200])
     for at in range(200, 210):
         som.partial_fit(X[at : at + 1])
-    found = column_drift(som, X.assign(weight=X["weight"] + 10))
-    assert found.index[found["drifted"]].tolist() == ["weight"]
+    drift = column_drift(som, X.assign(weight=X["weight"] + 10))
+    assert drift.index[drift["drifted"]].tolist() == ["weight"]
 
 
 @pytest.mark.parametrize("name", ["MapClassifier", "MapRegressor", "SOM"])
@@ -144,8 +144,9 @@ def test_a_model_of_version_1_names_a_broken_column_and_asks_to_be_fitted_again(
 
 
 @pytest.mark.parametrize("counts", [(3, 10, 1, 50), (40, 100, 20, 100), (1, 1, 0, 500)])
-def test_the_chance_of_a_rise_is_fishers(counts):
-    count, rows, before, trained = counts
-    exact = fisher_exact([[count, rows - count], [before, trained - before]], "greater").pvalue
-    given = (np.array([float(part)]) for part in (count, rows, before + 1, trained - before))
-    assert chance_of_as_many(*given)[0] == pytest.approx(exact)
+def test_the_p_value_of_a_rise_is_that_of_fishers_exact_test(counts):
+    count, rows, training_count, training_rows = counts
+    table = [[count, rows - count], [training_count, training_rows - training_count]]
+    exact = fisher_exact(table, "greater").pvalue
+    arrays = np.array([count, rows, training_count + 1, training_rows - training_count], float)
+    assert upper_tail(*arrays[:, None])[0] == pytest.approx(exact)

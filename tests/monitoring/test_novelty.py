@@ -58,8 +58,8 @@ def test_a_rows_novelty_does_not_depend_on_its_batch(model):
     assert_allclose(alone, model.novelty(X), rtol=1e-4)
 
 
-@pytest.mark.parametrize("size", [20, 300])
-def test_what_a_stream_has_taught_is_no_longer_novel(size):
+@pytest.mark.parametrize("chunk_rows", [20, 300])
+def test_rows_that_a_stream_has_trained_on_are_no_longer_novel(chunk_rows):
     rng = np.random.default_rng(0)
 
     def rows(count, level):
@@ -67,8 +67,8 @@ def test_what_a_stream_has_taught_is_no_longer_novel(size):
 
     model = crsom.SOM(random_state=0).partial_fit(rows(300, 0))
     assert (model.novelty(rows(100, 40)) > 1).all()
-    for _ in range(600 // size):
-        model.partial_fit(rows(size, 40))
+    for _ in range(600 // chunk_rows):
+        model.partial_fit(rows(chunk_rows, 40))
     assert np.mean(model.novelty(rows(300, 40)) > 1) < 0.1
 
 

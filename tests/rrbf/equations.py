@@ -15,28 +15,28 @@ class Network:
     softmax: bool = False
     squared: bool = False
 
-    def layer(self, depth, x, size):
+    def layer(self, depth, x, bandwidth):
         """I, σ and h."""
         grid = self.grids[depth]
         distances = np.sum((x - self.prototypes[depth]) ** 2, axis=1)
         gaps = grid.distance(distances.argmin(), np.arange(grid.n_units))  # (1)
-        neighbourhood = np.exp(-(gaps**2 if self.squared else gaps) / size)  # (3)
+        neighbourhood = np.exp(-(gaps**2 if self.squared else gaps) / bandwidth)  # (3)
         return distances, neighbourhood, np.exp(-distances) * neighbourhood  # (2)
 
-    def outputs(self, x, sizes):
-        for depth, size in enumerate(sizes):
-            x = self.layer(depth, x, size)[2]
+    def outputs(self, x, bandwidths):
+        for depth, bandwidth in enumerate(bandwidths):
+            x = self.layer(depth, x, bandwidth)[2]
         sums = x @ self.weights - self.thresholds  # (4)
         return np.exp(sums) / np.exp(sums).sum() if self.softmax else 1 / (1 + np.exp(-sums))  # (5)
 
-    def loss(self, x, target, sizes):
-        outputs = self.outputs(x, sizes)
+    def loss(self, x, target, bandwidths):
+        outputs = self.outputs(x, bandwidths)
         return -target @ np.log(outputs) if self.softmax else np.sum((outputs - target) ** 2) / 2
 
-    def learn(self, x, target, size, output_rate, map_rate, regulates=True):
+    def learn(self, x, target, bandwidth, output_rate, map_rate, regulates=True):
         """One row's step, for one map layer."""
-        distances, neighbourhood, hidden = self.layer(0, x, size)
-        outputs = self.outputs(x, [size])
+        distances, neighbourhood, hidden = self.layer(0, x, bandwidth)
+        outputs = self.outputs(x, [bandwidth])
         errors = (outputs - target) * (1 if self.softmax else outputs * (1 - outputs))  # (8)
         signals = -np.exp(-distances) * (self.weights @ errors) if regulates else 1  # (12)
         self.weights -= output_rate * np.outer(hidden, errors)  # (8)

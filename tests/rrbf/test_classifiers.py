@@ -133,8 +133,8 @@ def test_under_the_floating_teacher_the_rrbf_moves_its_nearest_units_as_a_som_do
     assert units[0] == model.winner(X[70:71])
 
     def moves(regulates):
-        head = model.weights_["output"], model.weights_["thresholds"]
-        learner = Learner(model.layers_, *head, regulates=regulates)
+        output_layer = model.weights_["output"], model.weights_["thresholds"]
+        learner = Learner(model.layers_, *output_layer, regulates=regulates)
         point = model.encoding_.encode(model.read(X), slice(70, 71))
         learner.learn(point, target[None], np.array([model.sizes_]), np.array([0.1]))
         return learner.layers[0].prototypes - model.prototypes_

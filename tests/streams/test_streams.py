@@ -30,15 +30,15 @@ def assert_explained(model, X):
 
 
 @either_network
-@pytest.mark.parametrize("shown", [False, True], ids=["unexplained", "with a column"])
-def test_a_target_that_rises_from_0_to_100_is_followed(encoder, shown, rng):
+@pytest.mark.parametrize("explained", [False, True], ids=["unexplained", "with a column"])
+def test_a_target_that_rises_from_0_to_100_is_followed(encoder, explained, rng):
     model = MapRegressor((8, 8), encoder=encoder, random_state=0)
     for level in range(5, 100, 10):
-        X = rng.normal(size=(120, 3)) + np.array([level * shown, 0, 0])
+        X = rng.normal(size=(120, 3)) + np.array([level * explained, 0, 0])
         model.partial_fit(X, y := level + 2 * X[:, 1])
-    assert model.predict(X).mean() == pytest.approx(y.mean(), abs=5 if shown else 0.5)
-    assert shown or model.score(X, y) > 0.8
-    assert_explained(model, X[::3] - np.outer(np.arange(40), [shown, 0, 0]))
+    assert model.predict(X).mean() == pytest.approx(y.mean(), abs=5 if explained else 0.5)
+    assert explained or model.score(X, y) > 0.8
+    assert_explained(model, X[::3] - np.outer(np.arange(40), [explained, 0, 0]))
 
 
 def test_a_target_that_creeps_from_0_to_100_is_followed(rng):
@@ -88,7 +88,9 @@ LATE = {
 
 def chunk(rng, usual, mark=None, count=200):
     y = rng.random(count) < 0.4
-    cells = [mark if own and mark is not None else usual[rng.integers(len(usual))] for own in y]
+    cells = [
+        mark if positive and mark is not None else usual[rng.integers(len(usual))] for positive in y
+    ]
     return pd.DataFrame({"noise": rng.normal(size=count), "late": cells}), y
 
 

@@ -5,7 +5,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -98,9 +99,14 @@ class MapEstimator(TransformerMixin, BaseEstimator):
     n_jobs: int | None = None
     random_state: Any = None
     verbose: bool = False
-    #: All that was learned. It is replaced whole, so a fit that fails leaves it as it was.
-    model_: Model = field(init=False)
     snapshots_: list[Snapshot] = field(init=False)
+
+    @cached_property
+    def model_(self) -> Model:
+        """All that was learned. It is replaced whole, so a fit that fails leaves it as it was."""
+        # Fitting assigns the attribute, which hides this function. So only an estimator that is
+        # not fitted gets here, from whichever method first needs the model.
+        return check_is_fitted(self)  # This raises scikit-learn's NotFittedError.
 
     @property
     def encoding_(self) -> Encoding:
@@ -124,8 +130,8 @@ class MapEstimator(TransformerMixin, BaseEstimator):
 
     @prototypes_.setter
     def prototypes_(self, prototypes: np.ndarray) -> None:
-        given = {"prototypes": np.array(prototypes, np.float32).reshape(self.prototypes_.shape)}
-        network = replace(self.model_.network, weights=self.weights_ | given)
+        prototypes = np.array(prototypes, np.float32).reshape(self.prototypes_.shape)
+        network = replace(self.model_.network, weights=self.weights_ | {"prototypes": prototypes})
         self.model_ = replace(self.model_, network=network)
 
     @property
@@ -157,24 +163,19 @@ class MapEstimator(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> np.ndarray:
         """Each row's position (x, y) on the map, of shape (n, 2). Labels play no part in it."""
-        rows, model = self._checked(X), self.model_
-        network = model.network
-        return model.over_points(
+        rows, network = self._checked(X), self.model_.network
+        return self.model_.over_points(
             rows, lambda points: network.position(points, network.winners(points)), self.n_jobs
         )
 
     def winner(self, X: Any) -> np.ndarray:
         """The index of each row's winning unit, counted row by row, of shape (n,)."""
-        rows = self._checked(X)
-        return self.model_.over_points(rows, self.model_.network.winners, self.n_jobs)
+        return self.model_.over_points(self._checked(X), self.model_.network.winners, self.n_jobs)
 
     def cluster(self, X: Any) -> np.ndarray:
         """Each row's cluster, of shape (n,). They are numbered from 0, the largest first."""
-        rows, model = self._checked(X), self.model_
-        labels = unit_clusters(model)
-        return model.over_points(
-            rows, lambda points: labels[model.network.winners(points)], self.n_jobs
-        )
+        rows, model, labels = self._checked(X), self.model_, unit_clusters(self.model_)
+        return model.over_points(rows, lambda z: labels[model.network.winners(z)], self.n_jobs)
 
     def novelty(self, X: Any) -> np.ndarray:
         """How unlike the training rows each row is, of shape (n,).
@@ -182,17 +183,14 @@ class MapEstimator(TransformerMixin, BaseEstimator):
         About 5% of fresh rows like them score above 1. So does any row that is far from the map,
         has an impossible cell or is mostly empty.
         """
-        rows = self._checked(X)
-        return row_novelty(self.model_, rows, self.n_jobs)
+        return row_novelty(self.model_, self._checked(X), self.n_jobs)
 
     def locate(self, X: Any) -> Placement:
         """Each row's winner, runner-up, distance to the winner and position, in one pass."""
-        rows = self._checked(X)
-        return self.model_.locate(rows, self.n_jobs)
+        return self.model_.locate(self._checked(X), self.n_jobs)
 
     def codebook(self) -> pd.DataFrame:
         """The prototypes in the user's own columns and units, one row for each unit."""
-        check_is_fitted(self)
         if not self.has_codebook:
             raise InputError(
                 "This model's prototypes are in a learned space. crsom.explore(...).units "
@@ -207,14 +205,13 @@ class MapEstimator(TransformerMixin, BaseEstimator):
 
     def save(self, path: PathLike) -> None:
         """Write the model to one file, which holds no training rows. `crsom.load` opens it."""
-        check_is_fitted(self)
-        kind = type(self)
+        kind, model = type(self), self.model_
         if not kind.__module__.startswith("crsom."):
             raise InputError(
                 f"A model file holds no code, so crsom.load could not make a {kind.__name__}. "
                 "Pickle a subclass instead."
             )
-        write_model(path, kind.__name__, self.get_params(), self.model_.completed)
+        write_model(path, kind.__name__, self.get_params(), model.completed)
 
     def to_onnx(self, path: PathLike) -> None:
         """Write the model as an ONNX graph. This needs the `onnx` extra.
@@ -228,38 +225,32 @@ class MapEstimator(TransformerMixin, BaseEstimator):
         InputError
             If the model uses a kind of column that cannot be exported, such as free text.
         """
-        check_is_fitted(self)
         write_onnx(self.model_, type(self).__name__, path)
 
     def read(self, X: Any) -> Rows:
         """X, parsed as this model's columns. Any method takes the result without parsing again."""
-        rows = self._checked(X)
-        return self.encoding_.read(rows)
+        return self.encoding_.read(self._checked(X))
 
     def _checked(self, X: Any, stacklevel: int = 3) -> Any:
-        """A table that is given to a fitted model, once its columns are known to line up."""
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
+        """Check that the columns of X line up with the fitted model's, and return its rows."""
+        schema, name = self.encoding_.schema, type(self).__name__
         if is_distributed(X) or (rows := Rows.of(X)).schema:
             return X
-        schema, name = self.encoding_.schema, type(self).__name__
         if rows.names is not None and schema.named:
             return rows
+        # The messages are worded as scikit-learn's are, which its estimator checks require.
         if rows.width != self.n_features_in_:
-            raise InputError(
-                f"X has {rows.width} features, but {name} is expecting {self.n_features_in_} "
-                "features as input."
-            )
+            expected = f"{name} is expecting {self.n_features_in_} features as input"
+            raise InputError(f"X has {rows.width} features, but {expected}.")
         names = schema.names if schema.named else () if rows.names is None else rows.names
-        if any(str(own) != str(place) for place, own in enumerate(names)):
-            lack = f"X does not have valid feature names, but {name} was fitted with"
-            told = lack if schema.named else f"X has feature names, but {name} was fitted without"
-            told += " feature names. Columns are matched by position."
-            warnings.warn(told, stacklevel=stacklevel)
+        if any(str(column) != str(position) for position, column in enumerate(names)):
+            has, fitted = ("does not have valid", "with") if schema.named else ("has", "without")
+            message = f"X {has} feature names, but {name} was fitted {fitted} feature names."
+            warnings.warn(f"{message} Columns are matched by position.", stacklevel=stacklevel)
         return rows
 
-    def _watched(self, X: Any) -> Any:
-        """Rows to predict for, after a warning if a column that matters is plainly broken."""
+    def _screened(self, X: Any) -> Any:
+        """Check rows that are to be predicted, and warn if an important column is broken."""
         if is_distributed(rows := self._checked(X, stacklevel=4)):
             return rows
         self.model_.detector.warn(rows := self.encoding_.read(rows))
@@ -270,7 +261,7 @@ class MapEstimator(TransformerMixin, BaseEstimator):
 
     @contextmanager
     def _training(self, *, resume: bool) -> Iterator[TrainingLog]:
-        """Check the shared settings, and yield what training reports to."""
+        """Check the shared settings, and yield the log that training reports to."""
         check_number("epochs", self.epochs, 1e-3, auto=True)
         check_number("clusters", self.clusters, 1, whole=True, auto=True)
         check_number("snapshots", self.snapshots, 0, 1000, whole=True)
@@ -281,20 +272,17 @@ class MapEstimator(TransformerMixin, BaseEstimator):
 
     def _store(self, model: Model, log: TrainingLog) -> None:
         """Keep the result of training. A snapshot's novelty is on the final map's scale."""
-        wanted = None if self.clusters == "auto" else int(self.clusters)
-        model = replace(model, history=log.history, n_clusters=wanted)
-        self.model_, self.snapshots_ = (
-            model,
-            [
-                Snapshot(progress, self._holding(replace(model, network=network)))
-                for progress, network in log.snapshots
-            ],
-        )
+        n_clusters = None if self.clusters == "auto" else int(self.clusters)
+        self.model_ = replace(model, history=log.history, n_clusters=n_clusters)
+        self.snapshots_ = [
+            Snapshot(progress, self._with_model(network=network))
+            for progress, network in log.snapshots
+        ]
 
-    def _holding(self, model: Model) -> Any:
-        """An estimator with these settings and another model."""
+    def _with_model(self, **changes: Any) -> Self:
+        """Return a copy of this estimator, without snapshots, whose model has some `changes`."""
         other = copy.copy(self)
-        other.model_, other.snapshots_ = model, []
+        other.model_, other.snapshots_ = replace(self.model_, **changes), []
         return other
 
     def __sklearn_is_fitted__(self) -> bool:

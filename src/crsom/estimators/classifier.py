@@ -65,6 +65,7 @@ class MapClassifier(ClassPredictor, MapNetwork):
     def _learn_objective(
         self, target: Classes, truth: np.ndarray, weights: np.ndarray, resume: bool
     ) -> LogLoss:
+        # Unlabelled rows fall in the first bin, which is dropped.
         counts = np.bincount(truth - UNLABELLED, weights, target.n_outputs + 1)[1:]
         if resume and isinstance(earlier := self._objective, LogLoss):
             counts += earlier.counts
@@ -74,16 +75,15 @@ class MapClassifier(ClassPredictor, MapNetwork):
         return LogLoss(counts, np.maximum(weighted / weighted.sum(), 1e-9))
 
     def _class_weights(self, classes: list[Any], counts: np.ndarray) -> np.ndarray:
-        given = self.class_weight or {}
-        if given == "balanced":
+        weights = self.class_weight or {}
+        if weights == "balanced":
             return 1 / np.maximum(counts, 1e-300)
-        if not isinstance(given, dict):
-            raise InputError(f'class_weight must be None, "balanced" or a dict, not {given!r}.')
-        for label, weight in given.items():
+        if not isinstance(weights, dict):
+            raise InputError(f'class_weight must be None, "balanced" or a dict, not {weights!r}.')
+        for label, weight in weights.items():
             check_number(f"The weight of class {label!r}", weight)
         # A fold may lack a class, so a stray label is a mistake only if it leaves a class out.
-        if set(given) - set(classes) and set(classes) - set(given):
-            raise InputError(
-                f"class_weight has {listing(given)}; the classes are {listing(classes)}."
-            )
-        return np.array([given.get(label, 1.0) for label in classes])
+        if set(weights) - set(classes) and set(classes) - set(weights):
+            named = listing(weights)
+            raise InputError(f"class_weight has {named}; the classes are {listing(classes)}.")
+        return np.array([weights.get(label, 1.0) for label in classes])

@@ -55,10 +55,11 @@ class MapNetwork(MapPredictor, ABC):
     encoder: Any = "auto"
     warm_start: bool = False
     quick: bool = False
+    # Only the classifier has this as a setting.
     compactness = 0.0
 
     _stream: Stream | None = field(default=None, init=False)
-    # So that a splitter's groups reach the inner split too, when scikit-learn routes metadata.
+    # When scikit-learn routes metadata, this passes a splitter's groups on to the inner split too.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
     @property
@@ -82,13 +83,13 @@ class MapNetwork(MapPredictor, ABC):
 
     @abstractmethod
     def _learn_target(self, y: Any, resume: bool, classes: Any = None) -> Target:
-        """What `y` holds."""
+        """Return the target that `y` holds. With `resume`, it continues the fitted one."""
 
     @abstractmethod
     def _learn_objective(
         self, target: Any, truth: np.ndarray, weights: np.ndarray, resume: bool
     ) -> Objective:
-        """The head that will predict this truth."""
+        """Return the objective to train on. With `resume`, it continues the fitted one."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train the map.
@@ -112,9 +113,7 @@ class MapNetwork(MapPredictor, ABC):
                 table, plan = self._prepare(X, y, sample_weight, groups)
                 if earlier:
                     self._check_unchanged()
-                    earlier.encoding.read(
-                        table.rows
-                    )  # which refuses a table that lacks its columns
+                    earlier.encoding.read(table.rows)  # This refuses a table that lacks a column.
                     plan = replace(plan, grid=earlier.network.grid)
                 model = self._train(plan, table, log, earlier)
             model.encoding.announce()
@@ -122,20 +121,16 @@ class MapNetwork(MapPredictor, ABC):
         self._stream = None
         return self
 
-    def refitter(self) -> Self:
-        """An unfitted copy for quick cross-validation."""
-        return clone(self).set_params(quick=True, snapshots=0, verbose=False, warm_start=False)
-
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
-        # Taken off first, so that a chunk that fails leaves no spoiled moments behind.
+        # The stream is detached first, so that a chunk that fails leaves none half updated.
         resume, stream, self._stream = self.__sklearn_is_fitted__(), self._stream or Stream(), None
         with self._training(resume=resume) as log:
             table, plan = self._prepare(X, y, sample_weight, None, STREAM_ROWS, resume, classes)
-            if not resume:
+            if resume:
+                model = stream.follow(plan, self.model_, table, log)
+            else:  # Only the perceptron can learn from later chunks, so it is trained alone.
                 model = self._train(plan, stream.with_replay(table), log, alone=True)
                 model.encoding.announce()
-            else:
-                model = stream.follow(plan, self.model_, table, log)
         self._store(model, log)
         self._stream = stream
         return self
@@ -156,11 +151,12 @@ class MapNetwork(MapPredictor, ABC):
         recipe = plan.recipe(table.truth, examples.features.width)
         return plan.train(examples, folds, recipe, log, earlier=earlier, alone=alone)
 
-    def _train_distributed(self, given: tuple[Any, Any, Any, Any], log: TrainingLog) -> Model:
-        rng, blank = generator(self.random_state), clone(self)
-        blank.set_params(random_state=int(rng.integers(2**31)))
+    def _train_distributed(self, inputs: tuple[Any, Any, Any, Any], log: TrainingLog) -> Model:
+        """Train on a Dask table. The `inputs` are X, y, the sample weights and the groups."""
+        rng, unfitted = generator(self.random_state), clone(self)
+        unfitted.set_params(random_state=int(rng.integers(2**31)))
         kind = {"by_class": is_classifier(self), "has_perceptron": self.encoder is not None}
-        return replicas.train(blank._prepare, self._train, given, log, rng, **kind)
+        return replicas.train(unfitted._prepare, self._train, inputs, log, rng, **kind)
 
     def _prepare(
         self,
@@ -172,15 +168,14 @@ class MapNetwork(MapPredictor, ABC):
         resume: bool = False,
         classes: Any = None,
     ) -> tuple[TrainingSet, TrainingPlan]:
-        """Check the input, and settle everything that comes before training."""
+        """Check the input and the settings, and plan for a table of at least `fewest_rows`."""
         rows = self._training_rows(X, resume=resume)
         weights = read_weights(sample_weight, len(rows))
         if not weights.any():
             raise InputError("Every sample weight is zero.")
         target = self._learn_target(y, resume, classes)
         truth = (target.encode if resume else target.to_learn_from)(y, len(rows))
-        table = TrainingSet(rows, truth, weights, read_groups(groups, len(rows)))
-        table = table.nonzero()
+        table = TrainingSet(rows, truth, weights, read_groups(groups, len(rows))).nonzero()
         if resume:
             self._check_unchanged()
         side = auto_side(max(len(rows), fewest_rows), target.n_outputs)
@@ -189,7 +184,7 @@ class MapNetwork(MapPredictor, ABC):
             target,
             self._learn_objective(target, table.truth, table.weights, resume),
             self.geometry_ if resume else Grid.of(self.grid, self.topology, self.wrap, side),
-            self._widths(),
+            self._checked_encoder(),
             self.epochs,
             self.scale,
             self.compactness,
@@ -198,7 +193,7 @@ class MapNetwork(MapPredictor, ABC):
             generator(self.random_state),
         )
 
-    def _widths(self) -> Any:
+    def _checked_encoder(self) -> Any:
         if isinstance(self.encoder, tuple | list) and self.encoder:
             for width in self.encoder:
                 check_number("A layer's size", width, 1, 10_000, whole=True)

@@ -8,7 +8,7 @@ from sklearn.utils import Tags
 
 from crsom.errors import InputError
 from crsom.estimators.default import MapNetwork
-from crsom.streams.level import next_deviance
+from crsom.streams.target_shift import next_deviance
 from crsom.tasks import Values
 from crsom.tasks.values.deviance import Deviance
 
@@ -28,6 +28,7 @@ class MapRegressor(RegressorMixin, MapNetwork):
         """Learn from the next chunk of a stream. The first chunk sets the layout and the scales."""
         return self._partial_fit(X, y, sample_weight)
 
+    # scikit-learn's mixin comes first among the bases, and its score cannot skip missing targets.
     score = MapNetwork.score
 
     @property

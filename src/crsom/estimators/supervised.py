@@ -21,7 +21,7 @@ class MapPredictor(MapEstimator):
     base_value_ : ndarray of shape (classes,), or like one row of y
         The mean output over the training rows, from which `contributions` start.
     feature_importances_ : ndarray of shape (columns,)
-        Each column's share of the contributions' mean size. They sum to 1.
+        Each column's share of the mean absolute contributions. They sum to 1.
     """
 
     @property
@@ -49,13 +49,13 @@ class MapPredictor(MapEstimator):
         -------
         DataFrame with X's index, and one column for each of the model's columns
         """
-        rows = self.read(X)
-        place = None if towards is None else self._target.place(towards)
-        found = row_contributions(self.model_, rows, place, self.n_jobs)
-        schema = self.encoding_.schema
-        own = {str(name): name for name in rows.names} if rows.names is not None else {}
-        names = [own.get(name, name) for name in schema.names] if schema.named else own.values()
-        return pd.DataFrame(found, rows.labels, list(names) or schema.names)
+        rows, schema = self.read(X), self.encoding_.schema
+        output = None if towards is None else self._target.place(towards)
+        contributions = row_contributions(self.model_, rows, output, self.n_jobs)
+        # The user's own labels for the columns need not be text.
+        labels = {str(name): name for name in rows.names} if rows.names is not None else {}
+        names = [labels.get(key, key) for key in schema.names] if schema.named else labels.values()
+        return pd.DataFrame(contributions, rows.labels, list(names) or schema.names)
 
     @property
     def _target(self) -> Target:
@@ -64,10 +64,9 @@ class MapPredictor(MapEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's class, or its predicted values shaped like the y that was fitted."""
-        rows, network, target = self._watched(X), self.model_.network, self._target
-        return self.model_.over_blocks(
-            rows, lambda features: target.predictions(network.outputs(features)), self.n_jobs
-        )
+        rows = self._screened(X)
+        outputs, decode = self.model_.network.outputs, self._target.predictions
+        return self.model_.over_blocks(rows, lambda block: decode(outputs(block)), self.n_jobs)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy, or R², on the rows that have a target."""
@@ -87,7 +86,7 @@ class ClassPredictor(ClassifierMixin, MapPredictor):
     Parameters
     ----------
     positive : label, optional
-        Of two classes, the one whose risk is in question. By default it is the rarer.
+        Of two classes, the one whose risk is of interest. By default it is the rarer.
     threshold : float from 0 to 1
         The probability from which that class is predicted. A fitted model follows a change of
         either setting at once.
@@ -103,6 +102,7 @@ class ClassPredictor(ClassifierMixin, MapPredictor):
     positive: Any = None
     threshold: float = 0.5
 
+    # scikit-learn's mixin comes first among the bases, and its score cannot skip unlabelled rows.
     score = MapPredictor.score
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -122,5 +122,4 @@ class ClassPredictor(ClassifierMixin, MapPredictor):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's probability of each of `classes_`, of shape (n, classes)."""
-        rows = self._watched(X)
-        return self.model_.outputs(rows, self.n_jobs)
+        return self.model_.outputs(self._screened(X), self.n_jobs)

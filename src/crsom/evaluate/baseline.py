@@ -1,4 +1,4 @@
-"""The linear model that a map's score is set beside. It gets every column that the map could.
+"""The linear baseline that a map's score is compared with. It gets every column that the map does.
 
 It is the best, on validation folds, of a few of scikit-learn's linear models.
 """
@@ -20,11 +20,12 @@ from crsom.data.rows import Rows, sample_positions
 from crsom.data.scaling import Scaling
 from crsom.tasks import Classes, Target
 
+# The baseline is fitted to at most this many rows and cells, which bounds its time and memory.
 _MOST_ROWS, _MOST_CELLS = 50_000, 1 << 24
 # A penalty is a prior, which does not change with the number of rows. So it is tuned on at most
-# this many rows and cells, in three folds of which a larger table needs just one.
+# this many rows and cells. There are three folds, of which one is enough from this many rows.
 _TUNING_ROWS, _TUNING_CELLS, _ROWS_FOR_ONE_FOLD = 6_000, 1 << 21, 1_000
-# Target-derived numbers learn from this many of the outputs.
+# Target encodings are learned from at most this many outputs: those that vary most.
 _ENCODED_OUTPUTS = 24
 # These suit features of unit variance. A faint signal needs the strongest, and spectra the weakest.
 _RIDGE_PENALTIES = np.logspace(-5, 5, 13)
@@ -32,22 +33,24 @@ _LOGISTIC_PENALTIES = 3_000.0, 300.0, 30.0, 3.0, 0.3, 0.03
 # A few columns may hold all of the signal, so the best 3, 12 and 48 are also tried alone.
 _SCREENED = 3, 12, 48
 
+# The positions of the training rows and of the validation rows, for each fold.
+_Splits = list[tuple[np.ndarray, np.ndarray]]
+
 
 def baseline_rows(encoding: Encoding) -> int:
-    """The most training rows that the linear model learns from."""
+    """Return the most training rows that the baseline is fitted to."""
     return min(max(_MOST_CELLS // encoding.width, 500), _MOST_ROWS)
 
 
 def fit_linear(
     rows: Rows, target: Target, truth: np.ndarray, groups: np.ndarray, seed: int
 ) -> Callable[[Rows], np.ndarray]:
-    """Fit to parsed `rows` and their known `truth`, and return a function from rows to outputs."""
-    rng, classifies, y = (
-        np.random.default_rng(seed),
-        isinstance(target, Classes),
-        target.encoded(truth),
-    )
-    # Values are in units of the largest, since the square of 1e300 is not a float.
+    """Fit to the parsed `rows` that have a target, and return a function from rows to outputs."""
+    known = np.flatnonzero(target.known(truth))
+    rows, truth, groups = rows.subset(known), truth[known], groups[known]
+    rng, y = np.random.default_rng(seed), target.encoded(truth)
+    classifies = isinstance(target, Classes)
+    # Values are divided by the largest, so that their squares cannot overflow.
     scale = 1.0 if classifies else np.abs(y).max(axis=0, initial=1e-300)
     y, index = y / scale, inspected_rows(len(y))
     varied = y[index][:, np.argsort(-y[index].std(axis=0))[:_ENCODED_OUTPUTS]]
@@ -57,47 +60,46 @@ def fit_linear(
     features = np.empty((len(chosen), encoding.width), np.float32)
     for span in rows.subset(chosen).spans(encoding.width):
         features[span] = encoding.encode(rows, chosen[span], crossed)
-    reach = 2 * np.abs(_unsquashed(encoding, features)).max(axis=0)
+    # Plain numbers are clipped at twice the largest in training, which limits extrapolation.
+    limit = 2 * np.abs(_unsquashed(encoding, features)).max(axis=0)
 
     def version(features: np.ndarray, squashed: bool) -> np.ndarray:
-        """Squashed numbers resist outliers and long tails, and plain ones keep a linear law."""
+        """Return features with squashed numbers, which resist outliers, or with plain ones."""
         if squashed:
             return features / encoding.scaling.gain
-        return np.clip(_unsquashed(encoding, features), -reach, reach)
+        return np.clip(_unsquashed(encoding, features), -limit, limit)
 
     versions = {squashed: version(features, squashed) for squashed in (True, False)}
     splits = _tuning_splits(groups[chosen], target.strata(truth[chosen]), encoding.width, rng)
     best = _best_candidate(versions, y[chosen], splits, classifies)
-    outputs = best.fit(versions[best.squashed], y[chosen])
+    fitted = best.fit(versions[best.squashed], y[chosen])
 
     def predict(new: Rows) -> np.ndarray:
         blocks = (encoding.encode(new, span) for span in new.spans(encoding.width))
-        return scale * np.concatenate([outputs(version(block, best.squashed)) for block in blocks])
+        return scale * np.concatenate([fitted(version(block, best.squashed)) for block in blocks])
 
     return predict
 
 
 class _Candidate(NamedTuple):
+    """A linear model, with a choice of the features that it reads."""
+
     estimator: Any
     squashed: bool
     #: How many features it keeps, of those that correlate most with the target.
     n_features: int
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        """`y` has a column for each value, or an indicator for each class."""
+        """Fit to the encoded target `y`, and return a function from features to outputs."""
         standard = ((y - y.mean(axis=0)) / (y.std(axis=0) + 1e-12)).astype(X.dtype)
-        closeness = np.square(X.T @ standard).sum(axis=1) / (X.var(axis=0) + 1e-6)
-        kept, model = (
-            np.argsort(-closeness, kind="stable")[: self.n_features],
-            clone(self.estimator),
-        )
+        correlation = np.square(X.T @ standard).sum(axis=1) / (X.var(axis=0) + 1e-6)
+        kept = np.argsort(-correlation, kind="stable")[: self.n_features]
+        model = clone(self.estimator)
         if hasattr(model, "predict_proba"):
-            if np.count_nonzero(y.any(axis=0)) < 2:
+            if np.count_nonzero(y.any(axis=0)) < 2:  # A classifier cannot fit one class.
                 return lambda new: np.tile(y[0], (len(new), 1))
-            model.fit(X[:, kept], y.argmax(axis=1))
-            return lambda new: (
-                model.predict_proba(new[:, kept]) @ np.eye(y.shape[1])[model.classes_]
-            )
+            columns = np.eye(y.shape[1])[model.fit(X[:, kept], y.argmax(axis=1)).classes_]
+            return lambda new: model.predict_proba(new[:, kept]) @ columns
         model.fit(X[:, kept].astype(np.float64), y)
         if not isinstance(model, TransformedTargetRegressor):
             return lambda new: model.predict(new[:, kept]).reshape(len(new), -1)
@@ -105,20 +107,18 @@ class _Candidate(NamedTuple):
         def geometric_means(new: np.ndarray) -> np.ndarray:
             return np.minimum(model.predict(new[:, kept]), y.max(axis=0))
 
+        # A fit to logarithms predicts geometric means. A smearing factor turns them into means.
         smearing = y.mean(axis=0) / geometric_means(X).mean(axis=0)
         return lambda new: smearing * geometric_means(new)
 
 
 def _best_candidate(
-    versions: dict[bool, np.ndarray],
-    y: np.ndarray,
-    splits: list[tuple[np.ndarray, np.ndarray]],
-    classifies: bool,
+    versions: dict[bool, np.ndarray], y: np.ndarray, splits: _Splits, classifies: bool
 ) -> _Candidate:
-    """Ridge regression, which is quick, chooses the features. Other models then try those."""
+    """Choose the features with ridge regression, which is quick, and then the model for them."""
 
     def error(candidate: _Candidate) -> float:
-        """The squared error on the validation rows, which for classes is the Brier score."""
+        """Return the squared error on the validation rows, which for classes is the Brier score."""
         X, total = versions[candidate.squashed], 0.0
         for training, validation in splits:
             outputs = candidate.fit(X[training], y[training])(X[validation])
@@ -126,18 +126,14 @@ def _best_candidate(
         return total if np.isfinite(total) else np.inf
 
     ridge, width = RidgeCV(_RIDGE_PENALTIES), versions[True].shape[1]
-    sizes = [width, *(size for size in _SCREENED if 4 * size <= width)]
-    best = min((_Candidate(ridge, *choice) for choice in product(versions, sizes)), key=error)
+    counts = [width, *(count for count in _SCREENED if 4 * count <= width)]
+    best = min((_Candidate(ridge, *choice) for choice in product(versions, counts)), key=error)
     if not classifies:
         if y.min() < 0:
             return best
-        floor = y.min(where=y > 0, initial=1.0) / 2
-        on_logarithms = TransformedTargetRegressor(
-            ridge,
-            func=lambda y: np.log(np.maximum(y, floor)),
-            inverse_func=np.exp,
-            check_inverse=False,
-        )
+        floor = y.min(where=y > 0, initial=1.0) / 2  # Zero has no logarithm.
+        transform = {"func": lambda y: np.log(np.maximum(y, floor)), "inverse_func": np.exp}
+        on_logarithms = TransformedTargetRegressor(ridge, **transform, check_inverse=False)
         others = (_Candidate(on_logarithms, squashed, best.n_features) for squashed in versions)
         return min(best, *others, key=error)
     least = np.inf
@@ -153,7 +149,7 @@ def _best_candidate(
 
 
 def _unsquashed(encoding: Encoding, features: np.ndarray) -> np.ndarray:
-    """Features with their numbers in standard deviations, as they were before being squashed."""
+    """Return features with their numbers in standard deviations, as before squashing."""
     scaling, count = encoding.scaling, encoding.n_scaled
     standard = Scaling(np.array([[0.0], [1.0], [0.0]]), scaling.limit, scaling.gain)
     plain = features / scaling.gain
@@ -163,8 +159,8 @@ def _unsquashed(encoding: Encoding, features: np.ndarray) -> np.ndarray:
 
 def _tuning_splits(
     groups: np.ndarray, strata: np.ndarray | None, width: int, rng: np.random.Generator
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The training and the validation rows of each fold."""
+) -> _Splits:
+    """Split a sample of the rows into the folds that the candidates are compared on."""
     index = sample_positions(len(groups), min(_TUNING_ROWS, max(_TUNING_CELLS // width, 500)))
     fold = assign_folds(groups[index], None if strata is None else strata[index], [1 / 3] * 3, rng)
     numbers = np.unique(fold[fold >= 0])[: 1 if len(index) >= _ROWS_FOR_ONE_FOLD else None]

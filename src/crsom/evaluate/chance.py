@@ -1,54 +1,59 @@
-"""The one test of "better than chance": do outputs go with the targets more than with a shuffle?
+"""The one test of "better than chance": a permutation test of the outputs against the targets.
 
-It asks only whether each output is higher for the rows that it should be higher for. So it does not
-depend on a threshold, on class weights, on the classes' sizes or on calibration.
+It uses only ranks, and asks whether each output is higher for the rows that it should be higher
+for. So it does not depend on a threshold, on class weights, on class sizes or on calibration.
 """
 
 import numpy as np
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from crsom.evaluate.uncertainty import Round, Sampling
+from crsom.evaluate.uncertainty import NO_VARIANCE, Round, Sampling
 
-# The upper side of a 95% interval, so that the test and the intervals tell one story.
-_LEVEL = 0.025
-_SHUFFLES = 999
-# By Cantelli's inequality, no distribution has more than the level beyond this many deviations.
-_CERTAIN = np.sqrt(1 / _LEVEL - 1)
+# The significance level. It is one side of a 95% interval, so that the two agree.
+_ALPHA = 0.025
+# With the unshuffled order, these give p-values in steps of a thousandth.
+_PERMUTATIONS = 999
+# By Cantelli's inequality, a statistic that is this many standard deviations above its mean is
+# significant under any distribution, so it needs no permutations.
+_CERTAIN = np.sqrt(1 / _ALPHA - 1)
 
 
 def normal_scores(values: np.ndarray) -> np.ndarray:
-    """Each column's ranks as normal quantiles, centred. They weigh the ends more than ranks do."""
+    """Return each column's ranks as centred normal quantiles, which weigh the ends more."""
     scores = ndtri(rankdata(values, axis=0) / (len(values) + 1))
     return scores - scores.mean(axis=0)
 
 
-def beats_chance(wanted: np.ndarray, outputs: np.ndarray, sampling: Sampling) -> bool:
-    """Whether `outputs` go with `wanted`, both (n, k), in a permutation test."""
-    rounds = sampling.rounds or (Round(np.zeros(len(outputs), int), outputs),)
-    scores, wanted = np.sum([_within_folds(own) for own in rounds], 0), wanted - wanted.mean(axis=0)
-    variance = np.sum((scores.T @ scores) * (wanted.T @ wanted)) / max(len(wanted) - 1, 1)
-    # Moulton's factor: a group counts as one row so far as it shares both outputs and targets.
-    alike = sampling.likeness(scores) * sampling.likeness(wanted)
-    independent = len(wanted) / (1 + sampling.companions * alike)
-    if variance < 1e-18 or independent <= 1:
+def beats_chance(encoded: np.ndarray, outputs: np.ndarray, sampling: Sampling) -> bool:
+    """Test whether `outputs` are correlated with the `encoded` targets. Both have shape (n, k)."""
+    n_rows, encoded = len(encoded), encoded - encoded.mean(axis=0)
+    rounds = sampling.rounds or (Round(np.zeros(n_rows, int), outputs),)
+    scores = np.sum([_scores_within_folds(*each) for each in rounds], 0)
+    # This is the variance of the statistic over all permutations.
+    variance = np.sum((scores.T @ scores) * (encoded.T @ encoded)) / max(n_rows - 1, 1)
+    # Permuting rows ignores their groups, so the statistic is scaled down by Moulton's factor. That
+    # grows with how far the rows of a group share both their outputs and their targets.
+    correlation = sampling.intraclass_correlation(scores) * sampling.intraclass_correlation(encoded)
+    effective_rows = n_rows / (1 + sampling.group_mates * correlation)
+    if variance < NO_VARIANCE or effective_rows <= 1:
         return False
-    inflation = sampling.reuse * (len(wanted) - 1) / (independent - 1)
-    agreement = np.vdot(scores, wanted) / np.sqrt(inflation)
-    if agreement > _CERTAIN * np.sqrt(variance):
+    inflation = sampling.reuse_factor * (n_rows - 1) / (effective_rows - 1)
+    statistic = np.vdot(scores, encoded) / np.sqrt(inflation)
+    if statistic > _CERTAIN * np.sqrt(variance):
         return True
-    rng, as_good = np.random.default_rng(0), 1
-    for _ in range(_SHUFFLES):
-        shuffled = wanted[rng.permutation(len(wanted))]
-        as_good += bool(np.vdot(scores, shuffled) > agreement - 1e-9)  # a tie may be rounded
-        if as_good > _LEVEL * (_SHUFFLES + 1):
+    rng, as_large = np.random.default_rng(0), 1
+    for _ in range(_PERMUTATIONS):
+        # The tolerance keeps rounding from breaking a tie.
+        as_large += bool(np.vdot(scores, encoded[rng.permutation(n_rows)]) > statistic - 1e-9)
+        if as_large > _ALPHA * (_PERMUTATIONS + 1):
             return False
     return True
 
 
-def _within_folds(own: Round) -> np.ndarray:
-    """Only one model's outputs are compared: another's are centred on other rows' targets."""
-    scores = np.empty(own.outputs.shape)
-    for fold in np.unique(own.fold):
-        scores[own.fold == fold] = normal_scores(own.outputs[own.fold == fold])
+def _scores_within_folds(fold: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    """Rank outputs within each fold, since each fold's model is centred on different targets."""
+    scores = np.empty(outputs.shape)
+    for number in np.unique(fold):
+        scores[fold == number] = normal_scores(outputs[fold == number])
     return scores

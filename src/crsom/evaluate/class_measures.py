@@ -1,4 +1,4 @@
-"""Measures of class probabilities: how often the choice is right, and how well rows are ranked."""
+"""Classification metrics, with their confidence intervals."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,112 +12,110 @@ from crsom.evaluate.uncertainty import Estimate, Sampling, wilson
 
 
 def auc(risk: np.ndarray, positive: np.ndarray) -> Estimate:
-    """The chance that a positive row outranks a negative one, with DeLong's terms."""
+    """Return the area under the ROC curve, with each row's influence on it by DeLong's method."""
     count, share = len(risk), positive.mean()
+    # A row's rank among all, less its rank in its class, counts the other class's rows below it.
     others_below = rankdata(risk)
     for side in positive, ~positive:
         others_below[side] -= rankdata(risk[side])
+    # This is the share of each row's pairs with the other class that are in the right order.
     won = np.where(positive, others_below / (1 - share), count - others_below / share) / count
     value = float(np.clip(won[positive].mean(), 0, 1))
     return Estimate(value, (won - value) / np.where(positive, share, 1 - share))
 
 
 def gains(risk: np.ndarray, positive: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each distinct risk from the highest down, and the rows and the positives that reach it."""
+    """Return each distinct risk, highest first, and how many rows and positives reach it."""
     false_alarms, recall, thresholds = roc_curve(positive, risk, drop_intermediate=False)
-    found = np.rint(recall[1:] * positive.sum())
-    return thresholds[1:], found + np.rint(false_alarms[1:] * (~positive).sum()), found
+    caught = np.rint(recall[1:] * positive.sum())
+    return thresholds[1:], caught + np.rint(false_alarms[1:] * (~positive).sum()), caught
 
 
 def top_tenth(risk: np.ndarray, positive: np.ndarray) -> float:
-    """The share of the positives that the riskiest tenth of the rows holds. Ties share alike."""
-    _, rows, found = gains(risk, positive)
-    return float(np.interp(len(risk) / 10, np.append(0, rows), np.append(0, found)) / found[-1])
+    """Return the share of the positives in the riskiest tenth of the rows, interpolating ties."""
+    _, rows, caught = gains(risk, positive)
+    return float(np.interp(len(risk) / 10, np.append(0, rows), np.append(0, caught)) / caught[-1])
 
 
 @dataclass(frozen=True)
 class ClassMeasures:
-    """Of one model, on some rows."""
+    """The metrics of one model's probabilities and predicted classes, on some rows."""
 
     truth: np.ndarray
     outputs: np.ndarray
-    chosen: np.ndarray
+    predicted: np.ndarray
     #: The positive class, if there are two.
     positive: int | None
 
     @cached_property
-    def sizes(self) -> np.ndarray:
+    def counts(self) -> np.ndarray:
+        """(classes,): the rows of each class."""
         return np.bincount(self.truth, minlength=self.outputs.shape[1])
 
     @cached_property
     def _aucs(self) -> tuple[dict[int, float], np.ndarray]:
-        """Each class's AUC against the rest, if it has one, and the terms of their mean."""
-        values, terms = {}, np.zeros(len(self.truth))
-        for code in np.flatnonzero((self.sizes > 0) & (self.sizes < len(self.truth))).tolist():
-            values[code], own = auc(self.outputs[:, code], self.truth == code)
-            terms += own
-        return values, terms / max(len(values), 1)
+        """Each class's AUC against the rest, if it has one, and the influence on their mean."""
+        values, influence = {}, np.zeros(len(self.truth))
+        for code in np.flatnonzero((self.counts > 0) & (self.counts < len(self.truth))).tolist():
+            values[code], on_class = auc(self.outputs[:, code], self.truth == code)
+            influence += on_class
+        return values, influence / max(len(values), 1)
 
     @cached_property
     def by_class(self) -> pd.DataFrame:
-        """Each class against the rest."""
-        count = len(self.sizes)
-        table = pd.DataFrame({"rows": self.sizes})
-        right = np.bincount(self.truth, self.chosen == self.truth, count)
-        table["predicted"] = np.bincount(self.chosen, minlength=count)
+        """Each class's scores against the rest. A score that is undefined is NaN."""
+        table = pd.DataFrame({"rows": self.counts})
+        right = np.bincount(self.truth, self.predicted == self.truth, len(table))
+        table["predicted"] = np.bincount(self.predicted, minlength=len(table))
         table["precision"], table["recall"] = right / table["predicted"], right / table["rows"]
-        table["auc"] = pd.Series(self._aucs[0], dtype=float)
-        precisions = {
-            code: min(average_precision_score(self.truth == code, self.outputs[:, code]), 1)
-            for code in self._aucs[0]
-        }
-        return table.assign(average_precision=pd.Series(precisions, dtype=float))
+        table["auc"], table["average_precision"] = pd.Series(self._aucs[0], dtype=float), np.nan
+        for code in self._aucs[0]:
+            precision = average_precision_score(self.truth == code, self.outputs[:, code])
+            table.loc[code, "average_precision"] = min(precision, 1)
+        return table
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
-        """The measures that a verdict may lead with."""
-        right, recall = (self.chosen == self.truth) * 1.0, self.by_class["recall"]
-        weights = len(right) / np.count_nonzero(self.sizes) / self.sizes[self.truth]
-        terms = weights * (right - recall.to_numpy()[self.truth])
-        found = {
-            "accuracy": Estimate(right.mean(), right),
-            "balanced_accuracy": Estimate(recall.mean(), terms),
-        }
+        """The measures that a verdict may lead with, each with the rows' influence on it."""
+        right, recall = (self.predicted == self.truth) * 1.0, self.by_class["recall"]
+        weights = len(right) / np.count_nonzero(self.counts) / self.counts[self.truth]
+        balanced = Estimate(recall.mean(), weights * (right - recall.to_numpy()[self.truth]))
+        estimates = {"accuracy": Estimate(right.mean(), right), "balanced_accuracy": balanced}
         if self.positive is None:
-            return found | {"mean_auc": Estimate(self.by_class["auc"].mean(), self._aucs[1])}
-        return found | {"auc": Estimate(self.by_class["auc"][self.positive], self._aucs[1])}
+            return estimates | {"mean_auc": Estimate(self.by_class["auc"].mean(), self._aucs[1])}
+        return estimates | {"auc": Estimate(self.by_class["auc"][self.positive], self._aucs[1])}
 
     def values(self) -> dict[str, float]:
-        own = np.maximum(self.outputs[np.arange(len(self.truth)), self.truth], 1e-15)
-        found = {name: estimate.value for name, estimate in self.estimates.items()}
-        found["log_loss"] = -np.log(own).mean()
+        """Return every measure, by name."""
+        likelihood = np.maximum(self.outputs[np.arange(len(self.truth)), self.truth], 1e-15)
+        values = {name: estimate.value for name, estimate in self.estimates.items()}
+        values["log_loss"] = -np.log(likelihood).mean()
         if self.positive is None:
-            return found | {"mean_average_precision": self.by_class["average_precision"].mean()}
-        found |= self.by_class.loc[self.positive, ["average_precision", "precision", "recall"]]
+            return values | {"mean_average_precision": self.by_class["average_precision"].mean()}
+        values |= self.by_class.loc[self.positive, ["average_precision", "precision", "recall"]]
         risk, positive = self.outputs[:, self.positive], self.truth == self.positive
-        return found | {"top_tenth": top_tenth(risk, positive) if self._aucs[0] else np.nan}
+        return values | {"top_tenth": top_tenth(risk, positive) if self._aucs[0] else np.nan}
 
     def intervals(self, sampling: Sampling) -> dict[str, tuple[float, float]]:
-        count, sizes = len(self.truth), self.sizes[self.sizes > 0]
-        # As many rows as would give each measure its variance if the model knew nothing.
-        most_rows = {"accuracy": count, "balanced_accuracy": len(sizes) ** 2 / np.sum(1 / sizes)}
-        if len(sizes) > 1:
-            each = 3 * sizes * (1 - sizes / count)
-            most_rows["mean_auc"] = len(sizes) * (len(sizes) - 1) / np.sum(1 / each)
-            most_rows["auc"] = each[0]
-        found = {
-            name: sampling.share_interval(estimate, most_rows[name])
-            for name, estimate in self.estimates.items()
-            if name in most_rows
-        }
-        if "auc" in found:  # as a share of the positives (Boyd, Eng and Page, 2013)
-            own = self.by_class.loc[self.positive]
-            positives = own["rows"] / sampling.inflation(self._aucs[1])
-            found["average_precision"] = wilson(own["average_precision"], positives)
-        return found
+        """Return the 95% interval of each measure that has one."""
+        n_rows, counts = len(self.truth), self.counts[self.counts > 0]
+        # A measure's effective sample size is at most what it has for a model that knows nothing.
+        most_rows = {"accuracy": n_rows, "balanced_accuracy": len(counts) ** 2 / np.sum(1 / counts)}
+        if len(counts) > 1:
+            auc_rows = 3 * counts * (1 - counts / n_rows)  # This follows from Mann and Whitney's U.
+            most_rows["mean_auc"] = len(counts) * (len(counts) - 1) / np.sum(1 / auc_rows)
+            most_rows["auc"] = auc_rows[0]
+        keys = self.estimates.keys() & most_rows.keys()
+        ends = {key: sampling.share_interval(self.estimates[key], most_rows[key]) for key in keys}
+        if "auc" in ends:
+            # Average precision is treated as a share of the positives (Boyd, Eng and Page, 2013).
+            positives, precision = self.by_class.loc[self.positive, ["rows", "average_precision"]]
+            positives /= sampling.inflation(self._aucs[1])
+            ends["average_precision"] = wilson(precision, positives)
+        return ends
 
     def at_chance(self) -> dict[str, float]:
-        """The scores of always giving the classes' shares, and choosing the commonest."""
-        shares, count = self.sizes / len(self.truth), len(self.truth)
-        outputs, chosen = np.broadcast_to(shares, self.outputs.shape), [shares.argmax()] * count
-        return ClassMeasures(self.truth, outputs, np.array(chosen), self.positive).values()
+        """Return the measures of a model that always gives the classes' shares of these rows."""
+        shares = np.broadcast_to(self.counts / len(self.truth), self.outputs.shape)
+        commonest = np.full(len(self.truth), self.counts.argmax())
+        return ClassMeasures(self.truth, shares, commonest, self.positive).values()

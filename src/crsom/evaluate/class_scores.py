@@ -1,4 +1,4 @@
-"""Scoring class probabilities, and saying what the scores come to."""
+"""Scoring a classifier: choosing its main measure, and putting its scores into words."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,71 +14,66 @@ from crsom.tasks import Classes
 from crsom.wording import counted, percent
 
 #: A class is rare if the commonest has over this many times its rows. Accuracy then misleads.
-UNEVEN = 2
-_FEW_OF_A_CLASS, _FEW_MISTAKES = 5, 3
+IMBALANCE = 2
+# Fewer rows of a class than this, or fewer mistakes between two classes, can show little.
+_FEW_OF_CLASS, _FEW_MISTAKES = 5, 3
+# What a sentence calls each of the main measures.
 _NAMES = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "auc": "AUC"}
-# By the share of the way from chance to a perfect balanced accuracy.
+# The headline's words, by the least skill that earns them. Skill is the share of the way from
+# chance to a perfect balanced accuracy.
 _TOLD_APART = {0.9: "can be told apart", 0.6: "can mostly be told apart"}
 _SLIGHT_SKILL = 0.2
-_RANKED = {
-    0.9: "very well",
-    0.8: "well",
-    0.7: "fairly well",
-    0.0: "weakly, but better than chance,",
-}
-# A class is missed if under this share of its rows is found.
-_MISSED = 0.5
+# The headline's words for how well rows are ranked, by the least AUC that earns them.
+_RANKED = {0.9: "very well", 0.8: "well", 0.7: "fairly well", 0: "weakly, but better than chance,"}
+# A recall below this is pointed out.
+_LOW_RECALL = 0.5
 
 
 def score_classes(
-    target: Classes,
-    truth: np.ndarray,
-    outputs: np.ndarray,
-    linear: np.ndarray | None,
-    sampling: Sampling,
+    target: Classes, truth: np.ndarray, outputs: np.ndarray, linear: Any, sampling: Sampling
 ) -> "ClassScores":
+    """Score a model's probabilities beside the `linear` baseline's, which may be None."""
     positive = target.positive if target.n_outputs == 2 else None
     model = ClassMeasures(truth, outputs, target.guesses(outputs), positive)
-    sizes, chance, measure = model.sizes[model.sizes > 0], model.at_chance(), "accuracy"
-    uneven = sizes.max() > UNEVEN * sizes.min()
-    if positive is None and uneven:
+    counts, chance, measure = model.counts[model.counts > 0], model.at_chance(), "accuracy"
+    imbalanced = counts.max() > IMBALANCE * counts.min()
+    if positive is None and imbalanced:
         measure = "balanced_accuracy"
-    elif positive is not None and len(sizes) > 1 and (uneven or target.has_threshold):
+    elif positive is not None and len(counts) > 1 and (imbalanced or target.has_threshold):
         measure = "auc"
     lead, of_linear = Lead(), {}
     if linear is not None:
-        rival = ClassMeasures(truth, linear, target.guesses(linear), positive)
-        of_linear = rival.values()
-        lead = Lead.of(
-            model.estimates[measure], rival.estimates[measure], chance[measure], sampling
-        )
-    wanted = target.encoded(truth).astype(np.float64)
-    alike = 1 + sampling.companions * sampling.likeness(wanted)
-    few = len(truth) < FEW_ROWS * alike or len(truth) - sizes.max() < _FEW_OF_A_CLASS * alike
+        baseline = ClassMeasures(truth, linear, target.guesses(linear), positive)
+        estimates, of_linear = baseline.estimates, baseline.values()
+        lead = Lead.of(model.estimates[measure], estimates[measure], chance[measure], sampling)
+    encoded = target.encoded(truth).astype(np.float64)
+    design_effect, minority = sampling.design_effect(encoded), len(truth) - counts.max()
     return (ClassScores if positive is None else RiskScores)(
         rows=len(truth),
-        cross_validated=sampling.cross_validated,
+        cross_validated=bool(sampling.rounds),
         table=score_table(model.values(), model.intervals(sampling), chance, of_linear),
         measure=measure,
-        beats_chance=beats_chance(wanted, outputs, sampling),
-        few=bool(few),
+        beats_chance=beats_chance(encoded, outputs, sampling),
+        few=bool(len(truth) < FEW_ROWS * design_effect or minority < _FEW_OF_CLASS * design_effect),
         lead=lead,
         target=target,
         by_class=model.by_class.set_axis(pd.Index(target.labels, name="class")),
-        most_confused=_most_confused(truth, target.guesses(outputs), target.n_outputs),
+        most_confused=_most_confused(truth, model.predicted, target.n_outputs),
     )
 
 
-def _most_confused(truth: np.ndarray, guesses: np.ndarray, count: int) -> tuple[int, int, int]:
-    wrong = np.sort([truth, guesses], axis=0)[:, truth != guesses].astype(np.int64)
+def _most_confused(truth: np.ndarray, predicted: np.ndarray, count: int) -> tuple[int, int, int]:
+    wrong = np.sort([truth, predicted], axis=0)[:, truth != predicted].astype(np.int64)
     pairs, rows = np.unique(wrong[0] * count + wrong[1], return_counts=True)
     return (*divmod(int(pairs[rows.argmax()]), count), int(rows.max())) if len(pairs) else (0, 0, 0)
 
 
 @dataclass(frozen=True)
 class ClassScores(Scores):
+    """The scores of a classifier."""
+
     target: Classes
-    #: Each class against the rest.
+    #: Each class's scores against the rest.
     by_class: pd.DataFrame
     #: The two classes that are most often taken for each other, and in how many rows.
     most_confused: tuple[int, int, int]
@@ -93,6 +88,9 @@ class ClassScores(Scores):
     def _share(self, measure: str, column: str = "model") -> str:
         return percent(self.table.loc[measure, column], self.rows)
 
+    def _main_score(self) -> str:
+        return f"{self.spell(self.main['model'])} {self._beside_baselines('chance')}"
+
     def _with_interval(self, measure: str) -> str:
         value, low, high = map(decimal, self.table.loc[measure, ["model", "low", "high"]])
         return f"{value} ({low} to {high})"
@@ -100,10 +98,8 @@ class ClassScores(Scores):
     def _untestable(self) -> Verdict | None:
         if np.count_nonzero(self.by_class["rows"]) > 1:
             return None
-        return Verdict(
-            "These rows are all of one class, so they cannot test the map.",
-            f"It gets {self._share('accuracy')} of {self.scored_rows} right.",
-        )
+        accuracy = f"It gets {self._share('accuracy')} of {self.scored_rows} right."
+        return Verdict("These rows are all of one class, so they cannot test the map.", accuracy)
 
     def _headline(self) -> str:
         balanced = self.table.loc["balanced_accuracy"]
@@ -116,17 +112,15 @@ class ClassScores(Scores):
         return "The map's probabilities beat chance, but its predicted classes hardly do."
 
     def _accuracy(self) -> str:
-        rivals = self._beside_rivals("always guessing the commonest class")
-        return f"The map gets {self._share('accuracy')} of {self.scored_rows} right {rivals}."
+        baselines = self._beside_baselines("always guessing the commonest class")
+        return f"The map gets {self._share('accuracy')} of {self.scored_rows} right {baselines}."
 
     def _accuracy_aside(self) -> str:
-        return (
-            f"It gets {self._share('accuracy')} of all rows right; always guessing the commonest "
-            f"class gets {self._share('accuracy', 'chance')}."
-        )
+        baseline = f"always guessing the commonest class gets {self._share('accuracy', 'chance')}"
+        return f"It gets {self._share('accuracy')} of all rows right; {baseline}."
 
     def _confusion(self) -> list[str]:
-        """At chance, or in a row or two, the pair is luck."""
+        """Name the two classes that are confused most often, unless that may be luck."""
         *pair, rows = self.most_confused
         if not self.beats_chance or rows < _FEW_MISTAKES:
             return []
@@ -138,24 +132,22 @@ class ClassScores(Scores):
             return [self._accuracy(), *self._confusion()]
         sentences = [
             f"The classes are uneven. With each counted equally, its balanced accuracy on "
-            f"{self.scored_rows} is {self._share(self.measure)} {self._beside_rivals('chance')}.",
+            f"{self.scored_rows} is {self._main_score()}.",
             self._accuracy_aside(),
             f"Each class against the rest has a mean AUC of {self._with_interval('mean_auc')}.",
         ]
-        recall = self.by_class["recall"].where(self.by_class["rows"] >= _FEW_OF_A_CLASS)
-        if self.beats_chance and recall.min() < _MISSED:
+        recall = self.by_class["recall"].where(self.by_class["rows"] >= _FEW_OF_CLASS)
+        if self.beats_chance and recall.min() < _LOW_RECALL:
             worst = self.by_class.iloc[recall.argmin()]
-            found = round(worst["recall"] * worst["rows"])
-            sentences.append(
-                f"The hardest class is {str(worst.name)!r}: it finds {found:,} of its "
-                f"{counted(int(worst['rows']), 'row')}."
-            )
+            caught = round(worst["recall"] * worst["rows"])
+            finds = f"it finds {caught:,} of its {counted(int(worst['rows']), 'row')}"
+            sentences.append(f"The hardest class is {str(worst.name)!r}: {finds}.")
         return sentences + self._confusion()
 
 
 @dataclass(frozen=True)
 class RiskScores(ClassScores):
-    """Of two classes."""
+    """The scores of a binary classifier, whose output is the risk of the positive class."""
 
     @property
     def positive(self) -> str:
@@ -174,33 +166,30 @@ class RiskScores(ClassScores):
         precision = self._with_interval("average_precision")
         if self.measure == "accuracy":
             auc = self._with_interval("auc")
-            ranking = f"Its AUC is {auc}, and its average precision {precision}."
-            return [self._accuracy(), ranking]
+            return [self._accuracy(), f"Its AUC is {auc}, and its average precision {precision}."]
         positives = int(self.by_class["rows"].iloc[self.target.positive])
-        usual = decimal(self.table.loc["average_precision", "chance"])
+        by_chance = decimal(self.table.loc["average_precision", "chance"])
         sentences = [
             f"On {self.scored_rows}, {positives:,} of them {self.positive!r}, its AUC is "
-            f"{self.spell(self.main['model'])} {self._beside_rivals('chance')}.",
-            f"Its average precision is {precision}, against {usual} for chance.",
+            f"{self._main_score()}.",
+            f"Its average precision is {precision}, against {by_chance} for chance.",
         ]
         if not self.beats_chance:
             return sentences
-        held = percent(self.table.loc["top_tenth", "model"], positives)
-        sentences.append(f"The riskiest tenth of the rows holds {held} of the positives.")
+        captured = percent(self.table.loc["top_tenth", "model"], positives)
+        sentences.append(f"The riskiest tenth of the rows holds {captured} of the positives.")
         return [*sentences, self._at_threshold(), self._accuracy_aside()]
 
     def _at_threshold(self) -> str:
-        own = self.by_class.iloc[self.target.positive]
-        flagged, found = int(own["predicted"]), round(own["recall"] * own["rows"])
-        said = f"At a threshold of {self.target.threshold:g} it flags "
-        said += f"{counted(flagged, 'row')}, {found:,} of them rightly" if flagged else "no row"
-        if own["recall"] < _MISSED:
-            return f"{said}; a lower threshold would find more."
-        return f"{said}."
+        scores = self.by_class.iloc[self.target.positive]
+        flagged, caught = int(scores["predicted"]), round(scores["recall"] * scores["rows"])
+        flags = f"{counted(flagged, 'row')}, {caught:,} of them rightly" if flagged else "no row"
+        advice = "; a lower threshold would find more" if scores["recall"] < _LOW_RECALL else ""
+        return f"At a threshold of {self.target.threshold:g} it flags {flags}{advice}."
 
 
 def decimal(score: float) -> str:
-    """Never rounded to a false 1 or 0."""
+    """Write a score from 0 to 1, with a third decimal near either end."""
     if 0.9995 <= score < 1:
         return ">0.999"
     return f"{score:.3f}" if 0.99 < score < 1 or 0 < score < 0.01 else f"{score:.2f}"

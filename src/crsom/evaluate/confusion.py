@@ -1,4 +1,4 @@
-"""What rows are, against what they were taken for."""
+"""A confusion matrix that remembers which cell each row falls in."""
 
 from dataclasses import dataclass
 

@@ -1,12 +1,13 @@
-"""Judging each training row by copies of the model that never saw it.
+"""Cross-validation: predicting each training row with copies of the model that never saw it.
 
-One set of copies serves the scores, the suspects and the map, since each costs a fit.
+One set of copies serves the scores, the suspect labels and the map, since each copy costs a fit.
 """
 
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from crsom.data.folds import assign_folds
 from crsom.data.rows import sample_positions
 from crsom.errors import DataWarning, InputError
 from crsom.evaluate.baseline import fit_linear
-from crsom.evaluate.placing import NEIGHBOURS, neighbours
+from crsom.evaluate.placing import NEIGHBOURS, outputs_and_neighbours
 from crsom.evaluate.refitting import Preprocessing, refit
 from crsom.evaluate.row_set import Part
 from crsom.evaluate.uncertainty import Round
@@ -26,18 +27,21 @@ from crsom.tasks import Classes, Target
 #: With fewer rows than this, a fifth held out is too few to score, and one draw of the folds
 #: leaves too much to luck.
 SMALL_TABLE = 300
-#: With more rows than this, fits are dear enough to be spared.
+#: With more rows than this, fits take long enough that fewer folds are used.
 LARGE_TABLE = 5_000
-# A smaller fit is mostly Python, and threads would only queue for the GIL.
+# A fit to fewer cells is mostly Python, so threads would only queue for the GIL.
 _THREADED_CELLS = 20_000
 
 
 class Plan(NamedTuple):
+    """How much cross-validation to do: `rounds` repeats of k-fold, where k is `folds`."""
+
     rounds: int
     folds: int
-    #: The most rows that a copy learns from.
+    #: The most rows that a copy is trained on.
     most_rows: int
-    #: Whether the copies give the model's score. If not, they can be weaker than it.
+    #: Whether the copies give the model's score. If they only place the training rows and check
+    #: their labels, they can be weaker than the model.
     scores: bool
 
     @classmethod
@@ -45,7 +49,7 @@ class Plan(NamedTuple):
         large = n_rows > LARGE_TABLE
         if scores:
             return cls(2 if n_rows < SMALL_TABLE else 1, 3 if large else 5, n_rows, True)
-        # Together these cost about as much as the fit did.
+        # Together, these copies cost about as much as the fit did.
         return cls(1, 2 if large else 3, max(LARGE_TABLE, n_rows // 4), False)
 
 
@@ -55,25 +59,17 @@ class OutOfFold:
 
     plan: Plan
     rounds: list[Round]
-    #: The linear model's mean outputs, if the plan is to score.
-    linear: np.ndarray | None
-    #: (n, a few): other training rows that the copies took each row to be most like.
-    neighbours: np.ndarray
-
-    @property
-    def outputs(self) -> np.ndarray:
-        return np.mean([own.outputs for own in self.rounds], axis=0)
-
-
-class _Fold(NamedTuple):
+    #: The copies' outputs, averaged over the rounds.
     outputs: np.ndarray
+    #: The same for the linear baseline, if the plan is to score.
     linear: np.ndarray | None
+    #: (n, a few): the training rows that are nearest to each row, in the copies that never saw it.
     neighbours: np.ndarray
 
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """For fits that the user did not ask for, and who heard these warnings at the real one."""
+    """Run fits that the user did not ask for, without repeating the warnings of the real fit."""
     with warnings.catch_warnings(), serial_blas:
         warnings.simplefilter("ignore", DataWarning)
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -82,72 +78,67 @@ def quietly() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class CrossValidation:
+    """Stratified, grouped k-fold cross-validation of an estimator and of the linear baseline."""
+
     estimator: Any
     preprocessing: Preprocessing | None
-    training: Part
+    table: Part
     target: Target
     plan: Plan
-    seed: int
 
-    def run(self) -> OutOfFold:
-        """Fit the copies, side by side."""
-        plan, rng, count = self.plan, np.random.default_rng(self.seed), len(self.training.rows)
-        drawn = [self._folds(rng) for _ in range(plan.rounds)]
-        tasks = [(at, own == k) for at, own in enumerate(drawn) for k in np.unique(own[own >= 0])]
-        precision = np.float32 if isinstance(self.target, Classes) else np.float64
-        outputs = np.full((plan.rounds, count, self.target.n_outputs), np.nan, precision)
-        linear = outputs.copy() if plan.scores else None
-        alike = np.zeros((count, plan.rounds, NEIGHBOURS), np.intp)
-        n_jobs = self.estimator.n_jobs if count * self.training.rows.width > _THREADED_CELLS else 1
+    def run(self, seed: int) -> OutOfFold:
+        """Fit a copy for each fold of each round, in parallel, and gather their predictions."""
+        plan, rng, n_rows = self.plan, np.random.default_rng(seed), len(self.table.rows)
+        folds = [self._draw_folds(rng) for _ in range(plan.rounds)]
+        tasks = [(at, fold == k) for at, fold in enumerate(folds) for k in np.setdiff1d(fold, -1)]
+        n_jobs = self.estimator.n_jobs if n_rows * self.table.rows.width > _THREADED_CELLS else 1
         with quietly():
-            results = list(in_order(self._judge, [held for _, held in tasks], n_jobs))
-        for (at, held), result in zip(tasks, results, strict=True):
+            results = list(in_order(partial(self._fold, seed), [mask for _, mask in tasks], n_jobs))
+        dtype = np.float32 if isinstance(self.target, Classes) else np.float64
+        outputs, linear = np.full((2, plan.rounds, n_rows, self.target.n_outputs), np.nan, dtype)
+        neighbours = np.zeros((n_rows, plan.rounds, NEIGHBOURS), np.intp)
+        for (at, mask), result in zip(tasks, results, strict=True):
             if result:
-                outputs[at, held], alike[held, at] = result.outputs, result.neighbours
-            if result and linear is not None:
-                linear[at, held] = result.linear
-        rounds = [Round(fold, own) for fold, own in zip(drawn, outputs, strict=True)]
-        mean = None if linear is None else linear.mean(axis=0)
-        return OutOfFold(plan, rounds, mean, alike.reshape(count, -1))
+                outputs[at, mask], linear[at, mask], neighbours[mask, at] = result
+        rounds, mean = list(map(Round, folds, outputs)), outputs.mean(axis=0)
+        baseline = linear.mean(axis=0) if plan.scores else None
+        return OutOfFold(plan, rounds, mean, baseline, neighbours.reshape(n_rows, -1))
 
-    def _folds(self, rng: np.random.Generator) -> np.ndarray:
-        """(n,): -1 for a row that has no target, or that training could not do without."""
-        truth = self.training.truth
+    def _draw_folds(self, rng: np.random.Generator) -> np.ndarray:
+        """Return each row's fold. It is -1 if the row has no target, or if every copy needs it."""
+        truth = self.table.truth
         known, fold = self.target.known(truth), np.full(len(truth), -1)
-        groups, shares = self.training.together[known], [1 / self.plan.folds] * self.plan.folds
+        groups, shares = self.table.groups[known], [1 / self.plan.folds] * self.plan.folds
         fold[known] = assign_folds(groups, self.target.strata(truth[known]), shares, rng)
         return fold
 
-    def _judge(self, held: np.ndarray) -> _Fold | None:
-        """Learn from the other rows, and judge those in the mask `held`."""
-        part, target, plan = self.training, self.target, self.plan
-        known = target.known(part.truth)
-        # A copy that is scored must learn as the model did: from the rows without a target too.
-        training = np.flatnonzero(
-            ~held if plan.scores and not self.preprocessing else ~held & known
-        )
-        training, test = (
-            training[sample_positions(len(training), plan.most_rows)],
-            np.flatnonzero(held),
-        )
-        if known[training].sum() < 2:
+    def _fold(self, seed: int, is_test: np.ndarray) -> tuple[np.ndarray, Any, np.ndarray] | None:
+        """Train a copy on the other rows, and predict those in the mask `is_test`.
+
+        Returns the copy's outputs, the baseline's outputs (or NaN) and the rows' neighbours, or
+        None if no copy can be trained.
+        """
+        table, target, plan = self.table, self.target, self.plan
+        known = target.known(table.truth)
+        # A copy that is scored must train as the model did, on the rows without a target too.
+        usable = known | (plan.scores and not self.preprocessing)
+        index = np.flatnonzero(usable & ~is_test)
+        index = index[sample_positions(len(index), plan.most_rows)]
+        if known[index].sum() < 2:
             return None
-        y, groups = target.decode(part.truth[training]), None
-        if part.groups is not None:
-            groups = part.groups[training]
-        rows, new, linear = part.rows.subset(training), part.rows.subset(test), None
+        rows, test = table.rows.subset(index), table.rows.subset(np.flatnonzero(is_test))
+        truth, groups = table.truth[index], table.groups[index]
+        user_groups = None if table.user_groups is None else table.user_groups[index]
+        y = target.decode(truth)
         try:
             if self.preprocessing:
-                rows, new = self.preprocessing.refitted(training, y, test)
-            copy = refit(self.estimator, rows, y, groups, self.seed, hurried=not plan.scores)
-            if plan.scores:
-                own = np.flatnonzero(known[training])
-                lesson = part.truth[training[own]], part.together[training[own]]
-                linear = fit_linear(rows.subset(own), target, *lesson, self.seed)(new)
-        except InputError:  # too few rows, classes or columns are left in the other folds
+                rows, test = self.preprocessing.refitted(index, y, np.flatnonzero(is_test))
+            copy = refit(self.estimator, rows, y, user_groups, seed, hurried=not plan.scores).model_
+            linear = fit_linear(rows, target, truth, groups, seed)(test) if plan.scores else np.nan
+        except InputError:  # Too few rows, classes or columns are left in the other folds.
             return None
-        outputs, alike = neighbours(copy.model_, rows, new)
-        if isinstance(target, Classes):  # these rows may lack some classes
-            places = target.encode(labels := copy.model_.target.labels, len(labels))
-            outputs = outputs @ target.encoded(places)
-        return _Fold(outputs, linear, training[alike])
+        outputs, neighbours = outputs_and_neighbours(copy, rows, test)
+        if isinstance(target, Classes):  # The copy's training rows may have lacked some classes.
+            labels = copy.target.labels
+            outputs = outputs @ target.encoded(target.encode(labels, len(labels)))
+        return outputs, linear, index[neighbours]

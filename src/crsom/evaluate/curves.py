@@ -1,4 +1,4 @@
-"""The curves of one class's risk against the rest, as points to draw."""
+"""The ROC, precision-recall, gains and calibration curves of one class against the rest."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,9 @@ import numpy as np
 from crsom.evaluate.class_measures import gains
 from crsom.evaluate.uncertainty import wilson
 
+# A curve is thinned to at most this many points, which is more than a figure can show.
 _MOST_POINTS = 2_000
+# A calibration curve has a bin for this many rows, within these numbers of bins.
 _BINS, _ROWS_PER_BIN = (2, 10), 25
 
 
@@ -23,27 +25,27 @@ class Curves(NamedTuple):
 
     @classmethod
     def of(cls, risk: np.ndarray, positive: np.ndarray) -> "Curves":
-        """For rows of both kinds. The first entry flags none."""
-        thresholds, rows, found = gains(risk, positive)
-        # Closer together at first, where precision changes most from row to row.
-        places = np.linspace(0, 1, _MOST_POINTS) ** 2 * (len(rows) - 1)
-        kept = np.unique(np.rint(places)).astype(int)
-        rows, found = rows[kept], found[kept]
+        """Trace the curves. There must be rows of both kinds. The first entry flags no row."""
+        thresholds, rows, caught = gains(risk, positive)
+        # The points are denser at first, where precision changes most from row to row.
+        positions = np.linspace(0, 1, _MOST_POINTS) ** 2 * (len(rows) - 1)
+        kept = np.unique(np.rint(positions)).astype(int)
+        rows, caught = rows[kept], caught[kept]
         return cls(
             threshold=np.append(np.inf, thresholds[kept]),
             flagged=np.append(0, rows / rows[-1]),
-            recall=np.append(0, found / found[-1]),
-            false_alarms=np.append(0, (rows - found) / (rows[-1] - found[-1])),
-            precision=np.append(found[0] / rows[0], found / rows),
+            recall=np.append(0, caught / caught[-1]),
+            false_alarms=np.append(0, (rows - caught) / (rows[-1] - caught[-1])),
+            precision=np.append(caught[0] / rows[0], caught / rows),
         )
 
     def at(self, threshold: float) -> int:
-        """The entry that flags the rows at or above a threshold."""
+        """Return the entry that flags the rows at or above a threshold."""
         return int(np.count_nonzero(self.threshold >= threshold)) - 1
 
 
 class Calibration(NamedTuple):
-    """Rows in bins of like probability, of which the less certain are the smaller."""
+    """A reliability diagram: the mean predicted and the observed share, in bins of probability."""
 
     predicted: np.ndarray
     observed: np.ndarray
@@ -53,13 +55,13 @@ class Calibration(NamedTuple):
 
     @classmethod
     def of(cls, probability: np.ndarray, happened: np.ndarray) -> "Calibration":
-        count = int(np.clip(len(probability) // _ROWS_PER_BIN, *_BINS))
-        # Bins of one size would leave the whole range of a rare event's risk to the last of them.
-        room = np.sqrt(probability * (1 - probability), dtype=np.float64) + 0.01
-        shares = np.arange(1, count) / count
-        edges = np.quantile(probability, shares, weights=room, method="inverted_cdf")
+        n_bins = int(np.clip(len(probability) // _ROWS_PER_BIN, *_BINS))
+        # Equal bins would leave nearly the whole range of a rare event's risk to the last one. So
+        # rows are weighted by their standard deviation, and bins of uncertain rows hold fewer.
+        weights = np.sqrt(probability * (1 - probability), dtype=np.float64) + 0.01
+        shares = np.arange(1, n_bins) / n_bins
+        edges = np.quantile(probability, shares, weights=weights, method="inverted_cdf")
         bins = np.unique(np.digitize(probability, edges), return_inverse=True)[1]
-        sizes = np.bincount(bins)
-        observed = np.bincount(bins, happened) / sizes
-        low, high = np.transpose([wilson(*pair) for pair in zip(observed, sizes, strict=True)])
-        return cls(np.bincount(bins, probability) / sizes, observed, low, high)
+        counts = np.bincount(bins)
+        observed = np.bincount(bins, happened) / counts
+        return cls(np.bincount(bins, probability) / counts, observed, *wilson(observed, counts))

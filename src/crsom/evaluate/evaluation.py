@@ -1,51 +1,48 @@
-"""A model and its rows: where each row lands, what is predicted for it, and how well.
+"""Evaluating a model on some rows: where each lands, what is predicted for it, and how well.
 
-Whatever is said of a row here comes from a model that never saw its target.
+Apart from `Evaluation.fitted`, every result for a row comes from a model that never saw its target.
+For a training row, that is a copy of the model from cross-validation.
 """
 
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from crsom.errors import InputError
 from crsom.evaluate.baseline import fit_linear
+from crsom.evaluate.class_scores import score_classes
 from crsom.evaluate.cross_validation import CrossValidation, OutOfFold, Plan, quietly
 from crsom.evaluate.placing import place
 from crsom.evaluate.refitting import Preprocessing
 from crsom.evaluate.row_set import RowSet
 from crsom.evaluate.scores import Scores
-from crsom.evaluate.scoring import score
 from crsom.evaluate.suspicion import SUSPECT, label_suspicion
 from crsom.evaluate.uncertainty import Round, Sampling
+from crsom.evaluate.value_scores import score_values
 from crsom.lattice.search import Placement
-from crsom.model.queries import row_results
+from crsom.model.queries import RowResults, row_results
 from crsom.model.state import Model
 from crsom.tasks import Classes
 
 
-class Results(NamedTuple):
-    placement: Placement
-    #: (n, outputs): predicted values, or probabilities of each of the target's classes.
-    outputs: np.ndarray
-    novelty: np.ndarray
-
-
 @dataclass(frozen=True)
 class ScoredRows:
-    """Rows with a target that were predicted fairly, and their scores."""
+    """Rows that have a target and were predicted without it, and their scores."""
 
+    #: Their positions in the `RowSet`.
     index: np.ndarray
     truth: np.ndarray
     outputs: np.ndarray
+    #: The linear baseline's outputs, if there were training rows to fit it to.
     linear: np.ndarray | None
     scores: Scores
 
 
 class Evaluation:
-    """Copies of the model are fitted only once something is asked of the training rows."""
+    """Each result is computed when it is first used, so cross-validation runs only if needed."""
 
     def __init__(
         self,
@@ -64,26 +61,25 @@ class Evaluation:
         self.flaw = flaw
 
     @cached_property
-    def fitted(self) -> Results:
-        """The model's own answers, which flatter it on its training rows."""
-        placements, found, _, novel = zip(
-            *(row_results(self.model, table) for table in self.rows.tables), strict=True
-        )
+    def fitted(self) -> RowResults:
+        """The fitted model's results for all rows. They are optimistic for its training rows."""
+        results = (row_results(self.model, table) for table in self.rows.tables)
+        placements, *arrays = zip(*results, strict=True)
         placement = Placement(*map(np.concatenate, zip(*placements, strict=True)))
-        outputs = np.vstack(found)
-        if self.predicts:  # the rows may have classes that the model never saw
+        outputs, contributions, novelty = map(np.concatenate, arrays)
+        if self.predicts:  # The rows may have classes that the model never saw.
             outputs = np.pad(outputs, [(0, 0), (0, self.target.n_outputs - outputs.shape[1])])
-        return Results(placement, outputs, np.concatenate(novel))
+        return RowResults(placement, outputs, contributions, novelty)
 
     @cached_property
     def out_of_fold(self) -> OutOfFold | None:
-        """None if there are no training rows with a target."""
+        """The result of cross-validation, or None if no training row has a target."""
         if not (self.predicts and self.rows.known[self.rows.trained].any()):
             return None
         training = self.rows.parts[-1]
         plan = Plan.of(len(training.rows), scores=self.cross_validates)
-        given = self._estimator, self._preprocessing, training, self.target, plan, self._seed
-        return CrossValidation(*given).run()
+        folds = CrossValidation(self._estimator, self._preprocessing, training, self.target, plan)
+        return folds.run(self._seed)
 
     @cached_property
     def unseen(self) -> np.ndarray:
@@ -95,106 +91,90 @@ class Evaluation:
         return unseen
 
     @cached_property
-    def _results(self) -> Results:
-        judged = self.rows.trained & self.rows.known & self.unseen
-        if not (self.out_of_fold and judged.any()):
-            return self.fitted
-        placement, outputs = (
-            Placement(*map(np.copy, self.fitted.placement)),
-            self.fitted.outputs.copy(),
-        )
-        outputs[judged] = self.out_of_fold.outputs[judged[self.rows.trained]]
-        alike = self.out_of_fold.neighbours[judged[self.rows.trained]]
-        placement.winner[judged], placement.position[judged] = place(
-            self.model, self.target, self.rows.tables[-1], alike, outputs[judged]
-        )
-        return self.fitted._replace(placement=placement, outputs=outputs)
+    def _results(self) -> RowResults:
+        """The `fitted` results, with out-of-fold ones in their place for the training rows."""
+        rows, fitted, out_of_fold = self.rows, self.fitted, self.out_of_fold
+        replaced = rows.trained & rows.known & self.unseen
+        if not (out_of_fold and replaced.any()):
+            return fitted
+        placement, outputs = Placement(*map(np.copy, fitted.placement)), fitted.outputs.copy()
+        outputs[replaced] = out_of_fold.outputs[replaced[rows.trained]]
+        neighbours = out_of_fold.neighbours[replaced[rows.trained]]
+        placed = place(self.model, self.target, rows.tables[-1], neighbours, outputs[replaced])
+        placement.winner[replaced], placement.position[replaced] = placed
+        return fitted._replace(placement=placement, outputs=outputs)
 
     @property
     def placement(self) -> Placement:
-        """A training row's winner and position are out of fold. The rest is the model's own."""
+        """Each row's placement. For a training row, the winner and position are out of fold."""
         return self._results.placement
 
     @property
     def outputs(self) -> np.ndarray:
-        """(n, outputs): for a training row, the mean of the copies that never saw it."""
+        """(n, outputs): for a training row, the mean output of the copies that never saw it."""
         return self._results.outputs
 
     @cached_property
     def cross_validates(self) -> bool:
-        """Whether the verdict rests on training rows, since none or too few were held out."""
+        """Whether the verdict rests on cross-validation, since test rows are absent or too few."""
         if not self.rows.held_out:
             return True
-        if self.flaw or not (held := self._held_out_scored):
+        if self.flaw or not (test := self._test_scored):
             return False
-        return held.scores.inconclusive and bool(
-            self.rows.known[self.rows.trained].sum() > len(held.index)
-        )
+        n_training = int(self.rows.known[self.rows.trained].sum())
+        return test.scores.inconclusive and n_training > len(test.index)
 
     @cached_property
     def scored(self) -> ScoredRows | None:
-        """What the verdict rests on."""
+        """The rows that the verdict rests on: the test rows, or all that were cross-validated."""
         if not self.cross_validates:
-            return self._held_out_scored
-        if not (found := self.out_of_fold) or not (self.rows.known & self.unseen).any():
+            return self._test_scored
+        out_of_fold, index = self.out_of_fold, np.flatnonzero(self.rows.known & self.unseen)
+        if not (out_of_fold and len(index)):
             return None
-        assert found.linear is not None
-        index, first = (
-            np.flatnonzero(self.rows.known & self.unseen),
-            self.rows.total - len(found.linear),
-        )
-        # Any held-out rows are one more fold, which the model itself predicts.
-        rounds = tuple(
-            Round(
-                np.append(np.full(first, -1), own.fold)[index],
-                np.vstack([self.fitted.outputs[:first], own.outputs])[index],
-            )
-            for own in found.rounds
-        )
-        of_training = found.linear[index[index >= first] - first]
-        linear: np.ndarray | None = of_training
-        if held := self._held_out_scored:
-            linear = None if held.linear is None else np.vstack([held.linear, of_training])
-        return self._score(index, self.outputs[index], linear, rounds)
+        assert out_of_fold.linear is not None
+        # Any test rows come first. They are one more fold, which the fitted model predicts.
+        n_test, rounds = self.rows.total - len(out_of_fold.linear), []
+        for fold, outputs in out_of_fold.rounds:
+            outputs = np.vstack([self.fitted.outputs[:n_test], outputs])
+            rounds.append(Round(np.append(np.full(n_test, -1), fold)[index], outputs[index]))
+        linear: Any = out_of_fold.linear[index[index >= n_test] - n_test]
+        if test := self._test_scored:
+            linear = None if test.linear is None else np.vstack([test.linear, linear])
+        return self._score(index, self.outputs[index], linear, *rounds)
 
     @cached_property
-    def _held_out_scored(self) -> ScoredRows | None:
-        index = np.flatnonzero(self.rows.known & ~self.rows.trained)
+    def _test_scored(self) -> ScoredRows | None:
+        index, linear = np.flatnonzero(self.rows.known & ~self.rows.trained), None
         if not (self.predicts and len(index)):
             return None
-        training, linear = self.rows.parts[-1], None
-        if len(own := np.flatnonzero(self.rows.known[self.rows.trained])):
-            lesson = training.truth[own], training.together[own]
-            with quietly(), suppress(InputError):  # too few of these rows may have a target
-                model = fit_linear(training.rows.subset(own), self.target, *lesson, self._seed)
-                linear = model(self.rows.tables[0].subset(index))
-        return self._score(index, self.fitted.outputs[index], linear, ())
+        if self.rows.known[self.rows.trained].any():
+            test, train = self.rows.parts
+            with quietly(), suppress(InputError):  # Too few training rows may have a target.
+                predict = fit_linear(train.rows, self.target, train.truth, train.groups, self._seed)
+                linear = predict(test.rows.subset(index))
+        return self._score(index, self.fitted.outputs[index], linear)
 
     def _score(
-        self,
-        index: np.ndarray,
-        outputs: np.ndarray,
-        linear: np.ndarray | None,
-        rounds: tuple[Round, ...],
+        self, index: np.ndarray, outputs: np.ndarray, linear: np.ndarray | None, *rounds: Round
     ) -> ScoredRows:
-        if linear is not None and self.class_weights is not None:  # the two must want the same
-            linear = _reweighted(linear, self.class_weights)
-        truth, sampling = self.rows.truth[index], Sampling(self.rows.together(index), rounds)
-        return ScoredRows(
-            index, truth, outputs, linear, score(self.target, truth, outputs, linear, sampling)
-        )
+        if linear is not None and self.class_weights is not None:
+            linear = _reweighted(linear, self.class_weights)  # It must aim at what the model does.
+        truth, sampling = self.rows.truth[index], Sampling(self.rows.groups(index), rounds)
+        score: Any = score_classes if isinstance(self.target, Classes) else score_values
+        scores = score(self.target, truth, outputs, linear, sampling)
+        return ScoredRows(index, truth, outputs, linear, scores)
 
     @property
     def scores(self) -> Scores | None:
-        """The verdict's scores."""
+        """The scores that the verdict rests on."""
         return self.scored.scores if self.scored else None
 
     @property
     def scores_in_question(self) -> Scores | None:
-        """Of the rows in question alone, however few."""
-        if not self.rows.held_out:
-            return self.scores
-        return self._held_out_scored.scores if self._held_out_scored else None
+        """The scores of the explored rows alone, however few they are."""
+        scored = self._test_scored if self.rows.held_out else self.scored
+        return scored.scores if scored else None
 
     @property
     def at_chance(self) -> bool:
@@ -203,53 +183,48 @@ class Evaluation:
 
     @cached_property
     def shown(self) -> np.ndarray:
-        """The rows that figures draw: those in question, or all that were cross-validated."""
+        """The rows that figures draw: the explored rows, or all that were cross-validated."""
         if self.cross_validates and self.scored:
             return np.flatnonzero(self.unseen)
         return np.arange(self.rows.count)
 
     @cached_property
     def shown_placement(self) -> Placement:
-        """Of the `shown` rows."""
+        """The placement of the `shown` rows."""
         placement = self.placement if self.cross_validates else self.fitted.placement
         return Placement(*(part[self.shown] for part in placement))
 
     @cached_property
     def class_weights(self) -> np.ndarray | None:
         """(classes,): the factors that the model puts on their odds, if it has any."""
-        if not (
-            isinstance(self.target, Classes) and getattr(self._estimator, "class_weight", None)
-        ):
+        if not getattr(self._estimator, "class_weight", None):
             return None
         weights = self._estimator.class_weight_
         return np.pad(weights, (0, self.target.n_outputs - len(weights)), constant_values=1)
 
     @cached_property
-    def unweighted(self) -> np.ndarray:
-        """`outputs`, as they would be without class weights."""
-        if self.class_weights is None:
-            return self.outputs
-        return _reweighted(self.outputs, 1 / self.class_weights)
+    def _unweighted(self) -> np.ndarray:
+        """The `outputs`, as they would be without class weights."""
+        weights = self.class_weights
+        return self.outputs if weights is None else _reweighted(self.outputs, 1 / weights)
 
     @cached_property
     def suspicion(self) -> np.ndarray:
-        """(n,): from 0 to 1, how wrong each label looks; NaN if that cannot be told."""
-        found = np.full(self.rows.total, np.nan)
-        if self.predicts and (judged := self.rows.known & self.unseen).any():
-            found[judged] = label_suspicion(
-                self.target, self.rows.truth[judged], self.unweighted[judged]
-            )
-        return found
+        """(n,): from 0 to 1, how wrong each label looks. It is NaN where that cannot be told."""
+        suspicion, truth = np.full(self.rows.total, np.nan), self.rows.truth
+        if self.predicts and (mask := self.rows.known & self.unseen).any():
+            suspicion[mask] = label_suspicion(self.target, truth[mask], self._unweighted[mask])
+        return suspicion
 
     @cached_property
     def suspect(self) -> np.ndarray:
-        """(n,): the labels that look wrong. A model that has learned nothing accuses none."""
+        """(n,): the labels that look wrong. A model that is at chance has none."""
         return (self.suspicion >= SUSPECT) & (not self.at_chance)
 
     @cached_property
     def suggested(self) -> np.ndarray:
-        """The truth that each row looks as if it had; unknown if that cannot be told."""
-        return self.target.suggestions(np.where(self.unseen[:, None], self.unweighted, np.nan))
+        """The target that each row looks as if it had. It is unknown where that cannot be told."""
+        return self.target.suggestions(np.where(self.unseen[:, None], self._unweighted, np.nan))
 
 
 def _reweighted(probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:

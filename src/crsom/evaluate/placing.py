@@ -1,7 +1,8 @@
-"""Placing a training row on the final map as if it were new.
+"""Placing a training row on the final map out of fold, as if it were a new row.
 
-The final model cannot do that: its points were shaped by the row's own label. So a copy that never
-saw the row says which other rows it is like, and the row goes where those lie on the final map.
+The final model cannot do that, because the row's own label shaped where the model puts it. So a
+copy that never saw the row finds its nearest neighbours among the other training rows, and the row
+goes where those lie on the final map.
 """
 
 import numpy as np
@@ -11,49 +12,50 @@ from crsom.lattice.search import Search
 from crsom.model.state import Model
 from crsom.tasks import Target
 
-# More would draw the rows in from the map's edges, and one alone would stack them on each other.
+#: More would draw the rows in from the map's edges, and one alone would stack them on each other.
 NEIGHBOURS = 3
-# They are sought among this many rows: fewer, if there would be more pairs than this to compare.
+# Neighbours are sought among a sample of the training rows. Its size is chosen, within these
+# limits, to give about this many pairs of rows to compare.
 _CANDIDATES, _PAIRS = (500, 4_000), 200_000_000
 
 
-def neighbours(copy: Model, training: Rows, test: Rows) -> tuple[np.ndarray, np.ndarray]:
-    """The copy's outputs for the `test` rows, and (n, a few) the nearest of its `training` rows."""
+def outputs_and_neighbours(copy: Model, training: Rows, test: Rows) -> tuple[np.ndarray, ...]:
+    """Return the copy's outputs for the `test` rows, and each one's nearest `training` rows."""
     most = min(np.clip(_PAIRS // len(test), *_CANDIDATES), sample_size(copy.encoding.width))
     candidates = sample_positions(len(training), most)
-    known = copy.over_points(training.subset(candidates), lambda points: points, 1)
-    search = Search(known, known.dtype)
+    embedded = copy.over_blocks(training.subset(candidates), copy.network.embed, 1)
+    search = Search(embedded, embedded.dtype)
 
-    def judge(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def of_block(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         points, outputs = copy.network.run(features)
-        return outputs, search.nearest(points.astype(known.dtype), NEIGHBOURS).T
+        return outputs, candidates[search.nearest(points.astype(embedded.dtype), NEIGHBOURS).T]
 
-    outputs, nearest = copy.over_blocks(test, judge, 1)
-    return outputs, candidates[nearest]
+    return copy.over_blocks(test, of_block, 1)
 
 
 def place(
-    model: Model, target: Target, rows: Rows, alike: np.ndarray, outputs: np.ndarray
+    model: Model, target: Target, training: Rows, neighbours: np.ndarray, outputs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The winners and positions of rows with these `outputs`, which are `alike` some of `rows`.
+    """Return the winners and positions of rows, from their out-of-fold `neighbours` and `outputs`.
 
-    Each goes to a unit that predicts what it was predicted. The units have learned from its label,
-    so the nearest of them all would be right more often than the copy was.
+    Each row goes to the unit nearest the mean of its neighbours, among the units that agree with
+    its out-of-fold prediction. The units were trained on the row's label, so the nearest of them
+    all would be right more often than the copy was.
     """
-    network, colours = model.network, model.network.colours
-    used, slots = np.unique(alike, return_inverse=True)
-    known = model.over_points(rows.subset(used), lambda points: points, None)
-    slots, guesses = slots.reshape(alike.shape), target.guesses(outputs)
-    band = target.bands(guesses)[1]
-    of_rows, of_units = band(guesses), band(target.guesses(colours))
-    winner, position = np.empty(len(alike), np.intp), np.empty((len(alike), 2))
-    for wanted in np.unique(of_rows):
-        units = np.flatnonzero(of_units == wanted)
-        units = units if len(units) else np.arange(len(of_units))
-        search = Search(network.prototypes[units], known.dtype)
-        own = np.flatnonzero(of_rows == wanted)
-        for span in Rows(own[:, None]).spans(known.shape[1] * alike.shape[1]):
-            points = known[slots[own[span]]].mean(axis=1)
-            winner[own[span]] = units[search.nearest(points)[0]]
-            position[own[span]] = network.position(points, winner[own[span]])
+    network, predictions = model.network, target.guesses(outputs)
+    distinct, inverse = np.unique(neighbours, return_inverse=True)
+    embedded = model.over_blocks(training.subset(distinct), network.embed, None)
+    # Two predictions agree if they are the same class, or fall in the same band of values.
+    band_of = target.bands(predictions)[1]
+    row_bands, unit_bands = band_of(predictions), band_of(target.guesses(network.colours))
+    winner, position = np.empty(len(neighbours), np.intp), np.empty((len(neighbours), 2))
+    for band in np.unique(row_bands):
+        members, units = np.flatnonzero(row_bands == band), np.flatnonzero(unit_bands == band)
+        units = units if len(units) else np.arange(len(unit_bands))
+        search = Search(network.prototypes[units], embedded.dtype)
+        for span in Rows(members[:, None]).spans(embedded.shape[1] * neighbours.shape[1]):
+            block = members[span]
+            points = embedded[inverse.reshape(neighbours.shape)[block]].mean(axis=1)
+            winner[block] = units[search.nearest(points)[0]]
+            position[block] = network.position(points, winner[block])
     return winner, position

@@ -1,4 +1,8 @@
-"""A study's rows, and the ways to read them."""
+"""The rows that a model is evaluated on: the explored rows, and any training rows.
+
+The *explored rows* are those that the user gave to `explore` as X. They are test rows, unless the
+user says that they are the training rows.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -13,30 +17,29 @@ from crsom.data.rows import Rows, sample_positions
 from crsom.data.sample import Sample, as_frame
 from crsom.tasks import Target
 
-# Rows are described from a sample of at most this many, and this many cells.
-_SAMPLE_ROWS = 100_000
-_SAMPLE_CELLS = 4_000_000
+# A large table is described from a sample of about this many cells, within these numbers of rows.
+_SAMPLE_CELLS, _SAMPLE_ROWS = 4_000_000, (200, 100_000)
 
 
 @dataclass(frozen=True)
 class Part:
-    """One table of a study."""
+    """One table with its targets: the explored rows, or the training rows."""
 
     rows: Rows
     truth: np.ndarray
     #: (n,): the user's groups, if there are any.
-    groups: np.ndarray | None
+    user_groups: np.ndarray | None
 
     @cached_property
-    def together(self) -> np.ndarray:
+    def groups(self) -> np.ndarray:
         """(n,): a number from 0 that is shared by duplicates, and by the rows of a group."""
-        return linked_groups(row_keys(self.rows), self.groups)
+        return linked_groups(row_keys(self.rows), self.user_groups)
 
 
 class RowSet:
-    """The rows in question, followed by any training rows; all arrays run over both.
+    """The explored rows, followed by any training rows. Every array runs over both.
 
-    With `held_out=False` the rows in question are themselves the training rows.
+    With `held_out=False` the explored rows are themselves the training rows.
     """
 
     def __init__(
@@ -55,7 +58,7 @@ class RowSet:
         self.truth = np.concatenate([part.truth for part in parts])
         #: (n,): which rows have a target.
         self.known = target.known(self.truth)
-        #: How many rows are in question, and how many there are in all.
+        #: How many explored rows there are, and how many there are in all.
         self.count, self.total = len(self.tables[0]), len(self.truth)
         #: (n,): which rows the model was trained on.
         self.trained = np.arange(self.total) >= self.count * held_out
@@ -67,37 +70,36 @@ class RowSet:
 
     @cached_property
     def sample(self) -> np.ndarray:
-        """The rows that stand for a large table; the rows in question get at least half of it."""
-        most = int(np.clip(_SAMPLE_CELLS // self.tables[0].width, 200, _SAMPLE_ROWS))
-        rest = self.total - self.count
-        first = sample_positions(self.count, max(most // 2, most - rest))
-        return np.concatenate(
-            [first, self.count + sample_positions(rest, max(most - len(first), 1))]
-        )
+        """The positions of a sample. The explored rows may take at least half of its places."""
+        most = int(np.clip(_SAMPLE_CELLS // self.tables[0].width, *_SAMPLE_ROWS))
+        n_training = self.total - self.count
+        explored = sample_positions(self.count, max(most // 2, most - n_training))
+        training = sample_positions(n_training, max(most - len(explored), 1))
+        return np.concatenate([explored, self.count + training])
 
-    def together(self, index: np.ndarray) -> np.ndarray:
-        """For the rows at these sorted positions, their split groups, numbered from 0."""
-        own = self.parts[0].together
+    def groups(self, index: np.ndarray) -> np.ndarray:
+        """Return the groups of the rows at these sorted positions, numbered from 0."""
+        groups = self.parts[0].groups
         if index[-1] >= self.count:
-            own = np.concatenate([own, self.count + self.parts[1].together])
-        return np.unique(own[index], return_inverse=True)[1]
+            groups = np.concatenate([groups, self.count + self.parts[1].groups])
+        return np.unique(groups[index], return_inverse=True)[1]
 
     def frame(self, index: np.ndarray) -> pd.DataFrame:
-        """The rows at these sorted positions, under the model's names for their columns."""
+        """Return the rows at these sorted positions, under the model's names for their columns."""
         frames = [as_frame(rows, at, self._encoding) for rows, at in self.split(index)]
         return pd.concat(frames, ignore_index=True)
 
     def cells(self, index: np.ndarray, without: Collection[str] = ()) -> Sample:
-        """The user's cells in the rows at these sorted positions, `without` some columns."""
+        """Return the user's cells in the rows at these sorted positions, `without` some columns."""
         frame = self.frame(index).drop(columns=list(without), errors="ignore")
         return Sample.of(frame, self._encoding)
 
     def features(self, index: np.ndarray) -> np.ndarray:
-        """(n, features), for the rows at these sorted positions."""
+        """Return the features of the rows at these sorted positions."""
         parts = [self._encoding.encode(rows, at) for rows, at in self.split(index)]
         return np.concatenate(parts, dtype=np.float32)
 
     def split(self, index: np.ndarray) -> list[tuple[Rows, np.ndarray]]:
-        """Sorted positions among all the rows, as each table with positions in it."""
+        """Split sorted positions among all rows into each table, with the positions within it."""
         parts = index[index < self.count], index[index >= self.count] - self.count
         return [(rows, at) for rows, at in zip(self.tables, parts, strict=False) if len(at)]

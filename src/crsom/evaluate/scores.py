@@ -1,4 +1,4 @@
-"""How well some rows were predicted, with uncertainty and beside chance and a linear model."""
+"""What every task's scores share: a table of measures beside two baselines, and a verdict."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -12,16 +12,20 @@ from crsom.wording import counted
 
 #: Fewer independent rows than this can show little.
 FEW_ROWS = 20
-NO_BETTER = "The map does no better than chance."
-TOO_FEW = "Too few rows were scored to tell the map from chance."
+#: The columns of `Scores.table`.
 COLUMNS = ["model", "low", "high", "chance", "linear"]
 # A smaller lead of the linear model, in any main measure, is not worth a sentence.
 _NOTABLE_LEAD = 0.01
 # A model that is this far above chance, in AUC or R², would be of use.
 _USEFUL = 0.1
 
+#: One model's scores, by the name of each measure.
+Measures = dict[str, float]
+
 
 class Verdict(NamedTuple):
+    """The conclusion in one sentence, and then the figures behind it."""
+
     headline: str
     detail: str
 
@@ -29,26 +33,29 @@ class Verdict(NamedTuple):
 class Lead(NamedTuple):
     """How far the linear model is ahead in the main measure."""
 
-    size: float = 0.0
+    margin: float = 0.0
     #: Whether it is ahead of the map, and of chance, by more than luck.
     clear: bool = False
 
     @classmethod
     def of(cls, model: Estimate, linear: Estimate, chance: float, sampling: Sampling) -> "Lead":
-        size = linear.value - model.value
-        ahead_of_map = size > Z * sampling.error(linear.terms - model.terms)
-        ahead_of_chance = linear.value - chance > Z * sampling.error(linear.terms)
-        return cls(size, bool(size >= _NOTABLE_LEAD and ahead_of_map and ahead_of_chance))
+        margin = linear.value - model.value
+        ahead_of_map = margin > Z * sampling.standard_error(linear.influence - model.influence)
+        ahead_of_chance = linear.value - chance > Z * sampling.standard_error(linear.influence)
+        return cls(margin, bool(margin >= _NOTABLE_LEAD and ahead_of_map and ahead_of_chance))
 
 
 @dataclass(frozen=True)
 class Scores(ABC):
+    """A model's scores on some rows. Each task's subclass puts them into words."""
+
     rows: int
     cross_validated: bool
     #: One row for each measure, with the `COLUMNS`. `low` to `high` is the model's 95% interval.
     table: pd.DataFrame
-    #: The measure that the verdict leads with.
+    #: The main measure, which the verdict leads with.
     measure: str
+    #: The result of the permutation test.
     beats_chance: bool
     #: Whether there are too few independent rows, or too few of a rare class, to show much.
     few: bool
@@ -56,6 +63,7 @@ class Scores(ABC):
 
     @property
     def main(self) -> pd.Series:
+        """The table's row for the main measure."""
         return self.table.loc[self.measure]
 
     @property
@@ -65,7 +73,7 @@ class Scores(ABC):
 
     @property
     def inconclusive(self) -> bool:
-        """Whether the rows are few, or fail the test while they leave room for a useful model."""
+        """Whether the rows are few, or fail the test without ruling out a useful model."""
         ranking = self.table.loc["auc"] if "auc" in self.table.index else self.main
         return self.few or (not self.beats_chance and ranking["high"] - ranking["chance"] > _USEFUL)
 
@@ -84,22 +92,22 @@ class Scores(ABC):
 
     @abstractmethod
     def spell(self, score: float) -> str:
-        """A value of the main measure, in words."""
+        """Write a value of the main measure as it appears in a sentence."""
 
     @abstractmethod
     def _untestable(self) -> Verdict | None:
-        """The verdict on rows that all have one target."""
+        """Return the verdict if all rows have the same target, and otherwise None."""
 
     @abstractmethod
     def _headline(self) -> str:
-        """What a map that beats chance can do."""
+        """Say how well a map that beats chance predicts."""
 
     @abstractmethod
     def _figures(self) -> list[str]:
-        """The sentences that give the scores."""
+        """Return the sentences that give the scores."""
 
     def verdict(self) -> Verdict:
-        """What the scores come to."""
+        """Put the scores into words, claiming no more than they show."""
         if untestable := self._untestable():
             return untestable
         sentences = self._figures()
@@ -108,44 +116,40 @@ class Scores(ABC):
             if self.few:
                 sentences.append("So few rows can prove little either way.")
         elif self.undecided:
-            headline = TOO_FEW
+            headline = "Too few rows were scored to tell the map from chance."
         else:
-            headline = NO_BETTER
+            headline = "The map does no better than chance."
             sentences.append("Luck alone could give such scores.")
         if self.lead.clear:
             headline += " A linear model does better."
-        elif self.beats_chance and self.lead.size >= _NOTABLE_LEAD:
+        elif self.beats_chance and self.lead.margin >= _NOTABLE_LEAD:
             sentences.append("The linear model does better here, though that may be luck.")
         return Verdict(headline, " ".join(sentences))
 
-    def _beside_rivals(self, chance: str) -> str:
-        """What follows the main score in a sentence. `chance` says what that score is for."""
-        said = {key: self.spell(score) for key, score in self.main.dropna().items()}
-        rivals = f"{said['chance']} for {chance}"
-        if "linear" in said:
-            rivals += f" and {said['linear']} for a linear model"
-        return f"(95% interval: {said['low']} to {said['high']}), against {rivals}"
+    def _beside_baselines(self, chance: str) -> str:
+        """Write the main score's interval and baselines. `chance` names the chance baseline."""
+        spelled = {key: self.spell(score) for key, score in self.main.dropna().items()}
+        baselines = f"{spelled['chance']} for {chance}"
+        if "linear" in spelled:
+            baselines += f" and {spelled['linear']} for a linear model"
+        return f"(95% interval: {spelled['low']} to {spelled['high']}), against {baselines}"
 
     def summary(self) -> dict[str, Any]:
-        """As plain data, with None for what is not known."""
+        """Return the scores as plain data, with None for what is not known."""
         table = self.table.astype(object).where(np.isfinite(self.table), None)
         first = table.iloc[0]
         plain = {"rows": self.rows, **table["model"].to_dict(), "measure": self.measure}
         plain |= {"interval": [first["low"], first["high"]], **first[["chance", "linear"]]}
-        for name, own in table.iloc[1:].dropna(subset="low").iterrows():
-            plain[f"{name}_interval"] = [own["low"], own["high"]]
-            plain[f"{name}_linear"] = own["linear"]
+        for name, scores in table.iloc[1:].dropna(subset="low").iterrows():
+            plain[f"{name}_interval"] = [scores["low"], scores["high"]]
+            plain[f"{name}_linear"] = scores["linear"]
         return plain | {"beats_chance": self.beats_chance}
 
 
 def score_table(
-    model: dict[str, float],
-    intervals: dict[str, tuple[float, float]],
-    chance: dict[str, float],
-    linear: dict[str, float],
+    model: Measures, intervals: dict[str, tuple[float, float]], chance: Measures, linear: Measures
 ) -> pd.DataFrame:
-    """`Scores.table`, from each of its columns by measure."""
-    low = {name: interval[0] for name, interval in intervals.items()}
-    high = {name: interval[1] for name, interval in intervals.items()}
+    """Assemble `Scores.table`. A measure that a column lacks is NaN there."""
+    low, high = ({name: ends[side] for name, ends in intervals.items()} for side in (0, 1))
     columns = dict(zip(COLUMNS, [model, low, high, chance, linear], strict=True))
     return pd.DataFrame(columns, index=list(model), dtype=float)

@@ -10,6 +10,7 @@ from crsom.errors import InputError
 from crsom.runtime.settings import check_number, generator
 from crsom.tasks import UNLABELLED, Classes
 
+# Distances are computed to this many rows at a time, from at most four times as many.
 _TILE_ROWS = 1024
 
 
@@ -51,43 +52,43 @@ def semantic_relevance_index(
     classes, codes = target.labels, target.encode(y, len(rows))
     if positions.ndim != 2 or len(positions) != len(rows):
         raise InputError(f"positions must have shape ({len(rows)}, 2), not {positions.shape}.")
-    test = np.flatnonzero(codes != UNLABELLED)
+    queried = np.flatnonzero(codes != UNLABELLED)
     if sample is not None:
         check_number("sample", sample, 1, whole=True)
-        test = np.sort(generator(random_state).permutation(test)[:sample])
+        queried = np.sort(generator(random_state).permutation(queried)[:sample])
     encoding = Encoding.learn(rows, scale)
     members = [np.flatnonzero(codes == code) for code in range(len(classes))]
-    between = within = 0.0
-    # Many rows are asked at once, since each such block reads the whole table.
-    for block in _pieces(test, min(block_size(encoding.width), 4 * _TILE_ROWS)):
+    between, within, power = 0.0, 0.0, 2 if squared else 1
+    # Blocks are large, since each one needs a pass over the whole table.
+    for block in _blocks(queried, min(block_size(encoding.width), 4 * _TILE_ROWS)):
         points = encoding.encode(rows, block).astype(np.float64)
         for code, candidates in enumerate(members):
-            own = codes[block] == code
-            partners = _extreme(points, own, rows, encoding, candidates)
-            gaps = np.linalg.norm(positions[block] - positions[partners], axis=1) ** (1 + squared)
-            within += gaps[own].sum()
-            between += gaps[~own].sum() / (len(classes) - 1)
+            same_class = codes[block] == code
+            partners = _nearest_or_farthest(points, same_class, rows, encoding, candidates)
+            distances = np.linalg.norm(positions[block] - positions[partners], axis=1) ** power
+            within += distances[same_class].sum()
+            between += distances[~same_class].sum() / (len(classes) - 1)
     return float(between / within) if within else np.inf if between else 0.0
 
 
-def _pieces(index: np.ndarray, size: int) -> list[np.ndarray]:
+def _blocks(index: np.ndarray, size: int) -> list[np.ndarray]:
     return [index[start : start + size] for start in range(0, len(index), size)]
 
 
-def _extreme(
+def _nearest_or_farthest(
     points: np.ndarray, farthest: np.ndarray, rows: Rows, encoding: Encoding, among: np.ndarray
 ) -> np.ndarray:
-    """For each point, the nearest of the rows `among`, or the farthest where that is asked."""
-    centre = points.mean(axis=0)  # keeps the digits of columns that lie far from zero
-    # ±(‖b‖² − 2 a·b) as one product, with the sign that makes the wanted row the least.
+    """Return each point's nearest of the rows `among`, or its farthest where `farthest` is set."""
+    centre = points.mean(axis=0)  # Centring keeps the precision of columns far from zero.
+    # One product gives ‖b‖² − 2 a·b. It is negated for the farthest, so that the least always wins.
     queries = np.column_stack([-2 * (points - centre), np.ones(len(points))])
     queries[farthest] *= -1
-    least, found = np.full(len(points), np.inf), np.zeros(len(points), np.intp)
-    for tile in _pieces(among, min(block_size(encoding.width), _TILE_ROWS)):
+    least, best_rows = np.full(len(points), np.inf), np.zeros(len(points), np.intp)
+    for tile in _blocks(among, min(block_size(encoding.width), _TILE_ROWS)):
         others = encoding.encode(rows, tile) - centre
         scores = queries @ np.column_stack([others, np.einsum("nd,nd->n", others, others)]).T
         best = scores.argmin(axis=1)
         score = scores[np.arange(len(points)), best]
         better = score < least
-        least[better], found[better] = score[better], tile[best[better]]
-    return found
+        least[better], best_rows[better] = score[better], tile[best[better]]
+    return best_rows

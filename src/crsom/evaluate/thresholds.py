@@ -7,12 +7,12 @@ import numpy as np
 from crsom.evaluate.evaluation import Evaluation
 from crsom.tasks import Classes
 
-# Where the usual risk is below this, hundredths are too coarse to choose among.
+# Where the mean risk is below this, thresholds are a thousandth apart, and not a hundredth.
 _RARE = 0.03
 
 
 class Sweep(NamedTuple):
-    """Of the rows that the verdict rests on or, without labels, of the rows in question."""
+    """Counts at each threshold, among the scored rows or, without labels, the explored rows."""
 
     rows: int
     #: The distance between thresholds. The model's own is among them, wherever it falls.
@@ -25,7 +25,7 @@ class Sweep(NamedTuple):
 
 
 def two_classes(evaluation: Evaluation) -> Classes | None:
-    """The target, if the map ranks rows by the risk of one of two classes."""
+    """Return the target if the map ranks rows by the risk of one of two classes."""
     target = evaluation.target
     if evaluation.predicts and isinstance(target, Classes) and target.n_outputs == 2:
         return None if evaluation.at_chance else target
@@ -33,31 +33,30 @@ def two_classes(evaluation: Evaluation) -> Classes | None:
 
 
 def output_word(evaluation: Evaluation, unweighted: str = "risk") -> str:
-    """What a classifier's outputs are called. With class weights they are no one's chances."""
+    """Name a classifier's outputs. With class weights they are not true probabilities."""
     return unweighted if evaluation.class_weights is None else "weighted score"
 
 
 def risk_name(evaluation: Evaluation, target: Classes) -> str:
-    """A class such as 1 or True says nothing without the target's name."""
+    """Name the positive class. One such as 1 or True says nothing without the target's name."""
     name = target.class_names[target.positive]
-    return (
-        name
-        if target.labels.dtype.kind in "OU" and not name.isdigit()
-        else f"{target.output_names[0]} = {name}"
-    )
+    is_word = target.labels.dtype.kind in "OU" and not name.isdigit()
+    return name if is_word else f"{target.output_names[0]} = {name}"
 
 
 def sweep(evaluation: Evaluation, target: Classes) -> Sweep:
+    """Count the rows that each threshold from 0 to 1 flags, and the positives among them."""
     index = evaluation.scored.index if evaluation.scored else np.arange(evaluation.rows.count)
     outputs, positive = evaluation.outputs[index], evaluation.rows.truth[index] == target.positive
     risk = outputs[:, target.positive].astype(np.float64)
     steps = 1000 if risk.mean() < _RARE else 100
     thresholds = np.union1d(np.arange(steps + 1) / steps, target.threshold)
-    own = target.guesses(outputs) == target.positive
+    predicted = target.guesses(outputs) == target.positive
 
     def reaching(among: np.ndarray) -> np.ndarray:
         counts = among.sum() - np.searchsorted(np.sort(risk[among]), thresholds)
-        counts[thresholds == target.threshold] = own[among].sum()  # it breaks ties in its own way
+        # At the model's own threshold, ties must be broken as its predictions break them.
+        counts[thresholds == target.threshold] = predicted[among].sum()
         return counts
 
     flagged = reaching(np.ones(len(index), bool))

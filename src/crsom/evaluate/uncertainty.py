@@ -1,85 +1,93 @@
-"""How some scored rows came to be scored, and how much they can therefore prove."""
+"""Standard errors and confidence intervals of scores, allowing for groups and cross-validation."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 #: The normal quantile of a 95% interval.
 Z = 1.96
-# In cross-validation each pair of rows meets twice, as each helps to predict the other. Where
-# there is little to learn, that doubles a score's variance.
-_CROSS_VALIDATED = 2.0
+#: A variance below this is taken to be zero, and due to rounding.
+NO_VARIANCE = 1e-18
 
 
 class Round(NamedTuple):
     """One round of cross-validation."""
 
-    #: (n,): rows of one fold were predicted by one model.
+    #: (n,): each row's fold. The rows of one fold were predicted by one model.
     fold: np.ndarray
     outputs: np.ndarray
 
 
 class Estimate(NamedTuple):
-    """A score, and each row's part in it: its error is that of the mean of `terms`."""
+    """A score, with each row's influence on it. Its standard error is that of their mean."""
 
     value: float
-    terms: np.ndarray
+    influence: np.ndarray
 
 
 @dataclass(frozen=True)
 class Sampling:
+    """How some scored rows depend on each other, which makes their scores less certain."""
+
     #: (n,): a number from 0 that is shared by duplicates, and by the rows of a group.
     groups: np.ndarray
-    #: Empty if the rows were held out from one model.
+    #: The rounds of cross-validation. There are none if one model predicted all the rows.
     rounds: tuple[Round, ...] = ()
 
     @property
-    def cross_validated(self) -> bool:
-        return bool(self.rounds)
+    def reuse_factor(self) -> float:
+        """The factor on a score's variance for rows that also served in training.
 
-    @property
-    def reuse(self) -> float:
-        """The factor on a score's variance for rows that also served in training."""
-        return _CROSS_VALIDATED if self.rounds else 1.0
+        In cross-validation each pair of rows meets twice, as each helps to predict the other.
+        Where there is little to learn, that doubles the variance.
+        """
+        return 2.0 if self.rounds else 1.0
 
     @cached_property
-    def companions(self) -> float:
+    def group_mates(self) -> float:
         """How many other rows a row's group has, on average."""
         return float(np.bincount(self.groups)[self.groups].mean() - 1)
 
-    def likeness(self, values: np.ndarray) -> float:
-        """From 0 to 1, the intraclass correlation of `values` (n, k). A constant has 1."""
+    def intraclass_correlation(self, values: np.ndarray) -> float:
+        """Return how alike `values` (n, k) are within groups, from 0 to 1. A constant gives 1."""
         centred = values - values.mean(axis=0)
-        if not self.companions or (total := np.square(centred).sum()) < 1e-18:
+        if not self.group_mates or (total := np.square(centred).sum()) < NO_VARIANCE:
             return 1.0
-        of_groups = sum(np.square(np.bincount(self.groups, own)).sum() for own in centred.T)
-        return float(np.clip((of_groups / total - 1) / self.companions, 0, 1))
+        between = sum(np.square(np.bincount(self.groups, column)).sum() for column in centred.T)
+        return float(np.clip((between / total - 1) / self.group_mates, 0, 1))
 
-    def inflation(self, terms: np.ndarray) -> float:
-        """The variance of the mean of `terms`, over what independent rows would give."""
-        return self.reuse * (1 + self.companions * self.likeness(terms[:, None]))
+    def design_effect(self, values: np.ndarray) -> float:
+        """Return Kish's design effect: how many rows of `values` (n, k) count as one."""
+        return 1 + self.group_mates * self.intraclass_correlation(values)
 
-    def error(self, terms: np.ndarray) -> float:
-        """The standard error of the mean of `terms`."""
-        return float(np.sqrt(terms.var() * self.inflation(terms) / max(len(terms) - 1, 1)))
+    def inflation(self, influence: np.ndarray) -> float:
+        """Return the variance of an estimate, divided by what independent rows would give."""
+        return self.reuse_factor * self.design_effect(influence[:, None])
+
+    def standard_error(self, influence: np.ndarray) -> float:
+        """Return the standard error of an estimate, from the rows' `influence` on it."""
+        variance = influence.var() * self.inflation(influence) / max(len(influence) - 1, 1)
+        return float(np.sqrt(variance))
 
     def share_interval(self, share: Estimate, most_rows: float) -> tuple[float, float]:
-        """Wilson's interval, for as many rows as would give a share this variance.
+        """Return Wilson's interval for a score from 0 to 1, at its effective sample size.
 
-        A score near 0 or 1 shows too little variance, so they are at most `most_rows`.
+        That is the number of rows with which a binomial share would have the score's variance. A
+        score near 0 or 1 shows too little variance, so the number is capped at `most_rows`.
         """
-        variance, rows = share.terms.var() / len(share.terms), most_rows
-        if variance > 1e-18:
+        variance, rows = share.influence.var() / len(share.influence), most_rows
+        if variance > NO_VARIANCE:
             rows = min(share.value * (1 - share.value) / variance, most_rows)
-        return wilson(share.value, rows / self.inflation(share.terms))
+        return wilson(share.value, rows / self.inflation(share.influence))
 
 
-def wilson(share: float, rows: float) -> tuple[float, float]:
-    """The 95% interval of a share of some rows."""
-    pull = Z**2 / rows
-    centre, reach = share + pull / 2, Z * np.sqrt((share * (1 - share) + pull / 4) / rows)
-    low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
+def wilson(share: Any, rows: Any) -> tuple[Any, Any]:
+    """Return Wilson's 95% interval for a binomial `share` of some `rows`, or for arrays of them."""
+    shrinkage = Z**2 / rows
+    centre = share + shrinkage / 2
+    radius = Z * np.sqrt((share * (1 - share) + shrinkage / 4) / rows)
+    low, high = (centre - radius) / (1 + shrinkage), (centre + radius) / (1 + shrinkage)
     # Rounding can leave the interval just short of a share of 0 or 1.
     return np.clip(low, 0, share), np.clip(high, share, 1)

@@ -1,49 +1,48 @@
-"""Scoring predicted values, and saying what the scores come to."""
+"""Scoring a regression by R², RMSE and MAE, and putting the scores into words."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
 
 from crsom.evaluate.chance import beats_chance, normal_scores
-from crsom.evaluate.scores import FEW_ROWS, Lead, Scores, Verdict, score_table
+from crsom.evaluate.scores import FEW_ROWS, Lead, Measures, Scores, Verdict, score_table
 from crsom.evaluate.uncertainty import Estimate, Sampling
+from crsom.tasks import Target
 from crsom.wording import percent
 
 # A smaller R² would be spelled as 0%.
 _LEAST_EXPLAINED = 0.005
 
 
+def score_values(
+    target: Target, truth: np.ndarray, outputs: np.ndarray, linear: Any, sampling: Sampling
+) -> Scores:
+    """Score a model's predicted values beside the `linear` baseline's, which may be None."""
+    ranked = normal_scores(truth)
+    passes = beats_chance(ranked, outputs, sampling)
+    few = len(truth) / sampling.design_effect(ranked) < FEW_ROWS
+    # Values are divided by the largest, so that their squares cannot overflow.
+    scale = np.abs(truth).max() or 1.0
+    truth, outputs = truth / scale, outputs / scale
+    r2, lead, baseline = _r2(truth, outputs), Lead(), {}
+    if linear is not None:
+        baseline = _measures(truth, linear / scale)
+        lead = Lead.of(r2, _r2(truth, linear / scale), 0.0, sampling)
+    intervals, chance = {"r2": _r2_interval(r2, sampling)}, _measures(truth, truth.mean(axis=0))
+    table = score_table(_measures(truth, outputs), intervals, chance, baseline)
+    table.loc[["rmse", "mae"]] *= scale
+    names = target.output_names
+    return ValueScores(len(truth), bool(sampling.rounds), table, "r2", passes, few, lead, names)
+
+
 @dataclass(frozen=True)
 class ValueScores(Scores):
-    #: One for each output.
-    names: list[str]
+    """The scores of a regression. With several outputs, each measure is their mean."""
 
-    @classmethod
-    def of(
-        cls,
-        names: list[str],
-        truth: np.ndarray,
-        outputs: np.ndarray,
-        linear: np.ndarray | None,
-        sampling: Sampling,
-    ) -> Self:
-        wanted = normal_scores(truth)
-        passes = beats_chance(wanted, outputs, sampling)
-        few = len(truth) / (1 + sampling.companions * sampling.likeness(wanted)) < FEW_ROWS
-        # In units of the largest value, since the square of 1e300 is not a float.
-        size = np.abs(truth).max() or 1.0
-        truth, outputs = truth / size, outputs / size
-        r2, lead, of_linear = _r2(truth, outputs), Lead(), {}
-        if linear is not None:
-            of_linear = _measures(truth, linear / size)
-            lead = Lead.of(r2, _r2(truth, linear / size), 0.0, sampling)
-        intervals = {"r2": _r2_interval(r2, sampling)}
-        chance = _measures(truth, truth.mean(axis=0))
-        table = score_table(_measures(truth, outputs), intervals, chance, of_linear)
-        table.loc[["rmse", "mae"]] *= size
-        return cls(len(truth), sampling.cross_validated, table, "r2", passes, few, lead, names)
+    #: The name of each output.
+    names: list[str]
 
     @property
     def measure_name(self) -> str:
@@ -65,29 +64,32 @@ class ValueScores(Scores):
         return f"The map explains {percent(r2)} of the variation in {what}."
 
     def _figures(self) -> list[str]:
-        r2, rivals = self.spell(self.main["model"]), self._beside_rivals("always guessing the mean")
-        sentences = [f"On {self.scored_rows} its R² is {r2} {rivals}."]
+        baselines = self._beside_baselines("always guessing the mean")
+        r2 = self.spell(self.main["model"])
+        sentences = [f"On {self.scored_rows} its R² is {r2} {baselines}."]
         if len(self.names) == 1:
-            miss = float(f"{self.table.loc['mae', 'model']:.3g}")
-            sentences.append(f"On average it misses by {miss:,.12g}.")
+            mae = float(f"{self.table.loc['mae', 'model']:.3g}")
+            sentences.append(f"On average it misses by {mae:,.12g}.")
         return sentences
 
 
 def _r2(truth: np.ndarray, outputs: np.ndarray) -> Estimate:
+    """Return R², with each row's influence on it by the delta method."""
     variance = np.where(np.ptp(truth, axis=0) > 0, truth.var(axis=0), np.nan)
-    missed = np.mean((outputs - truth) ** 2 / variance, axis=1)
-    spread = np.mean((truth - truth.mean(axis=0)) ** 2 / variance, axis=1)
-    return Estimate(1 - missed.mean(), missed.mean() * spread - missed)
+    unexplained = np.mean((outputs - truth) ** 2 / variance, axis=1)
+    total = np.mean((truth - truth.mean(axis=0)) ** 2 / variance, axis=1)
+    return Estimate(1 - unexplained.mean(), unexplained.mean() * total - unexplained)
 
 
-def _measures(truth: np.ndarray, outputs: np.ndarray) -> dict[str, float]:
-    miss = outputs - truth
-    rmse = np.sqrt(np.mean(miss**2, axis=0)).mean()
-    return {"r2": _r2(truth, outputs).value, "rmse": rmse, "mae": np.abs(miss).mean()}
+def _measures(truth: np.ndarray, outputs: np.ndarray) -> Measures:
+    residual = outputs - truth
+    rmse = np.sqrt(np.mean(residual**2, axis=0)).mean()
+    return {"r2": _r2(truth, outputs).value, "rmse": rmse, "mae": np.abs(residual).mean()}
 
 
 def _r2_interval(r2: Estimate, sampling: Sampling) -> tuple[float, float]:
-    """By the delta method on the logarithm of the unexplained share, which keeps R² below 1."""
+    """Return a 95% interval, found on the logarithm of 1 − R² so that it stays below 1."""
     unexplained = 1 - r2.value + 1e-300
-    reach = stdtrit(max(sampling.groups.max(), 1), 0.975) * sampling.error(r2.terms / unexplained)
-    return 1 - unexplained * np.exp(reach), 1 - unexplained * np.exp(-reach)
+    student_t = stdtrit(max(sampling.groups.max(), 1), 0.975)
+    radius = student_t * sampling.standard_error(r2.influence / unexplained)
+    return 1 - unexplained * np.exp(radius), 1 - unexplained * np.exp(-radius)

@@ -24,7 +24,8 @@ from crsom.runtime.files import PathLike, replacing
 from crsom.runtime.records import from_state, to_state
 
 _HEADER = "model.json"
-_MAKERS: dict[str, Callable[[Any], Any]] = {
+# A value that JSON has no type for is written as {tag: content}. These read each tag's content.
+_DECODERS: dict[str, Callable[[Any], Any]] = {
     "dict": dict,
     "tuple": tuple,
     "labels": partial(np.array, dtype=object),
@@ -36,7 +37,7 @@ _MAKERS: dict[str, Callable[[Any], Any]] = {
 
 
 def _pack(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
-    """`value` as JSON, with its arrays of numbers moved to `arrays`."""
+    """Return `value` as JSON, and move its arrays of numbers to `arrays`, named by their paths."""
     if isinstance(value, np.ndarray):
         if value.dtype.kind not in "biuf":
             return {"labels": _pack(value.tolist(), name, arrays)}
@@ -52,13 +53,11 @@ def _pack(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
         return {"date": value.isoformat()}
     if isinstance(value, pd.Period):
         return {"period": [str(value), value.freqstr]}
-    if isinstance(value, dict):  # as pairs, since JSON would turn a key such as 3 into text
-        pairs = [
-            (_pack(k, name, arrays), _pack(v, f"{name}.{k}", arrays)) for k, v in value.items()
-        ]
-        return {"dict": pairs}
+    if isinstance(value, dict):  # It is written as pairs, since JSON would turn keys into text.
+        pairs = ((_pack(k, name, arrays), _pack(value[k], f"{name}.{k}", arrays)) for k in value)
+        return {"dict": list(pairs)}
     if isinstance(value, list | tuple):
-        items = [_pack(item, f"{name}.{place}", arrays) for place, item in enumerate(value)]
+        items = [_pack(item, f"{name}.{at}", arrays) for at, item in enumerate(value)]
         return items if isinstance(value, list) else {"tuple": items}
     if value is None or isinstance(value, str | int | float):
         return value
@@ -66,6 +65,7 @@ def _pack(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
 
 
 def _unpack(packed: Any, read: Callable[[str], np.ndarray]) -> Any:
+    """Undo `_pack`. `read` loads an array by its name in the archive."""
     if isinstance(packed, list):
         return [_unpack(item, read) for item in packed]
     if not isinstance(packed, dict):
@@ -74,10 +74,11 @@ def _unpack(packed: Any, read: Callable[[str], np.ndarray]) -> Any:
     if tag == "array":
         return read(f"{content}.npy")
     content = _unpack(content, read)
-    return _MAKERS[tag](content) if tag in _MAKERS else content
+    return _DECODERS[tag](content) if tag in _DECODERS else content
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    """Read one array, checking its header first so that a false one cannot exhaust memory."""
     with archive.open(name) as entry:
         np.lib.format.read_magic(entry)
         shape, _, dtype = np.lib.format.read_array_header_1_0(entry)
@@ -133,30 +134,31 @@ def read_model(path: PathLike, estimators: Collection[type]) -> Any:
     if not path.is_file():
         raise InputError(f"There is no model file {path}.")
     with path.open("rb") as file:
-        if file.read(2) != b"PK":
+        if file.read(2) != b"PK":  # Every zip archive starts with these letters.
             raise InputError(f"{path} is not a crsom model file.")
         try:
             with zipfile.ZipFile(file) as archive:
                 header = _read_header(archive, path)
-                read = cache(partial(_read_array, archive))  # once, however often it is named
-                settings, state = (
-                    {name: _unpack(value, read) for name, value in header[part].items()}
-                    for part in ("settings", "state")
-                )
-            state = migrate(header["version"], header["estimator"], settings, state)
-            model = from_state(Model, state, "model")
-            if not model.profile:
-                n_rows = round(model.counts.hits.sum())
-                model = replace(model, profile=rough_profile(model.encoding, n_rows))
-            model.check()
-            estimator = {kind.__name__: kind for kind in estimators}[header["estimator"]](
-                **settings
-            )
-            estimator.model_, estimator.snapshots_ = model, []
+                kind = {kind.__name__: kind for kind in estimators}[header["estimator"]]
+                return _read_estimator(archive, header, kind)
         except InputError:
             raise
         except KeyError as error:
             raise InputError(f"{path} is damaged or cut short: it lacks {error}.") from error
-        except Exception as error:  # a damaged archive can fail in any way at any step
+        except Exception as error:  # A damaged archive can fail in any way, at any step.
             raise InputError(f"{path} is damaged or cut short: {error}.") from error
+
+
+def _read_estimator(archive: zipfile.ZipFile, header: dict[str, Any], kind: type) -> Any:
+    # An array is read only once, however often a file names it.
+    read = cache(partial(_read_array, archive))
+    settings = {name: _unpack(value, read) for name, value in header["settings"].items()}
+    state = {name: _unpack(value, read) for name, value in header["state"].items()}
+    model = from_state(Model, migrate(header["version"], kind.__name__, settings, state), "model")
+    if not model.profile:
+        n_rows = round(model.counts.hits.sum())
+        model = replace(model, profile=rough_profile(model.encoding, n_rows))
+    model.check()
+    estimator = kind(**settings)
+    estimator.model_, estimator.snapshots_ = model, []
     return estimator

@@ -1,4 +1,4 @@
-"""What can be asked of a model about some rows, beyond their outputs and their places."""
+"""A model's results for some rows, beyond outputs and placement: contributions and novelty."""
 
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from crsom.monitoring.novelty import novelty
 
 
 class RowResults(NamedTuple):
-    """A part that the model lacks, or that was not asked for, has no columns."""
+    """The results for some rows. One that the model lacks, or was not asked for, has no columns."""
 
     placement: Placement
     outputs: np.ndarray
@@ -24,30 +24,30 @@ class RowResults(NamedTuple):
 
 
 def row_results(model: Model, X: Any, *, explained: bool = False) -> RowResults:
-    """All that is said of some rows, from one pass through the network."""
+    """Return every result for the rows of X, from one pass through the network."""
     network, rows = model.network, model.encoding.read(X)
 
     def of_block(features: np.ndarray) -> tuple[np.ndarray, ...]:
-        nothing = np.empty((len(features), 0))
+        empty = np.empty((len(features), 0))
         if not model.target:
-            return *network.place(network.embed(features)), nothing, nothing
+            return *network.place(network.embed(features)), empty, empty
         points, outputs = network.run(features)
-        parts = _explain(model, features, outputs) if explained else nothing
-        return *network.place(points), outputs, parts
+        reasons = _explain(model, features, outputs, None, rough=False) if explained else empty
+        return *network.place(points), outputs, reasons
 
-    *places, outputs, parts = model.over_blocks(rows, of_block, None)
-    placement = Placement(*places)
-    return RowResults(placement, outputs, parts, _novelty(model, rows, placement.distance))
+    *placed, outputs, contributions = model.over_blocks(rows, of_block, None)
+    placement = Placement(*placed)
+    return RowResults(placement, outputs, contributions, _novelty(model, rows, placement.distance))
 
 
 def unit_clusters(model: Model) -> np.ndarray:
-    """(units,): each unit's cluster."""
+    """Return each unit's cluster, of shape (units,)."""
     assert model.completed.clustering
     return model.completed.clustering.labels
 
 
 def require_explainer(model: Model) -> Explainer:
-    """The model's explainer, or an error that says how to get one."""
+    """Return the model's explainer, or raise an error that says how to get one."""
     if not model.explainer:
         raise InputError(
             "This model holds no summary of its training rows to measure reasons against. "
@@ -59,7 +59,7 @@ def require_explainer(model: Model) -> Explainer:
 def row_contributions(
     model: Model, X: Any, towards: int | None, n_jobs: int | None = None, *, rough: bool = False
 ) -> np.ndarray:
-    """(n, columns): the contributions to output number `towards`, or to each row's prediction."""
+    """Return contributions (n, columns) to output number `towards`, or to each row's prediction."""
 
     def of_block(features: np.ndarray) -> np.ndarray:
         return _explain(model, features, model.network.outputs(features), towards, rough)
@@ -68,27 +68,20 @@ def row_contributions(
 
 
 def _explain(
-    model: Model,
-    features: np.ndarray,
-    outputs: np.ndarray,
-    towards: int | None = None,
-    rough: bool = False,
+    model: Model, features: np.ndarray, outputs: np.ndarray, towards: int | None, rough: bool
 ) -> np.ndarray:
     assert model.target
-    each = model.target.leading(outputs) if towards is None else np.full(len(features), towards)
-    return require_explainer(model).contributions(
-        model.network, model.encoding, features, outputs, each, rough=rough
-    )
+    explainer, network, encoding = require_explainer(model), model.network, model.encoding
+    chosen = model.target.leading(outputs) if towards is None else np.full(len(features), towards)
+    return explainer.contributions(network, encoding, features, outputs, chosen, rough=rough)
 
 
 def row_novelty(model: Model, X: Any, n_jobs: int | None = None) -> np.ndarray:
-    """(n,): how unlike the training rows each row is."""
+    """Return how unlike the training rows each row is, of shape (n,)."""
     if is_distributed(X):
         return distributed.over_blocks(X, lambda block: row_novelty(model, block, 1), np.zeros(1))
     network, rows = model.network, model.encoding.read(X)
-    distance = model.over_points(
-        rows, lambda at: network.distances(at, network.winners(at)), n_jobs
-    )
+    distance = model.over_points(rows, lambda z: network.distances(z, network.winners(z)), n_jobs)
     return _novelty(model, rows, distance)
 
 

@@ -33,8 +33,8 @@ _SYNTHETIC_ROWS = 400
 class Model:
     """A fitted model. It never changes: more training returns a new one.
 
-    It is state, and the passage of rows through its network. `queries.py` has what else can be
-    asked of rows, and `fitting/summaries.py` fills in the parts that summarise the training rows.
+    It holds the learned state, and runs rows through its network. `queries.py` computes the other
+    results for rows, and `fitting/summaries.py` fills in the summaries of the training rows.
     """
 
     encoding: Encoding
@@ -48,10 +48,10 @@ class Model:
     profile: Profile | None = None
     #: None if the model cannot give contributions.
     explainer: Explainer | None = None
-    #: (columns,): each column's share of the contributions' size.
+    #: (columns,): each column's share of the mean absolute contributions.
     importances: np.ndarray | None = None
     clustering: Clustering | None = None
-    #: How many clusters were asked for.
+    #: How many clusters the user asked for, or None to choose that automatically.
     n_clusters: int | None = None
     #: Whether the training rows came in groups, which any cross-validation must then keep whole.
     grouped: bool = False
@@ -62,59 +62,60 @@ class Model:
         return self.unit_counts[self.network.depth]
 
     def over_blocks(self, X: Any, compute: Callable[[np.ndarray], Any], n_jobs: int | None) -> Any:
-        """Join what `compute` gives for the features of each block of rows."""
+        """Apply `compute` to the features of each block of rows, and concatenate the results."""
         return map_features(self.encoding, X, compute, n_jobs, self.network.grid.n_units // 2)
 
     def over_points(self, X: Any, compute: Callable[[np.ndarray], Any], n_jobs: int | None) -> Any:
-        """Join what `compute` gives for each block's points in the prototypes' space."""
+        """Do as `over_blocks` does, but with each block's points in the prototypes' space."""
         return self.over_blocks(X, lambda features: compute(self.network.embed(features)), n_jobs)
 
     def outputs(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
-        """(n, outputs): each row's class probabilities, or its predicted values."""
+        """Return each row's class probabilities or predicted values, of shape (n, outputs)."""
         return self.over_blocks(X, self.network.outputs, n_jobs)
 
     def locate(self, X: Any, n_jobs: int | None = None) -> Placement:
-        """Where each row lands on the map."""
+        """Return where each row lands on the map."""
         return Placement(*self.over_points(X, self.network.place, n_jobs))
 
     @cached_property
     def completed(self) -> Self:
         """This model with its importances and clusters, which a quick fit leaves until needed."""
-        grid, hits = self.network.grid, self.counts.hits
+        encoding, network, target = self.encoding, self.network, self.target
+        grid, hits, explainer = network.grid, self.counts.hits, self.explainer
         importances, clustering = self.importances, self.clustering
-        if not clustering and self.target and isinstance(self.explainer, SamplingExplainer):
-            features = self.explainer.made_up(self.encoding, _SYNTHETIC_ROWS)
-            parts = self.explainer, self.network, self.encoding, self.target
-            sample = ReasonSample.of(*parts, features, np.ones(len(features)), 1)
+        if not clustering and target and isinstance(explainer, SamplingExplainer):
+            features = explainer.made_up(encoding, _SYNTHETIC_ROWS)
+            weights = np.ones(len(features))
+            sample = ReasonSample.of(explainer, network, encoding, target, features, weights, 1)
             importances, clustering = sample.importances, Clustering.of_reasons(grid, sample, hits)
-        clustering = clustering or Clustering.of_rows(grid, self.network.prototypes, hits)
+        clustering = clustering or Clustering.of_rows(grid, network.prototypes, hits)
         clustering = clustering.cut(grid, self.n_clusters, hits)
         return replace(self, importances=importances, clustering=clustering)
 
     @cached_property
     def detector(self) -> DriftDetector:
+        """What tests new rows' columns for drift."""
         assert self.profile
         return DriftDetector(self.encoding, self.profile, self.importances)
 
     def check(self) -> None:
-        """Raise unless the parts fit one another."""
-        network, n_outputs = self.network, self.target.n_outputs if self.target else 0
+        """Raise unless the parts fit one another. Kernels do not check bounds, so loading does."""
+        encoding, network = self.encoding, self.network
+        n_outputs = self.target.n_outputs if self.target else 0
         shapes = {name: weights.shape for name, weights in network.weights.items()}
-        if shapes != network.shapes(self.encoding.width, n_outputs):
+        if shapes != network.shapes(encoding.width, n_outputs):
             raise ValueError("its weights do not fit its map")
         units, colours = network.grid.n_units, network.unit_outputs
         if (0 if colours is None else colours.size) != units * n_outputs:
             raise ValueError("its target does not fit its map")
         if not self.counts.fits(units):
             raise ValueError("its hits do not fit its map")
-        if self.profile and not self.profile.fits(self.encoding.schema):
+        if self.profile and not self.profile.fits(encoding.schema):
             raise ValueError("its profile does not fit its columns")
         if self.clustering and self.clustering.labels.shape != (units,):
             raise ValueError("its clusters do not fit its map")
-        with np.errstate(all="ignore"):  # what is left can only fail safely, so try it
-            features = np.zeros((1, self.encoding.width), np.float32)
-            if self.explainer:
-                outputs, first = network.outputs(features), np.zeros(1, np.intp)
-                self.explainer.contributions(
-                    network, self.encoding, features, outputs, first, rough=True
-                )
+        if explainer := self.explainer:  # A damaged one fails safely, so it is tried on one row.
+            row, first = np.zeros((1, encoding.width), np.float32), np.zeros(1, np.intp)
+            with np.errstate(all="ignore"):
+                outputs = network.outputs(row)
+                explainer.contributions(network, encoding, row, outputs, first, rough=True)

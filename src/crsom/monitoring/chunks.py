@@ -1,4 +1,4 @@
-"""Telling which columns of a file have changed since training, as its chunks go by."""
+"""Running the column tests on a file that is read a chunk at a time."""
 
 from crsom.data.rows import Rows
 from crsom.monitoring.column_tests import Change
@@ -7,11 +7,15 @@ from crsom.monitoring.profile import ColumnCounts
 from crsom.wording import counted
 
 # More changes than this would scroll the ones that matter most off the screen.
-_NAMED = 10
+_MOST_NAMED = 10
 
 
 class ColumnMonitor:
-    """A broken column is named as soon as it shows. Shifts wait for the whole file."""
+    """Adds up the counts of a file's chunks, and reports its changed columns in sentences.
+
+    A broken column is reported as soon as one chunk shows it. Shifts are tested only on the whole
+    file, because each chunk of a sorted file has a distribution of its own.
+    """
 
     def __init__(self, detector: DriftDetector) -> None:
         self.detector = detector
@@ -20,31 +24,28 @@ class ColumnMonitor:
 
     def add(self, rows: Rows) -> list[str]:
         """Count a chunk, and return a sentence for each column that it is the first to break."""
-        counts = self.detector.tally(rows)
+        counts = self.detector.profile.count(self.detector.schema, rows)
         total = self._total = self._total + counts if self._total else counts
-        faults = [
-            fault for fault in self.detector.faults(counts) if fault.column not in self._named
-        ]
-        faults = faults[: _NAMED - len(self._named)]
-        self._named.update(fault.column for fault in faults)
-        return [_sentence(fault, total.rows - len(rows) + 1, total.rows) for fault in faults]
+        broken = self.detector.changes(counts, shifts=False)
+        new = [change for change in broken if change.column not in self._named]
+        new = new[: _MOST_NAMED - len(self._named)]
+        self._named.update(change.column for change in new)
+        return [_sentence(change, total.rows - len(rows) + 1, total.rows) for change in new]
 
     def finish(self) -> list[str]:
         """Return a sentence for each change in the file as a whole."""
         if not self._total:
             return []
         changes = self.detector.changes(self._total)
-        sentences = [_sentence(change, 1, self._total.rows) for change in changes[:_NAMED]]
-        if len(changes) > _NAMED:
-            sentences.append(
-                f"There are changes in {counted(len(changes) - _NAMED, 'more column')}."
-            )
+        sentences = [_sentence(change, 1, self._total.rows) for change in changes[:_MOST_NAMED]]
+        if unnamed := changes[_MOST_NAMED:]:
+            sentences.append(f"There are changes in {counted(len(unnamed), 'more column')}.")
         self._named.update(change.column for change in changes)
         return sentences if self.detector.profile.is_detailed else [*sentences, REFIT]
 
     @property
     def is_clear(self) -> bool:
-        """Whether rows were checked in full, and no column was named."""
+        """Whether some rows were given every test, and no column had changed."""
         return bool(self._total) and self.detector.profile.is_detailed and not self._named
 
 

@@ -1,198 +1,211 @@
-"""Which columns of a batch differ from training by more than chance, and in what way.
+"""The drift tests of columns: which ones differ from training by more than chance, and how.
 
-Every check asks whether the share of rows with some property has changed. A change counts if it is
-too large to be luck in either sample, among all the checks made, and large enough to matter.
+Every test asks whether the share of rows with some property has changed. A change counts if it is
+statistically significant, after a Bonferroni correction, and its effect is large enough to matter.
+A changed column is *broken* if it is plainly unfit to predict from, and otherwise only *shifted*.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from crsom.data.privacy import FEWEST_POOLED
-from crsom.monitoring.profile import ABOVE, BELOW, WILD, ColumnCounts, Profile
+from crsom.monitoring.profile import EXTREME, ColumnCounts, Profile
 from crsom.monitoring.proportions import BROKEN_SHARE, Proportions, spell_share
-from crsom.schema import Column, Schema
+from crsom.schema import Schema
 
-# The chance of a false alarm that each of the three families of checks may take: gaps, cells
-# beyond the fences, and distributions.
-_FALSE_ALARMS = 0.01
-# Among hundreds of levels none moves that far, but together they may move this share of the rows.
-_LEAST_MOVED = 0.2
-# A column is broken, too, if this share of its values lie where hardly any did.
-_DISJOINT = 0.9
-# Or if this share are far out of range: a change of unit leaves zeros and small values within it.
-_BROKEN_FAR = 0.1
-# Fewer rows can be empty or far out, but cannot show that they have moved or stuck.
-_FEWEST_SHIFTED = 10
-# Even with Cauchy's tail, at most this share of new extremes land a whole range beyond the old.
+# The false alarm rate, over all columns, of each of three families of tests: missing values,
+# values out of range, and shifts. A column gets only one of the two tests of shifts.
+_FALSE_ALARM_RATE = 0.01
+# Among hundreds of levels, none has a large effect by itself. They count as a shift if those that
+# have risen significantly have together gained this share of the rows.
+_LEAST_TOTAL_GAIN = 0.2
+# A column is broken if the share of its values above some edge has changed by this much, since
+# they then hardly overlap with the training values.
+_DISJOINT_SHIFT = 0.9
+# A column is also broken if this share of its values are beyond the fences. The share is low
+# because a change of unit leaves zeros and small values within them.
+_BROKEN_OUT_OF_RANGE = 0.1
+# Fewer values than this are too few to show that a distribution has left its range or is stuck.
+_FEWEST_SHIFTED_ROWS = 10
+# Even with a Cauchy tail, at most this share of new extremes land a whole range beyond the old.
 _FAR_EXTREMES = 0.25
+
+#: What a test yields for each column that fails it: the column's position among the monitored
+#: ones, the `Change.reason`, and whether the column is broken.
+Failures = Iterator[tuple[int, str, bool]]
 
 
 class Change(NamedTuple):
-    """How one column differs. It quotes nothing of the batch but shares of its rows."""
+    """How one column differs from training. It quotes shares of the batch's rows, never a cell."""
 
     column: str
     #: What follows the column's name in a sentence.
     reason: str
-    #: Whether it is plainly unfit to predict from, and has not merely shifted.
+    #: Whether the column is plainly unfit to predict from, and has not merely shifted.
     broken: bool
 
     def __str__(self) -> str:
         return f"Column {self.column!r} {self.reason}."
 
 
-def changes(
-    profile: Profile,
-    schema: Schema,
-    batch: ColumnCounts,
-    *,
-    only_broken: bool = False,
-    shifts: bool = True,
+def find_changes(
+    profile: Profile, schema: Schema, batch: ColumnCounts, *, only_broken: bool, shifts: bool = True
 ) -> list[Change]:
-    """The gravest change in each column that has one, in the columns' order."""
+    """Run the tests, and return one change for each column that fails any, in the columns' order.
+
+    The first test that finds a column broken gives its reason, or else the first that it fails.
+    With `shifts=False` the tests of distributions are skipped.
+    """
     if only_broken and not _may_be_broken(profile.training, batch):
         return []
-    comparison, found = _Comparison(profile, schema, batch), dict[int, Change]()
-    checks = [comparison.gaps, comparison.fences]
-    if shifts:
-        checks += [comparison.edges, comparison.levels]
-    for check in checks:
-        for at, reason, broken in check():
-            if at not in found or (broken and not found[at].broken):
-                found[at] = Change(comparison.columns[at].name, reason, bool(broken))
-    return [found[at] for at in sorted(found) if found[at].broken or not only_broken]
+    tests, changes = ColumnTests(profile, schema, batch), dict[int, Change]()
+    shift_tests = [tests.value_shift, tests.level_shift] if shifts else []
+    for test in [tests.missing_values, tests.out_of_range, *shift_tests]:
+        for at, reason, broken in test():
+            if at not in changes or (broken and not changes[at].broken):
+                changes[at] = Change(tests.columns[at].name, reason, bool(broken))
+    return [changes[at] for at in sorted(changes) if changes[at].broken or not only_broken]
 
 
-def _may_be_broken(then: ColumnCounts, now: ColumnCounts) -> bool:
-    """A quick look, which spares `predict` the tests for nearly every sound batch."""
-    present = now.rows - now.gaps
-    far = now.beyond[:WILD].sum(axis=0) >= _BROKEN_FAR * present
-    if (far | (now.gaps >= BROKEN_SHARE * present)).any():
+def _may_be_broken(training: ColumnCounts, batch: ColumnCounts) -> bool:
+    """Screen a batch cheaply, which spares `predict` the tests for nearly every sound one.
+
+    This must be true whenever any test could call a column broken.
+    """
+    present = batch.present
+    out_of_range = batch.out_of_range >= _BROKEN_OUT_OF_RANGE * present
+    if (out_of_range | (batch.missing >= BROKEN_SHARE * present)).any():
         return True
-    if now.rows < _FEWEST_SHIFTED:
+    if batch.rows < _FEWEST_SHIFTED_ROWS:
         return False
-    shifts = np.abs(now.above / present - then.above / np.maximum(then.rows - then.gaps, 1))
-    # Values that all lie between two edges have left about half of the range behind.
+    shifts = np.abs(batch.above / present - training.above / np.maximum(training.present, 1))
+    # If all values lie between two edges, the share above one of those has changed by about half.
     return bool(shifts.max(initial=0) > 0.4)
 
 
-Found = Iterator[tuple[int, str, bool]]
+class ColumnTests:
+    """Compares a batch's counts with the training rows'. Each public method is one drift test.
 
-
-class _Comparison:
-    """Each check yields a watched column's place, its reason, and whether it is broken."""
+    A test runs on all monitored columns at once. It builds `Proportions` from the two sets of
+    counts, asks where they have `risen` at the level `_alpha`, and yields those columns as
+    `Failures`. A test that can call a column broken must be allowed for in `_may_be_broken`.
+    """
 
     def __init__(self, profile: Profile, schema: Schema, batch: ColumnCounts) -> None:
-        self._profile, self._now, self._then = profile, batch, profile.training
+        self._profile, self._batch, self._training = profile, batch, profile.training
         self.columns = [schema.columns[at] for at in profile.monitored]
-        self._levelled = np.array([bool(column.monitored_levels) for column in self.columns])
-        self._present = batch.rows - batch.gaps, self._then.rows - self._then.gaps
-        #: Each column's part of a family's false alarms.
-        self._chance = _FALSE_ALARMS / len(self.columns)
+        self._has_levels = np.array([bool(column.monitored_levels) for column in self.columns])
+        self._present = batch.present, profile.training.present
+        #: The significance level for one column, by the Bonferroni correction.
+        self._alpha = _FALSE_ALARM_RATE / len(self.columns)
 
-    def gaps(self) -> Found:
-        now, then, read = self._now, self._then, self._profile.read
-        empty = Proportions(now.gaps, now.rows, then.gaps, then.rows)
-        more = empty.risen(self._chance, _unseen(then.gaps))
-        for at in np.flatnonzero((more | empty.opposite().risen(self._chance)) & read).tolist():
-            yield at, f"is empty in {empty.spelled(at, 'the rows')}", empty.has_spread(at)
+    def missing_values(self) -> Failures:
+        """Test whether the share of missing values has risen or fallen."""
+        batch, training = self._batch, self._training
+        missing = Proportions(batch.missing, training.missing, batch.rows, training.rows)
+        changed = missing.risen(self._alpha, _pseudocount(training.missing))
+        changed |= missing.complement().risen(self._alpha)
+        for at in np.flatnonzero(changed & self._profile.used).tolist():
+            yield at, f"is empty in {missing.spelled(at, 'the rows')}", missing.has_spread(at)
 
-    def fences(self) -> Found:
-        now, then, levelled = self._now, self._then, self._levelled
-        before = then.beyond[BELOW] + then.beyond[ABOVE]
-        for at, counts in self._each_levels(then):
-            # With one row fewer, a level that two rows have would have been unknown as well.
-            before[at] += 2 * np.count_nonzero(np.rint(counts) == 2)
-        present, trained = self._present
-        out = Proportions(now.beyond[BELOW] + now.beyond[ABOVE], present, before, trained)
-        wild = Proportions(now.beyond[WILD], present, then.beyond[WILD], trained)
-        far = out.risen(self._chance, _unseen(before[~levelled], _FAR_EXTREMES))
-        far |= wild.risen(self._chance, _unseen(then.beyond[WILD], _FAR_EXTREMES**2))
-        unknown = out.risen(self._chance, _unseen(before[levelled]))
-        for at in np.flatnonzero(np.where(levelled, unknown, far)).tolist():
-            count = now.beyond[BELOW, at] + now.beyond[ABOVE, at]
-            where = f"in {spell_share(count / now.rows)} of the rows"
-            what = "has values that the model does not know" if levelled[at] else self._far(at)
-            is_broken = out.has_spread(at, BROKEN_SHARE if levelled[at] else _BROKEN_FAR)
-            yield at, f"{what} {where}", is_broken
+    def out_of_range(self) -> Failures:
+        """Test whether more values lie beyond the fences, or have levels that are unknown."""
+        batch, training, has_levels = self._batch, self._training, self._has_levels
+        expected, expected_extreme = training.out_of_range, training.beyond[EXTREME]
+        for at, counts in self._level_counts(training).items():
+            # Had either of its rows been left out, a level with two would have been unknown too.
+            expected[at] += 2 * np.count_nonzero(np.rint(counts) == 2)
+        outside = Proportions(batch.out_of_range, expected, *self._present)
+        extreme = Proportions(batch.beyond[EXTREME], expected_extreme, *self._present)
+        far = outside.risen(self._alpha, _pseudocount(expected[~has_levels], _FAR_EXTREMES))
+        far |= extreme.risen(self._alpha, _pseudocount(expected_extreme, _FAR_EXTREMES**2))
+        unknown = outside.risen(self._alpha, _pseudocount(expected[has_levels]))
+        for at in np.flatnonzero(np.where(has_levels, unknown, far)).tolist():
+            where = f"in {spell_share(batch.out_of_range[at] / batch.rows)} of the rows"
+            what = "has values that the model does not know" if has_levels[at] else self._far(at)
+            broken_share = BROKEN_SHARE if has_levels[at] else _BROKEN_OUT_OF_RANGE
+            yield at, f"{what} {where}", outside.has_spread(at, broken_share)
 
-    def _far(self, at: int) -> str:
-        column, (below, above, _) = self.columns[at], self._now.beyond[:, at]
-        side = "outside" if below and above else column.sides[bool(above)]
-        if not self._profile.is_detailed:
-            return f"is far {side} its training range"
-        low, high = map(self._speller(at, digits=2), self._profile.ends[:, at])
-        return f"is far {side} its training range (about {low} to {high})"
+    def value_shift(self) -> Failures:
+        """Test whether the distribution of ordered values, such as numbers or dates, has shifted.
 
-    def edges(self) -> Found:
-        edges, (present, trained) = self._profile.edges, self._present
-        if not len(edges):
+        As in a Kolmogorov-Smirnov test, the cumulative shares are compared, here at the profile's
+        edges. The edge with the largest significant difference is the one that is reported.
+        """
+        if not len(edges := self._profile.edges):
             return
-        above = Proportions(self._now.above, present, self._then.above, trained)
-        below, chance = above.opposite(), self._chance / len(edges)
-        # New rows are bound to be later than the training rows, which is no fault of theirs.
+        above = Proportions(self._batch.above, self._training.above, *self._present)
+        below, alpha = above.complement(), self._alpha / len(edges)
+        # New rows are bound to have later dates than the training rows, which is not drift.
         may_rise = np.array([not column.advances for column in self.columns])
-        risen, fallen = above.risen(chance) & may_rise, below.risen(chance)
-        sizes = np.abs(above.now - above.then) * (risen | fallen)
-        for at in np.flatnonzero(sizes.any(axis=0) & ~self._levelled & self._profile.read).tolist():
-            edge, column = int(sizes[:, at].argmax()), self.columns[at]
+        risen, fallen = above.risen(alpha) & may_rise, below.risen(alpha)
+        shifts = np.abs(above.batch - above.training) * (risen | fallen)
+        shifted = shifts.any(axis=0) & ~self._has_levels & self._profile.used
+        for at in np.flatnonzero(shifted).tolist():
+            edge = int(shifts[:, at].argmax())
             side = int(risen[edge, at])
-            where = f"{column.sides[side]} {self._speller(at, digits=3)(edges[edge, at])}"
+            where = f"{self.columns[at].sides[side]} {self._spell(at, edges[edge, at], digits=3)}"
             shares = (below, above)[side].spelled((edge, at), "its values")
-            # A few distinct values can all be one in a fair batch, as can the dates of one day.
-            measured = 2 * len(np.unique(above.then[:, at])) > len(edges) and not column.advances
-            measured &= present[at] >= _FEWEST_SHIFTED
-            if measured and sizes[edge, at] > _DISJOINT:
+            # In a sound batch, a column with few distinct values can have just one of them, and
+            # all dates can be of one day. So only a continuous column can be called broken.
+            can_break = 2 * len(np.unique(above.training[:, at])) > len(edges) and may_rise[at]
+            can_break &= self._present[0][at] >= _FEWEST_SHIFTED_ROWS
+            if can_break and shifts[edge, at] > _DISJOINT_SHIFT:
                 yield at, f"has left its usual range: it is {where} in {shares}", True
-            elif measured and set(above.now[:, at].tolist()) == {0, 1}:
+            elif can_break and set(above.batch[:, at].tolist()) == {0, 1}:
                 yield at, f"hardly varies any more: it is {where} in {shares}", True
             else:
                 yield at, f"has shifted: it is {where} in {shares}", False
 
-    def levels(self) -> Found:
-        pairs = zip(self._each_levels(self._now), self._each_levels(self._then), strict=True)
-        for (at, counts), (_, before) in pairs:
-            has = Proportions(counts, self._present[0][at], before, self._present[1][at])
-            chance, sizes = self._chance / len(counts), np.abs(has.now - has.then)
-            moved = has.risen(chance) | has.opposite().risen(chance)
-            if not moved.any():
-                moved = has.risen(chance, least=0)
-                moved &= sizes @ moved >= _LEAST_MOVED
-            # A level is quoted only where that cannot tell what a few rows hold.
-            if moved.any() and self._present[0][at] >= FEWEST_POOLED:
-                level = int((sizes * moved).argmax())
-                name, shares = (
-                    self.columns[at].monitored_levels[level],
-                    has.spelled(level, "its values"),
-                )
-                yield at, f"has shifted: it has {name[:40]!r} in {shares}", False
+    def level_shift(self) -> Failures:
+        """Test whether the levels of a category have changed their shares of the rows."""
+        in_training = self._level_counts(self._training)
+        for at, counts in self._level_counts(self._batch).items():
+            shares = Proportions(counts, in_training[at], *(rows[at] for rows in self._present))
+            alpha, shifts = self._alpha / len(counts), np.abs(shares.batch - shares.training)
+            changed = shares.risen(alpha) | shares.complement().risen(alpha)
+            if not changed.any():
+                changed = shares.risen(alpha, least_effect=0)
+                changed &= shifts @ changed >= _LEAST_TOTAL_GAIN
+            # Naming a level of a very small batch would reveal what its rows hold.
+            if changed.any() and self._present[0][at] >= FEWEST_POOLED:
+                level = int((shifts * changed).argmax())
+                name = repr(self.columns[at].monitored_levels[level][:40])
+                reason = f"has shifted: it has {name} in {shares.spelled(level, 'its values')}"
+                yield at, reason, False
 
-    def _each_levels(self, tally: ColumnCounts) -> Iterator[tuple[int, np.ndarray]]:
-        start = 0
-        for at in np.flatnonzero(self._levelled).tolist() if len(tally.levels) else ():
-            end = start + len(self.columns[at].monitored_levels)
-            yield at, tally.levels[start:end]
-            start = end
+    def _level_counts(self, counts: ColumnCounts) -> dict[int, np.ndarray]:
+        """Split the counts of levels by column. A profile that is not detailed has none."""
+        positions = np.flatnonzero(self._has_levels).tolist() if len(counts.levels) else []
+        ends = np.cumsum([len(self.columns[at].monitored_levels) for at in positions])
+        return dict(zip(positions, np.split(counts.levels, ends), strict=False))
 
-    def _speller(self, at: int, digits: int) -> Callable[[float], str]:
-        """Spells a gauge to some digits of itself or, if that is finer, of the column's range."""
-        column: Column = self.columns[at]
+    def _far(self, at: int) -> str:
+        """Say on which side of its training range a column's values lie."""
+        below, above, _ = self._batch.beyond[:, at]
+        side = "outside" if below and above else self.columns[at].sides[bool(above)]
+        if not self._profile.is_detailed:
+            return f"is far {side} its training range"
+        low, high = (self._spell(at, end, digits=2) for end in self._profile.ends[:, at])
+        return f"is far {side} its training range (about {low} to {high})"
+
+    def _spell(self, at: int, value: float, digits: int) -> str:
+        """Write a monitored value to some significant `digits`.
+
+        They are digits of the value or, if that is finer, of the width of the column's range.
+        """
         low, high = map(float, self._profile.ends[:, at])
-
-        def spell(gauge: float) -> str:
-            size = min(abs(gauge) or 1.0, (high - low) or 1.0)
-            return column.spell_monitored(
-                round(float(gauge), digits - 1 - int(np.log10(size) // 1))
-            )
-
-        return spell
+        magnitude = int(np.log10(min(abs(value) or 1.0, (high - low) or 1.0)) // 1)
+        return self.columns[at].spell_monitored(round(float(value), digits - 1 - magnitude))
 
 
-def _unseen(counts: np.ndarray, first: float = 1.0) -> float:
-    """How many rows' worth of chance a column has of something that it never had in training.
+def _pseudocount(counts: np.ndarray, prior: float = 1.0) -> float:
+    """Estimate, in rows, how often a column has something that it never had in training.
 
-    As Good and Turing have it, that goes by how many of the other columns did have it.
+    As in Good-Turing smoothing, the estimate grows with the number of other columns whose training
+    `counts` show that they did have it. `prior` is added to that number.
     """
     never = int(np.count_nonzero(counts == 0))
-    return min((len(counts) - never + first) / max(never, 1), 1.0)
+    return min((len(counts) - never + prior) / max(never, 1), 1.0)

@@ -1,4 +1,4 @@
-"""A model's checks on the columns of new rows, with those that it leans on first."""
+"""The entry point to the column tests, which orders their results by importance to the model."""
 
 import warnings
 from functools import cached_property
@@ -9,14 +9,17 @@ import pandas as pd
 from crsom.data.encoding import Encoding
 from crsom.data.rows import Rows, sample_positions
 from crsom.errors import DataWarning
-from crsom.monitoring.column_tests import Change, changes
+from crsom.monitoring.column_tests import Change, find_changes
 from crsom.monitoring.profile import ColumnCounts, Profile
 
-# A model leans on a column that has this share of its contributions, or half an even share.
-_LEANED_ON = 0.03
-# What is plainly broken shows in a few rows, so `predict` looks at no more rows and columns.
-_GLANCED_ROWS, _GLANCED_COLUMNS = 256, 32
-_NAMED = 3
+# A column is important from this share of the contributions, or half an even share if that is less.
+_LEAST_IMPORTANCE = 0.03
+# `predict` checks at most this many rows and columns. That keeps it fast, and a plainly broken
+# column shows in a few rows.
+_SCREENED_ROWS, _SCREENED_COLUMNS = 256, 32
+# A warning names at most this many columns.
+_MOST_NAMED = 3
+#: What a user is told of a model whose profile is not detailed.
 REFIT = (
     "This model holds no distributions of its columns, so only plainly broken ones can be noticed. "
     "Fit it again to have them checked in full."
@@ -24,74 +27,58 @@ REFIT = (
 
 
 class DriftDetector:
-    """Compares new rows with the training rows of a model that has this encoding and profile."""
+    """Compares new rows with a model's training rows. `Model.detector` makes one."""
 
     def __init__(
         self, encoding: Encoding, profile: Profile, importances: np.ndarray | None
     ) -> None:
-        self._schema, self.profile = encoding.schema, profile
-        read = np.array([name not in encoding.ignored for name in self._schema.names])
-        #: (columns,): the shares of the contributions, or else even ones.
-        self.importances = read / read.sum() if importances is None else importances
+        self.schema, self.profile = encoding.schema, profile
+        used = np.array([name not in encoding.ignored for name in self.schema.names])
+        #: (columns,): the shares of the contributions, or even shares if the model has none.
+        self.importances = used / used.sum() if importances is None else importances
 
-    @property
-    def checked(self) -> np.ndarray:
-        """(columns,): whether each is looked at."""
-        return np.isin(np.arange(len(self._schema.columns)), self.profile.monitored)
+    def changes(self, counts: ColumnCounts, *, shifts: bool = True) -> list[Change]:
+        """Return the changes in the rows that gave these `counts`, the most important first.
 
-    def tally(self, rows: Rows) -> ColumnCounts:
-        return self.profile.tally(self._schema, rows)
-
-    def changes(self, tally: ColumnCounts) -> list[Change]:
-        """What has changed in the rows of this tally."""
-        found = changes(self.profile, self._schema, tally, only_broken=not self.profile.is_detailed)
-        return self._ranked(found)
-
-    def faults(self, tally: ColumnCounts) -> list[Change]:
-        """The columns that are mostly gaps or impossible cells, in one part of a table.
-
-        A part of a sorted table has a distribution of its own, so that is left unjudged.
+        With `shifts=False`, only columns that are broken by missing or impossible values count.
         """
-        found = changes(self.profile, self._schema, tally, only_broken=True, shifts=False)
-        return self._ranked(found)
+        only_broken = not (shifts and self.profile.is_detailed)
+        return self._ranked(
+            find_changes(self.profile, self.schema, counts, only_broken=only_broken, shifts=shifts)
+        )
 
     def table(self, rows: Rows) -> pd.DataFrame:
-        """The result of `crsom.metrics.column_drift`, for rows that are already parsed."""
-        names = self._schema.names
-        found = {change.column: change for change in self.changes(self.tally(rows))}
-        own = {str(name): name for name in rows.names} if rows.names is not None else {}
-        table = pd.DataFrame(
-            {
-                "drifted": [name in found for name in names],
-                "reason": [found[name].reason if name in found else "" for name in names],
-                "broken": [name in found and found[name].broken for name in names],
-                "importance": self.importances,
-                "checked": self.checked,
-            },
-            pd.Index([own.get(name, name) for name in names], name="column"),
-        )
+        """Return the result of `crsom.metrics.column_drift`, for rows that are already parsed."""
+        changes = {name: Change(name, "", False) for name in self.schema.names}
+        for change in self.changes(self.profile.count(self.schema, rows)):
+            changes[change.column] = change
+        # The user's own labels for the columns need not be text.
+        labels = {str(name): name for name in rows.names} if rows.names is not None else {}
+        index = pd.Index([labels.get(name, name) for name in changes], name="column")
+        table = pd.DataFrame(changes.values(), index).drop(columns="column")
+        table.insert(0, "drifted", table["reason"] != "")
+        table["importance"] = self.importances
+        table["checked"] = np.isin(np.arange(len(table)), self.profile.monitored)
         return table.sort_values(["drifted", "importance", "broken"], ascending=False)
 
     def warn(self, rows: Rows) -> None:
-        """Give a `DataWarning` if a column that the model leans on is plainly broken."""
-        if len(rows) > _GLANCED_ROWS:
-            rows = rows.subset(sample_positions(len(rows), _GLANCED_ROWS))
-        tally = self._leaned_on.tally(self._schema, rows)
-        found = changes(self._leaned_on, self._schema, tally, only_broken=True)
-        if found := self._ranked(found):
-            told = [str(change) for change in found[:_NAMED]]
-            told.append("Do not trust these predictions; crsom.metrics.column_drift tells more.")
-            warnings.warn(" ".join(told), DataWarning, stacklevel=4)
+        """Give a `DataWarning` if an important column is plainly broken. `predict` calls this."""
+        if len(rows) > _SCREENED_ROWS:
+            rows = rows.subset(sample_positions(len(rows), _SCREENED_ROWS))
+        counts = self._important.count(self.schema, rows)
+        if changes := find_changes(self._important, self.schema, counts, only_broken=True):
+            named = " ".join(map(str, self._ranked(changes)[:_MOST_NAMED]))
+            advice = "Do not trust these predictions; crsom.metrics.column_drift tells more."
+            warnings.warn(f"{named} {advice}", DataWarning, stacklevel=4)
 
     @cached_property
-    def _leaned_on(self) -> Profile:
-        shares = np.where(self.profile.read, self.importances[self.profile.monitored], -1)
-        leading = np.argsort(-shares, kind="stable")[:_GLANCED_COLUMNS]
-        least = min(_LEANED_ON, 0.5 / len(shares), shares.max())
+    def _important(self) -> Profile:
+        """The profile of the important columns alone. There is always at least one."""
+        shares = np.where(self.profile.used, self.importances[self.profile.monitored], -1)
+        leading = np.argsort(-shares, kind="stable")[:_SCREENED_COLUMNS]
+        least = min(_LEAST_IMPORTANCE, 0.5 / len(shares), shares.max())
         return self.profile.only(np.sort(leading[shares[leading] >= least]))
 
-    def _ranked(self, found: list[Change]) -> list[Change]:
-        if len(found) > 1:
-            shares = dict(zip(self._schema.names, self.importances, strict=True))
-            found.sort(key=lambda change: (-shares[change.column], not change.broken))
-        return found
+    def _ranked(self, changes: list[Change]) -> list[Change]:
+        shares = dict(zip(self.schema.names, self.importances, strict=True))
+        return sorted(changes, key=lambda change: (-shares[change.column], not change.broken))

@@ -1,4 +1,4 @@
-"""How far a batch of rows has moved on the map, compared with the training rows."""
+"""One drift score for a whole batch: how far its rows have moved on the map since training."""
 
 import numpy as np
 from scipy.special import bdtrik
@@ -8,36 +8,40 @@ from crsom.lattice.neighbourhood import Neighbourhood
 from crsom.lattice.search import Placement
 from crsom.monitoring.unit_counts import UnitCounts, reach_of
 
-_TRIALS = 64
-# Hits are compared after a blur of about this share of the map's side.
+# The distance that sampling alone would give is the largest among this many simulated batches.
+_SIMULATIONS = 64
+# Hits are smoothed over about this share of the map's side, so a move to the next unit is no drift.
 _BLUR = 0.1
 
 
 def map_drift(grid: Grid, counts: UnitCounts, placement: Placement) -> float:
-    """The result of `crsom.metrics.drift`, for rows that have already been placed."""
-    moved = _moved(grid, counts.hits, placement.winner)
-    return 1 - (1 - moved) * (1 - _strayed(reach_of(counts.fresh), placement.distance))
+    """Return the result of `crsom.metrics.drift`, for rows that have already been placed.
+
+    The rows that moved on the map and those that lie far from it are taken to be independent.
+    """
+    moved = _moved_share(grid, counts.hits, placement.winner)
+    return 1 - (1 - moved) * (1 - _distant_share(reach_of(counts.fresh), placement.distance))
 
 
-def _beyond(seen: float, by_chance: float) -> float:
-    return float(max(seen - by_chance, 0) / max(1 - by_chance, 0.5))
-
-
-def _moved(grid: Grid, trained: np.ndarray, winner: np.ndarray) -> float:
-    """The total variation between the batch's blurred hits and the training rows'."""
+def _moved_share(grid: Grid, training_hits: np.ndarray, winner: np.ndarray) -> float:
+    """Return the total variation distance between the batch's smoothed hits and training's."""
     blur = Neighbourhood(grid, max(_BLUR**2 * grid.n_units, 1.0))
-    # The first column is the real pair; the others are pairs drawn from one distribution.
-    rng, shares = np.random.default_rng(0), trained / trained.sum()
-    maps = []
-    for hits in (trained, np.bincount(winner, minlength=grid.n_units)):
-        drawn = rng.multinomial(max(round(hits.sum()), 1), shares, _TRIALS)
-        counts = np.vstack([hits, drawn]).T
-        maps.append(blur.spread(counts / counts.sum(axis=0) / blur.totals))
-    variation = np.abs(maps[0] - maps[1]).sum(axis=0) / 2
-    return _beyond(variation[0], variation[1:].max())
+    rng, shares, smoothed = np.random.default_rng(0), training_hits / training_hits.sum(), []
+    for hits in (training_hits, np.bincount(winner, minlength=grid.n_units)):
+        # The first column holds the real hits. The others are drawn from the training shares.
+        counts = np.vstack([hits, rng.multinomial(max(round(hits.sum()), 1), shares, _SIMULATIONS)])
+        smoothed.append(blur.spread(counts.T / counts.T.sum(axis=0) / blur.totals))
+    variation = np.abs(smoothed[0] - smoothed[1]).sum(axis=0) / 2
+    return _beyond_chance(variation[0], variation[1:].max())
 
 
-def _strayed(reach: float, distance: np.ndarray) -> float:
-    """The share of rows farther from their winners than 95% of fresh rows should be."""
-    by_chance = np.ceil(bdtrik(0.99, len(distance), 0.05)) / len(distance)  # a binomial quantile
-    return _beyond(float(np.mean(distance > reach)), by_chance)
+def _distant_share(reach: float, distance: np.ndarray) -> float:
+    """Return the share of rows that are farther than `reach` from their winners."""
+    # Up to 5% of sound rows are that far. This is the 99th percentile of their binomial share.
+    by_chance = np.ceil(bdtrik(0.99, len(distance), 0.05)) / len(distance)
+    return _beyond_chance(float(np.mean(distance > reach)), by_chance)
+
+
+def _beyond_chance(share: float, by_chance: float) -> float:
+    """Take off what chance would give, and scale the rest back up, by at most a factor of 2."""
+    return float(max(share - by_chance, 0) / max(1 - by_chance, 0.5))

@@ -1,11 +1,11 @@
-"""How unlike the training rows a row is. Its novelty is the largest of three parts:
+"""Novelty: an outlier score for each row. It is the largest of three scores:
 
-    remoteness  = distance to the winner / reach
-    strangeness = log₂(1 + the largest excess), over the strict columns, where a cell's
-                  excess = max((low − gauge) / room below, (gauge − high) / room above, 0)
-    emptiness   = 2 (share of the read columns that are gaps − emptiest) / (1 − emptiest)
+    distance  = distance to the winner / `UnitCounts.reach`
+    range     = log₂(1 + the largest excess among the strict columns), where a cell's
+                excess = max((low − value) / lower margin, (value − high) / upper margin, 0)
+    emptiness = 2 (share of the used columns that are missing − emptiest) / (1 − emptiest)
 
-Each passes 1 at its own limit: the distance that few fresh rows exceed, a column's fence, and
+Each passes 1 at its own limit: the distance that few new rows exceed, a column's fence, and
 halfway from the emptiest training rows to a row with nothing in it.
 """
 
@@ -20,26 +20,23 @@ from crsom.schema import Schema
 def novelty(
     distance: np.ndarray, reach: float, profile: Profile, schema: Schema, rows: Rows
 ) -> np.ndarray:
-    """(n,): the novelty of parsed `rows` that lie at this `distance` from their winners."""
+    """Return the novelty (n,) of parsed `rows`, given each one's `distance` from its winner."""
     scores, values = distance / reach, MonitoredValues(schema, profile.monitored, rows)
     for span in rows.spans():
         scores[span] = np.maximum(scores[span], of_cells(profile, values.of(rows.take(span))))
     return scores
 
 
-def of_cells(profile: Profile, gauges: np.ndarray) -> np.ndarray:
-    """(n,): the parts that need no map. An export traces this, so it stays plain NumPy."""
-    return np.maximum(_strangeness(profile, gauges), _emptiness(profile, gauges))
+def of_cells(profile: Profile, values: np.ndarray) -> np.ndarray:
+    """Return the larger of the range and emptiness scores (n,), from rows' monitored `values`.
 
-
-def _strangeness(profile: Profile, gauges: np.ndarray) -> np.ndarray:
-    (low, high), (room_below, room_above) = profile.ends, profile.room
+    The ONNX export traces this function, so it must stay plain NumPy.
+    """
+    (low, high), (lower_margin, upper_margin) = profile.ends, profile.margins
     with np.errstate(over="ignore"):
-        excess = np.fmax((low - gauges) / room_below, (gauges - high) / room_above)
+        excess = np.fmax((low - values) / lower_margin, (values - high) / upper_margin)
     largest = np.fmax.reduce(excess, axis=1, where=profile.strict, initial=0)
-    return np.log2(1 + np.minimum(largest, LARGEST))
-
-
-def _emptiness(profile: Profile, gauges: np.ndarray) -> np.ndarray:
-    gaps = np.count_nonzero(np.isnan(gauges) & profile.read, axis=1) / profile.read.sum()
-    return 2 * (gaps - profile.emptiest) / max(1 - profile.emptiest, 1e-9)
+    range_score = np.log2(1 + np.minimum(largest, LARGEST))
+    missing = np.count_nonzero(np.isnan(values) & profile.used, axis=1) / profile.used.sum()
+    emptiness = 2 * (missing - profile.emptiest) / max(1 - profile.emptiest, 1e-9)
+    return np.maximum(range_score, emptiness)

@@ -1,18 +1,25 @@
-"""What each column was like in training: its gaps, its range, its levels and its distribution.
+"""The summary of each column in training, which drift tests and novelty compare new rows with.
 
-A profile holds counts and rounded numbers, and no row's own cell.
+Each monitored column has these limits on its monitored values, which `ranges.py` sets:
+
+    ends    the lowest and the highest of its usual values
+    fences  the ends, each moved outwards by a margin; a value beyond a fence is out of range
+    edges   quantiles between the ends, which serve as the edges of a histogram
+
+Training rows and new rows are counted against the same limits, by the same code. A profile holds
+only counts and rounded numbers, and no row's own cell.
 """
 
 from collections.abc import Collection
 from dataclasses import replace
 from functools import reduce
 from operator import add
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from crsom.data.encoding import Encoding
-from crsom.data.rows import Block, Rows, sample_positions, sample_size
+from crsom.data.rows import Block, Rows, sample_size
 from crsom.monitoring.ranges import PAST_FENCES, Ranges
 from crsom.monitoring.values import MonitoredValues
 from crsom.runtime.compiled import kernel
@@ -21,151 +28,173 @@ from crsom.schema import Schema
 from crsom.schema.kinds.number import Number
 from crsom.schema.size import FEWEST_CELLS
 
-#: The rows of `ColumnCounts.beyond`. A wild cell is this many times as far out as the fence.
-BELOW, ABOVE, WILD = range(3)
-_WILD_FENCES = 10.0
-# Each column is sorted, which for more cells would take longer than a quick fit does.
+#: The rows of `ColumnCounts.beyond`.
+BELOW, ABOVE, EXTREME = range(3)
+# A value is extreme if it lies this many margins beyond an end. A fence lies one margin beyond.
+_EXTREME_MARGINS = 10.0
+# A profile is learned from about this many cells, and no fewer than this many rows. Each column is
+# sorted, which for more cells would take longer than a quick fit does.
 _PROFILED_CELLS, _FEWEST_PROFILED = 1 << 19, 1_000
 
 
-@record("rows gaps beyond above levels")
+@record("rows gaps=missing beyond above levels")
 class ColumnCounts:
-    """How many rows have each thing that is watched for. Those of separate rows add up."""
+    """All that the drift tests know of some rows. The counts of separate rows add up.
+
+    They are not whole numbers in a stream, where earlier rows are weighted down.
+    """
 
     rows: float
-    #: (columns,)
-    gaps: np.ndarray
-    #: (3, columns): cells below the lower fence, above the upper one, and wild. An unknown level
-    #: is above.
+    #: (columns,): the missing values.
+    missing: np.ndarray
+    #: (3, columns): the values below the lower fence, those above the upper one, and the extreme
+    #: ones on either side. An unknown level counts as above.
     beyond: np.ndarray
-    #: (edges, columns)
+    #: (edges, columns): the values above each edge.
     above: np.ndarray
-    #: (levels,): for each column that has levels, one after another.
+    #: (levels,): the rows with each level, for one column that has levels after another.
     levels: np.ndarray
 
+    @property
+    def present(self) -> np.ndarray:
+        """(columns,): the values that are not missing."""
+        return self.rows - self.missing
+
+    @property
+    def out_of_range(self) -> np.ndarray:
+        """(columns,): the values beyond either fence."""
+        return self.beyond[BELOW] + self.beyond[ABOVE]
+
     def __add__(self, other: "ColumnCounts") -> "ColumnCounts":
-        mine, theirs = vars(self), vars(other)
-        return ColumnCounts(**{name: mine[name] + theirs[name] for name in mine})
+        return ColumnCounts(*map(add, vars(self).values(), vars(other).values()))
 
     def __mul__(self, weight: float) -> "ColumnCounts":
-        return ColumnCounts(**{name: weight * counts for name, counts in vars(self).items()})
+        return ColumnCounts(*(weight * counts for counts in vars(self).values()))
 
 
-@kernel
-def _count(gauges: np.ndarray, limits: np.ndarray, gaps: np.ndarray, above: np.ndarray) -> None:
-    for row in range(len(gauges)):
-        own = gauges[row]
-        for column in range(len(own)):
-            gaps[column] += own[column] != own[column]
-        for at in range(len(limits)):
-            limit, count = limits[at], above[at]
-            for column in range(len(own)):
-                count[column] += own[column] > limit[column]
-
-
-@record("monitored read ends room strict edges training emptiest")
+@record("monitored read=used ends room=margins strict edges training emptiest")
 class Profile:
-    """Every array has an entry for each watched column along its last axis."""
+    """The limits and the training counts. Each array's last axis is the monitored columns."""
 
-    #: The columns' positions in the schema, and whether the model reads each. The rest were
-    #: constant, and may be absent.
+    #: The columns' positions in the schema.
     monitored: list[int]
-    read: np.ndarray
-    #: (2, columns): the usual range, and the room between it and the fence on each side.
+    #: Whether the model uses each. The others were constant in training, and may be absent.
+    used: np.ndarray
+    #: (2, columns): the usual range, and the distance from each of its ends to the fence.
     ends: np.ndarray
-    room: np.ndarray
-    #: Whether a cell beyond a fence is impossible. Where rare levels keep coming, it is not.
+    margins: np.ndarray
+    #: Whether one value beyond a fence makes a row novel. It does not in a column where rare
+    #: levels keep appearing.
     strict: np.ndarray
     #: (edges, columns)
     edges: np.ndarray
-    #: The training rows, or a sample of them.
+    #: The counts of the training rows, or of a sample of them.
     training: ColumnCounts
-    #: The share of their cells that the emptiest of those rows lack.
+    #: The 99th percentile, over those rows, of the share of the used columns that are missing.
     emptiest: float
 
     @classmethod
     def learn(cls, encoding: Encoding, rows: Rows, also: Collection[int] = ()) -> Self:
-        """From parsed `rows`. The columns at `also` are watched even if these rows lack them."""
+        """Summarise the parsed training `rows`.
+
+        Every column that the model uses is monitored. So is a number column that it ignores, if
+        it has enough values or its position is in `also`.
+        """
         schema, ignored = encoding.schema, encoding.ignored
         most = min(sample_size(rows.width), max(_PROFILED_CELLS // rows.width, _FEWEST_PROFILED))
-        block = rows.take(sample_positions(len(rows), most))
-        columns = dict(enumerate(schema.columns))
+        block, columns = rows.sample(most), dict(enumerate(schema.columns))
         monitored = [at for at, c in columns.items() if c.name not in ignored or type(c) is Number]
-        gauges = MonitoredValues(schema, monitored, rows).of(block)
-        read = np.array([columns[at].name not in ignored for at in monitored])
-        filled = np.count_nonzero(~np.isnan(gauges), axis=0) >= FEWEST_CELLS
-        if not (kept := read | filled | np.isin(monitored, list(also))).all():
-            gauges, read = gauges.compress(kept, axis=1), read[kept]
+        values = MonitoredValues(schema, monitored, rows).of(block)
+        used = np.array([columns[at].name not in ignored for at in monitored])
+        filled = np.count_nonzero(~np.isnan(values), axis=0) >= FEWEST_CELLS
+        if not (kept := used | filled | np.isin(monitored, list(also))).all():
+            values, used = values.compress(kept, axis=1), used[kept]
             monitored = np.compress(kept, monitored).tolist()
-        levelled = np.array([bool(columns[at].monitored_levels) for at in monitored])
-        ranges = Ranges(gauges)
-        ends, room = ranges.fences(levelled)
-        room[1] = np.maximum(room[1], [columns[at].advances for at in monitored])
-        gaps = np.count_nonzero(np.isnan(gauges) & read, axis=1)
-        emptiest = float(np.quantile(gaps, 0.99, method="higher") / read.sum())
-        edges = np.where(levelled, 0, ranges.edges(ends[1]))
+        has_levels = np.array([bool(columns[at].monitored_levels) for at in monitored])
+
+        ranges = Ranges(values)
+        ends, margins = ranges.fences(has_levels)
+        # Dates rise as time passes, so their upper fence leaves space for that.
+        margins[1] = np.maximum(margins[1], [columns[at].advances for at in monitored])
+        edges = np.where(has_levels, 0, ranges.edges(ends[1]))
+
+        missing = np.count_nonzero(np.isnan(values) & used, axis=1)
+        emptiest = float(np.quantile(missing, 0.99, method="higher") / used.sum())
         levels = MonitoredValues(schema, monitored, rows).level_counts(block)
-        training = _tally(gauges, levels, ends, room, edges)
-        # A level that one row alone has shows that more will come. If such rows are common, as
-        # among hundreds of columns, even the columns without one will get theirs.
+        training = _count_block(values, levels, ends, margins, edges)
+        # A level that only one row has is not kept, so it counts as unknown, and it shows that
+        # more new levels will come. If many columns have one, so will the others in time.
         unknown = training.beyond[ABOVE]
-        is_closed = np.count_nonzero(levelled & (unknown == 1)) <= 1 + 2 * PAST_FENCES * len(block)
-        strict = ~levelled | ((unknown == 0) & is_closed)
-        return cls(monitored, read, ends, room, strict, edges, training, emptiest)
+        singletons = np.count_nonzero(has_levels & (unknown == 1))
+        strict = ~has_levels | ((unknown == 0) & (singletons <= 1 + 2 * PAST_FENCES * len(block)))
+        return cls(monitored, used, ends, margins, strict, edges, training, emptiest)
 
     @property
     def is_detailed(self) -> bool:
-        """Whether it has the columns' distributions. If not, only a broken column can be noticed."""
+        """Whether it holds distributions. Without them, only broken columns can be noticed."""
         return bool(len(self.edges))
 
     def fits(self, schema: Schema) -> bool:
-        count, own = len(self.monitored), self.training
+        """Tell whether the arrays have the right shapes and types for the columns of `schema`."""
+        count, training = len(self.monitored), self.training
+        if not set(self.monitored) <= set(range(len(schema.columns))):
+            return False
+        n_levels = sum(len(schema.columns[at].monitored_levels) for at in self.monitored)
         return (
-            set(self.monitored) <= set(range(len(schema.columns)))
-            and self.read.shape == self.strict.shape == own.gaps.shape == (count,)
-            and self.ends.shape == self.room.shape == (2, count)
-            and self.edges.shape == own.above.shape == (len(self.edges), count)
-            and own.beyond.shape == (3, count)
-            and len(own.levels)
-            == self.is_detailed
-            * sum(len(schema.columns[at].monitored_levels) for at in self.monitored)
-            and self.read.dtype == self.strict.dtype == bool
-            and bool((self.room > 0).all())
+            self.used.shape == self.strict.shape == training.missing.shape == (count,)
+            and self.ends.shape == self.margins.shape == (2, count)
+            and self.edges.shape == training.above.shape == (len(self.edges), count)
+            and training.beyond.shape == (3, count)
+            and len(training.levels) == self.is_detailed * n_levels
+            and self.used.dtype == self.strict.dtype == bool
+            and bool((self.margins > 0).all())
         )
 
     def only(self, kept: np.ndarray) -> Self:
-        """Of the columns at these places among the watched ones, without their levels' counts."""
-        own, monitored = self.training, [self.monitored[at] for at in kept]
-        gaps, beyond, above = (
-            part.take(kept, axis=-1) for part in (own.gaps, own.beyond, own.above)
-        )
-        arrays = ("read", "ends", "room", "strict", "edges")
-        taken = {name: getattr(self, name).take(kept, axis=-1) for name in arrays}
-        return replace(
-            self,
-            monitored=monitored,
-            training=ColumnCounts(own.rows, gaps, beyond, above, own.levels[:0]),
-            **taken,
-        )
+        """Return the profile of the monitored columns at positions `kept`, without level counts."""
 
-    def tally(self, schema: Schema, rows: Rows) -> ColumnCounts:
-        """Count what is watched for in parsed `rows`, a block at a time."""
-        gauges = MonitoredValues(schema, self.monitored, rows)
+        def taken(owner: object, *names: str) -> dict[str, Any]:
+            return {name: getattr(owner, name).take(kept, axis=-1) for name in names}
+
+        counts = taken(self.training, "missing", "beyond", "above")
+        training = replace(self.training, levels=self.training.levels[:0], **counts)
+        arrays = taken(self, "used", "ends", "margins", "strict", "edges")
+        monitored = [self.monitored[at] for at in kept]
+        return replace(self, monitored=monitored, training=training, **arrays)
+
+    def count(self, schema: Schema, rows: Rows) -> ColumnCounts:
+        """Count parsed `rows` against this profile's limits, a block at a time."""
+        values = MonitoredValues(schema, self.monitored, rows)
 
         def of_block(block: Block) -> ColumnCounts:
-            levels = gauges.level_counts(block) if len(self.training.levels) else np.zeros(0, int)
-            return _tally(gauges.of(block), levels, self.ends, self.room, self.edges)
+            levels = values.level_counts(block) if len(self.training.levels) else np.zeros(0, int)
+            return _count_block(values.of(block), levels, self.ends, self.margins, self.edges)
 
         return reduce(add, (of_block(rows.take(span)) for span in rows.spans()))
 
 
-def _tally(
-    gauges: np.ndarray, levels: np.ndarray, ends: np.ndarray, room: np.ndarray, edges: np.ndarray
+def _count_block(
+    values: np.ndarray, levels: np.ndarray, ends: np.ndarray, margins: np.ndarray, edges: np.ndarray
 ) -> ColumnCounts:
-    outwards = room * [[-1], [1]]
-    limits = np.concatenate([ends + outwards, ends + _WILD_FENCES * outwards, edges])
-    gaps, above = np.zeros(gauges.shape[1], np.int64), np.zeros(limits.shape, np.int64)
-    _count(gauges, limits, gaps, above)
-    present = len(gauges) - gaps
+    """Count one block's monitored `values`. Its `levels` have been counted already."""
+    outwards = margins * [[-1], [1]]
+    # The limits are the two fences, the two limits of extreme values, and then the edges.
+    limits = np.concatenate([ends + outwards, ends + _EXTREME_MARGINS * outwards, edges])
+    missing, above = np.zeros(values.shape[1], np.int64), np.zeros(limits.shape, np.int64)
+    _count(values, limits, missing, above)
+    present = len(values) - missing
     beyond = np.array([present - above[0], above[1], present - above[2] + above[3]])
-    return ColumnCounts(len(gauges), gaps, beyond, above[4:], levels)
+    return ColumnCounts(len(values), missing, beyond, above[4:], levels)
+
+
+@kernel
+def _count(values: np.ndarray, limits: np.ndarray, missing: np.ndarray, above: np.ndarray) -> None:
+    """Add each column's NaNs to `missing`, and its values above each of `limits` to `above`."""
+    for row in range(len(values)):
+        cells = values[row]
+        for column in range(len(cells)):
+            missing[column] += cells[column] != cells[column]
+        for at in range(len(limits)):
+            limit, count = limits[at], above[at]
+            for column in range(len(cells)):
+                count[column] += cells[column] > limit[column]

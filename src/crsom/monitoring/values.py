@@ -1,4 +1,8 @@
-"""Reading the one number a cell by which each column is watched. Its kind says which number."""
+"""Monitored values: one number for each cell, which is all that the drift tests see of it.
+
+Each kind of column chooses that number, in `Column.monitored_values`. For a number it is the number
+itself. For a category it is 1 if the level is unknown and otherwise 0, and levels are counted too.
+"""
 
 from collections.abc import Sequence
 
@@ -9,49 +13,50 @@ from crsom.data.rows import Block, Rows
 from crsom.schema import Schema
 from crsom.schema.kinds.number import Number
 
-#: Larger gauges, infinity included, count as this, so that their differences are still floats.
+#: Values are clipped to this magnitude, infinity included, so that their differences are finite.
 LARGEST = 1e300
-# Up to this many cells are copied whole in less time than pandas takes to pick columns.
+# A DataFrame of up to this many cells is copied whole in less time than pandas picks columns.
 _FEW_CELLS = 10_000
 
 
 class MonitoredValues:
-    """For the columns at the positions `monitored`, in some parsed `rows`."""
+    """Reads blocks of parsed `rows`, for the schema's columns at the positions `monitored`."""
 
     def __init__(self, schema: Schema, monitored: Sequence[int], rows: Rows) -> None:
         self.columns = [schema.columns[at] for at in monitored]
-        places = schema.find(rows.names, schema.names) if rows.names is not None else None
-        self._places = [places[at] for at in monitored] if places else list(monitored)
-        self._is_plain = schema.is_plain and -1 not in self._places
+        positions = schema.find(rows.names, schema.names) if rows.names is not None else None
+        #: Where each column is in the rows, or -1 if it is absent.
+        self._positions = [positions[at] for at in monitored] if positions else list(monitored)
+        self._is_plain = schema.is_plain and -1 not in self._positions
 
     def of(self, block: Block) -> np.ndarray:
-        """(rows, watched) floats. A gap is NaN, and so is all of a column that is not there."""
+        """Return floats (n, monitored), with NaN for a missing value or an absent column."""
         if isinstance(block, pd.DataFrame) and self._is_plain and block.size <= _FEW_CELLS:
             block = cells if (cells := block.to_numpy()).dtype.kind in "biuf" else block
         if isinstance(block, np.ndarray):
-            gauges = block.take(self._places, axis=1).astype(np.float64, copy=False)
+            values = block.take(self._positions, axis=1).astype(np.float64, copy=False)
         else:
-            gauges = self._of_frame(block)
-        return np.maximum(np.minimum(gauges, LARGEST, out=gauges), -LARGEST, out=gauges)
+            values = self._of_frame(block)
+        return np.maximum(np.minimum(values, LARGEST, out=values), -LARGEST, out=values)
 
     def _of_frame(self, frame: pd.DataFrame) -> np.ndarray:
-        gauges, dtypes = np.full((len(frame), len(self.columns)), np.nan), frame.dtypes.tolist()
-        plain, sources = [], []
-        for at, (column, place) in enumerate(zip(self.columns, self._places, strict=True)):
-            if place >= 0 and type(column) is not Number:
-                gauges[:, at] = column.monitored_values(frame.iloc[:, place])
-            elif place >= 0 and dtypes[place].kind in "biuf":
-                plain.append(at)
-                sources.append(place)
-        if plain:  # all at once, as there may be thousands
-            gauges[:, plain] = frame.take(sources, axis=1).to_numpy(np.float64, na_value=np.nan)
-        return gauges
+        values, dtypes = np.full((len(frame), len(self.columns)), np.nan), frame.dtypes.tolist()
+        numeric, sources = [], []
+        for at, (column, position) in enumerate(zip(self.columns, self._positions, strict=True)):
+            if position >= 0 and type(column) is not Number:
+                values[:, at] = column.monitored_values(frame.iloc[:, position])
+            elif position >= 0 and dtypes[position].kind in "biuf":
+                numeric.append(at)
+                sources.append(position)
+        if numeric:  # Plain number columns are read all at once, since there may be thousands.
+            values[:, numeric] = frame.take(sources, axis=1).to_numpy(np.float64, na_value=np.nan)
+        return values
 
     def level_counts(self, block: Block) -> np.ndarray:
-        """How many rows have each level of each column that has levels, one after another."""
+        """Count the rows with each level, for one column that has levels after another."""
         counts = [np.zeros(0, np.int64)]
-        for column, place in zip(self.columns, self._places, strict=True):
+        for column, position in zip(self.columns, self._positions, strict=True):
             if column.monitored_levels:
                 assert isinstance(block, pd.DataFrame)
-                counts.append(column.level_counts(block.iloc[:, place]))
+                counts.append(column.level_counts(block.iloc[:, position]))
         return np.concatenate(counts)

@@ -10,11 +10,10 @@ from crsom.data.privacy import extremes
 from crsom.fitting.summaries import summarised
 from crsom.lattice.online_training import STREAM_ROWS, OnlineTraining
 from crsom.model.state import Model
-from crsom.networks.radial import RadialNetwork
 from crsom.rrbf.defaults import AUTOENCODER
 from crsom.rrbf.restricted import RestrictedNetwork
 from crsom.runtime.settings import generator
-from crsom.streams.resizing import ready_for
+from crsom.streams.resizing import grown_for
 from crsom.streams.summaries import with_latest
 
 
@@ -40,14 +39,13 @@ class RRBFAutoencoder(RestrictedNetwork):
         """Learn from more rows, keeping the layout.
 
         The first call lays the map out. Later ones make one pass (or `epochs`) at the last
-        neighbourhood size.
+        bandwidth.
         """
         return self._fit(X, stream=True)
 
     def reconstruct(self, X: Any) -> pd.DataFrame:
-        """What the network makes of each row, in the user's own columns and units."""
-        rows = self._checked(X)
-        outputs = self.model_.outputs(rows, self.n_jobs)
+        """Return the network's reconstruction of each row, in the user's own columns and units."""
+        outputs = self.model_.outputs(self._checked(X), self.n_jobs)
         low, high = self.ranges_
         table = self.encoding_.decode(low + outputs * (high - low))
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
@@ -61,28 +59,26 @@ class RRBFAutoencoder(RestrictedNetwork):
         resume = stream and self.__sklearn_is_fitted__()
         rows = self._training_rows(X, resume=resume)
         with self._training(resume=resume) as log:
-            earlier = ready_for(self.model_, rows) if resume else None
+            earlier = grown_for(self.model_, rows) if resume else None
             features = self._features(rows, AUTOENCODER, earlier)
-            ranges = extremes(features.sample())
-            start = cast(RadialNetwork, earlier.network) if earlier else None
-            if start and start.ranges is not None:  # only a new feature has no range yet
+            ranges, start = extremes(features.sample()), cast(Any, earlier and earlier.network)
+            if start:  # A feature keeps its range, unless that is empty, as a new feature's is.
                 ranges = np.where(np.equal(*start.ranges), ranges, start.ranges)
             low, high = ranges
 
             def teacher(index: np.ndarray, points: np.ndarray) -> np.ndarray:
                 return np.clip((points - low) / np.where(high > low, high - low, 1), 0, 1)
 
-            lesson = OnlineTraining(features, teacher, generator(self.random_state), log)
+            training = OnlineTraining(features, teacher, generator(self.random_state), log)
             if start:
-                network = self._learn(start, lesson)
+                network = self._learn(start, training)
             else:
                 grids = self._grids(max(len(rows), STREAM_ROWS * stream))
-                network = self._grow(grids, features.width, AUTOENCODER, lesson)
-            log.snapshots = [(at, replace(own, ranges=ranges)) for at, own in log.snapshots]
-            model = Model(features.encoding, replace(network, ranges=ranges))
-            if resume:
-                model = replace(
-                    model, unit_counts=self.model_.unit_counts, profile=self.model_.profile
-                )
-            self._store(with_latest(model, rows) if resume else summarised(model, rows), log)
+                network = self._grow(grids, features.width, AUTOENCODER, training)
+            log.snapshots = [(at, replace(each, ranges=ranges)) for at, each in log.snapshots]
+            network = replace(network, ranges=ranges)
+            if earlier:
+                self._store(with_latest(replace(earlier, network=network), rows), log)
+            else:
+                self._store(summarised(Model(features.encoding, network), rows), log)
         return self

@@ -17,10 +17,11 @@ from crsom.networks.radial import RadialNetwork
 from crsom.rrbf import defaults
 from crsom.rrbf.restricted import RestrictedNetwork
 from crsom.runtime.settings import generator
-from crsom.streams.resizing import ready_for
+from crsom.streams.resizing import grown_for
 from crsom.streams.summaries import faded_counts, faded_profile, with_latest_explainer
 from crsom.tasks import UNLABELLED, Classes
 
+# A unit's colour is its mean prediction, over a sample of at most this many training rows.
 _COLOURING_ROWS = 5000
 # In a stream, a unit's earlier colour counts for at most this many new rows.
 _COLOUR_MEMORY = 5.0
@@ -45,7 +46,7 @@ class RestrictedClassifier(ClassPredictor, RestrictedNetwork):
         """Learn from more rows, keeping the layout.
 
         The first call lays the map out; give it all the `classes` if its rows may lack some. Later
-        calls make one pass (or `epochs`) at the last neighbourhood size.
+        calls make one pass (or `epochs`) at the last bandwidth.
         """
         return self._fit(X, y, classes, stream=True)
 
@@ -61,33 +62,30 @@ class RestrictedClassifier(ClassPredictor, RestrictedNetwork):
             return one_hot.take(codes[index], axis=0)
 
         with self._training(resume=resume) as log:
-            expected = max(len(rows), STREAM_ROWS * stream)
-            grids = self._grids(expected)
-            alone = defaults.classifier(expected, target.n_outputs, self._link == "softmax")
-            recipe = alone if len(grids) == 1 else defaults.STACK
-            earlier = ready_for(self.model_, rows) if resume else None
+            n_rows = max(len(rows), STREAM_ROWS * stream)
+            grids = self._grids(n_rows)
+            one_map = defaults.classifier(n_rows, target.n_outputs, self._link == "softmax")
+            recipe = one_map if len(grids) == 1 else defaults.STACK
+            earlier = grown_for(self.model_, rows) if resume else None
             features = self._features(rows, recipe, earlier)
-            lesson = OnlineTraining(features, teacher, generator(self.random_state), log)
+            training = OnlineTraining(features, teacher, generator(self.random_state), log)
             if earlier:
-                network = self._learn(cast(RadialNetwork, earlier.network), lesson)
+                network = self._learn(cast(RadialNetwork, earlier.network), training)
                 model = replace(earlier, network=network)
             else:
-                network = self._grow(grids, target.n_outputs, recipe, lesson)
+                network = self._grow(grids, target.n_outputs, recipe, training)
                 model = Model(features.encoding, network, target)
-            log.snapshots = [
-                (progress, _coloured(model, own, rows).network) for progress, own in log.snapshots
-            ]
-            model = (
-                with_latest_explainer(model, rows)
-                if earlier
-                else with_sampling_explainer(model, rows)
-            )
-            self._store(_coloured(model, network, rows), log)
+            log.snapshots = [(at, _coloured(model, net, rows).network) for at, net in log.snapshots]
+            with_explainer = with_latest_explainer if earlier else with_sampling_explainer
+            self._store(_coloured(with_explainer(model, rows), network, rows), log)
         return self
 
 
 def _coloured(model: Model, network: RadialNetwork, rows: Rows) -> Model:
-    """`model` with this network, each of whose maps has a census and colours from `rows`."""
+    """Return `model` with this network, and with its summaries made or updated from `rows`.
+
+    Those are the profile, and each map's unit counts and colours.
+    """
     sample = rows.subset(sample_positions(len(rows), min(sample_size(rows.width), _COLOURING_ROWS)))
     outputs, unit_counts, colours = replace(model, network=network).outputs(sample), [], []
     for depth in range(len(network.grids)):
@@ -95,6 +93,7 @@ def _coloured(model: Model, network: RadialNetwork, rows: Rows) -> Model:
         earlier = view.counts if model.unit_counts else None
         counts = count_units(view, rows)
         unit_counts.append(faded_counts(earlier, counts, len(rows)) if earlier else counts)
+        # A unit that wins no row is left with this slight weight on its prototype's prediction.
         sums = 1e-6 * view.network.output(view.network.prototypes).astype(np.float64)
         if earlier:
             sums += np.minimum(earlier.hits, _COLOUR_MEMORY)[:, None] * network.layer_colours[depth]
@@ -106,6 +105,7 @@ def _coloured(model: Model, network: RadialNetwork, rows: Rows) -> Model:
 
 
 def _labelled(rows: Rows, codes: np.ndarray) -> tuple[Rows, np.ndarray]:
+    """Leave out the rows without a label, with a warning."""
     missing = np.count_nonzero(codes == UNLABELLED)
     if not missing:
         return rows, codes

@@ -33,7 +33,7 @@ class RestrictedNetwork(MapEstimator):
     output_rate, map_rate : "auto" or float
         The learning rates η1, of the output layer, and η2, of the prototypes.
     neighbourhood : "auto" or (start, end)
-        The sizes s_0 and s_end of the neighbourhood exp(−g / s). Prediction uses the last.
+        The bandwidths s_0 and s_end of the neighbourhood exp(−g / s). Prediction uses the last.
     start : {"auto", "huddled", "ordered", "origin", "spread"}
         Where the prototypes start: together just outside the rows, on a rough Kohonen map of them,
         together at zero, or at random among them. "auto" is "huddled" for a small classification
@@ -44,7 +44,7 @@ class RestrictedNetwork(MapEstimator):
     weights_ : dict of ndarray
         "prototypes" (w), "output" (v, units × outputs) and "thresholds" (θ).
     sizes_ : list of float
-        The neighbourhood's size in each map layer.
+        The neighbourhood's bandwidth in each map layer.
     auto_rates_ : (η1, η2)
         What "auto" stands for on this table.
     """
@@ -58,6 +58,7 @@ class RestrictedNetwork(MapEstimator):
     hidden = "crsom"
     squared = False
     steps = cast(int | None, None)
+    #: The output layer's activation, as in `RadialNetwork.link`.
     _link: ClassVar[str]
 
     @property
@@ -93,7 +94,7 @@ class RestrictedNetwork(MapEstimator):
         return Features(rows, encoding)
 
     def _grids(self, n_rows: int) -> list[Grid]:
-        """Each layer's grid, from the input upward."""
+        """Return each layer's grid, from the input upward."""
         return [self._grid(self.grid, n_rows)]
 
     def _grid(self, grid: Any, n_rows: int) -> Grid:
@@ -110,51 +111,46 @@ class RestrictedNetwork(MapEstimator):
         return self.steps or defaults.steps(n_rows)
 
     def _grow(
-        self, grids: list[Grid], n_outputs: int, recipe: Defaults, lesson: OnlineTraining
+        self, grids: list[Grid], n_outputs: int, recipe: Defaults, training: OnlineTraining
     ) -> RadialNetwork:
-        """Train a new network. Each map joins under new outputs once those below are trained."""
+        """Train a new network layer by layer. Each new map is put on top, under new outputs."""
         layers: list[RadialLayer] = []
         auto_start = "spread" if self.hidden == "random" else recipe.start
         start = auto_start if self.start == "auto" else self.start
         for grid in grids:
-            feeds = len(layers) + 1 < len(grids)
-            auto = recipe.first_size_per_side * max(grid.shape), recipe.last_size
-            sizes = read_sizes(self.neighbourhood, auto)
-            sample = propagate(lesson.features.sample(START_ROWS), layers)
-            prototypes = first_prototypes(start, grid, sample, lesson.rng)
+            auto = recipe.bandwidths[0] * max(grid.shape), recipe.bandwidths[1]
+            bandwidths = read_sizes(self.neighbourhood, auto)
+            sample = propagate(training.features.sample(START_ROWS), layers)
+            prototypes = first_prototypes(start, grid, sample, training.rng)
             output = np.zeros((grid.n_units, n_outputs), np.float32)
-            layers.append(RadialLayer(grid, prototypes, sizes[0], self.squared))
+            layers.append(RadialLayer(grid, prototypes, bandwidths[0], self.squared))
             network = RadialNetwork.of(layers, output, output[0].copy(), self._link, recipe.rates)
-            # Curves and snapshots are of the whole network, so they wait for its top.
-            network = self._learn(network, lesson.unwatched() if feeds else lesson, sizes)
+            # Learning curves and snapshots are of the whole network, so they wait for its top map.
+            is_top = len(layers) == len(grids)
+            network = self._learn(network, training if is_top else training.unwatched(), bandwidths)
             layers = network.layers
         return network
 
     def _learn(
-        self, network: RadialNetwork, lesson: OnlineTraining, top_sizes: Span | None = None
+        self, network: RadialNetwork, training: OnlineTraining, top_bandwidths: Span | None = None
     ) -> RadialNetwork:
-        """Train every layer. Only the top's neighbourhood shrinks, and only in a new network."""
-        sizes = [(size, size) for size in network.sizes]
-        sizes[-1] = top_sizes or sizes[-1]
-        asked = zip((self.output_rate, self.map_rate), network.rates, strict=True)
-        output_rate, map_rate = (auto if rate == "auto" else rate for rate, auto in asked)
+        """Train every layer. Only the top map's bandwidth shrinks, and only in a new network."""
+        bandwidths = [(bandwidth, bandwidth) for bandwidth in network.sizes]
+        bandwidths[-1] = top_bandwidths or bandwidths[-1]
+        rates = zip((self.output_rate, self.map_rate), network.rates, strict=True)
+        output_rate, map_rate = (auto if rate == "auto" else rate for rate, auto in rates)
         if self.hidden == "random":
             map_rate = 0.0
         elif self.hidden == "som" and self.map_rate == "auto":
             map_rate = defaults.KOHONEN_RATE
-        steps = self._steps(len(lesson.features), resume=top_sizes is None)
-        learner = Learner(
-            network.layers,
-            network.weights["output"],
-            network.weights["thresholds"],
-            output_rate,
-            softmax=self._link == "softmax",
-            regulates=self.hidden != "som",
-        )
+        steps = self._steps(len(training.features), resume=top_bandwidths is None)
+        output, thresholds = network.weights["output"], network.weights["thresholds"]
+        softmax, regulates = self._link == "softmax", self.hidden != "som"
+        learner = Learner(network.layers, output, thresholds, output_rate, softmax, regulates)
 
         def learned() -> RadialNetwork:
             new = RadialNetwork.of(learner.layers, *learner.output, self._link, network.rates)
             return replace(new, ranges=network.ranges, layer_colours=network.layer_colours)
 
-        lesson.run(learner, Schedule(steps, sizes, (map_rate, map_rate)), learned)
+        training.run(learner, Schedule(steps, bandwidths, (map_rate, map_rate)), learned)
         return learned()

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import Self
 
-from sklearn.utils.validation import check_is_fitted
-
 from crsom.lattice.grid import Grid
 from crsom.rrbf.classes import RestrictedClassifier
 from crsom.runtime.settings import check_number
@@ -37,12 +35,9 @@ class SRRBFClassifier(RestrictedClassifier):
 
         It predicts as the whole network does, and places rows, plots and explores on that map.
         """
-        check_is_fitted(self)
         count = len(self.geometries_)
         check_number("The layer", index, -count, count - 1, whole=True)
-        view = self._holding(
-            replace(self.model_, network=self._network.showing(index % count), clustering=None)
-        )
+        view = self._with_model(network=self._network.showing(index % count), clustering=None)
         view.snapshots_ = [replace(s, model=s.model.layer(index)) for s in self.snapshots_]
         return view
 

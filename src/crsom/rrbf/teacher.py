@@ -33,10 +33,10 @@ def floating_teacher(model: RRBFClassifier, row: Any) -> tuple[np.ndarray, np.nd
     if len(winner) != 1:
         raise InputError(f"The teacher floats from row to row. Give one row, not {len(winner)}.")
     point = model.encoding_.encode(model.encoding_.read(row), slice(0, 1)).astype(np.float64)
-    sums = model.layers_[0].activate(point)[0] @ weights - model.weights_["thresholds"]
-    outputs = expit(sums)
-    gaps = grid.distance(winner, np.arange(grid.n_units))
-    units = np.argsort(gaps, kind="stable")[: len(outputs)]
+    logits = model.layers_[0].activate(point)[0] @ weights - model.weights_["thresholds"]
+    outputs = expit(logits)
+    grid_distances = grid.distance(winner, np.arange(grid.n_units))
+    units = np.argsort(grid_distances, kind="stable")[: len(outputs)]
     coupling = weights[units] * outputs * (1 - outputs)  # equation 18
     if np.linalg.matrix_rank(coupling) < len(outputs):
         raise InputError("No teacher exists: these units' output weights cannot be inverted.")

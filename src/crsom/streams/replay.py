@@ -1,5 +1,10 @@
-"""Following a stream of chunks without losing the map's layout."""
+"""Training the default network on a stream by experience replay, while keeping the map's layout.
 
+Each chunk is first used to validate the model, which has not seen it yet, and then to train it.
+That is known as prequential evaluation.
+"""
+
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, cast
@@ -19,100 +24,103 @@ from crsom.predictors.examples import Examples, TrainingSet
 from crsom.predictors.perceptron.forward import Perceptron
 from crsom.predictors.perceptron.trainer import Trainer
 from crsom.runtime.training_log import TrainingLog
-from crsom.streams import level
 from crsom.streams.growth import Growth
 from crsom.streams.resizing import grown_ensemble, grown_model
 from crsom.streams.summaries import with_latest, with_latest_explainer
+from crsom.streams.target_shift import follow_mean, next_deviance, target_changed
 from crsom.tasks.choosing import mixture_loss
 from crsom.tasks.values.deviance import Deviance
 
 #: A stream's network is sized for at least this many rows, however few come first.
 STREAM_ROWS = 5_000
+# The replay buffer holds this many of the latest rows.
 _REPLAYED_ROWS = 2_000
 # A chunk this large is a table in itself, and needs no replay.
-_LONE_ROWS = 50_000
-# A stream stays at the point of the schedule where the rates have fallen to half.
-_CRUISING = 2 / 3
-# A chunk gets this many passes, or this many steps if that is more. After an upset, such as a new
-# class, a new feature or a new scale for the target, it gets more.
+_ROWS_WITHOUT_REPLAY = 50_000
+# A stream stays at the point of the schedule where the learning rates have fallen to half.
+_SCHEDULE_SPAN = 2 / 3, 2 / 3
+# A chunk gets this many passes, or this many steps if that is more. It gets more steps after a
+# shift, such as a new class, a new feature or a new scale for the target.
 _PASSES, _FEWEST_STEPS, _STEPS_AFTER_SHIFT = 3, 16, 250
-# The fewest and the most of the latest rows that the members are judged on.
-_JUDGING_ROWS = (100, 500)
-# Until this many rows are at hand the rates are cut, or a few rows would undo all the rest.
-_STEADYING_ROWS = 300
-# The perceptron alone learns from a stream, so it is always given this chance to prove the best.
-_LEAST_CHANCE = 0.05
-# Small enough to end all confidence, while the order of the outputs is kept.
+# The fewest and the most of the latest rows that the members' shares are fitted to.
+_FEWEST_VALIDATION_ROWS, _MOST_VALIDATION_ROWS = 100, 500
+# With fewer rows than this, the learning rates are cut, or those few would undo all the rest.
+_ROWS_FOR_FULL_RATE = 300
+# Only the perceptron learns from a stream, so its prior share of the blend is at least this.
+_LEAST_PERCEPTRON_SHARE = 0.05
+# A factor on the logits that is small enough to end all confidence, while keeping their order.
 _SHRINKAGE = 0.05
-# A map lags once a chunk of at least these rows has this many times the replayed rows' loss.
-_TELLING_ROWS, _LAGGING = 20, 3.0
+# A model lags behind the stream if its loss on a chunk is this many times that on the replayed
+# rows. Each loss needs at least this many rows.
+_LAGGING_RATIO, _FEWEST_LOSS_ROWS = 3.0, 20
+
+# A function from features to logits.
+_Logits = Callable[[np.ndarray], np.ndarray]
 
 
-class _Step(NamedTuple):
-    """One chunk, ready to learn from."""
+class _Update(NamedTuple):
+    """All that is needed to learn from one chunk."""
 
     plan: TrainingPlan
-    #: The replayed rows, and then the chunk's `size`.
+    #: The replayed rows, and then the chunk's `n_new` rows.
     examples: Examples
-    size: int
-    #: The strata of the replayed rows.
-    seen: np.ndarray | None
-    #: Whether the features or the target mean something new.
+    n_new: int
+    #: The classes of the replayed rows, if there are any.
+    replayed_strata: np.ndarray | None
+    #: Whether the features or the target have changed their meaning.
     shifted: bool
     log: TrainingLog
 
     @property
     def balanced(self) -> Examples:
-        """The examples, among which the replayed rows together weigh as much as the chunk."""
+        """The examples, weighted so that the replayed rows together count as much as the chunk."""
         weights = self.examples.weights.astype(np.float64)
-        if replayed := weights[: -self.size].sum():
-            weights[: -self.size] *= weights[-self.size :].sum() / replayed
+        if replayed := weights[: -self.n_new].sum():
+            weights[: -self.n_new] *= weights[-self.n_new :].sum() / replayed
         return replace(self.examples, weights=weights)
 
-    def losses(self, logits_of: Callable[[np.ndarray], np.ndarray]) -> tuple[float, float]:
-        """The mean loss of some replayed rows, and of the chunk; NaN where too few have targets."""
-        objective, features, truth = (
-            self.plan.objective,
-            self.examples.features,
-            self.examples.truth,
-        )
+    def losses(self, logits_of: _Logits) -> tuple[float, float]:
+        """Return the mean loss of the replayed rows and of the chunk, or NaN for too few rows."""
+        objective, truth = self.plan.objective, self.examples.truth
 
         def loss(index: np.ndarray) -> float:
-            if len(index := index[sample_positions(len(index), _JUDGING_ROWS[1])]) < _TELLING_ROWS:
+            if len(index) < _FEWEST_LOSS_ROWS:
                 return np.nan
-            logits = objective.prior + logits_of(features.gather(index))
+            index = index[sample_positions(len(index), _MOST_VALIDATION_ROWS)]
+            logits = objective.prior + logits_of(self.examples.features.gather(index))
             return float(objective.loss(logits, objective.encoded(truth[index])).mean())
 
-        known, first = np.flatnonzero(objective.known(truth)), len(truth) - self.size
-        return loss(known[known < first]), loss(known[known >= first])
+        known, first_new = np.flatnonzero(objective.known(truth)), len(truth) - self.n_new
+        return loss(known[known < first_new]), loss(known[known >= first_new])
 
 
 class Stream:
-    """The latest rows, which are replayed as often as new ones are drawn, and Adam's moments.
+    """What is kept between chunks: the replay buffer, recent validation rows and Adam's moments.
 
-    Trained on new rows alone, a network forgets the rest. All this is held in memory only: a saved,
-    pickled or copied model has no stream, and starts a new one.
+    A network that is trained on new rows alone forgets the rest, so the latest rows are replayed.
+    All this is held only in memory. A saved, pickled or copied model starts a new stream.
     """
 
     def __init__(self) -> None:
         self._replayed: TrainingSet | None = None
         self._trainer: Trainer | None = None
-        self._foreseen: list[np.ndarray] = []
-        self._unmapped = 0
+        # The latest rows' logits from before they were trained on, with their targets and weights.
+        self._validation: list[np.ndarray] = []
+        self._rows_since_layout = 0
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return type(None), ()
 
     def with_replay(self, chunk: TrainingSet) -> TrainingSet:
-        """The replayed rows and then the chunk's. Keeps the latest."""
+        """Return the replayed rows followed by the chunk's, and add the chunk to the buffer."""
         table, earlier = chunk, self._replayed
-        if earlier and len(chunk.rows) < _LONE_ROWS:
+        if earlier and len(chunk.rows) < _ROWS_WITHOUT_REPLAY:
             rows = _joined(earlier.rows, chunk.rows)
             weights = np.concatenate([earlier.weights, chunk.weights])
             table = TrainingSet(rows, np.concatenate([earlier.truth, chunk.truth]), weights)
-        return self._remembered(table)
+        return self._remember(table)
 
-    def _remembered(self, table: TrainingSet) -> TrainingSet:
+    def _remember(self, table: TrainingSet) -> TrainingSet:
         latest = table.subset(np.arange(len(table.rows))[-_REPLAYED_ROWS:])
         self._replayed = latest._replace(rows=_joined(latest.rows), groups=None)
         return table
@@ -120,152 +128,148 @@ class Stream:
     def follow(
         self, plan: TrainingPlan, model: Model, chunk: TrainingSet, log: TrainingLog
     ) -> Model:
-        """The model, once it has learned from a chunk."""
-        seen = None if self._replayed is None else plan.objective.strata(self._replayed.truth)
-        table, count = self.with_replay(chunk), len(chunk.rows)
-        # A few rows cannot lay a map out again, which any new feature calls for.
-        enough = len(table.rows) >= min(_STEADYING_ROWS, model.counts.hits.sum())
-        growth = Growth.of(model.encoding, table.rows, count) if enough else None
-        # Whatever is new in the columns may be why the target has moved.
-        if not growth and (moved := level.followed(model, table, count)):
-            model, table = moved[0], self._remembered(moved[1])
-            objective = level.next_deviance(
-                cast(Deviance, objective_of(model)), chunk.truth, chunk.weights
-            )
-            plan = replace(plan, objective=objective)
+        """Return the model as it is after learning from a chunk."""
+        strata = None if self._replayed is None else plan.objective.strata(self._replayed.truth)
+        table, n_new = self.with_replay(chunk), len(chunk.rows)
+        # Any new feature calls for laying the map out again, which a few rows cannot do.
+        can_lay_out = len(table.rows) >= min(_ROWS_FOR_FULL_RATE, model.counts.hits.sum())
+        growth = Growth.of(model.encoding, table.rows, n_new) if can_lay_out else None
+        # Something new in the columns may be why the target has moved, so then it is not shifted.
+        if not growth and (moved := follow_mean(model, table, n_new)):
+            model, table = moved[0], self._remember(moved[1])
+            earlier = cast(Deviance, objective_of(model))
+            plan = replace(plan, objective=next_deviance(earlier, chunk.truth, chunk.weights))
         examples = plan.examples(table, growth.new if growth else model.encoding)
-        rescaled = level.has_changed(plan.objective, objective_of(model))
-        step = _Step(plan, examples, count, seen, bool(growth or rescaled), log)
-        if step.shifted:
-            self._foreseen = []
+        new_target = target_changed(plan.objective, objective_of(model))
+        update = _Update(plan, examples, n_new, strata, bool(growth or new_target), log)
+        if update.shifted:
+            self._validation = []
         if isinstance(model.network, MixtureMap):
-            return self._follow_mixture(step, grown_model(model, growth) if growth else model)
+            return self._follow_mixture(update, grown_model(model, growth) if growth else model)
+
         network = cast(ReasonMap, model.network)
         before = cast(Ensemble, network.encoder.predictor)
         ensemble = grown_ensemble(before, growth) if growth else before
         if growth and (growth.origins < 0).any():
-            ensemble = replace(ensemble, perceptron=_shrunk(ensemble.perceptron, step))
-        long = rescaled or bool(growth and _needs_long(growth, step, before, ensemble, table))
-        ensemble = self._weighed(step, ensemble.alone() if rescaled else ensemble)
-        ensemble = self._trained(step, ensemble, _STEPS_AFTER_SHIFT if long else _FEWEST_STEPS)
-        self._unmapped += count
-        if enough and (step.shifted or 4 * self._unmapped >= len(table.rows)):
-            self._unmapped, trust = 0, min(2 * sum(ensemble.shares), 1.0)
+            ensemble = replace(ensemble, perceptron=_shrunk(ensemble.perceptron, update))
+        long = new_target or bool(growth and _needs_long(growth, update, before, ensemble, table))
+        ensemble = self._reblended(update, ensemble.alone() if new_target else ensemble)
+        ensemble = self._trained(update, ensemble, _STEPS_AFTER_SHIFT if long else _FEWEST_STEPS)
+        # A layout is slow, so it waits for a shift, or until a quarter of the rows are new.
+        self._rows_since_layout += n_new
+        if can_lay_out and (update.shifted or 4 * self._rows_since_layout >= len(table.rows)):
+            self._rows_since_layout, trust = 0, min(2 * sum(ensemble.shares), 1.0)
             return plan.map(examples, ensemble, trust, log, earlier=model)
         encoder = replace(network.encoder, objective=plan.objective, predictor=ensemble)
         return replace(model, network=replace(network, encoder=encoder))
 
-    def _follow_mixture(self, step: _Step, model: Model) -> Model:
-        network = cast(MixtureMap, model.network)
+    def _follow_mixture(self, update: _Update, model: Model) -> Model:
+        """Calibrate a mixture map's temperature on the chunk, and then train the map."""
+        plan, examples, network = update.plan, update.balanced, cast(MixtureMap, model.network)
 
         def logits(features: np.ndarray) -> np.ndarray:
-            return network.units.logits(network.mix(network.embed(features)))[None]
+            return network.units.logits(network.mix(network.embed(features)))
 
-        if (shares := self._judged(step, logits, np.ones(1))) is not None:
-            model = replace(model, network=replace(network, temperature=float(shares[0])))
-        # Prototypes move slowly, so rows that they do not reach yet need longer.
-        replayed, own = step.losses(lambda features: logits(features)[0])
-        shifted = step.shifted or own > _LAGGING * replayed
-        return _trained_mixture(step, model, shifted)
+        # The map is a blend of one member, whose share is the temperature.
+        if (shares := self._shares(update, lambda X: logits(X)[None], np.ones(1))) is not None:
+            network = replace(network, temperature=float(shares[0]))
+        # Prototypes move slowly, so rows that they have not reached yet need more steps.
+        replayed_loss, chunk_loss = update.losses(logits)
+        long = update.shifted or chunk_loss > _LAGGING_RATIO * replayed_loss
+        fewest = mixture.FEWEST_STEPS if long and plan.epochs == "auto" else _FEWEST_STEPS
+        draws = (_PASSES if plan.epochs == "auto" else plan.epochs) * len(examples.features)
+        steps, rows = max(round(draws / mixture.BATCH), fewest), examples.features.rows
 
-    def _weighed(self, step: _Step, ensemble: Ensemble) -> Ensemble:
-        """With its shares revised. Only the perceptron learns, so the other members fade."""
-        usual = np.array(ensemble.shares) / sum(ensemble.shares)
-        usual[2] = max(usual[2], _LEAST_CHANCE)
-        if (shares := self._judged(step, ensemble.each, usual)) is not None:
-            # Only halfway: a chunk that surprised the perceptron is about to be learned.
-            ensemble = replace(ensemble, shares=tuple(((shares + ensemble.shares) / 2).tolist()))
-        return ensemble
+        values, old = network.weights["values"], network.objective
+        if isinstance(old, Deviance) and target_changed(plan.objective, old):
+            values = plan.objective.encoded(values * old.scale[1] + old.scale[0])
+        units = mixture_loss(plan.objective, plan.compactness)
+        network = replace(network, units=units, weights=network.weights | {"values": values})
+        network = mixture.descend(network, examples, _SCHEDULE_SPAN, steps, plan.rng, update.log)
+        return with_latest(with_latest_explainer(replace(model, network=network), rows), rows)
 
-    def _judged(
-        self, step: _Step, logits_of: Callable[[np.ndarray], np.ndarray], usual: np.ndarray
-    ) -> np.ndarray | None:
-        """The members' shares, by rows that they had not trained on yet; None if too few."""
-        objective, examples = step.plan.objective, step.examples
-        index = np.arange(len(examples.truth))[-step.size :]
-        fair = objective.known(examples.truth[index]) & (not step.shifted)
-        # Missing a class that has just come back says nothing of the rest.
-        if step.seen is not None:
-            fair &= np.isin(objective.strata(examples.truth[index]), step.seen)
-        if not len(index := index[fair][sample_positions(int(fair.sum()), _JUDGING_ROWS[1])]):
+    def _reblended(self, update: _Update, ensemble: Ensemble) -> Ensemble:
+        """Revise the members' shares. Only the perceptron learns, so the others fade in time."""
+        prior = np.array(ensemble.shares) / sum(ensemble.shares)
+        prior[2] = max(prior[2], _LEAST_PERCEPTRON_SHARE)
+        if (shares := self._shares(update, ensemble.each, prior)) is None:
+            return ensemble
+        # They move only halfway, since the perceptron is about to learn whatever surprised it.
+        return replace(ensemble, shares=tuple(((shares + ensemble.shares) / 2).tolist()))
+
+    def _shares(self, update: _Update, logits_of: _Logits, prior: np.ndarray) -> np.ndarray | None:
+        """Add the chunk to the validation rows, and fit the members' shares of the blend to them.
+
+        `logits_of` gives (members, n, width). Returns None if there are too few validation rows.
+        """
+        objective, examples = update.plan.objective, update.examples
+        index = np.arange(len(examples.truth))[-update.n_new :]
+        usable = objective.known(examples.truth[index]) & (not update.shifted)
+        # Failing on a class that has just come back says nothing about the other classes.
+        if update.replayed_strata is not None:
+            usable &= np.isin(objective.strata(examples.truth[index]), update.replayed_strata)
+        index = index[usable][sample_positions(int(usable.sum()), _MOST_VALIDATION_ROWS)]
+        if not len(index):
             return None
         logits = logits_of(examples.features.gather(index)).swapaxes(0, 1)
-        found = [logits, objective.encoded(examples.truth[index]), examples.weights[index]]
-        pairs = zip(self._foreseen or [part[:0] for part in found], found, strict=True)
-        self._foreseen = [np.concatenate(pair)[-_JUDGING_ROWS[1] :] for pair in pairs]
-        if len(self._foreseen[0]) < _JUDGING_ROWS[0]:
+        latest = [logits, objective.encoded(examples.truth[index]), examples.weights[index]]
+        pairs = zip(self._validation or [part[:0] for part in latest], latest, strict=True)
+        self._validation = [np.concatenate(pair)[-_MOST_VALIDATION_ROWS:] for pair in pairs]
+        logits, encoded, weights = self._validation
+        if len(logits) < _FEWEST_VALIDATION_ROWS:
             return None
-        logits, encoded, weights = self._foreseen
-        shares = blend(objective, logits.swapaxes(0, 1), encoded, weights, usual)[0]
-        # Never above 1 in all: the rows may be a repeat, on which any confidence looks justified.
+        shares = blend(objective, logits.swapaxes(0, 1), encoded, weights, prior)[0]
+        # Their sum is capped at 1. The rows may be repeats, which would justify any confidence.
         return shares / max(shares.sum(), 1)
 
-    def _trained(self, step: _Step, ensemble: Ensemble, fewest: int) -> Ensemble:
-        plan, examples, count, _, shifted, log = step
-        recipe = plan.recipe(examples.truth, examples.features.width, max(count, STREAM_ROWS))
+    def _trained(self, update: _Update, ensemble: Ensemble, fewest_steps: int) -> Ensemble:
+        """Train the perceptron on the chunk and the replayed rows."""
+        plan, examples, n_new, _, shifted, log = update
+        recipe = plan.recipe(examples.truth, examples.features.width, max(n_new, STREAM_ROWS))
         if shifted or not self._trainer:
             self._trainer = Trainer(ensemble.perceptron, plan.objective, recipe, plan.rng)
-        self._trainer.objective, at_hand = plan.objective, len(examples.weights)
-        draws = (_PASSES if plan.epochs == "auto" else plan.epochs) * count
-        if at_hand > count:
-            draws *= 2
-        steps = int(np.ceil(draws / recipe.batch))
-        if plan.epochs == "auto":
-            steps = max(steps, fewest)
+        self._trainer.objective, n_rows = plan.objective, len(examples.weights)
         if not plan.objective.known(examples.truth).any():
             return ensemble
-        pace = min(at_hand / _STEADYING_ROWS, 1)
-        loss = self._trainer.run(step.balanced, (_CRUISING, _CRUISING), steps, pace)
-        log.record(steps * recipe.batch / count, loss=loss)
+        # If there are replayed rows, they take half of the draws.
+        draws = (_PASSES if plan.epochs == "auto" else plan.epochs) * n_new * (1 + (n_rows > n_new))
+        steps = max(math.ceil(draws / recipe.batch), fewest_steps if plan.epochs == "auto" else 0)
+        rate_factor = min(n_rows / _ROWS_FOR_FULL_RATE, 1)
+        loss = self._trainer.run(update.balanced, _SCHEDULE_SPAN, steps, rate_factor)
+        log.record(steps * recipe.batch / n_new, loss=loss)
         return replace(ensemble, perceptron=self._trainer.perceptron)
 
 
-def _trained_mixture(step: _Step, model: Model, shifted: bool) -> Model:
-    """The model, once its map has learned from the latest rows. After a shift it learns longer."""
-    plan, examples, network = step.plan, step.balanced, cast(MixtureMap, model.network)
-    values, new, old = network.weights["values"], plan.objective, network.objective
-    if isinstance(old, Deviance) and level.has_changed(new, old):
-        values = new.encoded(values * old.scale[1] + old.scale[0])
-    units = mixture_loss(new, plan.compactness)
-    network = replace(network, units=units, weights=network.weights | {"values": values})
-    draws = (_PASSES if plan.epochs == "auto" else plan.epochs) * len(examples.features)
-    fewest = mixture.FEWEST_STEPS if shifted and plan.epochs == "auto" else _FEWEST_STEPS
-    steps, rows = max(round(draws / mixture.BATCH), fewest), examples.features.rows
-    network = mixture.descend(network, examples, (_CRUISING, _CRUISING), steps, plan.rng, step.log)
-    return with_latest(with_latest_explainer(replace(model, network=network), rows), rows)
-
-
 def _needs_long(
-    growth: Growth, step: _Step, earlier: Ensemble, grown: Ensemble, table: TrainingSet
+    growth: Growth, update: _Update, earlier: Ensemble, grown: Ensemble, table: TrainingSet
 ) -> bool:
-    """Whether there is a new feature, or a wider scale has left the perceptron lagging.
+    """Tell whether there is a new feature, or a wider scale has left the perceptron lagging.
 
-    A date keeps outgrowing its scale, and long training each time would learn the rows by heart.
+    A wider scale is not enough by itself. A date keeps outgrowing its scale, and long training
+    each time would overfit.
     """
     if not growth.only_widens:
         return True
-    before = step._replace(examples=step.plan.examples(table, growth.old))
-    usual, _ = before.losses(earlier.perceptron.logits)
-    _, own = step.losses(grown.perceptron.logits)
-    return not own <= _LAGGING * usual
+    before = update._replace(examples=update.plan.examples(table, growth.old))
+    replayed_loss, _ = before.losses(earlier.perceptron.logits)
+    _, chunk_loss = update.losses(grown.perceptron.logits)
+    return not chunk_loss <= _LAGGING_RATIO * replayed_loss  # This is true if either is NaN.
 
 
-def _shrunk(perceptron: Perceptron, step: _Step) -> Perceptron:
-    """With weaker outputs, if it does worse on the chunk than knowing nothing would.
+def _shrunk(perceptron: Perceptron, update: _Update) -> Perceptron:
+    """Shrink the perceptron's logits, if it does worse on the chunk than the prior would.
 
-    The quickest cure for being sure and wrong is to switch every unit off for such rows, and a
-    unit that is off learns no more.
+    Otherwise, the quickest way for gradient descent to stop being confidently wrong is to switch
+    off every hidden unit for such rows, and a unit that is off gets no more gradient.
     """
-    _, own = step.losses(perceptron.logits)
-    _, nothing = step.losses(lambda features: np.zeros((len(features), step.plan.objective.width)))
-    if not own > nothing:
-        return perceptron
+    _, loss = update.losses(perceptron.logits)
+    _, prior_loss = update.losses(lambda X: np.zeros((len(X), update.plan.objective.width)))
     weaker = {name: _SHRINKAGE * perceptron.weights[name] for name in ("output", "offset")}
-    return Perceptron(perceptron.weights | weaker)
+    return Perceptron(perceptron.weights | weaker) if loss > prior_loss else perceptron
 
 
 def _joined(*parts: Rows) -> Rows:
-    """A copy, in memory, of the model's columns in some parsed rows."""
+    """Copy the model's columns of some parsed rows into one table in memory."""
     schema = parts[-1].schema
     assert schema
     blocks = [rows.take(np.arange(len(rows))) for rows in parts]
@@ -274,7 +278,7 @@ def _joined(*parts: Rows) -> Rows:
     frames = []
     for rows, block in zip(parts, blocks, strict=True):
         assert rows.schema
-        own = pd.DataFrame(block).iloc[:, rows.schema.find(rows.names)]
-        frames.append(own.set_axis(rows.schema.names, axis=1))
+        columns = pd.DataFrame(block).iloc[:, rows.schema.find(rows.names)]
+        frames.append(columns.set_axis(rows.schema.names, axis=1))
     frame = pd.concat(frames, ignore_index=True)[schema.names]
     return Rows(frame, frame.columns, schema=schema)

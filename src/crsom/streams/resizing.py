@@ -15,13 +15,13 @@ from crsom.predictors.perceptron.forward import Perceptron
 from crsom.streams.growth import Growth
 
 
-def ready_for(model: Model, rows: Rows) -> Model:
-    """This model of prototypes among the features, with room for what is new in a chunk's `rows`."""
+def grown_for(model: Model, rows: Rows) -> Model:
+    """Return the model, with its encoding and its network grown to cover a chunk's `rows`."""
     return grown_model(model, growth) if (growth := Growth.of(model.encoding, rows)) else model
 
 
 def grown_model(model: Model, growth: Growth) -> Model:
-    """Any model but a map of reasons, which is laid out again after `grown_ensemble`."""
+    """Resize a model. For a `ReasonMap`, use `grown_ensemble`, and then lay it out again."""
     explainer = None
     if isinstance(old := model.explainer, SamplingExplainer):
         means, spreads = growth.points(old.means), growth.carried(old.spreads, 1)
@@ -35,9 +35,8 @@ def _grown_network(network: Network, growth: Growth) -> Network:
         return _grown_radial(network, growth)
     if isinstance(network, MixtureMap) and (encoder := network.encoder):
         perceptron = _grown_perceptron(encoder.perceptron, growth)
-        return replace(
-            network, encoder=FixedEncoder(perceptron, _grown_inputs(encoder.linear, growth))
-        )
+        linear = _grown_inputs(encoder.linear, growth)
+        return replace(network, encoder=FixedEncoder(perceptron, linear))
     prototypes = growth.points(network.prototypes)
     return replace(network, weights=network.weights | {"prototypes": prototypes})
 
@@ -45,7 +44,7 @@ def _grown_network(network: Network, growth: Growth) -> Network:
 def _grown_radial(network: RadialNetwork, growth: Growth) -> RadialNetwork:
     first, ranges = weights_name(0, network.shown), network.ranges
     weights = network.weights | {first: growth.points(network.weights[first])}
-    if ranges is not None:
+    if ranges is not None:  # An autoencoder's outputs are the features too.
         ranges = growth.points(ranges)
         weights["output"] = growth.carried(weights["output"], 1)
         weights["thresholds"] = growth.carried(weights["thresholds"])
@@ -53,37 +52,29 @@ def _grown_radial(network: RadialNetwork, growth: Growth) -> RadialNetwork:
 
 
 def grown_ensemble(ensemble: Ensemble, growth: Growth) -> Ensemble:
-    """Reading the features of a grown encoding."""
-    own = ensemble if growth.only_adds else ensemble.alone()
-    places = np.flatnonzero(growth.origins >= 0)[np.argsort(growth.origins[growth.origins >= 0])]
-    linear = own.linear and replace(
-        own.linear,
-        bends=growth.carried(own.linear.bends, 1),
-        coefficients=growth.carried(own.linear.coefficients),
-    )
-    forests = [
-        replace(forest, split_features=places[forest.split_features]) for forest in own.forests
-    ]
-    return Ensemble(
-        linear, forests, _grown_perceptron(own.perceptron, growth), own.shares, growth.new.owners
-    )
+    """Resize an ensemble. If any feature has changed its meaning, only the perceptron is kept."""
+    old, moved = ensemble if growth.only_adds else ensemble.alone(), growth.destinations
+    if linear := old.linear:
+        linear = replace(linear, bends=growth.carried(linear.bends, 1))
+        linear = replace(linear, coefficients=growth.carried(linear.coefficients))
+    forests = [replace(each, split_features=moved[each.split_features]) for each in old.forests]
+    perceptron = _grown_perceptron(old.perceptron, growth)
+    return Ensemble(linear, forests, perceptron, old.shares, growth.new.owners)
 
 
 def _grown_perceptron(perceptron: Perceptron, growth: Growth) -> Perceptron:
-    """Reading the features of a grown encoding. The new ones start with no say."""
-    own, width = perceptron.weights, growth.old.width
-    places = np.zeros(width, np.uint32)
-    places[growth.origins[growth.origins >= 0]] = np.flatnonzero(growth.origins >= 0)
-    weights = {name: growth.carried(own[name]) for name in ("centre", "axes")}
-    weights |= {name: _grown_inputs(own[name], growth) for name in ("relevance", "hidden_0")}
-    weights["gains"] = np.concatenate(
-        [np.full(growth.new.width, own["gains"][0]), own["gains"][width:]]
-    )
-    return Perceptron(own | weights | {"ramp_sources": places[own["ramp_sources"]]})
+    """Resize a perceptron. New features start with weights of zero, so no output changes."""
+    old = perceptron.weights
+    new = {name: growth.carried(old[name]) for name in ("centre", "axes")}
+    new |= {name: _grown_inputs(old[name], growth) for name in ("relevance", "hidden_0")}
+    # All features share one gain. The gains of the derived inputs follow theirs.
+    gains = old["gains"]
+    new["gains"] = np.concatenate([np.full(growth.new.width, gains[0]), gains[growth.old.width :]])
+    new["ramp_sources"] = growth.destinations.astype(np.uint32)[old["ramp_sources"]]
+    return Perceptron(old | new)
 
 
 def _grown_inputs(weights: np.ndarray, growth: Growth) -> np.ndarray:
-    """`weights` whose first entries are the features'."""
-    return np.concatenate(
-        [growth.carried(weights[: growth.old.width]), weights[growth.old.width :]]
-    )
+    """Resize weights whose first rows are the features', and whose others are derived inputs'."""
+    of_features, of_derived = np.split(weights, [growth.old.width])
+    return np.concatenate([growth.carried(of_features), of_derived])

@@ -1,7 +1,7 @@
-"""Bringing an older model file up to today's format. No other code asks how old a model is.
+"""Bringing an older model file up to the current format. No other code asks how old a model is.
 
-A step sees plain containers and arrays, never today's classes, and writes out every constant that
-the older release's results depended on.
+A step sees plain containers and arrays, never the current classes, and writes out every constant
+that the older release's results depended on.
 """
 
 from crsom.model.migrations.version_1 import State, from_version_1
@@ -13,7 +13,7 @@ FORMAT_VERSION = max(_STEPS) + 1
 
 
 def migrate(version: int, estimator: str, settings: State, state: State) -> State:
-    """The state of a file of this `version`, as today's format has it."""
+    """Convert the state in a file of this `version` to the current format."""
     for step in range(version, FORMAT_VERSION):
         state = _STEPS[step](estimator, settings, state)
     return state

@@ -1,4 +1,4 @@
-"""From format version 1 to version 2."""
+"""From format version 1 to version 2. Every key here is spelled as those two formats spell it."""
 
 from typing import Any
 
@@ -8,52 +8,47 @@ State = dict[str, Any]
 
 
 def from_version_1(estimator: str, settings: State, state: State) -> State:
-    layers = state.get("landings_") or [
-        (state["unit_hits_"], state["distances_"], state.get("colours_"))
-    ]
+    """Rearrange an estimator's fitted attributes, which version 1 saved, as a model's state."""
+    if not (layers := state.get("landings_")):
+        layers = [(state["unit_hits_"], state["distances_"], state.get("colours_"))]
     network = {"kind": "kohonen", "grid": state["geometry_"], "weights": state["weights_"]}
     if estimator.startswith("Map"):
-        network |= _default(settings, state)
+        network |= _mixture_network(settings, state)
     elif estimator != "SOM":
+        links = {"RRBFClassifier": "sigmoids", "SRRBFClassifier": "softmax"}
         network |= {
             "kind": "restricted",
             "grids": state.get("geometries_", [state["geometry_"]]),
             "shown": state.get("depth_", 0),
             "sizes": state["sizes_"],
             "squared": settings.get("squared", False),
-            "link": {"RRBFClassifier": "sigmoids", "SRRBFClassifier": "softmax"}.get(
-                estimator, "reconstruction"
-            ),
+            "link": links.get(estimator, "reconstruction"),
             "rates": state["auto_rates_"],
             "ranges": state.get("ranges_"),
             "colours": [colours for *_, colours in layers if colours is not None],
         }
-    target = None
-    if estimator.endswith("Classifier"):
-        target = {"kind": "classification", "names": [], "labels": state["classes_"]}
-        counts = state.get("class_counts_", [0, 0])
-        target |= {
-            "unlabelled": settings.get("unlabelled"),
-            "rarer": int(counts[1] <= counts[0]),
-            "positive": int(counts[1] <= counts[0]),
-            "threshold": 0.5,
-        }
-    elif estimator == "MapRegressor":
-        target = {"kind": "regression", "names": [], "shape": state["target_scale_"].shape[1:]}
-        target["unknown"] = []
-    return {
+    counts = [{"hits": hits, "distances": each, "fresh": None} for hits, each, _ in layers]
+    return dict.fromkeys(["explainer", "clustering", "n_clusters", "profile"]) | {
         "encoding": _encoding(state["encoding_"]),
         "network": network,
-        "target": target,
+        "target": _target(estimator, settings, state),
         "history": state["history_"],
-        "censuses": [{"hits": hits, "distances": own, "fresh": None} for hits, own, _ in layers],
-        "explainer": None,
+        "censuses": counts,
         "importances": state.get("feature_importances_"),
-        "clustering": None,
-        "n_clusters": None,
         "grouped": False,
-        "profile": None,
     }
+
+
+def _target(estimator: str, settings: State, state: State) -> State | None:
+    if estimator == "MapRegressor":
+        shape = state["target_scale_"].shape[1:]
+        return {"kind": "regression", "names": [], "shape": shape, "unknown": []}
+    if not estimator.endswith("Classifier"):
+        return None
+    counts = state.get("class_counts_", [0, 0])
+    rarer, unlabelled = int(counts[1] <= counts[0]), settings.get("unlabelled")
+    target = {"kind": "classification", "names": [], "labels": state["classes_"]}
+    return target | {"unlabelled": unlabelled, "rarer": rarer, "positive": rarer, "threshold": 0.5}
 
 
 def _encoding(encoding: State) -> State:
@@ -67,21 +62,18 @@ def _encoding(encoding: State) -> State:
         category = {"kind": "category", "levels": old["categories"].get(name, [])}
         category |= {"indicated": None, "quoted": True}
         columns.append({"name": name, "kind": kind} | forms.get(kind, category))
+    limit = 3.0 if scaling["soft"] else None
     return {
         "schema": {"columns": columns, "named": old["named"]},
-        "scaling": {
-            "terms": scaling["terms"],
-            "limit": 3.0 if scaling["soft"] else None,
-            "gain": scaling["gain"],
-        },
+        "scaling": {"terms": scaling["terms"], "limit": limit, "gain": scaling["gain"]},
         "derived": [],
         "gapped": encoding["gapped"],
         "shares": encoding["shares"],
     }
 
 
-def _default(settings: State, state: State) -> State:
-    """Its encoder is kept as it is, and only its map can learn more."""
+def _mixture_network(settings: State, state: State) -> State:
+    """Convert version 1's default network. Its encoder is frozen, so only its map learns more."""
     old = dict(state["weights_"])
     weights = {name: old.pop(name) for name in ("prototypes", "values", "table")}
     sharpness, encoder = float(old.pop("sharpness")[0]), None
@@ -93,12 +85,12 @@ def _default(settings: State, state: State) -> State:
     if "target_scale_" in state:
         scale = state["target_scale_"].reshape(2, -1)
         bounds = np.finfo(float).max * np.array([[-1], [1]]).repeat(scale.shape[1], axis=1)
-        head = {"scale": scale, "bounds": bounds, "logarithmic": False}
-        units = {"kind": "regression", "head": head}
+        objective = {"scale": scale, "bounds": bounds, "logarithmic": False}
+        units = {"kind": "regression", "head": objective}
     else:
         _, drawn, shares = state["class_shares_"]
-        head = {"counts": state["class_counts_"], "shares": shares}
-        units = {"kind": "classification", "head": head, "drawn": drawn}
+        objective = {"counts": state["class_counts_"], "shares": shares}
+        units = {"kind": "classification", "head": objective, "drawn": drawn}
         units["compactness"] = settings["compactness"]
     return {
         "kind": "mixture",

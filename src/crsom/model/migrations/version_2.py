@@ -6,6 +6,7 @@ import numpy as np
 
 from crsom.model.migrations.version_1 import State
 
+# Each field's key in version 2, and its key in version 3.
 _RENAMED = {
     "asked": "split_features",
     "censuses": "unit_counts",
@@ -16,6 +17,7 @@ _RENAMED = {
 
 
 def from_version_2(estimator: str, settings: State, state: State) -> State:
+    """Rename some keys, and write out the novelty scale and the kind of predictor."""
     state = _renamed(state)
     state["unit_counts"] = [_with_reach(counts) for counts in state["unit_counts"]]
     if state["network"]["kind"] == "reasons":
@@ -30,6 +32,7 @@ def _renamed(state: Any) -> Any:
 
 
 def _with_reach(counts: State) -> State:
+    """Add the distance at which novelty is 1, as the release that wrote the file found it."""
     if counts["fresh"] is not None:
         return counts | {"reach": max(float(counts["fresh"][96]), 1e-12)}
     # Version 1 measured only its training rows, and set novelty by their 95th percentile. A
