@@ -47,7 +47,7 @@ def test_the_factored_neighbourhood_equals_the_full_matrix(grid):
     assert_allclose(Neighbourhood(grid, 3).average(values), expected, atol=1e-5)
 
 
-def test_the_size_shrinks_geometrically_and_then_stays():
+def test_the_bandwidth_shrinks_geometrically_and_then_stays():
     assert_allclose(shrink(200, 0.02, np.array([0, 0.5, 1, 2])), [200, 2, 0.02, 0.02])
 
 

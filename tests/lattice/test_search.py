@@ -19,16 +19,18 @@ def test_the_search_finds_the_two_nearest_units(dtype, width, units, offset):
     points = (rng.normal(size=(1500, width)) + offset).astype(dtype)
     prototypes = (rng.normal(size=(units, width)) + offset).astype(np.float32)
     search, distances = Search(prototypes, points.dtype), cdist(points, prototypes)
-    found = search.nearest(points, 2)
-    assert (found[0] != found[1]).all()
-    reached = np.take_along_axis(distances, found.T, axis=1)
+    nearest = search.nearest(points, 2)
+    assert (nearest[0] != nearest[1]).all()
+    reached = np.take_along_axis(distances, nearest.T, axis=1)
     assert_allclose(reached, np.sort(distances)[:, :2], atol=1e-2 if offset else 1e-5)
-    assert_allclose(search.distance(points, found[0]), reached[:, 0], atol=1e-5)
+    assert_allclose(search.distance(points, nearest[0]), reached[:, 0], atol=1e-5)
 
 
 def test_a_tie_goes_to_the_first_unit():
-    found = Search(np.ones((40, 3), np.float32), np.dtype("f4")).nearest(np.zeros((2, 3), "f4"), 2)
-    assert_array_equal(found, [[0, 0], [1, 1]])
+    nearest = Search(np.ones((40, 3), np.float32), np.dtype("f4")).nearest(
+        np.zeros((2, 3), "f4"), 2
+    )
+    assert_array_equal(nearest, [[0, 0], [1, 1]])
 
 
 def test_principal_axes_match_the_singular_vectors():

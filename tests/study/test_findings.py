@@ -34,14 +34,14 @@ def test_class_scores_and_the_baseline_agree_with_scikit_learn(blobs, classifier
 
 def test_value_scores_agree_with_scikit_learn_and_a_wild_value_is_suspect(blobs):
     (X, _), (new, _) = blobs(300, 0), blobs(200, 1)
-    y, wanted = (1000 + 50 * rows[:, 0] + 10 * rows[:, 4] ** 2 for rows in (X, new))
-    wanted[7] += 600
+    y, y_test = (1000 + 50 * rows[:, 0] + 10 * rows[:, 4] ** 2 for rows in (X, new))
+    y_test[7] += 600
     model = MapRegressor(grid=(6, 6), epochs=40, random_state=0).fit(X, y)
-    report = explore(model, new, wanted, train=(X, y))
+    report = explore(model, new, y_test, train=(X, y))
     summary, ridge = report.summary, Ridge().fit(features(model, X), y)
-    assert summary["r2"] == pytest.approx(model.score(new, wanted))
+    assert summary["r2"] == pytest.approx(model.score(new, y_test))
     assert summary["interval"][0] < summary["r2"] < summary["interval"][1] < 1
-    assert summary["linear"] == pytest.approx(ridge.score(features(model, new), wanted), abs=0.01)
+    assert summary["linear"] == pytest.approx(ridge.score(features(model, new), y_test), abs=0.01)
     assert report.rows["suspicion"].argmax() == 7
 
 
@@ -129,8 +129,8 @@ def test_explanations_are_cliffs_delta_against_the_rest_and_the_rival(blobs, cla
     table, known = report.explain(chosen), ~np.isnan(X[:, 0])
     rival = report.units["predicted"].to_numpy()[report.rows["unit"]] == int(table["rival"].iloc[0])
     for name, others in {"effect": ~chosen, "rival_effect": rival & ~chosen}.items():
-        own, rest = X[chosen & known, 0], X[others & known, 0]
-        delta = 2 * mannwhitneyu(own, rest).statistic / (len(own) * len(rest)) - 1
+        selected, rest = X[chosen & known, 0], X[others & known, 0]
+        delta = 2 * mannwhitneyu(selected, rest).statistic / (len(selected) * len(rest)) - 1
         assert table.loc["x0", name] == pytest.approx(delta)
     assert table.index[0] == "x0"
     assert table.loc["x0", "selected"] == np.nanmedian(X[chosen, 0])

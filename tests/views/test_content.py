@@ -14,9 +14,9 @@ from crsom.views.packing import pack
 
 def unpack(text):
     """The packed JSON, and every packed array by its length."""
-    head, body = gzip.decompress(base64.b64decode(text)).split(b"\n", 1)
+    header, body = gzip.decompress(base64.b64decode(text)).split(b"\n", 1)
     tables = {}
-    for length, formats in json.loads(head)["tables"]:
+    for length, formats in json.loads(header)["tables"]:
         scales, starts, widths = np.array(formats).T[..., None]
         cells = np.zeros((len(formats), length, 8), np.uint8)
         for byte in range(8):
@@ -26,7 +26,7 @@ def unpack(text):
         counts, floats = cells.view("<u8")[..., 0], cells.view("<f8")[..., 0]
         whole = np.where(counts, counts + starts, np.nan)
         tables[length] = np.where(widths < 8, whole, floats) / scales
-    return head.decode(), tables
+    return header.decode(), tables
 
 
 def test_packing_loses_nothing():
@@ -41,11 +41,11 @@ def test_only_a_page_with_rows_holds_their_values_or_names(table, model, rows):
     X = X.assign(owner=[f"secret {i}" for i in range(400)])
     report = crsom.explore(model, X[:150], y[:150], train=(X[150:], y[150:]), notes=["secret 3"])
     html = report.to_html(rows=rows)
-    head, tables = unpack(re.search(r'octet-stream">([^<]*)', html)[1])
-    assert ["secret" in html, "secret" in head, "case-" in head, 400 in tables] == [rows] * 4
+    header, tables = unpack(re.search(r'octet-stream">([^<]*)', html)[1])
+    assert ["secret" in html, "secret" in header, "case-" in header, 400 in tables] == [rows] * 4
     numbers = np.concatenate(
         [
-            json.loads(f"[{','.join(re.findall(r'-?[0-9][.][0-9]+', head))}]"),
+            json.loads(f"[{','.join(re.findall(r'-?[0-9][.][0-9]+', header))}]"),
             *map(np.ravel, tables.values()),
         ]
     )
@@ -65,10 +65,10 @@ def test_outlines_enclose_exactly_their_owners_units(topology):
 @pytest.mark.parametrize("topology", ["rectangular", "hexagonal"])
 def test_crowded_rows_are_drawn_apart_but_on_their_winner(topology):
     grid, winner = Grid(3, 3, topology), np.repeat([0, 4, 5], [1, 7, 200])
-    spots = geometry.scattered(grid, winner, grid.coordinates[winner])
-    nearest = np.linalg.norm(spots[:, None] - grid.coordinates, axis=2).argmin(axis=1)
+    dots = geometry.scattered(grid, winner, grid.coordinates[winner])
+    nearest = np.linalg.norm(dots[:, None] - grid.coordinates, axis=2).argmin(axis=1)
     np.testing.assert_array_equal(nearest, winner)
-    assert len(np.unique(spots.round(2), axis=0)) == len(winner)
+    assert len(np.unique(dots.round(2), axis=0)) == len(winner)
 
 
 def test_26_classes_look_different_and_neighbours_differ_in_colour():

@@ -57,8 +57,8 @@ def test_a_rows_reasons_run_from_the_base_value_to_its_risk(churn):
     assert end == pytest.approx(churn.probabilities["yes"][row], abs=1e-4)
     safest = churn.probabilities["yes"].idxmin()
     ax = churn.plot("reasons", row=safest, ax=Figure().subplots())
-    said, widths = written(ax).replace("−", "-").split(), [bar.get_width() for bar in ax.patches]
-    np.testing.assert_allclose(np.array(said, float), widths, atol=np.abs(widths).max() / 100)
+    amounts, widths = written(ax).replace("−", "-").split(), [bar.get_width() for bar in ax.patches]
+    np.testing.assert_allclose(np.array(amounts, float), widths, atol=np.abs(widths).max() / 100)
     with pytest.raises(crsom.InputError, match="row="):
         churn.plot("reasons")
 

@@ -105,7 +105,7 @@ def test_values_clusters_and_new_rows_get_fitting_views(show, table, values):
         page.click("#clusters .entry")
         expect(page.locator(".difference").first).to_be_visible()
         text = page.inner_text("body")
-        assert all(said in text for said in words)
+        assert all(phrase in text for phrase in words)
         if "Drift" in words:
             assert not re.search("held-out|target|without labels", text, re.IGNORECASE)
 
@@ -126,7 +126,7 @@ def test_a_notebook_shows_it_inline(show, report):
 
 
 def test_a_long_table_keeps_its_cells_whole_and_owns_up_to_its_sample(show, monkeypatch):
-    monkeypatch.setattr(extract, "_ROOM", 950_000)  # a tenth of the room, for a tenth of the rows
+    monkeypatch.setattr(extract, "_BYTE_BUDGET", 950_000)  # a tenth, for a tenth of the rows
     X = np.random.default_rng(0).normal(size=(10_000, 20))
     som = crsom.SOM(grid=(6, 6), epochs=1, random_state=0).fit(X[:2000])
     short = show(crsom.explore(som, X.round(3)).to_html())

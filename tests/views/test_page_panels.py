@@ -29,10 +29,10 @@ def test_a_lasso_selects_and_explains_as_python_does(page, report, held_out):
     rival = page.locator("#selection .segments button").last
     expect(rival).to_contain_text(expected["rival"].iloc[0][:12])
     for measure in ["effect", "rival_effect"]:
-        found, wanted = differences(page), expected.loc[["length", "$x^$"], measure]
-        assert next(iter(found)) == wanted.abs().idxmax()
+        shown, wanted = differences(page), expected.loc[["length", "$x^$"], measure]
+        assert next(iter(shown)) == wanted.abs().idxmax()
         for column, effect in wanted[wanted.abs() > 0.15].items():
-            assert found[column] == pytest.approx(effect, abs=0.01)
+            assert shown[column] == pytest.approx(effect, abs=0.01)
         rival.click()
 
 
@@ -79,7 +79,7 @@ def test_a_download_from_a_file_reads_back_as_its_rows_were_written(show, tmp_pa
     source = pd.DataFrame(
         {
             "code": [f"{row:05}" for row in range(320)],
-            "size": [f"{own:.2f}" for own in size],
+            "size": [f"{value:.2f}" for value in size],
             "price": rng.choice(["45.50", "207931.51", "3.00", "1e3", ""], 320),
             "lead": ["<0.1" if row % 40 == 0 else f"{row / 100:.2f}" for row in range(320)],
             "blood": rng.choice(["A+", "O-", "NA", "b, or ab"], 320),
@@ -112,7 +112,7 @@ def test_select_all_takes_hundreds_of_suspects_in_order(show, table, model):
 
 
 def test_rows_of_two_tables_with_one_number_are_told_apart(show, table, model):
-    new, old = ([own[at].reset_index(drop=True) for own in table] for at in np.s_[:150, 150:])
+    new, old = ([part[at].reset_index(drop=True) for part in table] for at in np.s_[:150, 150:])
     page = show(crsom.explore(model, *new, train=old[0]).to_html())
     page.fill("#search", "5")
     assert page.texts("#selection td:first-child") == ["5", "5 training"]

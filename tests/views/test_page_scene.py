@@ -39,17 +39,17 @@ def test_the_formation_plays_pauses_and_ends_on_the_finished_map(page):
 
 
 def test_a_snapshot_has_its_own_key_caption_controls_and_tooltips(page):
-    def told():
+    def captions():
         return page.texts("#legend, #caption, #layer :checked, #split [aria-pressed=true]")
 
     classes = page.texts("#legend")
     page.click("#split >> text=Training")
     page.select_option("#layer", label="length")
-    asked = told()
+    before = captions()
     page.click("#play")
     page.click("text=Pause")
     page.locator("#formation input").fill("1")
-    layer, split, key, caption = told()
+    layer, split, key, caption = captions()
     assert [layer, split, key] == ["Class", "Held-out", *classes]
     assert re.match(r"The map \d+% of the way through training. .* the 150 held-out rows", caption)
 
@@ -57,7 +57,7 @@ def test_a_snapshot_has_its_own_key_caption_controls_and_tooltips(page):
     expect(page.locator("#tooltip")).to_contain_text("case-4 · held-out")
     assert "predicted" not in page.pairs("#tooltip")
     page.locator("#formation input").press("End")
-    assert told() == asked
+    assert captions() == before
 
 
 def test_a_ramps_end_says_so_only_if_values_lie_beyond_it(shop_page):

@@ -33,8 +33,8 @@ def bars(page, panel="#selection"):
           return [name.firstChild.textContent, amount.textContent, ...ends];
         })"""
     )
-    found = pd.DataFrame(lines, columns=["name", "amount", "left", "right"]).set_index("name")
-    return found.assign(amount=found["amount"].map(number))
+    shown = pd.DataFrame(lines, columns=["name", "amount", "left", "right"]).set_index("name")
+    return shown.assign(amount=shown["amount"].map(number))
 
 
 def test_the_first_screen_gives_the_score_and_each_cause_with_its_size_and_outcome(page, churn):
@@ -63,11 +63,11 @@ def test_a_cluster_shows_its_rows_rule_and_mean_contributions(page, churn, subsc
     rows = churn.rows.index[churn.rows["cluster"] == chosen]
     assert page.selected() == rows.tolist()
     assert page.inner_text("#selection .query") == churn.clusters["rule"][chosen]
-    wanted = 100 * model.contributions(X.loc[rows], towards="yes").mean()
-    found = bars(page)["amount"].loc[lambda own: own.index.isin(X.columns)]
-    assert found.index[0] == wanted.idxmax()
-    np.testing.assert_allclose(found, wanted[found.index], atol=0.3)
-    expect(page.locator(".difference").first).to_contain_text(wanted.idxmax())
+    expected = 100 * model.contributions(X.loc[rows], towards="yes").mean()
+    shown = bars(page)["amount"].loc[lambda amounts: amounts.index.isin(X.columns)]
+    assert shown.index[0] == expected.idxmax()
+    np.testing.assert_allclose(shown, expected[shown.index], atol=0.3)
+    expect(page.locator(".difference").first).to_contain_text(expected.idxmax())
     expect(page.locator(".difference").first).not_to_contain_class("faint")
 
 
@@ -76,14 +76,14 @@ def test_a_rows_bars_run_from_the_base_value_to_its_risk(page, churn, subscriber
     X, _, model = subscribers
     row = churn.probabilities["yes"].agg(end)
     page.fill("#search", row)
-    wanted = 100 * model.contributions(X.loc[[row]], towards="yes").iloc[0]
-    found = bars(page)
-    (_, base), *steps, (_, risk) = found.iterrows()
+    expected = 100 * model.contributions(X.loc[[row]], towards="yes").iloc[0]
+    shown = bars(page)
+    (_, base), *steps, (_, risk) = shown.iterrows()
     assert base["amount"] == pytest.approx(100 * model.base_value_[1], abs=0.5)
     assert risk["amount"] == pytest.approx(100 * churn.probabilities["yes"][row], abs=1)
-    named = found["amount"][found.index.isin(X.columns)]
-    np.testing.assert_allclose(named, wanted[named.index], atol=0.15)
-    assert abs(named.iloc[0]) == pytest.approx(wanted.abs().max(), abs=0.15)
+    named = shown["amount"][shown.index.isin(X.columns)]
+    np.testing.assert_allclose(named, expected[named.index], atol=0.15)
+    assert abs(named.iloc[0]) == pytest.approx(expected.abs().max(), abs=0.15)
     level = base["left"]
     for _, step in steps:
         start, stop = (step["left"], step["right"])[:: 1 if step["amount"] > 0 else -1]
@@ -99,7 +99,7 @@ def test_the_slider_moves_the_border_and_counts_as_python_does(page, churn, subs
         page.locator("#threshold input").fill(str(threshold))
         flagged = risk >= threshold
         groups = [flagged, flagged & left, ~flagged & left, flagged & ~left]
-        assert list(map(number, page.texts(".tallies b"))) == [own.sum() for own in groups]
+        assert list(map(number, page.texts(".tallies b"))) == [mask.sum() for mask in groups]
         border = page.evaluate("[...store.state.scene.borders.at(-1).owner]")
         assert border == (churn.model.unit_proba_[:, 1] >= threshold).tolist()
         expect(page.locator("#legend")).to_contain_text(f"threshold {threshold:.0%}")
@@ -153,8 +153,8 @@ def test_a_columns_effect_is_its_contribution_against_its_value(page, subscriber
     assert np.corrcoef(x, days[drawn])[0, 1] > 0.999
     assert np.corrcoef(-y, parts["days_since_login"][drawn])[0, 1] > 0.999
     page.select_option("#layer", label="contract")  # the view follows the map
-    wanted = 100 * parts["contract"].groupby(X["contract"]).mean()
-    np.testing.assert_allclose(bars(page, "#effect")["amount"][wanted.index], wanted, atol=0.15)
+    expected = 100 * parts["contract"].groupby(X["contract"]).mean()
+    np.testing.assert_allclose(bars(page, "#effect")["amount"][expected.index], expected, atol=0.15)
 
 
 def test_weighted_outputs_are_never_called_risks(show, subscribers):
@@ -168,9 +168,9 @@ def test_weighted_outputs_are_never_called_risks(show, subscribers):
     assert not re.search(r"\brisk\b|probability of", page.inner_text("main"), re.IGNORECASE)
     for kind, row in [("territories", {}), ("reasons", {"row": X.index[0]})]:
         figure = report.plot(kind, ax=Figure().subplots(), **row).figure
-        said = " ".join(text.get_text() for text in figure.findobj(Text))
-        assert "weighted score of" in said
-        assert "risk" not in said
+        words = " ".join(text.get_text() for text in figure.findobj(Text))
+        assert "weighted score of" in words
+        assert "risk" not in words
 
 
 def test_dates_words_and_levels_are_shown_by_what_acts(show):
@@ -188,8 +188,8 @@ def test_dates_words_and_levels_are_shown_by_what_acts(show):
     page.select_option("#effect select", "note")
     assert not any(re.search(r"\d", name) for name in bars(page, "#effect").index)
     page.select_option("#effect select", "opened")
-    found = bars(page, "#effect")["amount"]
-    assert found["Sunday"] - found["Monday":"Saturday"].max() > 200
+    shown = bars(page, "#effect")["amount"]
+    assert shown["Sunday"] - shown["Monday":"Saturday"].max() > 200
     sunday = int(np.flatnonzero(days.day_of_week == 6)[0])
     page.fill("#search", str(sunday))
     expect(page.locator("#selection .waterfall")).to_contain_text(f"Sunday, {days[sunday].date()}")
@@ -200,8 +200,8 @@ def test_dates_words_and_levels_are_shown_by_what_acts(show):
     fair = report.rows["predicted"][200:]
     apart = (fair - model.predict(X[200:])).nlargest(2).index
     page.evaluate(choose, apart.tolist())
-    said = re.search(r"never saw them predict (\S+) on average", page.inner_text("#selection"))
-    assert number(said[1]) == pytest.approx(fair[apart].mean(), abs=1)
+    match = re.search(r"never saw them predict (\S+) on average", page.inner_text("#selection"))
+    assert number(match[1]) == pytest.approx(fair[apart].mean(), abs=1)
 
 
 def test_a_spectrums_relevance_peaks_at_the_telling_wavelength(show):
@@ -240,8 +240,8 @@ def test_texts_are_described_by_the_words_that_they_have(show):
     rng = np.random.default_rng(0)
     y = rng.choice(list(topics), 600)
     filler = ["hello", "thanks", "today", "again", "please", "help", "team", "urgent", "really"]
-    words = [[*rng.choice(filler, 6), rng.choice(topics[own].split())] for own in y]
-    X = pd.DataFrame({"message": [" ".join(own) for own in words]})
+    words = [[*rng.choice(filler, 6), rng.choice(topics[topic].split())] for topic in y]
+    X = pd.DataFrame({"message": [" ".join(row) for row in words]})
     model = crsom.MapClassifier(grid=(6, 6), epochs=20, random_state=0).fit(X[200:], y[200:])
     page = show(crsom.explore(model, X[:200], y[:200]).to_html())
     assert "does not mention" not in page.inner_text("#clusters")

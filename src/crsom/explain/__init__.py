@@ -1,1 +1,1 @@
-"""Why a model predicts what it does: contributions, relevance, effects and contrasts."""
+"""Why a model predicts what it does: contributions, effects and contrasts."""

@@ -1,4 +1,4 @@
-"""A column's effect: its mean contribution among rows with like values."""
+"""A column's effect: its mean contribution among rows with similar values."""
 
 from typing import NamedTuple
 
@@ -8,17 +8,20 @@ import pandas as pd
 from crsom.data.privacy import FEWEST_POOLED
 from crsom.schema.derived.calendar import MONTHS, WEEKDAYS
 
-# Bins are narrower in the tails, where rare causes lie.
-_EDGES = (1 - np.cos(np.linspace(0, np.pi, 25)[1:-1])) / 2
-_MOST_LEVELS = 14
-# Among many words, some weigh most in a few rows only because nothing else in them does.
-_SLIGHTEST_WORD = 0.05
-# Within one year, months tell the same as time does, and the plainer view is to be kept.
-_CLEARER = 1.25
+# The quantiles at which numbers are binned. Bins are narrower in the tails, where rare causes lie.
+_QUANTILES = (1 - np.cos(np.linspace(0, np.pi, 25)[1:-1])) / 2
+# A chart shows at most this many levels.
+_MAX_LEVELS = 14
+# A word is shown only if its total contribution is this share of the strongest word's. Some words
+# lead in a few rows merely because nothing else in those rows matters.
+_MIN_WORD_SHARE = 0.05
+# A calendar cycle must explain this many times as much as the date itself. Within one year the
+# month explains the same as the date, and then the date is the plainer view.
+_CYCLE_MARGIN = 1.25
 
 
 class Effect(NamedTuple):
-    """One entry for each group of at least `FEWEST_POOLED` rows."""
+    """The mean contribution in each group that has at least `FEWEST_POOLED` rows."""
 
     #: A bin's mean value or a level's code; NaN for the empty cells.
     value: np.ndarray
@@ -35,50 +38,46 @@ class Cycle(NamedTuple):
 
 
 def along_values(values: np.ndarray, contributions: np.ndarray) -> Effect:
-    """In order of value. Few different values each have a bin to themselves."""
-    known = np.sort(values[np.isfinite(values)])
+    """The effect of a number, in rising bins. If there are few distinct values, each is a bin."""
+    ordered = np.sort(values[np.isfinite(values)])
     cuts, last = [], 0
-    starts = np.flatnonzero(np.diff(known)) + 1
-    if len(starts) > len(_EDGES):
-        wanted = np.searchsorted(starts, _EDGES * len(known))
-        starts = starts[np.minimum(wanted, len(starts) - 1)]
+    starts = np.flatnonzero(np.diff(ordered)) + 1
+    if len(starts) > len(_QUANTILES):
+        nearest = np.searchsorted(starts, _QUANTILES * len(ordered))
+        starts = starts[np.minimum(nearest, len(starts) - 1)]
     for start in starts.tolist():
-        if min(start - last, len(known) - start) >= FEWEST_POOLED:
-            cuts.append(known[last := start])
+        if min(start - last, len(ordered) - start) >= FEWEST_POOLED:
+            cuts.append(ordered[last := start])
     bins = np.searchsorted(cuts, values, side="right")
-    return _pooled(bins, np.where(np.isfinite(values), values, np.nan), contributions)
+    return _group_means(bins, np.where(np.isfinite(values), values, np.nan), contributions)
 
 
-def by_level(codes: np.ndarray, contributions: np.ndarray) -> Effect:
-    """The levels that move the predictions most in all, from the highest contribution down."""
-    found = by_code(codes, contributions)
-    kept = np.argsort(-np.abs(found.contribution) * found.rows, kind="stable")[:_MOST_LEVELS]
-    kept = kept[np.argsort(-found.contribution[kept], kind="stable")]
-    return Effect(*(part[kept] for part in found))
-
-
-def by_word(codes: np.ndarray, contributions: np.ndarray) -> Effect:
-    """As `by_level`, without the words that do next to nothing in all."""
-    found = by_level(codes, contributions)
-    total = np.abs(found.contribution) * found.rows
-    return Effect(*(part[total >= _SLIGHTEST_WORD * total.max(initial=0)] for part in found))
+def by_level(codes: np.ndarray, contributions: np.ndarray, *, are_words: bool = False) -> Effect:
+    """The effect of the levels with the largest total contributions, the highest mean first."""
+    effect = by_code(codes, contributions)
+    totals = np.abs(effect.contribution) * effect.rows
+    kept = np.argsort(-totals, kind="stable")[:_MAX_LEVELS]
+    if are_words:
+        kept = kept[totals[kept] >= _MIN_WORD_SHARE * totals.max(initial=0)]
+    kept = kept[np.argsort(-effect.contribution[kept], kind="stable")]
+    return Effect(*(field[kept] for field in effect))
 
 
 def by_code(codes: np.ndarray, contributions: np.ndarray) -> Effect:
-    """Every level, in the order of the codes."""
-    return _pooled(np.nan_to_num(codes).astype(int), codes, contributions)
+    """The effect of every level, in the order of the codes."""
+    return _group_means(np.nan_to_num(codes).astype(int), codes, contributions)
 
 
 def strongest_level(codes: np.ndarray, contributions: np.ndarray) -> int | None:
     """The level that accounts for most of the contributions' variance."""
-    found = by_code(codes, contributions - contributions.mean())
-    known = np.isfinite(found.value)
-    variance = (found.rows * found.contribution**2)[known]
-    return int(found.value[known][variance.argmax()]) if variance.any() else None
+    effect = by_code(codes, contributions - contributions.mean())
+    present = np.isfinite(effect.value)
+    variance = (effect.rows * effect.contribution**2)[present]
+    return int(effect.value[present][variance.argmax()]) if variance.any() else None
 
 
-def telling_cycle(seconds: np.ndarray, contributions: np.ndarray) -> Cycle | None:
-    """The cycle through which dates act, if it tells more than the passing of time does."""
+def strongest_cycle(seconds: np.ndarray, contributions: np.ndarray) -> Cycle | None:
+    """The calendar cycle that best explains a date's contributions, if it beats the date itself."""
     dates = pd.Series(np.round(seconds).astype("datetime64[s]")).dt
     cycles = [
         Cycle("day of the week", dates.day_of_week.to_numpy(float), WEEKDAYS),
@@ -87,18 +86,19 @@ def telling_cycle(seconds: np.ndarray, contributions: np.ndarray) -> Cycle | Non
     ]
     centred = contributions - contributions.mean()
 
-    def told(effect: Effect) -> float:
-        """The sum of squares between the groups, less what so many would have by luck."""
+    def explained(effect: Effect) -> float:
+        """The between-group sum of squares, minus what as many random groups would have."""
         return float(effect.rows @ effect.contribution**2 - len(effect.rows) * centred.var())
 
-    sizes = [told(by_code(cycle.codes, centred)) for cycle in cycles]
-    plain = max(told(along_values(seconds, centred)), 0)
-    return cycles[int(np.argmax(sizes))] if max(sizes) > _CLEARER * plain else None
+    by_cycle = [explained(by_code(cycle.codes, centred)) for cycle in cycles]
+    by_date = max(explained(along_values(seconds, centred)), 0)
+    return cycles[int(np.argmax(by_cycle))] if max(by_cycle) > _CYCLE_MARGIN * by_date else None
 
 
-def _pooled(group: np.ndarray, values: np.ndarray, contributions: np.ndarray) -> Effect:
+def _group_means(group: np.ndarray, values: np.ndarray, contributions: np.ndarray) -> Effect:
+    """Average by group. Empty cells form a last group, and groups of too few rows are dropped."""
     group = np.where(np.isnan(values), group.max() + 1, group)
     rows = np.bincount(group)
     kept = rows >= FEWEST_POOLED
-    value, mean = (np.bincount(group, own)[kept] / rows[kept] for own in (values, contributions))
+    value, mean = (np.bincount(group, term)[kept] / rows[kept] for term in (values, contributions))
     return Effect(value, mean, rows[kept])

@@ -1,6 +1,6 @@
 """Each column's contribution to a row's output: its Shapley value against the training rows.
 
-No training row is kept. An explainer holds only the means of a few groups of like rows.
+No training row is kept. The background is the means of a few groups of similar training rows.
 """
 
 from abc import ABC, abstractmethod
@@ -13,45 +13,49 @@ from crsom.data.privacy import FEWEST_POOLED
 from crsom.networks.kohonen import Network
 from crsom.runtime.records import record
 
-_GROUPS = 24
+# The background has at most this many groups.
+_MAX_GROUPS = 24
 
 
-def pool(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Groups of like rows: (groups, n) weights that take their means, and each one's share.
+def background_groups(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Group similar rows. Return a (groups, n) matrix that averages each group, and their shares.
 
-    The group that varies most is cut at the mean of its widest coordinate, again and again.
+    This is divisive clustering: the group with the largest sum of squares is split at the mean of
+    its widest coordinate, repeatedly. No group gets fewer than `FEWEST_POOLED` rows.
     """
 
-    def entry(rows: np.ndarray) -> tuple[float, int, np.ndarray]:
+    def candidate(rows: np.ndarray) -> tuple[float, int, np.ndarray]:
+        """A group's sum of squares (0 if it is too small to split), its widest axis and rows."""
         spreads = points[rows].var(axis=0) * len(rows) * (len(rows) >= 2 * FEWEST_POOLED)
         return float(spreads.sum()), int(spreads.argmax()), rows
 
-    groups = [entry(np.arange(len(points)))]
-    while len(groups) < _GROUPS and (groups := sorted(groups, key=lambda group: group[0]))[-1][0]:
+    groups = [candidate(np.arange(len(points)))]
+    while len(groups) < _MAX_GROUPS and (groups := sorted(groups, key=lambda g: g[0]))[-1][0]:
         _, axis, rows = groups.pop()
         rows = rows[np.argsort(points[rows, axis], kind="stable")]
-        cut = np.count_nonzero(points[rows, axis] < points[rows, axis].mean())
-        groups += map(
-            entry, np.split(rows, [np.clip(cut, FEWEST_POOLED, len(rows) - FEWEST_POOLED)])
-        )
-    means = np.zeros((len(groups), len(points)), np.float32)
-    for own, (_, _, rows) in zip(means, groups, strict=True):
-        own[rows] = weights[rows]
-    totals = means.sum(axis=1)
-    return means / totals[:, None], totals / totals.sum()
+        n_below = np.count_nonzero(points[rows, axis] < points[rows, axis].mean())
+        split = np.clip(n_below, FEWEST_POOLED, len(rows) - FEWEST_POOLED)
+        groups += [candidate(rows[:split]), candidate(rows[split:])]
+    members = np.zeros((len(groups), len(points)), np.float32)
+    for number, (_, _, rows) in enumerate(groups):
+        members[number, rows] = weights[rows]
+    totals = members.sum(axis=1)
+    return members / totals[:, None], totals / totals.sum()
 
 
-def paired_orders(pairs: int, players: int) -> np.ndarray:
-    """(pairs, 2, players): fixed random orders, each with its reverse, which cancels much luck."""
-    orders = np.random.default_rng(0).permuted(np.tile(np.arange(players), (pairs, 1)), axis=1)
-    return np.stack([orders, orders[:, ::-1]], axis=1)
+def antithetic_orders(count: int, players: int) -> np.ndarray:
+    """(count, players): seeded permutations, each followed by its reverse to reduce variance."""
+    orders = np.random.default_rng(0).permuted(np.tile(np.arange(players), (count // 2, 1)), axis=1)
+    return np.stack([orders, orders[:, ::-1]], axis=1).reshape(-1, players)
 
 
 @record("base shares")
 class Explainer(ABC):
+    """Estimates Shapley values, and makes them add up to the output exactly."""
+
     #: (outputs,): the mean output over the training rows.
     base: np.ndarray
-    #: (groups,): each group's share of those rows.
+    #: (groups,): each background group's share of those rows.
     shares: np.ndarray
     #: The explainer's name in model files.
     kind: ClassVar[str]
@@ -68,20 +72,22 @@ class Explainer(ABC):
         *,
         rough: bool = False,
     ) -> np.ndarray:
-        """(n, columns), for each row's output number `towards`. With the base they add up to it.
+        """(n, columns): the contributions to each row's output number `towards`.
 
-        `rough` ones are quicker, and good enough to be averaged over many rows.
+        They add up to that output minus its base value. `rough` estimates are quicker, and good
+        enough to be averaged over many rows.
         """
-        found = np.zeros((len(features), len(encoding.schema.columns)))
-        parts = self._estimate(network, encoding, features.astype(np.float32), towards, rough)
-        found[:, : parts.shape[1]] = parts
-        # What an estimate misses is shared out by size, which keeps each row's order and zeros.
-        missed = outputs[np.arange(len(found)), towards] - self.base[towards] - found.sum(axis=1)
-        sizes = np.abs(found)
-        sizes[~sizes.any(axis=1)] = [name not in encoding.ignored for name in encoding.schema.names]
-        sizes /= sizes.sum(axis=1, keepdims=True)
-        sizes *= missed[:, None]
-        return np.add(found, sizes, out=found)
+        parts = np.zeros((len(features), len(encoding.schema.columns)))
+        estimate = self._estimate(network, encoding, features.astype(np.float32), towards, rough)
+        parts[:, : estimate.shape[1]] = estimate
+        # The residual is shared out in proportion to magnitude, which keeps each row's ranking
+        # and its zeros. A row of zeros shares it equally among the columns that the model reads.
+        residual = outputs[np.arange(len(parts)), towards] - self.base[towards] - parts.sum(axis=1)
+        extra = np.abs(parts)
+        extra[~extra.any(axis=1)] = [name not in encoding.ignored for name in encoding.schema.names]
+        extra /= extra.sum(axis=1, keepdims=True)
+        extra *= residual[:, None]
+        return np.add(parts, extra, out=parts)
 
     @abstractmethod
     def _estimate(

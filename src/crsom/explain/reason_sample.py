@@ -21,7 +21,7 @@ class ReasonSample:
     #: (n, columns) and (n, outputs)
     contributions: np.ndarray
     outputs: np.ndarray
-    #: (n,): how many rows each stands for, as given and with rare classes made commoner.
+    #: (n,) each: the sample weights, and the same with rare outcomes weighted up.
     weights: np.ndarray
     balanced: np.ndarray
 
@@ -36,6 +36,8 @@ class ReasonSample:
         weights: np.ndarray,
         n_jobs: int | None,
     ) -> Self:
+        """Explain the rows of `features` roughly, in two halves that may run side by side."""
+
         def explain(block: np.ndarray) -> tuple[np.ndarray, ...]:
             points, outputs = network.run(block)
             towards = target.outcome(outputs)
@@ -49,6 +51,6 @@ class ReasonSample:
 
     @property
     def importances(self) -> np.ndarray:
-        """(columns,): each column's share of the contributions' mean size."""
-        sizes = self.weights @ np.abs(self.contributions)
-        return sizes / (sizes.sum() or 1)
+        """(columns,): each column's share of the mean absolute contribution."""
+        magnitudes = self.weights @ np.abs(self.contributions)
+        return magnitudes / (magnitudes.sum() or 1)

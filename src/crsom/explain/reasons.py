@@ -9,25 +9,21 @@ from crsom.tasks import Target
 
 
 def in_words(
-    encoding: Encoding, rows: Rows, column: int, index: np.ndarray, pushes: np.ndarray
+    encoding: Encoding, rows: Rows, column: int, index: np.ndarray, signs: np.ndarray
 ) -> list[str]:
-    """What the model's column number `column` holds in the `rows` at `index`.
+    """Phrase what the model's column number `column` holds in the `rows` at `index`.
 
-    `pushes` say, for each, whether it raised the last output (1) or lowered it (-1).
+    `signs` has 1 where the column raised a row's last output, and -1 where it lowered it. Free
+    text needs that to name a word that acted in the same direction.
     """
-    own, place = (
-        encoding.schema.columns[column],
-        encoding.schema.find(rows.names, encoding.ignored)[column],
-    )
-    if place < 0:
-        return [f"no {own.name}"] * len(index)
+    spec = encoding.schema.columns[column]
+    if (place := encoding.schema.find(rows.names, encoding.ignored)[column]) < 0:
+        return [f"no {spec.name}"] * len(index)
     values = rows.column(place, index)
-    derived = [more for more in encoding.derived if more.column == own.name]
-    said = next(filter(None, (more.reasons(values, pushes) for more in derived)), None)
-    said = said or [f"{own.name} = {value}" for value in own.spell(values)]
-    return [
-        f"no {own.name}" if gap else words for words, gap in zip(said, values.isna(), strict=True)
-    ]
+    derived = [block for block in encoding.derived if block.column == spec.name]
+    phrases = next(filter(None, (block.reasons(values, signs) for block in derived)), None)
+    phrases = phrases or [f"{spec.name} = {value}" for value in spec.spell(values)]
+    return np.where(values.isna(), f"no {spec.name}", np.array(phrases, object)).tolist()
 
 
 def leading_reasons(
@@ -40,16 +36,13 @@ def leading_reasons(
 ) -> pd.DataFrame:
     """`reason_1`, `reason_2`, …: the largest contributions, as in "age = 52 (+0.21)"."""
     order = np.argsort(-np.abs(contributions), axis=1, kind="stable")[:, :count]
-    sizes, reasons = np.take_along_axis(contributions, order, axis=1), np.full(order.shape, None)
-    pushes = np.sign(sizes) * target.orientation(outputs)[:, None]
+    largest = np.take_along_axis(contributions, order, axis=1)
+    signs = np.sign(largest) * target.orientation(outputs)[:, None]
+    reasons = np.full(order.shape, None)
     for column in np.unique(order).tolist():
-        index, rank = np.nonzero((order == column) & (sizes != 0))
-        said = in_words(encoding, rows, column, index, pushes[index, rank])
-        amounts = map(target.spell_change, sizes[index, rank].tolist())
-        reasons[index, rank] = [
-            f"{words} ({amount})" for words, amount in zip(said, amounts, strict=True)
-        ]
-    names = [f"reason_{rank + 1}" for rank in range(count)]
-    return pd.DataFrame(reasons, columns=names[: order.shape[1]], dtype=object).reindex(
-        columns=names
-    )
+        index, rank = np.nonzero((order == column) & (largest != 0))
+        phrases = in_words(encoding, rows, column, index, signs[index, rank])
+        amounts = map(target.spell_change, largest[index, rank].tolist())
+        reasons[index, rank] = list(map("{} ({})".format, phrases, amounts))
+    table = pd.DataFrame(reasons, dtype=object).reindex(columns=range(count))
+    return table.rename(columns=lambda rank: f"reason_{rank + 1}")

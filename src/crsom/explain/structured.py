@@ -1,9 +1,9 @@
-"""Contributions from the encoder's own structure, without running it again and again.
+"""Shapley values from the ensemble's structure, which avoids running the model many times.
 
-First each column's part in the logits is found: exactly for the linear model and the trees, and by
-DeepLIFT for the perceptron. Those parts are then swapped in for a group of training rows' own, in
-many orders, and the output is read off after each, since a probability is not the sum of its
-logit's parts.
+First the logits are split into one part for each column: exactly for the linear model and the
+trees, and by DeepLIFT for the perceptron. A probability is not the sum of its logit's parts, so the
+contributions to it are then permutation Shapley values. The row's parts replace those of a
+background group one at a time, and the link function is applied after each swap.
 """
 
 from functools import cached_property
@@ -12,7 +12,7 @@ from typing import Self, cast
 import numpy as np
 
 from crsom.data.encoding import Encoding
-from crsom.explain.explainer import Explainer, paired_orders, pool
+from crsom.explain.explainer import Explainer, antithetic_orders, background_groups
 from crsom.networks.kohonen import Network
 from crsom.networks.reason_map import ReasonMap
 from crsom.predictors.ensemble.members import Ensemble
@@ -21,18 +21,22 @@ from crsom.runtime.records import record
 from crsom.tasks.links import read_off
 from crsom.tasks.objective import Objective
 
+# Rows are explained in tiles whose attributions have about this many cells, to bound the memory.
 _TILE_CELLS = 1 << 20
-_MEASURED_ROWS = 24
-# There are this many swaps for each row, within these numbers of orders. Among many columns each
-# one's step is small, and its place in the order matters little.
+# This many rows of each background group are enough for the perceptron's mean parts.
+_ROWS_PER_GROUP = 24
+# Each row gets about `_SWAPS` swaps, with the number of permutations kept within `_ORDERS`. A wide
+# table needs fewer, since each column's step is small and its place in the order matters little.
 _SWAPS, _ORDERS, _ROUGH_ORDERS = 4_000, (24, 192), 16
 
 
 @record("logits parts inputs")
 class StructuredExplainer(Explainer):
+    """Explains a network whose predictor is an ensemble."""
+
     kind, quick_rows = "ensemble", 3_000
-    #: Each group's mean logits (groups, width), parts in them (groups, columns, width), and
-    #: inputs to the perceptron (groups, inputs).
+    #: Each background group's mean logits (groups, width), each column's mean part in them
+    #: (groups, columns, width), and its mean inputs to the perceptron (groups, inputs).
     logits: np.ndarray
     parts: np.ndarray
     inputs: np.ndarray
@@ -47,22 +51,21 @@ class StructuredExplainer(Explainer):
         attributions: np.ndarray,
         weights: np.ndarray,
     ) -> Self:
-        """From some training rows, with their evidence and their Shapley values."""
+        """Learn the background from some training rows, their logits and their attributions."""
         perceptron, share = ensemble.perceptron, ensemble.shares[2]
-        # Rows are alike if their logits are, and the features that the perceptron weighs most.
-        weighed = features * np.exp(perceptron.weights["relevance"][: features.shape[1]])
-        size = np.float32(share / sum(ensemble.shares) / _spread(weighed))
-        average, shares = pool(np.hstack([logits / _spread(logits), size * weighed]), weights)
-        inputs, parts = (
-            average @ perceptron.inputs(features),
-            np.tensordot(average, attributions, 1),
-        )
-        if share:  # a few rows of each group are enough for the perceptron's mean parts
-            few = average * (np.cumsum(average > 0, axis=1) <= _MEASURED_ROWS)
-            rows = np.flatnonzero(few.any(axis=0))
-            own = perceptron.attributions(features[rows], inputs, shares, ensemble.owners)
-            few = few[:, rows] / few.sum(axis=1, keepdims=True)
-            parts += share * np.tensordot(few, own, 1)
+        # Rows are grouped by their logits, and by the features that the perceptron weighs most.
+        weighted = features * np.exp(perceptron.weights["relevance"][: features.shape[1]])
+        scale = np.float32(share / sum(ensemble.shares) / _spread(weighted))
+        points = np.hstack([logits / _spread(logits), scale * weighted])
+        average, shares = background_groups(points, weights)
+        inputs = average @ perceptron.inputs(features)
+        parts = np.tensordot(average, attributions, 1)
+        if share:
+            sampled = average * (np.cumsum(average > 0, axis=1) <= _ROWS_PER_GROUP)
+            rows = np.flatnonzero(sampled.any(axis=0))
+            deeplift = perceptron.attributions(features[rows], inputs, shares, ensemble.owners)
+            sampled = sampled[:, rows] / sampled.sum(axis=1, keepdims=True)
+            parts += share * np.tensordot(sampled, deeplift, 1)
         base = np.average(objective.outputs(logits), 0, weights)
         return cls(base, shares, average @ logits, parts, inputs)
 
@@ -75,19 +78,18 @@ class StructuredExplainer(Explainer):
         rough: bool,
     ) -> np.ndarray:
         encoder = cast(ReasonMap, network).encoder
-        found = self.on_own_scale(
-            cast(Ensemble, encoder.predictor), encoder.objective, features, towards, rough
-        )
-        return found * encoder.objective.unit(towards)
+        ensemble, objective = cast(Ensemble, encoder.predictor), encoder.objective
+        contributions = self.on_own_scale(ensemble, objective, features, towards, rough)
+        return contributions * objective.unit(towards)
 
     @cached_property
     def _plans(self) -> dict[bool, tuple[np.ndarray, np.ndarray]]:
-        """The orders of the columns, and the group that each starts from: full ones and rough."""
+        """By `rough`: the permutations of the columns, and the group that each starts from."""
         n_columns, plans = self.parts.shape[1], {}
         for rough in False, True:
             pairs = (_ROUGH_ORDERS if rough else int(np.clip(_SWAPS / n_columns, *_ORDERS))) // 2
             groups = np.searchsorted(np.cumsum(self.shares[:-1]), (np.arange(pairs) + 0.5) / pairs)
-            plans[rough] = paired_orders(pairs, n_columns).reshape(2 * pairs, -1), groups.repeat(2)
+            plans[rough] = antithetic_orders(2 * pairs, n_columns), groups.repeat(2)
         return plans
 
     def on_own_scale(
@@ -98,26 +100,19 @@ class StructuredExplainer(Explainer):
         towards: np.ndarray,
         rough: bool,
     ) -> np.ndarray:
-        """(n, columns): contributions to the encoder's own outputs, on the head's scale."""
-        shift, bounds = objective.reading
-        starts = (self.logits + shift).astype(np.float32), self.parts.astype(np.float32, order="C")
-        found = np.zeros((len(features), self.parts.shape[1]), np.float32)
+        """(n, columns): the contributions on the objective's scale, before the user's units."""
+        link, (shift, bounds) = objective.link, objective.reading
+        logits, (orders, groups) = (self.logits + shift).astype(np.float32), self._plans[rough]
+        means = self.parts.astype(np.float32, order="C")
+        out = np.zeros((len(features), self.parts.shape[1]), np.float32)
         stride = max(_TILE_CELLS // (objective.width * self.inputs.shape[1]), 4)
         for tile in (slice(start, start + stride) for start in range(0, len(features), stride)):
             parts = ensemble.attributions(features[tile])
             if share := ensemble.shares[2]:
-                given = features[tile], self.inputs, self.shares, ensemble.owners
-                parts += share * ensemble.perceptron.attributions(*given)
-            _swap(
-                objective.link,
-                bounds,
-                *starts,
-                *self._plans[rough],
-                parts,
-                towards[tile],
-                found[tile],
-            )
-        return found
+                deeplift = ensemble.perceptron.attributions
+                parts += share * deeplift(features[tile], self.inputs, self.shares, ensemble.owners)
+            _swap(link, bounds, logits, means, orders, groups, parts, towards[tile], out[tile])
+        return out
 
 
 @kernel
@@ -132,28 +127,31 @@ def _swap(
     towards: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Add to `out` the mean change in each row's output as each of its `parts` is swapped in."""
+    """Add to `out` the mean change in each row's output as each of its `parts` is swapped in.
+
+    Permutation number i starts from the background group `groups[i]`. `path` holds the logits
+    after each swap.
+    """
     n_columns, width = parts.shape[1:]
-    path, outputs = (
-        np.empty((n_columns + 1, width), np.float32),
-        np.empty(n_columns + 1, np.float32),
-    )
+    path = np.empty((n_columns + 1, width), np.float32)
+    outputs = np.empty(n_columns + 1, np.float32)
     for row in range(len(parts)):
         for number in range(len(orders)):
-            order, own, theirs = orders[number], parts[row], group_parts[groups[number]]
+            order, new, old = orders[number], parts[row], group_parts[groups[number]]
             for k in range(width):
                 path[0, k] = group_logits[groups[number], k]
             for turn in range(n_columns):
                 column = order[turn]
                 if width == 1:  # a loop of one step would cost more than its work
-                    path[turn + 1, 0] = path[turn, 0] + (own[column, 0] - theirs[column, 0])
+                    path[turn + 1, 0] = path[turn, 0] + (new[column, 0] - old[column, 0])
                     continue
                 for k in range(width):
-                    path[turn + 1, k] = path[turn, k] + (own[column, k] - theirs[column, k])
+                    path[turn + 1, k] = path[turn, k] + (new[column, k] - old[column, k])
             read_off(link, bounds, path, towards[row], outputs)
             for turn in range(n_columns):
                 out[row, order[turn]] += (outputs[turn + 1] - outputs[turn]) / len(orders)
 
 
 def _spread(points: np.ndarray) -> float:
+    """The root of the total variance, or 1 if there is none, so that it can be divided by."""
     return float(np.sqrt(points.var(axis=0).sum())) or 1.0

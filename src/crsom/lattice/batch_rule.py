@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,65 +17,62 @@ from crsom.lattice.search import Search
 from crsom.runtime.compiled import kernel, read_only
 from crsom.runtime.threads import in_order
 
-#: A map's start is worked out from about this many rows.
+#: A map's initial prototypes are computed from about this many rows.
 START_ROWS = 1000
 # A wide neighbourhood averages over many units, so a few rows for each are enough to order the map.
-_ORDERING_ROWS_PER_UNIT = 3
-_FEWEST_ORDERING_ROWS = 1000
+# A round of ordering uses this many rows for each unit, and at least this many in all.
+_ORDERING_ROWS_PER_UNIT, _MIN_ORDERING_ROWS = 3, 1000
 
 
 @kernel
-def _tally(
-    points: np.ndarray, winners: np.ndarray, prototypes: np.ndarray, gaps: np.ndarray
+def _accumulate(
+    points: np.ndarray, winners: np.ndarray, prototypes: np.ndarray, offsets: np.ndarray
 ) -> float:
-    """Add each point's offset from its winner to that unit's `gaps`; return the summed distance."""
+    """Add each point's offset from its winner to `offsets`, and return the summed distance."""
     distance = 0.0
     for row in range(len(points)):
         winner, squared = winners[row], np.float32(0)
         for dimension in range(points.shape[1]):
-            gap = points[row, dimension] - prototypes[winner, dimension]
-            gaps[winner, dimension] += gap
-            squared += gap * gap
+            offset = points[row, dimension] - prototypes[winner, dimension]
+            offsets[winner, dimension] += offset
+            squared += offset * offset
         distance += np.sqrt(squared)
     return distance
 
 
 @dataclass(frozen=True)
 class Statistics:
-    """All that the batch rule needs to know of some rows. Those of separate rows add up."""
+    """The batch rule's sufficient statistics. Those of separate blocks of rows can be added."""
 
     #: (units,): how many rows each unit wins.
     counts: np.ndarray
     #: (units, dimensions): the sum of those rows' offsets from its prototype.
-    gaps: np.ndarray
+    offsets: np.ndarray
     #: The sum of all rows' distances to their winners.
     distance: float
 
     @classmethod
-    def of(
-        cls, points: np.ndarray, prototypes: np.ndarray, search: Search | None = None
-    ) -> "Statistics":
-        """For a float32 block of features. Blocks may share a `search` among the prototypes."""
+    def of(cls, points: np.ndarray, prototypes: np.ndarray, search: Search | None = None) -> Self:
+        """Gather them from a float32 block. Pass `search` to reuse one for many blocks."""
         winners = (search or Search(prototypes, points.dtype)).nearest(points)[0]
-        gaps = np.zeros(prototypes.shape, np.float32)
-        distance = _tally(read_only(points), winners, read_only(prototypes), gaps)
-        return cls(np.bincount(winners, minlength=len(prototypes)), gaps, distance)
+        offsets = np.zeros(prototypes.shape, np.float32)
+        distance = _accumulate(read_only(points), winners, read_only(prototypes), offsets)
+        return cls(np.bincount(winners, minlength=len(prototypes)), offsets, distance)
 
     def __add__(self, other: "Statistics") -> "Statistics":
-        return Statistics(
-            self.counts + other.counts, self.gaps + other.gaps, self.distance + other.distance
-        )
+        counts, offsets = self.counts + other.counts, self.offsets + other.offsets
+        return Statistics(counts, offsets, self.distance + other.distance)
 
     def moved(self, prototypes: np.ndarray, neighbourhood: Neighbourhood) -> np.ndarray:
-        """Each prototype at the mean of the rows, weighted by their winners' neighbourhood."""
+        """The updated prototypes: each is the mean of the rows, weighted by the neighbourhood."""
         counts = self.counts.astype(np.float32)[:, None]
-        sums = neighbourhood.spread(self.gaps + counts * prototypes)
+        sums = neighbourhood.spread(self.offsets + counts * prototypes)
         totals = neighbourhood.spread(counts)
         return np.divide(sums, totals, out=prototypes.copy(), where=totals > 0)
 
 
 def gather(features: Features, prototypes: np.ndarray, n_jobs: int | None) -> Statistics:
-    """The statistics of all the rows, a block at a time."""
+    """Gather the statistics of all the rows, a block at a time."""
     search = Search(prototypes, prototypes.dtype)
 
     def of_span(span: slice) -> Statistics:
@@ -85,21 +82,20 @@ def gather(features: Features, prototypes: np.ndarray, n_jobs: int | None) -> St
 
 
 def _of_block(block: Any, encoding: Encoding, prototypes: np.ndarray) -> Statistics:
-    rows = encoding.read(block)
-    return gather(Features(rows, encoding), prototypes, 1)
+    return gather(Features(encoding.read(block), encoding), prototypes, 1)
 
 
 def gather_remotely(
     table: distributed.Partitions, encoding: Encoding, prototypes: np.ndarray
 ) -> Statistics:
-    """The statistics of a distributed table, added up on its workers."""
-    given = distributed.shared(encoding), distributed.shared(prototypes)
-    parts = [distributed.task(_of_block, block, *given) for block in table.blocks]
+    """Gather the statistics of a distributed table, and add them up on its workers."""
+    encoding, prototypes = distributed.shared(encoding), distributed.shared(prototypes)
+    parts = [distributed.task(_of_block, block, encoding, prototypes) for block in table.blocks]
     return distributed.compute(distributed.total(parts))[0]
 
 
 def widest_size(grid: Grid) -> float:
-    """A neighbourhood wide enough to order the whole map."""
+    """A bandwidth that orders the whole map: the neighbourhood spans a third of its longer side."""
     return (max(grid.shape) / 3) ** 2
 
 
@@ -107,14 +103,17 @@ def ordering_rounds(
     grid: Grid,
     prototypes: np.ndarray,
     sample: np.ndarray,
-    sizes: tuple[float, float],
+    bandwidths: tuple[float, float],
     rounds: int,
     rng: np.random.Generator,
 ) -> Iterator[tuple[np.ndarray, Statistics]]:
-    """Shrink the neighbourhood over rounds on parts of `sample`, yielding each round's result."""
-    rows = min(max(_ORDERING_ROWS_PER_UNIT * grid.n_units, _FEWEST_ORDERING_ROWS), len(sample))
+    """Run Kohonen's ordering phase, and yield the prototypes and statistics of each round.
+
+    Each round uses a random part of `sample`, while the bandwidth shrinks between `bandwidths`.
+    """
+    rows = min(max(_ORDERING_ROWS_PER_UNIT * grid.n_units, _MIN_ORDERING_ROWS), len(sample))
     for done in range(rounds):
-        found = Statistics.of(sample[rng.choice(len(sample), rows, replace=False)], prototypes)
-        size = float(shrink(*sizes, done / rounds))
-        prototypes = found.moved(prototypes, Neighbourhood(grid, size))
-        yield prototypes, found
+        statistics = Statistics.of(sample[rng.choice(len(sample), rows, replace=False)], prototypes)
+        bandwidth = float(shrink(*bandwidths, done / rounds))
+        prototypes = statistics.moved(prototypes, Neighbourhood(grid, bandwidth))
+        yield prototypes, statistics

@@ -31,10 +31,8 @@ class Grid:
         if min(self.shape) < 1 or self.n_units < 2:
             raise InputError(f"A grid needs at least two units, and {self.shape} has fewer.")
         within_limit("units", self.n_units, "The grid", "Choose a smaller one.")
-        if self.wrap and self.hexagonal and self.rows % 2 and self.rows > 1:
-            raise InputError(
-                f"A wrapped hexagonal grid needs an even number of rows, not {self.rows}."
-            )
+        if self.wrap and self.hexagonal and (rows := self.rows) % 2 and rows > 1:
+            raise InputError(f"A wrapped hexagonal grid needs an even number of rows, not {rows}.")
 
     @classmethod
     def of(cls, grid: Any, topology: str, wrap: bool, auto_side: int) -> "Grid":
@@ -88,6 +86,7 @@ class Grid:
         steps = np.array([(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1)])
         row, column = units // self.columns + steps[:, 0], units % self.columns + steps[:, 1]
         others = np.sort(row % self.rows * self.columns + column % self.columns)
+        # A corner is √2 away, and the nearest unit that does not touch is at least √3 away.
         touching = (others != units) & (self.distance(units, others) < 1.5)
         touching[:, 1:] &= others[:, 1:] != others[:, :-1]  # a narrow grid meets a unit twice
         return np.sort(np.where(touching, others, -1))[:, :0:-1].copy()
@@ -97,12 +96,13 @@ class Grid:
         """(pairs, 2): every pair of units that share a side, once."""
         unit, slot = np.nonzero(self.around > np.arange(self.n_units)[:, None])
         pairs = np.column_stack([unit, self.around[unit, slot]])
+        # A side is 1 away, and a corner √2.
         return pairs[self.distance(pairs[:, 0], pairs[:, 1]) < 1.2]
 
     def filled(self, labels: np.ndarray) -> np.ndarray:
-        """(units,): each negative label takes a neighbour's, a step at a time."""
+        """(units,): flood-fill the negative labels from their neighbours, a step at a time."""
         here, there = np.concatenate([self.sides, self.sides[:, ::-1]]).T
         labels = labels.copy()
-        while (front := (labels[here] < 0) & (labels[there] >= 0)).any():
-            labels[here[front]] = labels[there[front]]
+        while (frontier := (labels[here] < 0) & (labels[there] >= 0)).any():
+            labels[here[frontier]] = labels[there[frontier]]
         return labels

@@ -11,20 +11,20 @@ from crsom.runtime.compiled import EXP_FLOOR
 
 
 def shrink(start: float, end: float, progress: Any) -> Any:
-    """The size s(t) of equation 3, at `progress` = t / t_end (a number or an array)."""
+    """The bandwidth s(t) of equation 3, at `progress` = t / t_end (a number or an array)."""
     return start * (end / start) ** np.minimum(progress, 1.0)
 
 
 @lru_cache(maxsize=8)
-def _squared_gaps(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
-    """Squared gaps between the grid's distinct x, and between its distinct y."""
+def _squared_distances(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """The squared distances between the grid's distinct x, and between its distinct y."""
     xs = np.arange(0, grid.columns, 0.5 if grid.hexagonal else 1.0)
     ys = grid.coordinates[:: grid.columns, 1]
-    gaps = []
+    squared = []
     for axis, along in enumerate((xs, ys)):
         points = np.outer(along, np.eye(2)[axis])
-        gaps.append((grid.offset(points[:, None], points)[..., axis] ** 2).astype(np.float32))
-    return gaps[0], gaps[1]
+        squared.append((grid.offset(points[:, None], points)[..., axis] ** 2).astype(np.float32))
+    return squared[0], squared[1]
 
 
 def tally(units: np.ndarray, n_units: int, values: np.ndarray) -> np.ndarray:
@@ -34,27 +34,31 @@ def tally(units: np.ndarray, n_units: int, values: np.ndarray) -> np.ndarray:
 
 
 def unit_averages(
-    grid: Grid, winner: np.ndarray, values: np.ndarray, weights: np.ndarray, size: float = 0.25
+    grid: Grid, winner: np.ndarray, values: np.ndarray, weights: np.ndarray, bandwidth: float = 0.25
 ) -> np.ndarray:
-    """(units, k): the weighted mean of `values` on each unit, or near an empty one."""
+    """(units, k): the weighted mean of `values` on each unit, smoothed by the neighbourhood.
+
+    Three wider neighbourhoods and the overall mean are added with ever smaller weights. They
+    matter only for a unit that has no rows near it.
+    """
     sums = tally(winner, grid.n_units, np.column_stack([values * weights[:, None], weights]))
     blurred = 1e-30 * sums.sum(axis=0, dtype=np.float64)
     for wider in range(4):
-        blurred = blurred + 1e-4**wider * Neighbourhood(grid, size * 6**wider).spread(sums)
+        blurred = blurred + 1e-4**wider * Neighbourhood(grid, bandwidth * 6**wider).spread(sums)
     return (blurred[:, :-1] / blurred[:, -1:]).astype(np.float32)
 
 
 class Neighbourhood:
-    """The Gaussian weights exp(−g² / size) between all units, applied without forming them.
+    """The Gaussian weights exp(−g² / bandwidth) between all units, at grid distance g.
 
-    The Gaussian factors into one along x and one along y, so applying it costs
+    The matrix is never formed. The Gaussian is separable into x and y, so applying it costs
     units × (rows + columns) rather than units².
     """
 
-    def __init__(self, grid: Grid, size: float) -> None:
+    def __init__(self, grid: Grid, bandwidth: float) -> None:
         self._grid = grid
-        # Each factor is cut at half the usual floor, so that their product stays above it.
-        powers = [gaps * np.float32(-1 / size) for gaps in _squared_gaps(grid)]
+        # Each factor is cut off at half of `EXP_FLOOR`, so that their product is never denormal.
+        powers = [squared * np.float32(-1 / bandwidth) for squared in _squared_distances(grid)]
         self._across, self._down = (np.exp(p) * (p > EXP_FLOOR / 2) for p in powers)
         #: (units, 1): the sum of each unit's weights.
         self.totals = self.spread(np.ones((grid.n_units, 1), np.float32))

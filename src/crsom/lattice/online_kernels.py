@@ -12,11 +12,12 @@ import numpy as np
 from crsom.runtime.compiled import kernel
 from crsom.runtime.simd import WIDTH, exp, full, if_less, inlined, least, load, root, store, total
 
-#: Beyond every real distance, sum and coordinate. It keeps the padding of a last tile inert.
+#: This is larger than any real distance, sum or coordinate, so padding filled with it is inert.
 FAR = np.float32(3e38)
+# A neighbourhood weight below exp(−14) is treated as zero.
 _NEGLIGIBLE = 14.0
 
-#: The first tile, and the one after the last.
+#: A range of tiles: the first, and the one after the last.
 Band = tuple[int, int]
 
 
@@ -27,7 +28,7 @@ class Lattice(NamedTuple):
     places: np.ndarray
     units: int
     columns: int
-    #: After which x and y repeat: `FAR`, unless the grid wraps.
+    #: The periods of x and y. They are `FAR` unless the grid wraps.
     width: np.float32
     height: np.float32
     #: Whether the neighbourhood falls with the square of the distance on the grid.
@@ -35,7 +36,7 @@ class Lattice(NamedTuple):
 
 
 class Layer(NamedTuple):
-    """A map in training, with room for one row's passage through it."""
+    """A map in training, with buffers for one row's forward and backward pass."""
 
     lattice: Lattice
     #: (tiles, dimensions, WIDTH)
@@ -43,8 +44,9 @@ class Layer(NamedTuple):
     #: I and h of equation 2, each of shape (tiles × WIDTH,).
     distances: np.ndarray
     activations: np.ndarray
-    #: δσ of equation 13: it attracts a prototype to the row if positive, and repels it if not.
-    pulls: np.ndarray
+    #: δσ of equation 13, which is the gradient of the loss with respect to I. It attracts a
+    #: prototype to the row if it is positive, and repels it if it is negative.
+    gradients: np.ndarray
 
 
 class OutputLayer(NamedTuple):
@@ -52,13 +54,13 @@ class OutputLayer(NamedTuple):
 
     #: v, of shape (tiles, outputs, WIDTH).
     weights: np.ndarray
-    #: θ, padded to whole tiles with `FAR`, and as much room for one row's T and δ.
+    #: θ, padded to whole tiles with `FAR`, and buffers of that length for one row's T and δ.
     thresholds: np.ndarray
     target: np.ndarray
     errors: np.ndarray
-    #: η1
+    #: The learning rate, η1.
     rate: np.float32
-    #: Softmax and cross-entropy, or sigmoids and squared error.
+    #: True for softmax with cross-entropy, and False for sigmoids with squared error.
     softmax: bool
     #: Whether the error regulates the map, or δ is 1 as in Kohonen's rule.
     regulates: bool
@@ -75,17 +77,17 @@ def _compete(layer: Layer, point: np.ndarray, last: np.ndarray, band: Band, rate
     for tile in range(len(prototypes)):
         first, distance = tile * dimensions, full(0)
         if band[0] <= tile < band[1]:
-            pull = rate * load(layer.pulls, tile)
+            step = rate * load(layer.gradients, tile)
             for dimension in range(dimensions):
                 prototype = load(prototypes, first + dimension)
-                prototype += pull * (last[dimension] - prototype)
+                prototype += step * (last[dimension] - prototype)
                 store(prototypes, first + dimension, prototype)
-                gap = point[dimension] - prototype
-                distance += gap * gap
+                offset = point[dimension] - prototype
+                distance += offset * offset
         else:
             for dimension in range(dimensions):
-                gap = point[dimension] - load(prototypes, first + dimension)
-                distance += gap * gap
+                offset = point[dimension] - load(prototypes, first + dimension)
+                distance += offset * offset
         units = load(layer.lattice.places, 3 * tile + 2)
         distance = if_less(units, FAR, distance, FAR)
         store(layer.distances, tile, distance)
@@ -96,109 +98,110 @@ def _compete(layer: Layer, point: np.ndarray, last: np.ndarray, band: Band, rate
 
 @inlined
 def _shorter_way(steps: Any, period: float) -> Any:
+    """The lengths of `steps` on a wrapped axis, going round the shorter way."""
     steps = if_less(steps, 0, steps + period, steps)
     return if_less(steps, period / 2, steps, period - steps)
 
 
 @inlined
-def _surround(
-    lattice: Lattice, winner: int, size: float, out: np.ndarray, fall: np.ndarray
+def _activate(
+    lattice: Lattice, winner: int, bandwidth: float, out: np.ndarray, distances: np.ndarray
 ) -> Band:
-    """Equation 3: write σ exp(−fall) for the band of tiles where σ counts, and return that band."""
+    """Equations 2 and 3: write σ exp(−distances) where σ is not negligible. Return that band."""
     places, units, columns, width, height, squared = lattice
     x, y = places[winner // WIDTH, 0, winner % WIDTH], places[winner // WIDTH, 1, winner % WIDTH]
-    reach = np.sqrt(_NEGLIGIBLE * size) if squared else _NEGLIGIBLE * size
+    reach = np.sqrt(_NEGLIGIBLE * bandwidth) if squared else _NEGLIGIBLE * bandwidth
     wraps, low, high = height < FAR, 0, len(places)
     if not wraps or reach <= y < height - reach:
         spanned = int(min(1.16 * reach + 1, units)) * columns  # hexagonal rows are 1 / 1.16 apart
         low, high = max(winner - spanned, 0) // WIDTH, min((winner + spanned) // WIDTH + 1, high)
-    slope = -1 / size
+    slope = -1 / bandwidth
     for tile in range(low, high):
         across, down = load(places, 3 * tile) - x, load(places, 3 * tile + 1) - y
         if wraps:
             across, down = _shorter_way(across, width), _shorter_way(down, height)
-        gap = across * across + down * down
-        store(out, tile, exp(slope * (gap if squared else root(gap)) - load(fall, tile)))
+        apart = across * across + down * down
+        store(out, tile, exp(slope * (apart if squared else root(apart)) - load(distances, tile)))
     return low, high
 
 
 @kernel
-def neighbourhoods(lattice: Lattice, winners: np.ndarray, size: float, out: np.ndarray) -> None:
-    """Write σ around each of `winners` to a row of `out`, which starts as zeros."""
-    for row in range(len(winners)):
-        _surround(lattice, winners[row], size, out[row], out[row])
+def neighbourhoods(lattice: Lattice, winner: np.ndarray, bandwidth: float, out: np.ndarray) -> None:
+    """Write σ around each row's `winner` to that row of `out`, which must start as zeros."""
+    for row in range(len(winner)):
+        _activate(lattice, winner[row], bandwidth, out[row], out[row])
 
 
 @inlined
-def _compare(head: OutputLayer) -> float:
-    """Turn the outputs' sums, in `head.errors`, into δ (4–6, 8), and return the loss."""
-    errors, tiles = head.errors, len(head.errors) // WIDTH
+def _output_errors(top: OutputLayer) -> float:
+    """Turn the outputs' sums, in `top.errors`, into δ (4–6, 8), and return the loss."""
+    errors, tiles = top.errors, len(top.errors) // WIDTH
     loss = full(0)
-    if head.softmax:
+    if top.softmax:
         lowest, mass = full(FAR), full(0)
         for tile in range(tiles):
-            negated = load(head.thresholds, tile) - load(errors, tile)
+            negated = load(top.thresholds, tile) - load(errors, tile)
             lowest = if_less(negated, lowest, negated, lowest)
         shift = least(lowest)
         for tile in range(tiles):
-            sums = load(errors, tile) - load(head.thresholds, tile) + shift
-            odds = exp(sums)
+            logits = load(errors, tile) - load(top.thresholds, tile) + shift
+            odds = exp(logits)
             store(errors, tile, odds)
             mass += odds
-            loss -= load(head.target, tile) * sums
-        whole = total(mass)
+            loss -= load(top.target, tile) * logits
+        normalizer = total(mass)
         for tile in range(tiles):
-            store(errors, tile, load(errors, tile) / whole - load(head.target, tile))
-        return total(loss) + np.log(whole)
+            store(errors, tile, load(errors, tile) / normalizer - load(top.target, tile))
+        return total(loss) + np.log(normalizer)
     for tile in range(tiles):
-        sums = load(errors, tile) - load(head.thresholds, tile)
-        small = exp(if_less(sums, 0, sums, 0 - sums))
-        outputs = if_less(sums, 0, small, 1) / (1 + small)
-        miss = outputs - load(head.target, tile)
-        store(errors, tile, miss * outputs * (1 - outputs))
-        loss += 0.5 * miss * miss
+        logits = load(errors, tile) - load(top.thresholds, tile)
+        small = exp(if_less(logits, 0, logits, 0 - logits))  # exp(−|x|) cannot overflow
+        outputs = if_less(logits, 0, small, 1) / (1 + small)
+        residual = outputs - load(top.target, tile)
+        store(errors, tile, residual * outputs * (1 - outputs))
+        loss += 0.5 * residual * residual
     return total(loss)
 
 
 @inlined
-def _teach(head: OutputLayer, layer: Layer, band: Band) -> float:
-    """Equations 4–12: learn the output layer, leave δσ in the pulls, and return the loss."""
-    weights, errors, outputs = head.weights, head.errors, head.weights.shape[1]
+def _train_outputs(top: OutputLayer, layer: Layer, band: Band) -> float:
+    """Equations 4–12: update the output layer, write the layer's gradients, and return the loss."""
+    weights, errors, outputs = top.weights, top.errors, top.weights.shape[1]
     for output in range(outputs):
         sums = full(0)
         for tile in range(band[0], band[1]):
             sums += load(weights, tile * outputs + output) * load(layer.activations, tile)
         errors[output] = total(sums)
-    loss = _compare(head)
+    loss = _output_errors(top)
     for tile in range(band[0], band[1]):
-        activations, pulls = load(layer.activations, tile), full(0)
-        step = head.rate * activations
+        activations, gradients = load(layer.activations, tile), full(0)
+        step = top.rate * activations
         for output in range(outputs):
             error, weight = errors[output], load(weights, tile * outputs + output)
             store(weights, tile * outputs + output, weight - error * step)
-            pulls -= error * weight
-        store(layer.pulls, tile, pulls * activations)
+            gradients -= error * weight
+        store(layer.gradients, tile, gradients * activations)
     for tile in range(len(errors) // WIDTH):
-        store(head.thresholds, tile, load(head.thresholds, tile) + head.rate * load(errors, tile))
+        store(top.thresholds, tile, load(top.thresholds, tile) + top.rate * load(errors, tile))
     return loss
 
 
 @inlined
-def _pass_down(layer: Layer, band: Band, below: Layer, rate: float) -> None:
-    """Move an upper layer's prototypes (13), and leave δσ in the pulls of the layer below.
+def _backpropagate(layer: Layer, band: Band, below: Layer, rate: float) -> None:
+    """Move an upper layer's prototypes (13), and backpropagate to the layer below.
 
-    δσ is ∂E/∂I, so the chain rule gives ∂E/∂h below as 2 Σ δσ (h − w), and its own δσ as −h times
-    that.
+    δσ is ∂E/∂I, so the chain rule gives ∂E/∂h below as 2 Σ δσ (h − w). The lower layer's δσ is
+    −h times that.
     """
     prototypes, dimensions = layer.prototypes, layer.prototypes.shape[1]
     for dimension in range(dimensions):
-        given, moves = below.activations[dimension], full(0)
+        activation, moves = below.activations[dimension], full(0)
         for tile in range(band[0], band[1]):
             prototype = load(prototypes, tile * dimensions + dimension)
-            move = load(layer.pulls, tile) * (given - prototype)
+            move = load(layer.gradients, tile) * (activation - prototype)
             store(prototypes, tile * dimensions + dimension, prototype + rate * move)
             moves += move
-        below.pulls[dimension] = -2 * given * total(moves)
+        below.gradients[dimension] = -2 * activation * total(moves)
 
 
 @inlined
@@ -210,18 +213,19 @@ def _clear(array: np.ndarray, band: Band) -> None:
 
 
 @inlined
-def _teach_stack(
-    head: OutputLayer, stack: tuple[Layer, ...], band: Band, sizes: np.ndarray, rate: float
+def _train_stack(
+    top: OutputLayer, stack: tuple[Layer, ...], band: Band, bandwidths: np.ndarray, rate: float
 ) -> float:
-    """Carry the bottom layer's activations up to the outputs, and the error back down to it."""
+    """Run the forward pass above the bottom layer, and the backward pass down to it."""
     for depth in range(1, len(stack)):
-        layer, given = stack[depth], stack[depth - 1].activations
-        _clear(given, band)
-        winner = _compete(layer, given, given, (0, 0), rate)
-        band = _surround(layer.lattice, winner, sizes[depth], layer.activations, layer.distances)
-    loss = _teach(head, stack[-1], band)
+        layer, inputs = stack[depth], stack[depth - 1].activations
+        _clear(inputs, band)
+        winner = _compete(layer, inputs, inputs, (0, 0), rate)
+        bandwidth = bandwidths[depth]
+        band = _activate(layer.lattice, winner, bandwidth, layer.activations, layer.distances)
+    loss = _train_outputs(top, stack[-1], band)
     for depth in range(len(stack) - 1, 0, -1):
-        _pass_down(stack[depth], band, stack[depth - 1], rate)
+        _backpropagate(stack[depth], band, stack[depth - 1], rate)
         band = 0, len(stack[depth - 1].prototypes)
     return loss
 
@@ -230,36 +234,37 @@ def _teach_stack(
 def learn(
     bottom: Layer,
     stack: tuple[Layer, ...] | None,
-    head: OutputLayer,
+    top: OutputLayer,
     points: np.ndarray,
     targets: np.ndarray,
-    sizes: np.ndarray,
+    bandwidths: np.ndarray,
     rates: np.ndarray,
 ) -> float:
     """Learn from each of `points` in turn, and return the sum of their losses.
 
-    `stack` is all the layers from `bottom` up, or None if it is the only one. `sizes` holds s for
-    each layer and row, and `rates` η2 for each row. With no outputs, the loss is the distance to
-    the winner.
+    `stack` is all the layers from `bottom` up, or None if it is the only one. `top` is the output
+    layer. `bandwidths` holds s for each layer and row, and `rates` holds η2 for each row. With no
+    outputs, the loss is the distance to the winner.
     """
-    flat = np.zeros(len(bottom.pulls), np.float32)
+    lattice, zeros = bottom.lattice, np.zeros(len(bottom.gradients), np.float32)
     band, loss, count = (0, 0), 0.0, len(points)
-    for row in range(count + 1):  # a row's move is made in the next row's search, hence one more
+    # A row's update is applied during the next row's search, so the last row needs an extra turn.
+    for row in range(count + 1):
         last = max(row - 1, 0)
         winner = _compete(bottom, points[min(row, count - 1)], points[last], band, rates[last])
         if row == count:
             break
         for output in range(targets.shape[1]):
-            head.target[output] = targets[row, output]
-        size = sizes[0, row]
+            top.target[output] = targets[row, output]
+        bandwidth = bandwidths[0, row]
         if targets.shape[1] == 0:
             loss += np.sqrt(bottom.distances[winner])
         else:
-            band = _surround(bottom.lattice, winner, size, bottom.activations, bottom.distances)
+            band = _activate(lattice, winner, bandwidth, bottom.activations, bottom.distances)
             if stack is None:
-                loss += _teach(head, bottom, band)
+                loss += _train_outputs(top, bottom, band)
             else:
-                loss += _teach_stack(head, stack, band, sizes[:, row], rates[row])
-        if not head.regulates:
-            band = _surround(bottom.lattice, winner, size, bottom.pulls, flat)
+                loss += _train_stack(top, stack, band, bandwidths[:, row], rates[row])
+        if not top.regulates:
+            band = _activate(lattice, winner, bandwidth, bottom.gradients, zeros)
     return loss

@@ -10,17 +10,18 @@ from crsom.lattice.grid import Grid
 from crsom.runtime.compiled import EXP_FLOOR
 from crsom.runtime.simd import WIDTH
 
-_BLOCK_CELLS = 1 << 17
+# The forward pass works on blocks of about this many activations, and at least this many rows.
+_BLOCK_CELLS, _MIN_BLOCK_ROWS = 1 << 17, 256
 
 
 def _tiled(table: np.ndarray, padding: float | np.float32 = 0.0) -> np.ndarray:
-    """(units, k) as float32 of shape (tiles, k, WIDTH), aligned so that no load straddles lines."""
+    """Lay (units, k) out as float32 (tiles, k, WIDTH), aligned so no load spans two cache lines."""
     tiles, width = -(-len(table) // WIDTH), table.shape[1]
     padded = np.full((tiles * WIDTH, width), padding, np.float32)
     padded[: len(table)] = table
-    room = np.empty(padded.size + WIDTH, np.float32)
-    start = -room.ctypes.data // room.itemsize % WIDTH
-    tiled = room[start : start + padded.size].reshape(tiles, width, WIDTH)
+    storage = np.empty(padded.size + WIDTH, np.float32)
+    start = -storage.ctypes.data // storage.itemsize % WIDTH
+    tiled = storage[start : start + padded.size].reshape(tiles, width, WIDTH)
     tiled[:] = padded.reshape(tiles, WIDTH, width).swapaxes(1, 2)
     return tiled
 
@@ -29,7 +30,7 @@ def _untiled(tiled: np.ndarray, units: int) -> np.ndarray:
     return tiled.swapaxes(1, 2).reshape(len(tiled) * WIDTH, -1)[:units].copy()
 
 
-def _room(count: int) -> np.ndarray:
+def _buffer(count: int) -> np.ndarray:
     return _tiled(np.zeros((count, 1))).ravel()
 
 
@@ -47,7 +48,7 @@ class RadialLayer:
     grid: Grid
     #: (units, dimensions)
     prototypes: np.ndarray
-    #: The neighbourhood's present size, s.
+    #: The neighbourhood's current bandwidth, s.
     size: float
     #: Whether the neighbourhood falls with the square of the distance on the grid.
     squared: bool
@@ -58,24 +59,30 @@ class RadialLayer:
         centre = prototypes.mean(axis=0)  # so that columns far from zero keep their digits
         prototypes -= centre
         points = points - centre
-        closeness = (2 * points) @ prototypes.T
-        closeness -= np.einsum("ud,ud->u", prototypes, prototypes)
+        # Up to the exponential, this array holds −‖x − w‖², which is built up in place.
+        activations = (2 * points) @ prototypes.T
+        activations -= np.einsum("ud,ud->u", prototypes, prototypes)
         lattice = _lattice(self.grid, self.squared)
-        around = np.zeros((len(points), len(lattice.places) * WIDTH), np.float32)
-        kernels.neighbourhoods(lattice, closeness.argmax(axis=1), np.float32(self.size), around)
-        closeness -= np.einsum("nd,nd->n", points, points)[:, None]
-        np.exp(np.clip(closeness, EXP_FLOOR, 0, out=closeness), out=closeness)
-        closeness *= around[:, : self.grid.n_units]
-        return closeness
+        sigma = np.zeros((len(points), len(lattice.places) * WIDTH), np.float32)
+        kernels.neighbourhoods(lattice, activations.argmax(axis=1), np.float32(self.size), sigma)
+        activations -= np.einsum("nd,nd->n", points, points)[:, None]
+        np.exp(np.clip(activations, EXP_FLOOR, 0, out=activations), out=activations)
+        activations *= sigma[:, : self.grid.n_units]
+        return activations
+
+
+def _tiled_layer(layer: RadialLayer) -> kernels.Layer:
+    buffers = (_buffer(layer.grid.n_units) for _ in range(3))
+    return kernels.Layer(_lattice(layer.grid, layer.squared), _tiled(layer.prototypes), *buffers)
 
 
 def propagate(
     points: np.ndarray, layers: list[RadialLayer], weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """The last layer's activations, times `weights` if given, for a few rows at a time."""
+    """Run the forward pass in blocks. Return the last activations, times any `weights`."""
     if not layers:
         return points
-    step = max(_BLOCK_CELLS // max(layer.grid.n_units for layer in layers), 256)
+    step = max(_BLOCK_CELLS // max(layer.grid.n_units for layer in layers), _MIN_BLOCK_ROWS)
     parts = []
     for start in range(0, len(points), step):
         part = points[start : start + step]
@@ -86,7 +93,7 @@ def propagate(
 
 
 class Learner:
-    """Map layers and an output layer, held as the kernels want them while they learn.
+    """Map layers and an output layer, kept in the kernels' tiled layout while they learn.
 
     Parameters
     ----------
@@ -107,49 +114,38 @@ class Learner:
         softmax: bool = False,
         regulates: bool = False,
     ) -> None:
-        self._given, self._sizes = layers, [layer.size for layer in layers]
-        self._layers = tuple(
-            kernels.Layer(
-                _lattice(layer.grid, layer.squared),
-                _tiled(layer.prototypes),
-                *(_room(layer.grid.n_units) for _ in range(3)),
-            )
-            for layer in layers
+        self._initial, self._bandwidths = layers, [layer.size for layer in layers]
+        self._layers = tuple(map(_tiled_layer, layers))
+        padded = _tiled(thresholds[:, None], kernels.FAR).ravel()
+        target, errors = _buffer(len(thresholds)), _buffer(len(thresholds))
+        self._output = kernels.OutputLayer(
+            _tiled(weights), padded, target, errors, np.float32(rate), softmax, regulates
         )
-        self._head = kernels.OutputLayer(
-            _tiled(weights),
-            _tiled(thresholds[:, None], kernels.FAR).ravel(),
-            _room(len(thresholds)),
-            _room(len(thresholds)),
-            np.float32(rate),
-            softmax,
-            regulates,
-        )
-        #: How many weights one row may touch.
+        #: How many weights one row may update.
         self.n_weights = weights.size + sum(layer.prototypes.size for layer in layers)
 
     def learn(
-        self, points: np.ndarray, targets: np.ndarray, sizes: np.ndarray, rates: np.ndarray
+        self, points: np.ndarray, targets: np.ndarray, bandwidths: np.ndarray, rates: np.ndarray
     ) -> float:
         """Learn from rows in turn, and return the sum of their losses.
 
-        `sizes` is s, of shape (layers, n), and `rates` is η2, of shape (n,).
+        `bandwidths` is s, of shape (layers, n), and `rates` is η2, of shape (n,).
         """
-        arrays = [np.ascontiguousarray(a, np.float32) for a in (points, targets, sizes, rates)]
-        self._sizes = sizes[:, -1].tolist()
+        arrays = [np.ascontiguousarray(a, np.float32) for a in (points, targets, bandwidths, rates)]
+        self._bandwidths = bandwidths[:, -1].tolist()
         stack = self._layers if len(self._layers) > 1 else None
-        return kernels.learn(self._layers[0], stack, self._head, *arrays)
+        return kernels.learn(self._layers[0], stack, self._output, *arrays)
 
     @property
     def layers(self) -> list[RadialLayer]:
-        """The map layers as they now stand."""
+        """A copy of the map layers in their current state."""
         return [
-            replace(given, prototypes=_untiled(held.prototypes, given.grid.n_units), size=size)
-            for given, held, size in zip(self._given, self._layers, self._sizes, strict=True)
+            replace(layer, prototypes=_untiled(tiled.prototypes, layer.grid.n_units), size=s)
+            for layer, tiled, s in zip(self._initial, self._layers, self._bandwidths, strict=True)
         ]
 
     @property
     def output(self) -> tuple[np.ndarray, np.ndarray]:
-        """The output weights and thresholds as they now stand."""
-        weights = _untiled(self._head.weights, self._given[-1].grid.n_units)
-        return weights, self._head.thresholds[: weights.shape[1]].copy()
+        """A copy of the current output weights and thresholds."""
+        weights = _untiled(self._output.weights, self._initial[-1].grid.n_units)
+        return weights, self._output.thresholds[: weights.shape[1]].copy()

@@ -13,53 +13,53 @@ from crsom.lattice.online_rule import Learner
 from crsom.runtime.settings import check_number
 from crsom.runtime.training_log import TrainingLog
 
-#: The (n, outputs) targets for the rows at some positions, given those rows' features too.
+#: A function from some rows' positions and features to their (n, outputs) encoded targets.
 Teacher = Callable[[np.ndarray, np.ndarray], np.ndarray]
 #: A value at the start of training, and at its end.
 Span = tuple[float, float]
 
-#: A stream's size is unknown, so its map is sized as if for at least this many rows.
+#: A stream's length is unknown, so its map is sized as if for at least this many rows.
 STREAM_ROWS = 2000
-_CURVE_POINTS = 100
-_FEWEST_SLICE_ROWS = 100
-# Python sees Ctrl-C only between kernel calls; this many weight updates take under a second.
-_SLICE_WORK = 1 << 30
+# The learning curve has about this many points, with at least this many rows between them.
+_CURVE_POINTS, _MIN_ROWS_PER_POINT = 100, 100
+# Python sees Ctrl-C only between kernel calls. This many weight updates take under a second.
+_UPDATES_PER_CALL = 1 << 30
 
 
 def read_sizes(neighbourhood: Any, auto: Span) -> Span:
-    """The first and last size that a `neighbourhood` setting asks for."""
+    """Check a `neighbourhood` setting, and return its first and last bandwidth."""
     if isinstance(neighbourhood, str) and neighbourhood == "auto":
         return auto
     if not isinstance(neighbourhood, tuple | list) or len(neighbourhood) != 2:
         raise InputError(f'neighbourhood must be "auto" or (start, end), not {neighbourhood!r}.')
-    for size in neighbourhood:
-        check_number("Each neighbourhood size", size, 1e-6, 1e9)
+    for bandwidth in neighbourhood:
+        check_number("Each neighbourhood size", bandwidth, 1e-6, 1e9)
     return float(neighbourhood[0]), float(neighbourhood[1])
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """How many rows to present, and what changes geometrically meanwhile."""
+    """How many rows to present, and how the bandwidths and the learning rate decay meanwhile."""
 
     steps: int
-    #: s for each layer.
-    sizes: list[Span]
-    #: η2
+    #: The bandwidth s of each layer.
+    bandwidths: list[Span]
+    #: The prototypes' learning rate, η2.
     rate: Span
 
     def at(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """s, of shape (layers, n), and η2, of shape (n,), at these steps, counted from 0."""
+        """Return s (layers, n) and η2 (n,) at these steps, from 0. Both decay geometrically."""
         progress = steps.astype(np.float32) / max(self.steps - 1, 1)
-        *sizes, rates = (
+        *bandwidths, rates = (
             np.full_like(progress, end) if start == end else shrink(start, end, progress)
-            for start, end in (*self.sizes, self.rate)
+            for start, end in (*self.bandwidths, self.rate)
         )
-        return np.array(sizes), rates
+        return np.array(bandwidths), rates
 
 
 @dataclass(frozen=True)
 class OnlineTraining:
-    """Rows to learn from, their targets, the source of their order, and who is watching."""
+    """The training rows, their targets, the generator that shuffles them, and the log."""
 
     features: Features
     teacher: Teacher
@@ -67,24 +67,25 @@ class OnlineTraining:
     log: TrainingLog
 
     def unwatched(self) -> "OnlineTraining":
+        """The same training, without a log."""
         return replace(self, log=TrainingLog.silent())
 
     def run(self, learner: Learner, schedule: Schedule, network: Callable[[], Any]) -> None:
-        """Teach `learner`. `network` gives it as a network, for a snapshot."""
+        """Train `learner`. `network` returns its current state as a network, for snapshots."""
         features, log = self.features, self.log
-        between_points = max(schedule.steps // _CURVE_POINTS, _FEWEST_SLICE_ROWS)
-        length = max(min(between_points, _SLICE_WORK // learner.n_weights), 1)
+        rows_per_point = max(schedule.steps // _CURVE_POINTS, _MIN_ROWS_PER_POINT)
+        rows_per_call = max(min(rows_per_point, _UPDATES_PER_CALL // learner.n_weights), 1)
         done, recorded, loss = 0, 0, 0.0
         log.reach(0.0, network)
         for block in features.shuffled(self.rng, schedule.steps):
             points = features.take(block)
-            sizes, rates = schedule.at(np.arange(done, done + len(block)))
-            for start in range(0, len(block), length):
-                part = slice(start, start + length)
+            bandwidths, rates = schedule.at(np.arange(done, done + len(block)))
+            for start in range(0, len(block), rows_per_call):
+                part = slice(start, start + rows_per_call)
                 targets = self.teacher(block[part], points[part])
-                loss += learner.learn(points[part], targets, sizes[:, part], rates[part])
+                loss += learner.learn(points[part], targets, bandwidths[:, part], rates[part])
                 done += len(targets)
-                if done - recorded >= between_points or done == schedule.steps:
+                if done - recorded >= rows_per_point or done == schedule.steps:
                     log.record(done / len(features), loss=loss / (done - recorded))
                     recorded, loss = done, 0.0
                 log.reach(done / schedule.steps, network)

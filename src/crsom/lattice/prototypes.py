@@ -1,4 +1,4 @@
-"""Where prototypes start, and how they are kept from copying single rows."""
+"""How prototypes are initialized, and how they are kept from copying single rows."""
 
 import numpy as np
 
@@ -6,12 +6,13 @@ from crsom.data.pca import principal_axes
 from crsom.lattice.grid import Grid
 from crsom.lattice.search import Search
 
-# A prototype lies at least this far from a row towards the next. Under half, it keeps its row.
+# A prototype lies at least this share of the way from its nearest row to the next nearest. The
+# share is under a half, so that the nearest row stays the same.
 _CLEARANCE = 0.25
 
 
 def flat_sheet(grid: Grid, points: np.ndarray) -> np.ndarray:
-    """(units, dimensions): the grid laid over the first two axes, its longer side on the first."""
+    """(units, dimensions): PCA initialization, with the grid's longer side on the first axis."""
     axes, spreads = principal_axes(points, 2)
     plane = grid.coordinates - grid.coordinates.mean(axis=0)
     plane /= np.maximum(plane.std(axis=0), 1e-9)
@@ -21,10 +22,11 @@ def flat_sheet(grid: Grid, points: np.ndarray) -> np.ndarray:
 
 
 def clear_of_rows(prototypes: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """`prototypes`, with any that has settled on one of the `points` moved towards the next.
+    """Move each prototype that has settled on one of the `points` towards the next nearest.
 
-    On a small table, or around an outlier, a unit may have no other rows to average. A point that
-    several rows share is no row's own, and stays.
+    On a small table, or around an outlier, a unit may have only one row to average, and would then
+    put that row's cells in the model file. A point that several rows share reveals no single row,
+    so a prototype may stay on it.
     """
     if len(points) < 2:
         return prototypes
@@ -32,8 +34,8 @@ def clear_of_rows(prototypes: np.ndarray, points: np.ndarray) -> np.ndarray:
     nearest, next_nearest = points[Search(points, points.dtype).nearest(prototypes, 2)]
     offset, step = prototypes - nearest, next_nearest - nearest
     squared = np.vecdot(step, step)
-    lone = np.vecdot(offset, offset) < _CLEARANCE**2 * squared
-    along = np.vecdot(offset[lone], step[lone]) / squared[lone]
+    too_close = np.vecdot(offset, offset) < _CLEARANCE**2 * squared
+    along = np.vecdot(offset[too_close], step[too_close]) / squared[too_close]
     moved = prototypes.copy()
-    moved[lone] += (_CLEARANCE - along)[:, None] * step[lone]
+    moved[too_close] += (_CLEARANCE - along)[:, None] * step[too_close]
     return moved

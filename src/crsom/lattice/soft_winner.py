@@ -7,14 +7,16 @@ from crsom.lattice.search import lowest
 from crsom.runtime.compiled import kernel
 from crsom.runtime.simd import exp
 
-# A position stays inside its winner's cell, so that the colour under a row is its winner's.
+#: A position is at most this far from its winner's centre. It thus stays inside the cell, and the
+#: colour under a row is its winner's.
 CELL_REACH = 0.49
-#: With this, a point on an even lattice of prototypes gets its true place in the cell.
+#: With this `blur`, a point among evenly spaced prototypes gets its true position in the cell.
 BLUR = 0.45
 
 
 @kernel
 def _softmin(scores: np.ndarray, bias: np.ndarray, winners: np.ndarray) -> None:
+    """Overwrite `scores` with softmax(−(scores + bias)), shifted by the winner's for stability."""
     for row in range(scores.shape[0]):
         score = scores[row]
         best, total = score[winners[row]] + bias[winners[row]], scores.dtype.type(0)
@@ -40,21 +42,21 @@ def forward(
 def position(
     grid: Grid, prototypes: np.ndarray, points: np.ndarray, winners: np.ndarray, blur: float
 ) -> np.ndarray:
-    """(n, 2): the mean place of each winner and the units around it, weighted by nearness.
+    """(n, 2): the softmax-weighted mean position of each winner and the units around it.
 
-    Nearness is relative to the gaps between those prototypes, so that rows spread over a cell
-    alike in the dense and the sparse parts of a map.
+    The temperature is relative to the distances to those units' prototypes, so that rows spread
+    over a cell equally in the dense and the sparse parts of a map.
     """
-    near = np.column_stack([winners, grid.around[winners]])
-    real, further = near >= 0, np.empty(near.shape, points.dtype)
-    for slot, units in enumerate(near.T):
-        gaps = prototypes[units] - points
-        further[:, slot] = np.vecdot(gaps, gaps)
-    further = np.maximum(further - further[:, :1], 0) * real
-    usual = further.sum(axis=1, keepdims=True) / (real.sum(axis=1, keepdims=True) - 1)
-    shares = np.exp(-further / (blur * usual + 1e-30)) * real
+    candidates = np.column_stack([winners, grid.around[winners]])
+    exists, excess = candidates >= 0, np.empty(candidates.shape, points.dtype)
+    for slot, units in enumerate(candidates.T):
+        offsets = prototypes[units] - points
+        excess[:, slot] = np.vecdot(offsets, offsets)
+    excess = np.maximum(excess - excess[:, :1], 0) * exists
+    mean_excess = excess.sum(axis=1, keepdims=True) / (exists.sum(axis=1, keepdims=True) - 1)
+    shares = np.exp(-excess / (blur * mean_excess + 1e-30)) * exists
     centres = grid.coordinates[winners]
-    steps = grid.offset(centres[:, None], grid.coordinates[near])
+    steps = grid.offset(centres[:, None], grid.coordinates[candidates])
     step = np.einsum("nk,nkd->nd", shares, steps) / shares.sum(axis=1, keepdims=True)
-    reach = np.linalg.norm(step, ord=2 if grid.hexagonal else np.inf, axis=1, keepdims=True)
-    return (centres + step * CELL_REACH / np.maximum(reach, CELL_REACH)).astype(points.dtype)
+    length = np.linalg.norm(step, ord=2 if grid.hexagonal else np.inf, axis=1, keepdims=True)
+    return (centres + step * CELL_REACH / np.maximum(length, CELL_REACH)).astype(points.dtype)

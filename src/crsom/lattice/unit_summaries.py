@@ -1,4 +1,4 @@
-"""Describing each unit by the rows that land on and near it."""
+"""Describing each unit by the rows that are placed on and near it."""
 
 import numpy as np
 
@@ -7,14 +7,16 @@ from crsom.data.sample import Sample
 from crsom.lattice.grid import Grid
 from crsom.lattice.neighbourhood import Neighbourhood, tally
 
-# A unit's neighbours count for this many rows of its own.
-_BORROWED_ROWS = 3.0
-# Neighbours that weigh less than this, in rows, are too far off to speak for a unit.
-_LEAST_SUPPORT = 0.02
+# A unit's mean is shrunk towards its neighbours' mean, which counts for this many rows.
+_PRIOR_ROWS = 3.0
+# If the neighbourhood's weights add up to fewer rows than this, a unit gets no mean.
+_MIN_SUPPORT = 0.02
+# Only this many of a category's commonest levels are summarized, which bounds the memory.
+_MAX_LEVELS = 64
 
 
-def sums(group: np.ndarray, count: int, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(count, k) twice: each group's totals of `values`, and how many were not missing."""
+def group_sums(group: np.ndarray, count: int, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's sum of `values` and its number of values that are present, each (count, k)."""
     present = np.isfinite(values)
     return tally(group, count, np.where(present, values, 0.0)), tally(group, count, present * 1.0)
 
@@ -22,23 +24,23 @@ def sums(group: np.ndarray, count: int, values: np.ndarray) -> tuple[np.ndarray,
 def unit_means(
     grid: Grid, winner: np.ndarray, values: np.ndarray, *, pooled: bool = False
 ) -> np.ndarray:
-    """(units, k): the mean of `values` (n, k) on each unit, drawn to its neighbours' if it has few.
+    """(units, k): the mean of `values` (n, k) on each unit, shrunk towards its neighbours' mean.
 
-    NaN where no row is near. With `pooled`, the result depends only on the means of disjoint sets
-    of at least `FEWEST_POOLED` rows, so that no row's values can be worked back from it.
+    It is NaN where no row is near. With `pooled`, the result depends only on the means of disjoint
+    sets of at least `FEWEST_POOLED` rows, so that no row's values can be worked back from it.
     """
-    totals, counts = sums(winner, grid.n_units, values)
+    totals, counts = group_sums(winner, grid.n_units, values)
     if pooled:
         pool = _pools(grid, np.bincount(winner, minlength=grid.n_units))
-        pool_totals, pool_counts = (
-            sums(pool, pool.max() + 1, v)[0][pool] for v in (totals, counts)
-        )
+        pool_totals = group_sums(pool, grid.n_units, totals)[0][pool]
+        pool_counts = group_sums(pool, grid.n_units, counts)[0][pool]
         counts = counts * (pool_counts >= FEWEST_POOLED)
         totals = counts * pool_totals / np.maximum(pool_counts, 1)
+    # The fewer rows there are for each unit, the wider the neighbourhood is.
     blur = Neighbourhood(grid, float(np.clip(2 * grid.n_units / len(winner), 1, 4)))
     support = blur.spread(counts)
-    nearby = blur.spread(totals) / np.where(support > _LEAST_SUPPORT, support, np.nan)
-    return (totals + _BORROWED_ROWS * nearby) / (counts + _BORROWED_ROWS)
+    nearby = blur.spread(totals) / np.where(support > _MIN_SUPPORT, support, np.nan)
+    return (totals + _PRIOR_ROWS * nearby) / (counts + _PRIOR_ROWS)
 
 
 def typical_values(
@@ -57,38 +59,41 @@ def typical_values(
     return typical
 
 
-def telling_level(
+def most_varied_level(
     grid: Grid, winner: np.ndarray, codes: np.ndarray, *, pooled: bool = False
 ) -> tuple[int, np.ndarray] | None:
     """The level of a category whose share varies most across the map, and (units,) that share."""
     levels, indicators = common_levels(codes, FEWEST_POOLED if pooled else 1)
     if not len(levels):
         return None
-    shares, usual = unit_means(grid, winner, indicators, pooled=pooled), np.nanmean(indicators, 0)
-    varied = np.bincount(winner, minlength=grid.n_units) @ np.nan_to_num(shares - usual) ** 2
-    # Two levels vary alike, and the rarer one is the news.
-    best = int((varied * (1 - 1e-4 * usual)).argmax())
+    shares, overall = unit_means(grid, winner, indicators, pooled=pooled), np.nanmean(indicators, 0)
+    variance = np.bincount(winner, minlength=grid.n_units) @ np.nan_to_num(shares - overall) ** 2
+    # The two levels of a binary category vary equally. Break the tie for the rarer one.
+    best = int((variance * (1 - 1e-4 * overall)).argmax())
     return int(levels[best]), shares[:, best]
 
 
-def common_levels(codes: np.ndarray, fewest: int = 1) -> tuple[np.ndarray, np.ndarray]:
+def common_levels(codes: np.ndarray, min_rows: int = 1) -> tuple[np.ndarray, np.ndarray]:
     """A category's commonest levels, and (n, levels) indicators that are NaN if it is missing."""
     counts = np.bincount(codes[~np.isnan(codes)].astype(int))
-    levels = np.sort(np.argsort(-counts, kind="stable")[:64])
-    levels = levels[counts[levels] >= fewest]
+    levels = np.sort(np.argsort(-counts, kind="stable")[:_MAX_LEVELS])
+    levels = levels[counts[levels] >= min_rows]
     return levels, np.where(np.isnan(codes)[:, None], np.nan, codes[:, None] == levels)
 
 
 def _pools(grid: Grid, hits: np.ndarray) -> np.ndarray:
-    """(units,): the map cut in halves, again and again, while both halves have enough rows."""
-    pool, waiting = np.zeros(grid.n_units, int), [np.arange(grid.n_units)]
-    while waiting:
-        units = waiting.pop()
+    """(units,): partition the map into pools of at least `FEWEST_POOLED` rows, as a k-d tree does.
+
+    A pool is halved along its longer side for as long as both halves have enough rows.
+    """
+    pool, pending = np.zeros(grid.n_units, int), [np.arange(grid.n_units)]
+    while pending:
+        units = pending.pop()
         pool[units] = units.min()
-        spots = grid.coordinates[units]
-        units = units[np.argsort(spots[:, np.ptp(spots, axis=0).argmax()], kind="stable")]
+        axis = np.ptp(grid.coordinates[units], axis=0).argmax()
+        units = units[np.argsort(grid.coordinates[units, axis], kind="stable")]
         before = np.cumsum(hits[units])
-        lesser = np.minimum(before, before[-1] - before)
-        if lesser.max() >= FEWEST_POOLED:
-            waiting += np.split(units, [lesser.argmax() + 1])
+        smaller_half = np.minimum(before, before[-1] - before)
+        if smaller_half.max() >= FEWEST_POOLED:
+            pending += np.split(units, [smaller_half.argmax() + 1])
     return pool

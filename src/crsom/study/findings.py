@@ -1,4 +1,4 @@
-"""One model and its rows, with every finding about them computed when first asked for."""
+"""One model and its rows, with every finding about them computed on first use."""
 
 from functools import cached_property
 
@@ -8,137 +8,171 @@ import pandas as pd
 from crsom.clusters.naming import cluster_order
 from crsom.clusters.territories import Territories
 from crsom.data.rows import sample_positions
+from crsom.data.sample import Sample
 from crsom.estimators.base import Snapshot
 from crsom.evaluate.confusion import Confusion
 from crsom.evaluate.evaluation import Evaluation
+from crsom.evaluate.thresholds import two_classes
 from crsom.explain.contrast import traits
 from crsom.lattice.search import Placement
+from crsom.lattice.unit_summaries import typical_values
 from crsom.monitoring.map_drift import map_drift
 from crsom.study.cluster_table import cluster_table
 from crsom.study.relevance_table import relevance_table
+from crsom.tasks import Classes
 
-_TRAIT_CELLS = 400_000
+# Traits are found on a sample of about this many cells, which has at least this many rows.
+_TRAIT_CELLS, _TRAIT_ROWS = 400_000, 2_000
 
 
 class Study:
-    """What the map's regions and the table's columns come to. At chance, they come to nothing."""
+    """The clusters, territories, relevance and drift of one model on one set of rows.
+
+    The rows are the explored rows (those given to `explore` as X), followed by any training rows.
+    If the model is no better than chance, no territory or trait is claimed.
+    """
 
     def __init__(
         self, evaluation: Evaluation, snapshots: list[Snapshot], n_clusters: int | None
     ) -> None:
         self.evaluation, self.rows, self.model = evaluation, evaluation.rows, evaluation.model
         self.grid, self.target = self.model.network.grid, self.rows.target
-        #: Copies of the estimator from along its training.
+        #: Copies of the estimator that were taken during its training.
         self.snapshots = snapshots
-        #: How many clusters to cut the map into, if not the model's own number.
+        #: How many clusters to cut the map into, or None for the number that the model chose.
         self._n_clusters = n_clusters
         self.class_names: list[str] = getattr(self.target, "class_names", [])
         self.unit_outputs = self.model.network.unit_outputs
         self.predicts = evaluation.predicts
         self.classifies = self.predicts and bool(self.class_names)
+        #: Whether any row has a target.
+        self.has_labels = bool(self.rows.known.any())
+
+    @property
+    def at_chance(self) -> bool:
+        """Whether the model was scored and did not beat chance."""
+        return self.evaluation.at_chance
+
+    @property
+    def risk_target(self) -> Classes | None:
+        """The target, if the map shows the risk of one of two classes."""
+        return two_classes(self.evaluation)
 
     @property
     def role(self) -> str:
-        """What the rows in question are called."""
+        """The word that reports use for the explored rows."""
         if not self.rows.held_out:
             return "training"
-        scored = self.predicts and self.rows.known.any()
-        return "held-out" if scored or len(self.rows.parts) > 1 else "new"
+        is_scored = self.predicts and self.has_labels
+        return "held-out" if is_scored or len(self.rows.parts) > 1 else "new"
 
     @property
     def shown_role(self) -> str:
-        """What the rows that figures draw are called."""
+        """The word that reports use for the rows that figures draw."""
         evaluation = self.evaluation
         return "out-of-fold" if evaluation.cross_validates and evaluation.scored else self.role
+
+    @property
+    def winner(self) -> np.ndarray:
+        """(n,): each row's unit. Training rows are placed out of fold."""
+        return self.evaluation.placement.winner
+
+    @property
+    def fitted_winner(self) -> np.ndarray:
+        """(n,): each row's unit according to the fitted model, which needs no cross-validation."""
+        return self.evaluation.fitted.placement.winner
+
+    def hits(self, winner: np.ndarray) -> np.ndarray:
+        """(units,): how many times each unit occurs in `winner`."""
+        return np.bincount(winner, minlength=self.grid.n_units)
+
+    def typical_values(self) -> tuple[Sample, np.ndarray]:
+        """A sample of the rows' cells, and (units, columns) each unit's typical value of them."""
+        cells = self.rows.cells(self.rows.sample)
+        return cells, typical_values(self.grid, self.fitted_winner[self.rows.sample], cells)
 
     @cached_property
     def unit_clusters(self) -> np.ndarray:
         """(units,): each unit's cluster."""
         model = self.model.completed
         assert model.clustering
-        wanted = self._n_clusters or model.n_clusters
-        return model.clustering.cut(self.grid, wanted, model.counts.hits).labels
+        n_clusters = self._n_clusters or model.n_clusters
+        return model.clustering.cut(self.grid, n_clusters, model.counts.hits).labels
 
     @cached_property
     def cluster(self) -> np.ndarray:
-        """(n,): the cluster that each row lands in."""
-        return self.unit_clusters[self.evaluation.placement.winner]
+        """(n,): each row's cluster."""
+        return self.unit_clusters[self.winner]
 
     @cached_property
     def clusters(self) -> pd.DataFrame:
-        """Each cluster's name, rule, rows and outcome, and how well the rule picks it out."""
+        """Each cluster's name, rule, rows and outcome, and the rule's precision and recall."""
         return cluster_table(self.evaluation, self.unit_clusters, self.relevance.index)
 
     @cached_property
     def cluster_order(self) -> np.ndarray:
-        """The clusters that have rows, those first whose predictions depart most from the usual."""
+        """The clusters that have rows, led by those whose predictions are the least usual."""
         return cluster_order(self.cluster, self.evaluation.outputs if self.predicts else None)
 
     @cached_property
     def territories(self) -> Territories:
         territories = Territories.of(self.model.network, self.model.target, self.unit_clusters)
-        return territories.unclaimed() if self.evaluation.at_chance else territories
+        return territories.unclaimed() if self.at_chance else territories
 
     @cached_property
     def territory(self) -> np.ndarray:
-        """(n,): the territory that each row lands in."""
-        return self.territories.owner[self.evaluation.placement.winner]
+        """(n,): each row's territory."""
+        return self.territories.owner[self.winner]
 
     @cached_property
     def traits(self) -> list[list[str]]:
-        """For each territory, what sets its rows apart."""
-        if self.evaluation.at_chance:
-            return [[] for _ in self.territories.names]
-        index = sample_positions(
-            self.rows.total, max(_TRAIT_CELLS // self.rows.tables[0].width, 2_000)
-        )
-        return traits(self.rows.cells(index), self.territory[index], len(self.territories.names))
+        """For each territory, a few phrases that say what sets its rows apart."""
+        rows, names = self.rows, self.territories.names
+        if self.at_chance:
+            return [[] for _ in names]
+        index = sample_positions(rows.total, max(_TRAIT_CELLS // rows.tables[0].width, _TRAIT_ROWS))
+        return traits(rows.cells(index), self.territory[index], len(names))
 
     @cached_property
     def relevance(self) -> pd.DataFrame:
-        """For each of the model's columns, most relevant first: `relevance` and `pattern`."""
+        """The `relevance` and `pattern` of each of the model's columns, the most relevant first."""
         return relevance_table(self.evaluation)
 
     @cached_property
     def confusion(self) -> Confusion | None:
-        """Labels (or bands of the first value) against predictions, or else against clusters."""
-        target, scored = self.target, self.evaluation.scored
-        index = scored.index if scored else np.flatnonzero(self.rows.known[: self.rows.count])
+        """The confusion matrix. A regressor's first target is cut into bands for it.
+
+        A map that predicts nothing has its clusters in place of the predictions.
+        """
+        rows, scored = self.rows, self.evaluation.scored
+        index = scored.index if scored else np.flatnonzero(rows.known[: rows.count])
         if not len(index) or (self.predicts and not scored):
             return None
-        names, band = target.bands(self.rows.truth[index])
-        if scored:
-            taken, across = band(target.guesses(scored.outputs)), names
-        else:
-            taken, across = self.territory[index], self.territories.names
-        cell = np.full(self.rows.total, -1)
-        cell[index] = band(self.rows.truth[index]) * len(across) + taken
-        return Confusion(names, across, cell)
-
-    @property
-    def novelty(self) -> np.ndarray:
-        return self.evaluation.fitted.novelty
+        names, band = self.target.bands(rows.truth[index])
+        predicted = band(self.target.guesses(scored.outputs)) if scored else self.territory[index]
+        predicted_names = names if scored else self.territories.names
+        cell = np.full(rows.total, -1)
+        cell[index] = band(rows.truth[index]) * len(predicted_names) + predicted
+        return Confusion(names, predicted_names, cell)
 
     @property
     def novel_share(self) -> float:
-        """The share of the rows in question whose novelty is above 1."""
-        return float(np.mean(self.novelty[: self.rows.count] > 1))
+        """The share of the explored rows whose novelty is above 1."""
+        return float(np.mean(self.evaluation.fitted.novelty[: self.rows.count] > 1))
 
     @cached_property
     def column_drift(self) -> pd.DataFrame:
-        """`metrics.column_drift` of the rows in question."""
+        """`metrics.column_drift` of the explored rows."""
         return self.model.completed.detector.table(self.rows.tables[0])
 
     @property
     def changed_columns(self) -> pd.DataFrame:
-        """Those that differ from training, the most important first: `reason` and `broken`."""
-        found = self.column_drift
-        return found.loc[found["drifted"] & self.rows.held_out, ["reason", "broken", "importance"]]
+        """The columns that have drifted since training, the most important first."""
+        table = self.column_drift
+        return table.loc[table["drifted"] & self.rows.held_out, ["reason", "broken", "importance"]]
 
     @cached_property
     def drift(self) -> float:
-        return map_drift(
-            self.grid,
-            self.model.counts,
-            Placement(*(part[: self.rows.count] for part in self.evaluation.fitted.placement)),
-        )
+        """`metrics.drift` of the explored rows."""
+        explored = (field[: self.rows.count] for field in self.evaluation.fitted.placement)
+        return map_drift(self.grid, self.model.counts, Placement(*explored))

@@ -11,45 +11,39 @@ from crsom.evaluate.class_scores import ClassScores
 from crsom.evaluate.scores import COLUMNS
 from crsom.explain.contrast import contrast
 from crsom.lattice.regions import topographic_errors
-from crsom.lattice.unit_summaries import typical_values
 from crsom.study.explained_rows import Contributions, said_of
 from crsom.study.findings import Study
 from crsom.tasks import Classes
 
-# Beyond this many rows, the errors of rough contributions average out.
-_FEW_ROWS = 20
-# So many of the leading contributions are put into words.
-_WORDED = 20
-_TYPICAL = ["selected", "rest"]
+# Beyond this many rows, the errors of rough contributions average out, so those are used.
+_MAX_EXACT_ROWS = 20
+# An explanation gives a reason in words for this many of its leading columns.
+_PHRASED_COLUMNS = 20
+# The columns of an explanation that hold medians.
+_MEDIANS = ["selected", "rest"]
 
 
 def row_table(study: Study) -> pd.DataFrame:
-    placement, target = study.evaluation.placement, study.target
-    table: dict[str, Any] = {
-        "split": np.where(study.rows.trained, "training", study.role),
-        "map_x": placement.position[:, 0],
-        "map_y": placement.position[:, 1],
-        "unit": placement.winner,
-        "cluster": study.cluster,
-    }
-    labelled = study.rows.known.any()
-    if labelled:
+    evaluation, target = study.evaluation, study.target
+    x, y = evaluation.placement.position.T
+    table: dict[str, Any] = {"split": np.where(study.rows.trained, "training", study.role)}
+    table |= {"map_x": x, "map_y": y, "unit": study.winner, "cluster": study.cluster}
+    if study.has_labels:
         table |= target.columns("label", study.rows.truth)
     if study.predicts:
-        table |= target.predicted(study.evaluation.outputs)
-    table["novelty"] = study.novelty
-    if labelled and study.predicts:
-        table |= target.columns("suggested", study.evaluation.suggested)
-        table |= {"suspicion": study.evaluation.suspicion, "suspect": study.evaluation.suspect}
+        table |= target.predicted(evaluation.outputs)
+    table["novelty"] = evaluation.fitted.novelty
+    if study.has_labels and study.predicts:
+        table |= target.columns("suggested", evaluation.suggested)
+        table |= {"suspicion": evaluation.suspicion, "suspect": evaluation.suspect}
     return pd.DataFrame(table, study.rows.index)
 
 
 def probability_table(study: Study) -> pd.DataFrame:
     if not (study.predicts and isinstance(study.target, Classes)):
         raise InputError("This model predicts no classes.")
-    return pd.DataFrame(
-        study.evaluation.outputs, study.rows.index, pd.Index(study.target.labels, name="class")
-    )
+    classes = pd.Index(study.target.labels, name="class")
+    return pd.DataFrame(study.evaluation.outputs, study.rows.index, classes)
 
 
 def class_table(study: Study) -> pd.DataFrame:
@@ -59,38 +53,32 @@ def class_table(study: Study) -> pd.DataFrame:
 
 
 def class_hits(study: Study, index: np.ndarray, winner: np.ndarray) -> np.ndarray:
-    """(units, classes): each unit's rows by label, of those at `index` with these winners."""
+    """(units, classes): count the labelled rows at `index` by their `winner` and label."""
     known, shape = study.rows.known[index], (study.grid.n_units, len(study.class_names))
     cell = winner[known] * shape[1] + study.rows.truth[index[known]]
     return np.bincount(cell, minlength=np.prod(shape)).reshape(shape)
 
 
 def unit_table(study: Study) -> pd.DataFrame:
-    grid, winner, own = (
-        study.grid,
-        study.evaluation.placement.winner,
-        study.evaluation.fitted.placement.winner,
-    )
+    rows, training_hits = study.rows, study.model.counts.hits
+    if rows.held_out and rows.trained.any():
+        training_hits = study.hits(study.fitted_winner[rows.trained])
     table: dict[str, Any] = {
-        "map_x": grid.coordinates[:, 0],
-        "map_y": grid.coordinates[:, 1],
-        "hits": np.bincount(winner[: study.rows.count], minlength=grid.n_units),
-        "training_hits": study.model.counts.hits,
+        "map_x": study.grid.coordinates[:, 0],
+        "map_y": study.grid.coordinates[:, 1],
+        "hits": study.hits(study.winner[: rows.count]),
+        "training_hits": training_hits,
         "cluster": study.unit_clusters,
         "u_matrix": study.model.network.u_matrix,
     }
-    if study.rows.held_out and study.rows.trained.any():
-        table["training_hits"] = np.bincount(own[study.rows.trained], minlength=grid.n_units)
     if study.unit_outputs is not None:
         table |= study.target.predicted(study.unit_outputs)
-    if study.class_names and study.rows.known.any():
-        hits = class_hits(
-            study, np.flatnonzero(study.evaluation.unseen), winner[study.evaluation.unseen]
-        )
+    if study.class_names and study.has_labels:
+        unseen = np.flatnonzero(study.evaluation.unseen)
+        hits = class_hits(study, unseen, study.winner[unseen])
         shares = hits / np.where(hits.any(axis=1), hits.sum(axis=1), np.nan)[:, None]
-        table |= {f"share_{c}": shares[:, k] for k, c in enumerate(study.class_names)}
-    cells = study.rows.cells(study.rows.sample)
-    typical = typical_values(grid, own[study.rows.sample], cells)
+        table |= {f"share_{name}": shares[:, code] for code, name in enumerate(study.class_names)}
+    cells, typical = study.typical_values()
     for at in np.flatnonzero(cells.used).tolist():
         name = cells.names[at]
         table[f"typical_{name}" if name in table else name] = cells.spell(at, typical[:, at])
@@ -98,58 +86,58 @@ def unit_table(study: Study) -> pd.DataFrame:
 
 
 def score_table(study: Study) -> pd.DataFrame:
-    placement, count, scores = (
-        study.evaluation.fitted.placement,
-        study.rows.count,
-        study.evaluation.scores_in_question,
-    )
+    placement, count = study.evaluation.fitted.placement, study.rows.count
     measures = {
         "quantization_error": placement.distance[:count].mean(dtype=np.float64),
         "topographic_error": topographic_errors(study.grid, placement)[:count].mean(),
         "drift": study.drift,
     }
-    table = pd.DataFrame({"model": measures}, columns=COLUMNS)
-    parts = [scores.table] if scores else []
-    return pd.concat([*parts, table.astype(np.float64)]).rename_axis("measure")
+    table = pd.DataFrame({"model": measures}, columns=COLUMNS).astype(np.float64)
+    scores = study.evaluation.scores_in_question
+    return (pd.concat([scores.table, table]) if scores else table).rename_axis("measure")
 
 
 def explanation(study: Study, chosen: np.ndarray) -> pd.DataFrame:
-    """How the rows in the mask `chosen` differ from the rest, and from their rival territory."""
+    """Explain the predictions for the rows in the mask `chosen`, and say what sets them apart."""
     if not chosen.any():
         raise InputError("No rows are selected.")
-    rival = study.territories.rival_of(study.evaluation.placement.winner[chosen])
-    own = np.flatnonzero(chosen)
-    index = np.union1d(study.rows.sample, own[sample_positions(len(own), len(study.rows.sample))])
-    # Like is compared with like: held-out rows with held-out rows, unless both kinds are chosen.
-    others = (~chosen & np.isin(study.rows.trained, study.rows.trained[chosen]))[index]
-    cells = study.rows.cells(index)
-    table = contrast(cells, chosen[index], others).rename(columns={"others": "rest"})
-    across = contrast(cells, chosen[index], others & (study.territory[index] == rival))
-    table["rival"] = study.territories.names[rival] if rival >= 0 else None
-    table[["rival_effect", "rival_level", "in_rival"]] = across[["effect", "level", "others"]]
-    for at in np.flatnonzero(cells.used & (np.array(cells.kinds) == "date")).tolist():
-        if pd.isna(table.at[name := cells.names[at], "level"]):
-            table = table.astype(dict.fromkeys(_TYPICAL, object))
-            table.loc[name, _TYPICAL] = cells.spell(at, table.loc[name, _TYPICAL].to_numpy(float))
-    if not ((model := study.model).explainer and model.target):
+    table, model, evaluation = _contrasts(study, chosen), study.model, study.evaluation
+    if not (model.explainer and (target := model.target)):
         return table.sort_values("effect", key=abs, ascending=False, kind="stable")
-    own = own[sample_positions(len(own), model.explainer.quick_rows)]
-    towards = int(
-        model.target.leading(
-            study.evaluation.outputs[own, : model.target.n_outputs].mean(axis=0)[None]
-        )[0]
-    )
-    found = Contributions.of(study.evaluation, own, towards, rough=len(own) > _FEW_ROWS)
-    table.insert(0, "contribution", found.parts.mean())
+    index = np.flatnonzero(chosen)
+    index = index[sample_positions(len(index), model.explainer.quick_rows)]
+    mean_outputs = evaluation.outputs[index, : target.n_outputs].mean(axis=0)
+    towards = int(target.leading(mean_outputs[None])[0])
+    explained = Contributions.of(evaluation, index, towards, rough=len(index) > _MAX_EXACT_ROWS)
+    table.insert(0, "contribution", explained.parts.mean())
     table = table.sort_values("contribution", key=abs, ascending=False, kind="stable")
-    shared = {
-        name: _shared(said_of(study.evaluation, found, name)) for name in table.index[:_WORDED]
-    }
-    table.insert(1, "reason", pd.Series(shared, dtype=object))
+    leading = table.index[:_PHRASED_COLUMNS]
+    reasons = {name: _majority(said_of(evaluation, explained, name)) for name in leading}
+    table.insert(1, "reason", pd.Series(reasons, dtype=object))
     return table
 
 
-def _shared(words: np.ndarray) -> str | None:
-    """What is said of most of the rows, if anything is."""
-    counts = pd.Series(words).value_counts()
-    return counts.index[0] if 2 * counts.iloc[0] > len(words) else None
+def _contrasts(study: Study, chosen: np.ndarray) -> pd.DataFrame:
+    """Compare the rows in the mask `chosen` with the rest, and with their rival territory."""
+    rows, selected = study.rows, np.flatnonzero(chosen)
+    rival = study.territories.rival_of(study.winner[chosen])
+    index = np.union1d(rows.sample, selected[sample_positions(len(selected), len(rows.sample))])
+    # Test rows are compared with test rows and training rows with training rows, unless both
+    # kinds are chosen.
+    others = (~chosen & np.isin(rows.trained, rows.trained[chosen]))[index]
+    cells = rows.cells(index)
+    table = contrast(cells, chosen[index], others).rename(columns={"others": "rest"})
+    with_rival = contrast(cells, chosen[index], others & (study.territory[index] == rival))
+    table["rival"] = study.territories.names[rival] if rival >= 0 else None
+    table[["rival_effect", "rival_level", "in_rival"]] = with_rival[["effect", "level", "others"]]
+    for at in np.flatnonzero(cells.used & (np.array(cells.kinds) == "date")).tolist():
+        if pd.isna(table.at[name := cells.names[at], "level"]):  # turn seconds back into dates
+            table = table.astype(dict.fromkeys(_MEDIANS, object))
+            table.loc[name, _MEDIANS] = cells.spell(at, table.loc[name, _MEDIANS].to_numpy(float))
+    return table
+
+
+def _majority(phrases: np.ndarray) -> str | None:
+    """The phrase that more than half of the rows share, if there is one."""
+    counts = pd.Series(phrases).value_counts()
+    return counts.index[0] if 2 * counts.iloc[0] > len(phrases) else None

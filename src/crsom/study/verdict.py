@@ -1,4 +1,4 @@
-"""What a study comes to, in plain words and plain data."""
+"""A study's conclusions, as sentences and as plain data."""
 
 from typing import Any, NamedTuple
 
@@ -6,102 +6,108 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from crsom.evaluate.scores import Scores, Verdict
+from crsom.evaluate.scores import FEW_ROWS, Scores, Verdict
+from crsom.monitoring.detector import REFIT
 from crsom.study.cluster_table import judged_by_held_out
 from crsom.study.findings import Study
-from crsom.study.new_rows import DRIFTED, changes, of_new_rows, on_the_map
 from crsom.wording import counted, percent
 
-_COINCIDENCE = 1e-4
+# The p-value below which the explored rows are taken to include the training rows.
+_SIGNIFICANCE = 1e-4
+# From the first `metrics.drift` on, rows are said to have drifted from the training rows. From
+# the second on, they are said to be unlike them.
+_DRIFTED, _UNLIKE = 0.15, 0.5
+# A verdict names this many of the changed columns, and counts the rest.
+_NAMED_COLUMNS = 3
 
 
 class ClusterLine(NamedTuple):
     """One cluster, in words."""
 
-    #: Its rows and what became of them.
+    #: The number of its rows, and their outcome.
     size: str
     name: str
-    #: How well its rule picks it out; empty if it has none, which its name then says.
+    #: Its rule's precision and recall. This is empty if it has no rule, which its name then says.
     quality: str
 
 
 def verdict(study: Study) -> Verdict:
-    """Whether the map can be believed, for a reader who has never met one."""
-    if (scores := study.evaluation.scores) is None:
+    """Say whether the map can be believed, for a reader who has never seen one."""
+    rows, evaluation = study.rows, study.evaluation
+    if (scores := evaluation.scores) is None:
         return _unscored(study)
     headline, detail = scores.verdict()
-    if study.rows.held_out and _include_training_rows(study):
+    if rows.held_out and _include_training_rows(study):
         headline = "These rows seem to include the training rows, so they cannot test the map."
         detail += " But the very rows that it was trained on flatter it."
-    elif study.evaluation.flaw and scores.cross_validated:
-        headline = f"{study.evaluation.flaw}, so these scores flatter the map."
-    elif (held := study.evaluation.scores_in_question) and held is not scores:
-        detail += f" {_held_out_alone(held)}"
-        first = held.table.index[0]
-        if held.table.loc[first, "high"] < scores.table.loc[first, "low"]:
+    elif evaluation.flaw and scores.cross_validated:
+        headline = f"{evaluation.flaw}, so these scores flatter the map."
+    elif (test_scores := evaluation.scores_in_question) and test_scores is not scores:
+        detail += f" {_test_rows_alone(test_scores)}"
+        measure = test_scores.table.index[0]
+        if test_scores.table.loc[measure, "high"] < scores.table.loc[measure, "low"]:
             headline += " It does clearly worse on the held-out rows."
-    elif not study.rows.held_out:
+    elif not rows.held_out:
         detail += " Each row is scored and placed by copies of the model that never saw it."
-    if not study.rows.held_out:
-        return Verdict(headline, detail)
-    changed = changes(study)
-    if len(study.rows.tables) > 1:  # a split by time or by group is meant to part unlike rows
-        # And a random one parts them a little, by luck.
-        matters = study.drift >= DRIFTED or study.changed_columns["broken"].any()
+    return _with_drift(study, headline, detail) if rows.held_out else Verdict(headline, detail)
+
+
+def _with_drift(study: Study, headline: str, detail: str) -> Verdict:
+    """Add to a verdict how the test rows differ from the training rows."""
+    changed = _describe_changes(study)
+    if len(study.rows.tables) > 1:
+        # These are the two sides of a split. One by time or by group is meant to make them differ,
+        # and a random one does so a little by chance, so only large changes are mentioned.
+        matters = study.drift >= _DRIFTED or study.changed_columns["broken"].any()
         return Verdict(headline, f"{detail} {changed.detail}" if changed and matters else detail)
     if changed:
         headline, detail = f"{changed.headline} {headline}", f"{changed.detail} {detail}"
-    if changed or study.drift >= DRIFTED:
-        detail += f" {on_the_map(study)}"
+    if changed or study.drift >= _DRIFTED:
+        detail += f" {_describe_drift(study)}"
     return Verdict(headline, detail)
 
 
-def _held_out_alone(held: Scores) -> str:
-    said = f"The {held.scored_rows} could prove little alone, so the training rows count too"
-    if np.isnan(held.main["model"]):
-        return f"{said}."
-    return f"{said}; alone, the {held.measure_name} is {held.spell(held.main['model'])}."
+def _test_rows_alone(scores: Scores) -> str:
+    reason = f"The {scores.scored_rows} could prove little alone, so the training rows count too"
+    if np.isnan(score := scores.main["model"]):
+        return f"{reason}."
+    return f"{reason}; alone, the {scores.measure_name} is {scores.spell(score)}."
 
 
 def summary(study: Study) -> dict[str, Any]:
     """The verdict and the scores as plain data, with None for what is not known."""
     plain: dict[str, Any] = {"role": study.role, "rows": study.rows.count, "drift": study.drift}
-    if own := study.evaluation.scores_in_question:
-        plain |= own.summary()
-        if study.evaluation.scores and study.evaluation.scores is not own:
-            plain["cross_validated"] = study.evaluation.scores.summary()
+    if explored_scores := study.evaluation.scores_in_question:
+        plain |= explored_scores.summary()
+        if (scores := study.evaluation.scores) and scores is not explored_scores:
+            plain["cross_validated"] = scores.summary()
     return plain | {"verdict": " ".join(verdict(study))}
 
 
 def main_clusters(study: Study) -> list[ClusterLine]:
-    """Those that the map predicts most unlike the rest come first, weighed by their rows."""
-    if study.evaluation.at_chance or len(table := study.clusters) < 2:
+    """One line for each cluster, in `study.cluster_order`. There are none at chance."""
+    if study.at_chance or len(table := study.clusters) < 2:
         return []
-    judged = np.bincount(
-        study.cluster[study.rows.known & study.evaluation.unseen], minlength=len(table)
-    )
-    lines = []
+    is_scored, lines = study.rows.known & study.evaluation.unseen, []
+    n_scored = np.bincount(study.cluster[is_scored], minlength=len(table))
     for number, cluster in table.iloc[study.cluster_order].iterrows():
         size = counted(cluster["rows"], "row")
         if pd.notna(cluster["outcome"]):
             size += f", {study.target.spell_outcome(cluster)}"
-            if judged[number] < cluster["rows"]:
-                size += f" of the {judged[number]:,} scored"
+            if n_scored[number] < cluster["rows"]:
+                size += f" of the {n_scored[number]:,} scored"
         lines.append(ClusterLine(size, cluster["name"], _quality(cluster)))
     return lines
 
 
 def cluster_key(study: Study) -> str:
-    """Which rows the figures of `main_clusters` are of."""
+    """Say which rows the numbers in `main_clusters` were taken from."""
     rows = f"Figures are of all {counted(study.rows.total, 'row')}"
     if study.predicts and (study.rows.known & study.rows.trained).any():
         rows += ", with the training rows placed out of fold"
-    judges = (
-        "held-out rows"
-        if judged_by_held_out(study.evaluation)
-        else "rows that it was not found from"
-    )
-    return f"{rows}. A rule's precision and recall are on {judges}."
+    uses_test_rows = judged_by_held_out(study.evaluation)
+    validation_rows = "held-out rows" if uses_test_rows else "rows that it was not found from"
+    return f"{rows}. A rule's precision and recall are on {validation_rows}."
 
 
 def _quality(cluster: pd.Series) -> str:
@@ -113,36 +119,35 @@ def _quality(cluster: pd.Series) -> str:
 
 
 def score_bars(study: Study) -> dict[str, tuple[float, str]]:
-    """The main score of the map and of its rivals, each with its words."""
+    """The main score of the map and of its baselines, each with its label."""
     if (scores := study.evaluation.scores) is None or "model" not in (main := scores.main.dropna()):
         return {}
-    said = f"{scores.spell(main['model'])} {scores.how} {scores.measure_name}"
-    bars = {"Map": (main["model"], said)}
-    for name, key in {"Linear": "linear", "Chance": "chance"}.items():
-        if key in main:
-            bars[name] = main[key], scores.spell(main[key])
-    return bars
+    label = f"{scores.spell(main['model'])} {scores.how} {scores.measure_name}"
+    baselines = main.filter(["linear", "chance"]).rename(str.capitalize)
+    bars = {name: (baselines[name], scores.spell(baselines[name])) for name in baselines.index}
+    return {"Map": (main["model"], label)} | bars
 
 
 def _include_training_rows(study: Study) -> bool:
-    """Whether every unit has at least its training hits, where new rows would hardly do that."""
-    hits = np.bincount(
-        study.evaluation.fitted.placement.winner[: study.rows.count], minlength=study.grid.n_units
-    )
-    trained = study.model.counts.hits
+    """Whether the explored rows seem to contain the training rows.
+
+    They do if every unit has at least its training hits, and that is unlikely to be chance.
+    """
+    hits, trained = study.hits(study.fitted_winner[: study.rows.count]), study.model.counts.hits
     if (hits < trained).any():
         return False
-    # New rows would get this share of each unit's rows, give or take a binomial's luck.
+    # If the rows were new, their number in each unit would be binomial. The p-value is the
+    # probability that they would be at least half of the rows in every unit.
     both = np.rint(hits + trained).astype(int)
-    by_luck = bdtrc((both - 1) // 2, both, hits.sum() / both.sum()).prod()
-    return bool(by_luck < _COINCIDENCE or np.array_equal(hits, trained))
+    p_value = bdtrc((both - 1) // 2, both, hits.sum() / both.sum()).prod()
+    return bool(p_value < _SIGNIFICANCE or np.array_equal(hits, trained))
 
 
 def _unscored(study: Study) -> Verdict:
     rows = counted(study.rows.count, "row")
-    differ = study.rows.held_out and (study.drift >= DRIFTED or len(study.changed_columns))
-    new = study.role == "new" and not _include_training_rows(study)
-    if not (study.predicts or differ or new):
+    has_drifted = study.rows.held_out and (study.drift >= _DRIFTED or len(study.changed_columns))
+    is_new = study.role == "new" and not _include_training_rows(study)
+    if not (study.predicts or has_drifted or is_new):
         clusters = counted(len(study.territories.names), "cluster")
         return Verdict(
             f"Similar rows sit together, in {clusters}.",
@@ -151,4 +156,49 @@ def _unscored(study: Study) -> Verdict:
         )
     if not study.rows.held_out:
         return Verdict("The map has not been tested.", f"It shows only its {rows} of training.")
-    return of_new_rows(study)
+    return _new_rows_verdict(study)
+
+
+def _new_rows_verdict(study: Study) -> Verdict:
+    """The verdict on rows that have no score. It claims no more likeness than was checked."""
+    rows = counted(study.rows.count, "row")
+    placed = f"The map has placed {rows}, with no score to go by. {_describe_drift(study)}"
+    if changed := _describe_changes(study):
+        return Verdict(changed.headline, f"{changed.detail} {placed}")
+    is_detailed, checked = study.model.detector.profile.is_detailed, study.column_drift["checked"]
+    unchanged = f"No change was found in the {counted(checked.sum(), 'column')} checked."
+    detail = f"{placed} {unchanged if is_detailed else REFIT}"
+    if study.drift >= _DRIFTED:
+        state = "have drifted from" if study.drift < _UNLIKE else "are unlike"
+        return Verdict(f"These rows {state} the training rows.", detail)
+    if study.rows.count < FEW_ROWS:
+        return Verdict(f"The map has placed {rows}, too few to show drift.", _novelty(study))
+    if not is_detailed:
+        return Verdict("These rows land on the map much as the training rows do.", detail)
+    return Verdict("These rows look like the training rows.", detail)
+
+
+def _describe_changes(study: Study) -> Verdict | None:
+    """Say which columns have changed, and how. Return None if none has."""
+    if not len(changed := study.changed_columns):
+        return None
+    named = changed[:_NAMED_COLUMNS]
+    names = ", ".join(map(repr, named.index))
+    if len(changed) > _NAMED_COLUMNS:
+        names += f" and {len(changed) - _NAMED_COLUMNS:,} more"
+    subject = f"Column {names} has" if len(changed) == 1 else f"Columns {names} have"
+    reasons = (f"Column {name!r} {reason}." for name, reason in named["reason"].items())
+    return Verdict(f"{subject} changed since training.", " ".join(reasons))
+
+
+def _describe_drift(study: Study) -> str:
+    """Give the drift on the map, if there are enough rows to measure it, and the novelty."""
+    if study.rows.count < FEW_ROWS:
+        return _novelty(study)
+    scale = "on a scale from 0 (alike) to 1 (unrelated)"
+    return f"Their drift on the map is {study.drift:.2f}, {scale}. {_novelty(study)}"
+
+
+def _novelty(study: Study) -> str:
+    novel = percent(study.novel_share, study.rows.count)
+    return f"Of these rows {novel} are novel, where about 5% would be usual."

@@ -1,1 +1,1 @@
-"""Figures and the interactive page. They draw what `analysis` found."""
+"""Figures and the interactive page, which draw what a study has found."""

@@ -10,128 +10,109 @@ from crsom.explain import effects
 from crsom.explain.spectrum import find_spectrum
 from crsom.lattice.unit_summaries import unit_means
 from crsom.model.queries import require_explainer
-from crsom.study.explained_rows import Contributions, affordable, said_of
+from crsom.study.explained_rows import Contributions, said_of
 from crsom.study.findings import Study
 from crsom.views.extract import Extract
 from crsom.views.geometry import ranges
-from crsom.views.layers import Series, brief, level_summary
+from crsom.views.packing import rounded
+from crsom.views.series import Series, level_summary
 
-# A page without rows holds only means, and this many rows settle those.
-_AVERAGED_ROWS = 10_000
-_MOST_EFFECTS = 200
-# A row's largest contribution is usually kept to at least this many steps.
+# Only free text, and this many of the most relevant columns, get a chart of their effect.
+_MAX_EFFECTS = 200
+# Contributions are rounded so that a row's largest one typically spans at least this many steps.
 _STEPS = 25
-
-
-def explain(study: Study, extract: Extract, *, with_rows: bool) -> Contributions | None:
-    """None if the model has no reasons, or at chance, where they would be luck."""
-    if not study.model.explainer or study.evaluation.at_chance:
-        return None
-    most = None if with_rows else _AVERAGED_ROWS
-    return Contributions.of(study.evaluation, affordable(study.evaluation, extract.index, most))
 
 
 def reasons(
     study: Study, extract: Extract, explained: Contributions, columns: list[Series], with_rows: bool
 ) -> dict[str, Any]:
-    """What the page knows of the rows' contributions. Each of `columns` is given its own part."""
+    """Add each column's contributions and effect to `columns`. Return what they all share."""
+    grid, cells, all_parts = study.grid, extract.cells, _coarse(explained.parts.to_numpy())
     places = np.searchsorted(extract.index, explained.index)
-    parts, cells = _coarse(explained.parts.to_numpy()), extract.cells
-    of_model = {name: at for at, name in enumerate(explained.parts.columns)}
-    of_cells = {name: at for at, name in enumerate(cells.names)}
-    charted = set(study.relevance.index[:_MOST_EFFECTS])
+    in_cells = {name: at for at, name in enumerate(cells.names)}
+    charted = set(study.relevance.index[:_MAX_EFFECTS])
     for column in (column for column in columns if column["used"]):
-        name = column["name"]
-        own, at = parts[:, of_model[name]], of_cells[name]
+        name, words = column["name"], None
+        parts, at = all_parts[:, explained.parts.columns.get_loc(name)], in_cells[name]
         values, levels = cells.values[places, at], cells.levels.get(at)
         if with_rows:
-            column["contributions"] = own
-        words = None
+            column["contributions"] = parts
         if column["kind"] == "text":
-            codes, said = pd.factorize(said_of(study.evaluation, explained, name))
-            levels = [phrase.removeprefix(f"{name} ") for phrase in said]
+            codes, phrases = pd.factorize(said_of(study.evaluation, explained, name))
+            levels = [phrase.removeprefix(f"{name} ") for phrase in phrases]
             words = {"values": codes, "levels": levels}
-            effect = _named(effects.by_word(codes.astype(np.float64), own), levels)
+            effect = _named(effects.by_level(codes * 1.0, parts, are_words=True), levels)
             effect["by"] = "the word that weighs most in each row"
         elif name not in charted:
             continue
-        elif column["kind"] == "date" and (cycle := effects.telling_cycle(values, own)):
+        elif column["kind"] == "date" and (cycle := effects.strongest_cycle(values, parts)):
             words = {"values": cycle.codes, "levels": cycle.levels}
-            effect = _named(effects.by_code(cycle.codes, own), cycle.levels) | {"by": cycle.name}
+            effect = _named(effects.by_code(cycle.codes, parts), cycle.levels) | {"by": cycle.name}
         elif levels is None:
-            effect = effects.along_values(values, own)._asdict()
+            effect = effects.along_values(values, parts)._asdict()
         else:
-            effect = _named(effects.by_level(values, own), levels)
-            # Among many classes, each row's contribution is to its own, so they do not compare.
+            effect = _named(effects.by_level(values, parts), levels)
+            # Contributions can be compared only if they are all to the same class.
             comparable = "summary" in column and not np.ptp(explained.towards)
-            if comparable and (level := effects.strongest_level(values, own)) is not None:
-                shares = _level_plane(study, extract, at, level, pooled=not with_rows)
+            if comparable and (level := effects.strongest_level(values, parts)) is not None:
+                codes, winner = cells.values[:, [at]], study.fitted_winner[extract.index]
+                indicator = np.where(np.isnan(codes), np.nan, codes == level)
+                shares = unit_means(grid, winner, indicator, pooled=not with_rows)[:, 0]
                 column["summary"] = level_summary(levels[level], shares)
         column["effect"] = effect
         if words:
-            column["summary"] = _contribution_plane(study, explained, own)
+            column["summary"] = _contribution_plane(study, explained, parts)
             if with_rows:
                 column["words"] = words
-    found = {"base": require_explainer(study.model).base.tolist(), "rows": None}
-    if with_rows:
-        found |= {"rows": places, "towards": explained.towards, "outputs": brief(explained.outputs)}
-    return found
+    base = require_explainer(study.model).base.tolist()
+    rows = {"rows": places, "towards": explained.towards, "outputs": rounded(explained.outputs)}
+    return {"base": base} | (rows if with_rows else {"rows": None})
 
 
 def mean_reasons(
     explained: Contributions, chosen: np.ndarray, columns: list[Series]
 ) -> dict[str, Any] | None:
-    """Of the `chosen` among the explained rows, unless they are too few to hide each other."""
-    if (own := explained.commonest(chosen)).sum() < FEWEST_POOLED:
+    """The mean contributions of the `chosen` rows, unless they are so few that it reveals them."""
+    if (averaged := explained.commonest(chosen)).sum() < FEWEST_POOLED:
         return None
-    means = explained.parts[own].mean().reindex([column["name"] for column in columns])
+    means = explained.parts[averaged].mean().reindex([column["name"] for column in columns])
     return {
-        "towards": explained.towards[own][0],
-        "output": explained.outputs[own].mean(),
-        "rows": own.sum(),
+        "towards": explained.towards[averaged][0],
+        "output": explained.outputs[averaged].mean(),
+        "rows": averaged.sum(),
         "parts": _coarse(means.fillna(0).to_numpy()[None])[0],
     }
 
 
 def spectrum(study: Study, extract: Extract, columns: list[Series]) -> dict[str, Any] | None:
-    if study.evaluation.at_chance or not (found := find_spectrum(extract.cells)):
+    """The relevance and the mean of each band, if some columns form a spectrum."""
+    if study.at_chance or not (bands := find_spectrum(extract.cells)):
         return None
-    names = [extract.cells.names[at] for at in found.columns]
+    names = [extract.cells.names[at] for at in bands.columns]
     place = {column["name"]: at for at, column in enumerate(columns)}
-    bands = pd.DataFrame(extract.cells.values[:, found.columns])
+    values = pd.DataFrame(extract.cells.values[:, bands.columns])
     return {
         "columns": [place[name] for name in names],
-        "position": found.position,
+        "position": bands.position,
         "relevance": study.relevance["relevance"][names].to_numpy(),
-        "mean": bands.mean().where(bands.count() >= FEWEST_POOLED).to_numpy(),
+        "mean": values.mean().where(values.count() >= FEWEST_POOLED).to_numpy(),
     }
 
 
 def _coarse(parts: np.ndarray) -> np.ndarray:
-    """(n, columns) contributions, all rounded to one power of ten."""
-    usual = np.abs(parts).max(axis=1).mean()
-    return parts.round(-int(np.floor(np.log10(usual / _STEPS)))) if usual > 0 else parts
+    """Round (n, columns) contributions to one power of ten, so that they pack into few bytes."""
+    typical = np.abs(parts).max(axis=1).mean()
+    return parts.round(-int(np.floor(np.log10(typical / _STEPS)))) if typical > 0 else parts
 
 
-def _named(found: effects.Effect, levels: list[str]) -> dict[str, Any]:
-    named = [None if np.isnan(code) else levels[int(code)] for code in found.value]
-    return {"levels": named, "contribution": found.contribution, "rows": found.rows}
+def _named(effect: effects.Effect, levels: list[str]) -> dict[str, Any]:
+    names = [None if np.isnan(code) else levels[int(code)] for code in effect.value]
+    return {"levels": names, "contribution": effect.contribution, "rows": effect.rows}
 
 
-def _level_plane(
-    study: Study, extract: Extract, column: int, level: int, *, pooled: bool
-) -> np.ndarray:
-    codes, winner = (
-        extract.cells.values[:, [column]],
-        study.evaluation.fitted.placement.winner[extract.index],
-    )
-    marks = np.where(np.isnan(codes), np.nan, codes == level)
-    return unit_means(study.grid, winner, marks, pooled=pooled)[:, 0]
-
-
-def _contribution_plane(study: Study, explained: Contributions, own: np.ndarray) -> Series:
-    """The small map of free text, or of dates that act in a cycle: neither has a typical value."""
-    winner = study.evaluation.fitted.placement.winner[explained.index]
-    plane = brief(unit_means(study.grid, winner, own[:, None], pooled=True)[:, 0])
-    reach = float(ranges(np.abs(plane)[:, None], 0.01)[1, 0])
-    return {"values": plane, "range": [-reach, reach]}
+def _contribution_plane(study: Study, explained: Contributions, parts: np.ndarray) -> Series:
+    """A small map of mean contributions, for free text and cycles, which have no typical value."""
+    winner = study.fitted_winner[explained.index]
+    plane = rounded(unit_means(study.grid, winner, parts[:, None], pooled=True)[:, 0])
+    limit = float(ranges(np.abs(plane), 0.01)[1])
+    return {"values": plane, "range": [-limit, limit]}

@@ -1,6 +1,10 @@
-"""The rows and cells that a page holds. No cell is rounded: a long table gives fewer rows."""
+"""The rows that a page holds, with their cells exactly as the user wrote them.
 
-from dataclasses import dataclass
+No cell is rounded. A table that is too large gives fewer rows instead.
+"""
+
+import re
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,14 +15,25 @@ from crsom.data.sample import Sample
 from crsom.study.findings import Study
 from crsom.views.framing import Framing
 from crsom.views.packing import pack
-from crsom.views.written import spelling
 
-MOST_COLUMNS = 5_000
-# The room for rows in a file of 10 MB, and what a row takes besides its cells: its place and
-# prediction, and at most each of its contributions.
-_ROOM, _ROW_BYTES, _CONTRIBUTION_BYTES = 9_500_000, 19, 1.9
-# A row's cells are weighed on about this many cells, and this many rows at least.
-_WEIGHED_CELLS, _FEWEST_ROWS = 100_000, 200
+#: A page holds at most this many of the most relevant columns, unless they are a picture's pixels.
+MAX_COLUMNS = 5_000
+# The rows may take this many bytes, which keeps the file under 10 MB.
+_BYTE_BUDGET = 9_500_000
+# Besides its cells, a row takes this many bytes for its position and prediction, and at most this
+# many for each of its contributions.
+_ROW_BYTES, _CONTRIBUTION_BYTES = 19, 1.9
+# The packed size of a row's cells is estimated from a sample of about this many cells.
+_PROBE_CELLS = 100_000
+# That sample, and the page itself, have at least this many rows if the table does.
+_MIN_ROWS = 200
+
+# A number in fixed-point notation, with its decimals as the group.
+_FIXED = re.compile(r"-?(?:0|[1-9]\d*)(?:\.(\d+))?")
+# JavaScript writes a number without an exponent between these magnitudes.
+_PLAIN = (1e-6, 1e21)
+# This is the most that `toFixed` is sure to accept in JavaScript.
+_MAX_DECIMALS = 20
 
 
 @dataclass(frozen=True)
@@ -26,59 +41,51 @@ class Extract:
     #: Sorted positions among the study's rows.
     index: np.ndarray
     cells: Sample
-    #: The same rows as the user gave them, as far as that is known.
+    #: The same rows as the user wrote them, as far as that is known.
     written: pd.DataFrame
 
     @classmethod
     def of(cls, study: Study, framing: Framing, *, with_rows: bool) -> Self:
-        """Without rows on the page, they are only those from which its means are taken."""
+        """Choose the rows. A page without rows uses them only to compute its means."""
+        rows, index = study.rows, study.rows.sample
         if not with_rows:
-            return cls(study.rows.sample, _cells(study, framing, study.rows.sample), pd.DataFrame())
-        index = study.rows.sample
-        few = max(_WEIGHED_CELLS // study.rows.tables[0].width, _FEWEST_ROWS)
-        if len(index) > few:
-            weighed = cls._at(study, framing, index[sample_positions(len(index), few)])
-            each = weighed._size() / few + _ROW_BYTES
-            each += _CONTRIBUTION_BYTES * weighed.cells.used.sum() * study.predicts
-            index = _fewer(study, index, max(int(_ROOM / each), _FEWEST_ROWS))
-        listed = suspects(study)[: len(index) // 4] if len(index) < study.rows.total else index
-        # Suspects take the place of other rows, so that the page stays within its size.
-        if added := len(np.setdiff1d(listed, index)):
-            index = np.union1d(_fewer(study, index, len(index) - added), listed)
+            return cls._at(study, replace(framing, sources=()), index)
+        if len(index) > (n_probed := max(_PROBE_CELLS // rows.tables[0].width, _MIN_ROWS)):
+            probe = cls._at(study, framing, index[sample_positions(len(index), n_probed)])
+            row_bytes = probe._packed_size() / n_probed + _ROW_BYTES
+            row_bytes += _CONTRIBUTION_BYTES * probe.cells.used.sum() * study.predicts
+            index = _subsample(study, index, max(int(_BYTE_BUDGET / row_bytes), _MIN_ROWS))
+        # Suspects may fill a quarter of a sample. They replace other rows, so its size is kept.
+        listed = suspects(study)[: len(index) // 4] if len(index) < rows.total else index
+        if n_added := len(np.setdiff1d(listed, index)):
+            index = np.union1d(_subsample(study, index, len(index) - n_added), listed)
         return cls._at(study, framing, index)
 
     @classmethod
     def _at(cls, study: Study, framing: Framing, index: np.ndarray) -> Self:
-        parts = [
-            pd.DataFrame(index=at) if source is None else source(at)
-            for source, at in zip(framing.sources, by_table(study, index), strict=False)
-            if len(at)
-        ]
+        sources = zip(framing.sources, by_table(study, index), strict=False)
+        parts = [read(at) if read else pd.DataFrame(index=at) for read, at in sources if len(at)]
         if len(parts) > 1 and not parts[0].dtypes.equals(parts[1].dtypes):
-            # Joining them would turn one table's whole numbers into floats.
+            # Joining them as they are would turn one table's whole numbers into floats.
             shared = parts[0].columns.intersection(parts[1].columns)
             parts = [part[shared].astype(object) for part in parts]
-        written = pd.concat(parts) if parts else pd.DataFrame()
-        return cls(index, _cells(study, framing, index), written)
+        surplus = [] if framing.image_shape else study.relevance.index[MAX_COLUMNS:]
+        cells = study.rows.cells(index, set(surplus) - {framing.id_column})
+        return cls(index, cells, pd.concat(parts) if parts else pd.DataFrame())
 
     def spelled(self, series: dict[str, Any]) -> dict[str, Any]:
-        """One of the user's columns, with how its cells were written."""
+        """Add to a series how its cells were written, if it is one of the user's columns."""
         if series["name"] not in self.written:
             return series
-        return series | {"written": spelling(self.written[series["name"]], series)}
+        return series | {"written": _spelling(self.written[series["name"]], series)}
 
-    def _size(self) -> int:
-        cells = self.cells
-        columns = [
-            {
-                "name": name,
-                "kind": kind,
-                "values": cells.values[:, at],
-                "levels": cells.levels.get(at),
-            }
-            for at, (name, kind) in enumerate(zip(cells.names, cells.kinds, strict=True))
-        ]
-        return len(pack([self.spelled(column) | {"name": 0} for column in columns]))
+    def _packed_size(self) -> int:
+        """The bytes that these cells take on a page, without the columns' names."""
+        cells, columns = self.cells, []
+        for at, name in enumerate(cells.names):
+            column = {"name": name, "kind": cells.kinds[at], "values": cells.values[:, at]}
+            columns.append(self.spelled(column | {"levels": cells.levels.get(at)}) | {"name": 0})
+        return len(pack(columns))
 
 
 def suspects(study: Study) -> np.ndarray:
@@ -89,25 +96,61 @@ def suspects(study: Study) -> np.ndarray:
 
 def candidates(study: Study) -> np.ndarray:
     """Every row that a page might hold."""
-    if len(study.rows.sample) == study.rows.total:
-        return study.rows.sample
-    return np.union1d(study.rows.sample, suspects(study)[: len(study.rows.sample) // 4])
+    if len(sample := study.rows.sample) == study.rows.total:
+        return sample
+    return np.union1d(sample, suspects(study)[: len(sample) // 4])
 
 
 def by_table(study: Study, index: np.ndarray) -> list[np.ndarray]:
-    """Sorted positions among the study's rows, as positions within each of its tables."""
-    return [index[index < study.rows.count], index[index >= study.rows.count] - study.rows.count][
-        : len(study.rows.tables)
-    ]
+    """Turn sorted positions among the study's rows into positions within each of its tables."""
+    count = study.rows.count
+    return [index[index < count], index[index >= count] - count][: len(study.rows.tables)]
 
 
-def _fewer(study: Study, index: np.ndarray, most: int) -> np.ndarray:
-    """At most `most` of these rows, of which the rows in question get at least half."""
-    first, rest = index[index < study.rows.count], index[index >= study.rows.count]
-    first = first[sample_positions(len(first), max(most // 2, most - len(rest)))]
-    return np.concatenate([first, rest[sample_positions(len(rest), max(most - len(first), 1))]])
+def _subsample(study: Study, index: np.ndarray, most: int) -> np.ndarray:
+    """Keep at most `most` of these rows. The explored rows get at least half of the places."""
+    explored, rest = index[index < study.rows.count], index[index >= study.rows.count]
+    explored = explored[sample_positions(len(explored), max(most // 2, most - len(rest)))]
+    return np.append(explored, rest[sample_positions(len(rest), max(most - len(explored), 1))])
 
 
-def _cells(study: Study, framing: Framing, index: np.ndarray) -> Sample:
-    surplus = [] if framing.image_shape else study.relevance.index[MOST_COLUMNS:]
-    return study.rows.cells(index, set(surplus) - {framing.id_column})
+def _spelling(cells: pd.Series, series: dict[str, Any]) -> dict[str, Any] | None:
+    """Tell the page how to reproduce each of the `cells` from the series' value.
+
+    Each cell gets a form: NaN if the value prints as the cell by default, −n if it does so with n
+    decimals, or else a position among the texts. Return None if every cell has the default form.
+    """
+    values, levels = series["values"], series.get("levels")
+    numeric = series["kind"] == "number"
+    if numeric and cells.dtype.kind in "iuf":
+        numbers = cells.to_numpy(np.float64, na_value=np.nan)
+        exact = cells.dtype.kind == "f" or not (np.abs(numbers) >= 2**53).any()
+        if exact and np.array_equal(numbers, values, equal_nan=True):
+            return None
+    codes, spellings = pd.factorize(cells.astype(str).mask(cells.isna(), ""))
+    # Equal cells have equal values, so one of each will do.
+    distinct = values[np.unique(codes, return_index=True)[1]].tolist()
+    forms, texts = np.full(len(distinct), np.nan), list[str]()
+    for at, (text, value) in enumerate(zip(spellings.tolist(), distinct, strict=True)):
+        if value != value:
+            printable = not text
+        elif levels is not None:
+            printable = text == levels[int(value)]
+        elif printable := numeric and (decimals := _decimals(text, value)) is not None:
+            forms[at] = -decimals if decimals else np.nan
+        if not printable:
+            forms[at] = len(texts)
+            texts.append(text)
+    return None if np.isnan(forms).all() else {"forms": forms[codes], "texts": texts}
+
+
+def _decimals(text: str, value: float) -> int | None:
+    """How many decimals print `value` as `text`: 0 if its shortest form does, None if none do."""
+    plain = _PLAIN[0] <= abs(value) < _PLAIN[1] or (value == 0 and not text.startswith("-"))
+    if not (plain and (match := _FIXED.fullmatch(text))):
+        return None
+    if text == repr(value).removesuffix(".0"):
+        return 0
+    # A text of under 17 characters has at most 15 digits, which always survive in a float64.
+    decimals, round_trips = len(match[1] or ""), float(text) == value and len(text) < 17
+    return decimals if round_trips and 0 < decimals <= _MAX_DECIMALS else None

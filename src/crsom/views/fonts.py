@@ -1,4 +1,4 @@
-"""Fonts for a user's text. matplotlib's own has no Chinese, Japanese or Korean."""
+"""Fonts for a user's text. matplotlib's default font has no Chinese, Japanese or Korean."""
 
 import warnings
 from functools import cache
@@ -11,16 +11,16 @@ from matplotlib.text import Text
 from crsom.errors import DataWarning
 
 
-def find_fonts(drawn: Any) -> None:
+def find_fonts(artist: Any) -> None:
     """Let each text in a figure fall back on installed fonts that have its characters."""
     lacking: dict[str, None] = {}
-    for text in drawn.findobj(Text):
+    for text in artist.findobj(Text):
         if (written := text.get_text()).isascii():
             continue
-        own = _characters(font_manager.findfont(text.get_fontproperties()))
-        found = {c: _font_with(c) for c in written if ord(c) not in own and not c.isspace()}
-        lacking |= {character: None for character, font in found.items() if font is None}
-        if fonts := dict.fromkeys(filter(None, found.values())):
+        covered = _characters(font_manager.findfont(text.get_fontproperties()))
+        fallback = {c: _font_with(c) for c in written if ord(c) not in covered and not c.isspace()}
+        lacking |= {character: None for character, font in fallback.items() if font is None}
+        if fonts := dict.fromkeys(filter(None, fallback.values())):
             text.set_fontfamily([*text.get_fontfamily(), *fonts])
     if lacking:
         warnings.warn(
@@ -41,9 +41,8 @@ def _characters(path: str) -> frozenset[int]:
 
 @cache
 def _font_with(character: str) -> str | None:
+    """The name of an installed font that has `character`, preferably upright and sans-serif."""
     # "Last Resort" has every character, and draws each as a box.
-    fonts = (own for own in font_manager.fontManager.ttflist if "Last Resort" not in own.name)
-    upright = sorted(
-        fonts, key=lambda own: (own.style != "normal", "Sans" not in own.name, own.name)
-    )
-    return next((own.name for own in upright if ord(character) in _characters(own.fname)), None)
+    fonts = [font for font in font_manager.fontManager.ttflist if "Last Resort" not in font.name]
+    fonts.sort(key=lambda font: (font.style != "normal", "Sans" not in font.name, font.name))
+    return next((font.name for font in fonts if ord(character) in _characters(font.fname)), None)

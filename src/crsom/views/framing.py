@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-#: From sorted positions among a table's rows to their cells as the user gave them.
+#: A function from sorted positions among a table's rows to their cells as the user wrote them.
 Source = Callable[[np.ndarray], pd.DataFrame]
 
 
@@ -27,5 +27,5 @@ class Framing:
     id_column: str | None
     image_shape: tuple[int, ...] | None
     notes: list[str]
-    #: For each of the study's tables, unless it was an array.
+    #: One for each of the study's tables. It is None for a table that was an array.
     sources: tuple[Source | None, ...] = ()

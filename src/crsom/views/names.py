@@ -4,17 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crsom.evaluate.thresholds import two_classes
 from crsom.study.cluster_summaries import ClusterSummary
 from crsom.study.findings import Study
 from crsom.views import geometry
 
-# Among many classes, more clusters than this would bury the classes' own names.
-_MOST_BESIDE_CLASSES = 8
+# Among many classes, more clusters than this would bury the classes' cluster names.
+_MAX_BESIDE_CLASSES = 8
 
 
 class Place(NamedTuple):
-    """A cluster's heart, and how many units wide the cluster is there."""
+    """The anchor of a cluster's name, and how many units wide the cluster is there."""
 
     x: float
     y: float
@@ -23,21 +22,25 @@ class Place(NamedTuple):
 
 
 def place_of(study: Study, cluster: ClusterSummary) -> Place:
-    units, spots = study.unit_clusters == cluster.number, study.grid.coordinates
-    x, y, unit = geometry.heart(study.grid, units)
-    return Place(x, y, unit, float(np.count_nonzero(units & (spots[:, 1] == spots[unit, 1]))))
+    units, centres = study.unit_clusters == cluster.number, study.grid.coordinates
+    x, y, unit = geometry.deepest_point(study.grid, units)
+    return Place(x, y, unit, float(np.count_nonzero(units & (centres[:, 1] == centres[unit, 1]))))
+
+
+def shows_classes(study: Study) -> bool:
+    """Whether the map is divided into classes, as opposed to showing a risk or a value."""
+    return study.classifies and not study.risk_target
 
 
 def names_clusters(study: Study, clusters: list[ClusterSummary]) -> bool:
     """Whether the first map carries the clusters' names, rather than just the classes'."""
-    many = study.classifies and not two_classes(study.evaluation)
-    return bool(clusters) and not (many and len(clusters) > _MOST_BESIDE_CLASSES)
+    return bool(clusters) and not (shows_classes(study) and len(clusters) > _MAX_BESIDE_CLASSES)
 
 
 def class_anchors(study: Study, clusters: list[ClusterSummary]) -> list[geometry.Anchor]:
-    """Places for the classes that no cluster names by its outcome. A map of risk needs none."""
-    if not study.classifies or two_classes(study.evaluation):
+    """Anchors for the classes that are not already named as some cluster's outcome."""
+    if not shows_classes(study):
         return []
-    named = {own.leader for own in clusters} if names_clusters(study, clusters) else set()
+    named = {cluster.leader for cluster in clusters} if names_clusters(study, clusters) else set()
     anchors = geometry.anchors(study.grid, study.territories)
     return [anchor for anchor in anchors if anchor.territory not in named]

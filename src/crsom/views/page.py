@@ -16,11 +16,12 @@ from crsom.views.framing import Framing
 from crsom.views.packing import pack
 from crsom.wording import counted, percent
 
-_NAMED = 8
+# A note names this many of the ignored columns, and counts the rest.
+_NAMED_COLUMNS = 8
 
 
 def page(study: Study, framing: Framing, extract: Extract, *, with_rows: bool) -> str:
-    """The whole document. Whatever is said in words about the result is there without scripts."""
+    """Build the document. Its sentences about the result can be read without scripts."""
     data, caveats = content(study, framing, extract, with_rows=with_rows)
     headline, detail = verdict(study)
     holds = (
@@ -28,7 +29,7 @@ def page(study: Study, framing: Framing, extract: Extract, *, with_rows: bool) -
         if with_rows
         else f"This file holds no rows, only counts, and means of at least {FEWEST_POOLED} rows."
     )
-    # The caller's notes may quote cells.
+    # The caller's notes may quote cells, so a page without rows leaves them out.
     notes = [*(framing.notes if with_rows else []), *caveats, *_method(study, with_rows)]
     notes += _ignored(study, notes)
     words = {
@@ -49,17 +50,17 @@ def page(study: Study, framing: Framing, extract: Extract, *, with_rows: bool) -
 
 
 def _ignored(study: Study, notes: list[str]) -> list[str]:
-    """Which columns the model ignores, unless one of the `notes` has said so."""
-    told = " ".join(note for note in notes if note.startswith("Left out"))
+    """A note on the columns that the model ignores, other than those in earlier `notes`."""
+    noted = " ".join(note for note in notes if note.startswith("Left out"))
     ignored = study.model.encoding.ignored.items()
-    if not (names := [f"{name} ({why})" for name, why in ignored if repr(name) not in told]):
+    if not (names := [f"{name} ({why})" for name, why in ignored if repr(name) not in noted]):
         return []
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return [f"The model ignores {', '.join(names[:_NAMED])}{more}."]
+    more = f" and {n_more:,} more" if (n_more := len(names) - _NAMED_COLUMNS) > 0 else ""
+    return [f"The model ignores {', '.join(names[:_NAMED_COLUMNS])}{more}."]
 
 
 def _scoreboard(study: Study) -> str:
-    """Bars for the main score beside its rivals or, if there is no score, for drift."""
+    """Bars for the main score beside its baselines or, if there is no score, for drift."""
     if (scores := study.evaluation.scores) is None:
         if not study.rows.held_out:
             return ""
@@ -72,8 +73,8 @@ def _scoreboard(study: Study) -> str:
     bars = ""
     for key, name in {"model": "This map", "linear": "Linear model", "chance": "Chance"}.items():
         if key in main:
-            said = scores.spell(main[key])
-            bars += _bar(name, main[key], said, *(("main", interval) if key == "model" else ()))
+            kind, overlay = ("main", interval) if key == "model" else ("", "")
+            bars += _bar(name, main[key], scores.spell(main[key]), kind, overlay)
     return f"<h2>{scores.how.capitalize()} {scores.measure_name}</h2>{bars}"
 
 
@@ -82,52 +83,45 @@ def _span(kind: str, start: float, end: float) -> str:
     return f'<i class="{kind}" style="left:{start:.1%};width:{end - start:.1%}"></i>'
 
 
-def _bar(name: str, share: float, said: str, kind: str = "", overlay: str = "") -> str:
+def _bar(name: str, share: float, label: str, kind: str = "", overlay: str = "") -> str:
     track = f'<span class="track">{_span("fill", 0, share)}{overlay}</span>'
-    return f'<p class="score {kind}"><span>{name}</span>{track}<b>{escape(said)}</b></p>'
+    return f'<p class="score {kind}"><span>{name}</span>{track}<b>{escape(label)}</b></p>'
 
 
 def _method(study: Study, with_rows: bool) -> list[str]:
-    model, grid, scores = study.model, study.grid, study.evaluation.scores
-    shape = f"wrapped {grid.topology}" if grid.wrap else grid.topology
+    """Notes on how the map and its scores were made."""
+    evaluation, rows, grid = study.evaluation, study.rows, study.grid
+    scores, shape = evaluation.scores, f"wrapped {grid.topology}" if grid.wrap else grid.topology
     notes = [
-        f"{study.evaluation.estimator_name} on a {shape} grid of "
+        f"{evaluation.estimator_name} on a {shape} grid of "
         f"{grid.rows} × {grid.columns} units. Rows are placed by their columns alone, never by "
         "their labels. Near rows are alike; the axes and long distances mean nothing."
     ]
-    if scores and study.rows.held_out:
+    if scores and rows.held_out:
         notes.append(
-            f"{counted(study.rows.count, 'row')} were held out. Their scores are fair only if the model "
+            f"{counted(rows.count, 'row')} were held out. Their scores are fair only if the model "
             "never saw them, or other rows of the same subjects."
         )
-    if (found := study.evaluation.out_of_fold) and study.evaluation.unseen[
-        study.rows.trained
-    ].any():
+    if (folds := evaluation.out_of_fold) and evaluation.unseen[rows.trained].any():
         notes.append(
             "Each training row is predicted by copies of the model that never saw it, in "
-            f"{found.plan.folds} folds. It is drawn among the rows that they took it to be like, "
+            f"{folds.plan.folds} folds. It is drawn among the rows that they took it to be like, "
             "on a unit that predicts the same. Relevance and typical values are the final model's."
         )
-    if not study.evaluation.at_chance and len(study.clusters) > 1:
+    if not study.at_chance and len(study.clusters) > 1:
         notes.append(cluster_key(study).replace("Figures", "The clusters' figures"))
-    if study.evaluation.class_weights is not None:
+    if evaluation.class_weights is not None:
         notes.append(
             "A weighted score is what the probability would be if the classes had their weighted "
             "shares. It ranks rows, but is not their chance."
         )
     if scores and study.classifies:
         loss = scores.table.loc["log_loss"].dropna()
-        rivals = {"model": "this map", "linear": "the linear model", "chance": "the class shares"}
-        said = ", ".join(
-            f"{loss[key]:z.3f} for {who}" for key, who in rivals.items() if key in loss
-        )
-        notes.append(f"Log loss, where lower is better: {said}.")
-    if (
-        scores
-        and study.rows.held_out
-        and study.rows.trained.sum() > (most := baseline_rows(model.encoding))
-    ):
-        notes.append(f"The linear model learned from a sample of {most:,} training rows.")
+        names = {"model": "this map", "linear": "the linear model", "chance": "the class shares"}
+        losses = (f"{loss[key]:z.3f} for {name}" for key, name in names.items() if key in loss)
+        notes.append(f"Log loss, where lower is better: {', '.join(losses)}.")
+    if scores and rows.held_out and rows.trained.sum() > (n := baseline_rows(study.model.encoding)):
+        notes.append(f"The linear model learned from a sample of {n:,} training rows.")
     if with_rows:
         notes.append("Rows that would hide one another are spread out within their unit.")
     return notes

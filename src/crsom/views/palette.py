@@ -4,11 +4,10 @@ from collections import Counter
 
 import numpy as np
 
-from crsom.evaluate.thresholds import two_classes
 from crsom.study.findings import Study
 
-#: (on light, on dark). The first six follow Okabe and Ito, and stay apart for colour-blind
-#: readers. A class is always shown by shape or name too.
+#: Each colour on a light background and on a dark one. The first six follow Okabe and Ito, and stay
+#: distinct for colour-blind readers. A class is always shown by its shape or name too.
 COLOURS = [
     ("#1f77c0", "#4ea3ee"),
     ("#e89a0c", "#f4b13d"),
@@ -21,11 +20,13 @@ COLOURS = [
     ("#8a2a4e", "#d2557f"),
     ("#66727f", "#9ba7b4"),
 ]
+#: The colours of things that should recede, and of errors.
 QUIET = ("#aab2bc", "#68727e")
 ALARM = COLOURS[4]
+# The styles of a risk map's two classes. A style is a place in `COLOURS` and one in `SHAPES`.
 _NEGATIVE, _POSITIVE = (0, 0), (8, 1)
 
-#: From low to high on a light ground, steadily darker. A dark page has the same ramps reversed.
+#: Colour scales from low to high, for a light background. A dark page has the same ramps reversed.
 RAMPS = {
     "value": ["#f5eea6", "#b2dfa8", "#5cbfba", "#2f93bf", "#2c58a4", "#1e2768"],
     "heat": ["#fdf4e3", "#f9cd8b", "#f08f56", "#cd4a5e", "#852573", "#381455"],
@@ -35,12 +36,15 @@ RAMPS = {
 
 
 def _polygon(radii: list[float], corners: int, turn: float) -> np.ndarray:
+    """A regular polygon, or a star if it has two `radii`, rotated by `turn` of a full circle."""
     angles = 2 * np.pi * (np.arange(corners) / corners + turn)
     return np.resize(radii, corners)[:, None] * np.column_stack([np.sin(angles), -np.cos(angles)])
 
 
+# One of the four arms of a plus sign.
 _ARM = np.array([[-0.42, -1.2], [0.42, -1.2], [0.42, -0.42]])
-#: Outlines of about equal weight, with y downward. Their number is prime to that of the colours.
+#: Markers of about equal area, with y downward. Their number is coprime to that of the colours, so
+#: that 70 levels get distinct styles.
 SHAPES = [
     _polygon([1.0], 24, 0),
     _polygon([1.42], 3, 0),
@@ -69,16 +73,14 @@ def styles(count: int, touching: np.ndarray | None = None) -> list[tuple[int, in
 
 
 def level_styles(count: int) -> list[tuple[int, int]]:
-    """Styles for a column's first levels, in colours that few maps' classes will have taken."""
+    """Styles for a column's first levels, starting with the colours that classes use least."""
     order = [6, 7, 5, 8, 3, 4, 2, 9, 0, 1]
     return [(order[colour], shape) for colour, shape in styles(min(count, 70))]
 
 
 def territory_styles(study: Study) -> list[tuple[int, int]]:
     """Styles for a map's territories and, after them, for any classes that it never saw."""
-    if target := two_classes(
-        study.evaluation
-    ):  # the class in question stands out, whichever comes first
+    if target := study.risk_target:  # the positive class stands out, whichever comes first
         return [_POSITIVE if code == target.positive else _NEGATIVE for code in range(2)]
     count = len(study.class_names if study.classifies else study.territories.names)
     return styles(count, study.territories.owner[study.grid.sides])

@@ -1,4 +1,4 @@
-"""Marking the clusters and classes on a figure's map."""
+"""The name plates of clusters and classes on a figure's map."""
 
 import textwrap
 from collections.abc import Iterator
@@ -15,83 +15,76 @@ from crsom.views.sheet import INK, literal
 from crsom.wording import counted
 
 _BOX = {"boxstyle": "round,pad=0.3,rounding_size=0.6", "fc": "white", "ec": "none", "alpha": 0.9}
-# In points: the size of a cluster's name, and about how wide and high that makes a character.
-_SIZE, _WIDE, _HIGH = 7, 4.3, 8.6
-_NARROWEST, _MOST_KEYED = 16, 12
+_STYLE: dict[str, Any] = {"ha": "center", "va": "center", "zorder": 5, "color": INK, "bbox": _BOX}
+# The font size of a cluster's name, and about how wide and high a character then is, in points.
+_FONT_SIZE, _CHAR_WIDTH, _LINE_HEIGHT = 7, 4.3, 8.6
+# A cluster must be this many characters wide to carry its full name.
+_MIN_CHARS = 16
+# The key under the map lists at most this many clusters.
+_MAX_KEYED = 12
 
 
 def write(ax: Axes, study: Study) -> None:
-    """A name that has no room on the map is keyed under it, by its cluster's number."""
+    """Write the names on a map. One that does not fit goes in a key under it, by its number."""
     clusters = cluster_summaries(study)
     size = "small" if len(study.territories.names) <= 12 else "x-small"
-    style: dict[str, Any] = {
-        "ha": "center",
-        "va": "center",
-        "zorder": 5,
-        "color": INK,
-        "bbox": _BOX,
-    }
-    classes = sheet.told_apart(study.territories.names, 20)
+    classes = sheet.distinct_literals(study.territories.names, 20)
     for anchor in names.class_anchors(study, clusters):
-        ax.text(anchor.x, anchor.y, classes[anchor.territory], size=size, weight="bold", **style)
+        ax.text(anchor.x, anchor.y, classes[anchor.territory], size=size, weight="bold", **_STYLE)
     if not names.names_clusters(study, clusters):
         return
-    if study.predicts:  # other maps' clusters are their islands
+    if study.predicts:  # otherwise the ground already outlines the clusters
         sheet.borders(ax, study.grid, study.unit_clusters, alpha=0.35, lw=0.6, zorder=2.2)
     cell, keyed = sheet.cell_points(ax), []
     places = [names.place_of(study, cluster) for cluster in clusters]
-    boxes = [_box(ax, own, [str(c.number)], cell) for c, own in zip(clusters, places, strict=True)]
+    # Every cluster starts with just its number, and then grows as far as the others allow.
+    boxes = [_box(ax, p, [str(c.number)], cell) for c, p in zip(clusters, places, strict=True)]
     for at, (cluster, place) in enumerate(zip(clusters, places, strict=True)):
-        forms = list(_forms(cluster, int(place.width * cell / _WIDE)))
-        for lines in forms:
+        for lines in _forms(cluster, int(place.width * cell / _CHAR_WIDTH)):
             boxes[at] = box = _box(ax, place, lines, cell)
-            if sum(map(box.overlaps, boxes)) == 1:
+            if sum(map(box.overlaps, boxes)) == 1:  # it overlaps only itself
                 break
         x, y = box.get_points().mean(axis=0)
-        ax.text(x, y, "\n".join(map(_whole, lines)), size=_SIZE, **style)
+        ax.text(x, y, _paragraph(lines), size=_FONT_SIZE, **_STYLE)
         if len(lines) == 1:
             keyed.append(f"{_title(cluster)}: {', '.join(cluster.marks) or cluster.name}")
     _key(ax, keyed)
 
 
-def _whole(line: str) -> str:
-    return literal(line, 110)
+def _paragraph(lines: list[str]) -> str:
+    return "\n".join(literal(line, 110) for line in lines)
 
 
 def _title(cluster: ClusterSummary) -> str:
-    said = " · ".join(filter(None, [cluster.outcome, counted(cluster.rows, "row")]))
-    return f"[{cluster.number}] {said}"
+    facts = " · ".join(filter(None, [cluster.outcome, counted(cluster.rows, "row")]))
+    return f"[{cluster.number}] {facts}"
 
 
-def _forms(cluster: ClusterSummary, room: int) -> Iterator[list[str]]:
-    """The fullest first. `room` is its width on the map, in characters."""
-    if room >= _NARROWEST:
+def _forms(cluster: ClusterSummary, width: int) -> Iterator[list[str]]:
+    """Yield ever shorter plates for a cluster that is `width` characters wide on the map."""
+    if width >= _MIN_CHARS:
         marks = [f"{mark}," for mark in cluster.marks[:-1]] + (cluster.marks[-1:] or [cluster.name])
         marks = "\n".join(marks).replace("\n…", " …").split("\n")
-        wrap = textwrap.TextWrapper(room + _NARROWEST // 2, break_long_words=False).wrap
+        wrap = textwrap.TextWrapper(width + _MIN_CHARS // 2, break_long_words=False).wrap
         yield [_title(cluster), *(line for mark in marks for line in wrap(mark))]
-    if 2 * room >= len(short := f"[{cluster.number}] {cluster.outcome}"):
+    if 2 * width >= len(short := f"[{cluster.number}] {cluster.outcome}"):
         yield [short]
     yield [f"[{cluster.number}]"]
 
 
 def _box(ax: Axes, place: names.Place, lines: list[str], cell: float) -> Bbox:
-    """Where these lines would lie, kept within the map."""
-    half = np.array([(max(map(len, lines)) + 1) * _WIDE, (len(lines) + 0.5) * _HIGH]) / cell / 2
+    """The box that these lines would fill at `place`, moved if need be to lie within the map."""
+    width, height = (max(map(len, lines)) + 1) * _CHAR_WIDTH, (len(lines) + 0.5) * _LINE_HEIGHT
+    half = np.array([width, height]) / cell / 2
     low, high = np.sort([ax.get_xlim(), ax.get_ylim()]).T
     middle = np.clip([place.x, place.y], low + half, high - half)
     return Bbox([middle - half, middle + half])
 
 
 def _key(ax: Axes, lines: list[str]) -> None:
-    if len(lines) > _MOST_KEYED:
-        lines = [*lines[:_MOST_KEYED], f"and {counted(len(lines) - _MOST_KEYED, 'more cluster')}"]
+    if len(lines) > _MAX_KEYED:
+        lines = [*lines[:_MAX_KEYED], f"and {counted(len(lines) - _MAX_KEYED, 'more cluster')}"]
     if lines:
-        text, under = "\n".join(map(_whole, lines)), ax.get_legend() or ax
-        place: dict[str, Any] = {
-            "xycoords": ("axes fraction", under),
-            "textcoords": "offset points",
-        }
-        ax.annotate(
-            text, (0, 0), (0, -4), va="top", size=_SIZE, color=INK, linespacing=1.5, **place
-        )
+        under = "axes fraction", ax.get_legend() or ax
+        key = ax.annotate(_paragraph(lines), (0, 0), (0, -4), under, "offset points")
+        key.set(va="top", size=_FONT_SIZE, color=INK, linespacing=1.5)

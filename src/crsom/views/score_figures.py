@@ -1,6 +1,6 @@
 """The figures of a model's scores, on the rows that its verdict rests on."""
 
-from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,22 +16,26 @@ from crsom.views import sheet
 from crsom.views.palette import COLOURS, QUIET, class_styles
 from crsom.views.sheet import FAINT, INK, literal
 
-# Of many classes, only this many get a curve: those that are ranked worst.
-_MOST_CURVES = 8
-# A confusion table's cells have room for their counts, and its sides for their names, up to here.
-_MOST_COUNTED, _MOST_NAMED = 16, 40
+# Among many classes, only this many get a curve: those with the lowest AUC.
+_MAX_CURVES = 8
+# A confusion matrix writes its counts up to the first number of classes, and names every class up
+# to the second.
+_MAX_COUNTED, _MAX_NAMED = 16, 40
+_MEASURE_NAMES = {"auc": "AUC", "average_precision": "average precision"}
+# The style of the reference lines for chance and for perfect calibration.
 _GUIDE: dict[str, Any] = {"color": QUIET[0], "linestyle": ":", "linewidth": 1.2}
 
 
 class _Line(NamedTuple):
     name: str
     curves: Curves
-    #: Its scores by measure, and how it is drawn.
+    #: Its scores, by measure.
     scores: Any
+    #: matplotlib's keywords for drawing it.
     look: dict[str, Any]
 
 
-def _class_evidence(study: Study) -> tuple[ScoredRows, ClassScores]:
+def _class_scores(study: Study) -> tuple[ScoredRows, ClassScores]:
     scored = study.evaluation.scored
     if not (scored and isinstance(scored.scores, ClassScores) and np.ptp(scored.truth)):
         raise InputError("This figure needs a classifier, and rows of two classes or more.")
@@ -39,159 +43,140 @@ def _class_evidence(study: Study) -> tuple[ScoredRows, ClassScores]:
 
 
 def _lines(study: Study) -> list[_Line]:
-    """Of two classes, the map's and the linear model's. Of more, each class against the rest."""
-    scored, scores = _class_evidence(study)
+    """For two classes, the curves of the map and the linear model. For more, one-vs-rest curves."""
+    scored, scores = _class_scores(study)
     if isinstance(scores, RiskScores):
         code = scores.target.positive
-        positive, look = scored.truth == code, {"color": COLOURS[0][0], "lw": 2, "zorder": 3}
-        curves = Curves.of(scored.outputs[:, code], positive)
+        curves = Curves.of(scored.outputs[:, code], scored.truth == code)
+        look = {"color": COLOURS[0][0], "lw": 2, "zorder": 3}
         lines = [_Line("map", curves, scores.table["model"], look)]
         if scored.linear is not None:
-            curves, look = Curves.of(scored.linear[:, code], positive), {"color": COLOURS[1][0]}
-            lines.append(_Line("linear model", curves, scores.table["linear"], look | {"lw": 1.2}))
+            curves = Curves.of(scored.linear[:, code], scored.truth == code)
+            look = {"color": COLOURS[1][0], "lw": 1.2}
+            lines.append(_Line("linear model", curves, scores.table["linear"], look))
         return lines
     table, styles, lines = scores.by_class.reset_index(drop=True), class_styles(study), []
-    for code in table["auc"].dropna().nsmallest(_MOST_CURVES).index:
+    for code in table["auc"].dropna().nsmallest(_MAX_CURVES).index:
         curves = Curves.of(scored.outputs[:, code], scored.truth == code)
-        colour = styles[code][0]
-        repeated = any(line.look["color"] == COLOURS[colour][0] for line in lines)
-        look = {"color": COLOURS[colour][0], "lw": 1.5, "linestyle": "--" if repeated else "-"}
+        colour = COLOURS[styles[code][0]][0]
+        repeated = any(line.look["color"] == colour for line in lines)
+        look = {"color": colour, "lw": 1.5, "linestyle": "--" if repeated else "-"}
         lines.append(_Line(study.class_names[code], curves, table.loc[code], look))
     return lines
 
 
-def _draw(
-    study: Study,
-    ax: Axes,
-    points: Callable[[Curves], tuple[np.ndarray, np.ndarray]],
-    measure: tuple[str, str] | None,
-    **line: Any,
-) -> list[_Line]:
-    """Each line's `points`, keyed by a measure and its name, and the threshold on the first."""
-    lines, scores = _lines(study), _class_evidence(study)[1]
-    for own in lines:
-        label = literal(own.name, 24)
+def _draw(study: Study, ax: Axes, x: str, y: str, measure: str | None, **style: Any) -> None:
+    """Plot the attribute `y` of each line's curves against `x`, and mark the model's threshold.
+
+    The legend gives each line's score by `measure`.
+    """
+    lines, scores, points = _lines(study), _class_scores(study)[1], attrgetter(x, y)
+    for line in lines:
+        label = f" {literal(line.name, 24)}"
         if measure:
-            label += f": {measure[1]} {decimal(own.scores[measure[0]])}"
-        ax.plot(*points(own.curves), label=f" {label}", clip_on=False, **own.look, **line)
+            label += f": {_MEASURE_NAMES[measure]} {decimal(line.scores[measure])}"
+        ax.plot(*points(line.curves), label=label, clip_on=False, **line.look, **style)
     if isinstance(scores, RiskScores) and (at := lines[0].curves.at(scores.target.threshold)):
-        x, y = (values[at] for values in points(lines[0].curves))
+        point = (values[at] for values in points(lines[0].curves))
         dot: dict[str, Any] = {"color": INK, "mec": "white", "ms": 8, "zorder": 4, "clip_on": False}
-        ax.plot(x, y, "o", label=f" threshold {scores.target.threshold:g}", **dot)
-    return lines
+        ax.plot(*point, "o", label=f" threshold {scores.target.threshold:g}", **dot)
 
 
-def _finish(study: Study, ax: Axes, what: str, across: str, up: str, corner: Any) -> None:
-    scores = _class_evidence(study)[1]
-    for axis, label in (ax.xaxis, across), (ax.yaxis, up):
-        axis.set_label_text(label)
+def _finish(study: Study, ax: Axes, title: str, x: str, y: str, loc: Any, end: float = 1) -> None:
+    """Give a figure square axes from 0 to `end` with the labels `x` and `y`, and its legend."""
+    scores = _class_scores(study)[1]
+    ax.set(xlim=(0, end), ylim=(0, end), xlabel=x, ylabel=y, aspect="equal")
+    for axis in ax.xaxis, ax.yaxis:
         axis.set_major_formatter(PercentFormatter(1, 0))
-    ax.set_aspect("equal")
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(color=FAINT)
-    worst = not isinstance(scores, RiskScores) and scores.by_class["auc"].count() > _MOST_CURVES
-    heading = f"the {_MOST_CURVES} hardest classes" if worst and what != "Calibration" else None
-    ax.legend(loc=corner, frameon=False, fontsize="small", title=heading, title_fontsize="small")
-    _title(study, ax, what)
+    is_cut = not isinstance(scores, RiskScores) and scores.by_class["auc"].count() > _MAX_CURVES
+    heading = f"the {_MAX_CURVES} hardest classes" if is_cut and title != "Calibration" else None
+    ax.legend(loc=loc, frameon=False, fontsize="small", title=heading, title_fontsize="small")
+    _title(study, ax, title)
 
 
-def _title(study: Study, ax: Axes, what: str) -> None:
-    said = (
-        what
-        if study.evaluation.scores is None
-        else f"{what}, on {study.evaluation.scores.scored_rows}"
-    )
-    sheet.title(ax, f"{said}: at chance" if study.evaluation.at_chance else said)
+def _title(study: Study, ax: Axes, title: str) -> None:
+    if scores := study.evaluation.scores:
+        title += f", on {scores.scored_rows}"
+    sheet.title(ax, f"{title}: at chance" if study.at_chance else title)
 
 
 def _positives(study: Study) -> str:
-    scores = study.evaluation.scores
-    return (
-        f"“{literal(scores.positive, 24)}” rows" if isinstance(scores, RiskScores) else "the class"
-    )
+    if isinstance(scores := study.evaluation.scores, RiskScores):
+        return f"share of “{literal(scores.positive, 24)}” rows"
+    return "share of the class"
 
 
 def roc(study: Study, ax: Axes) -> None:
-    _draw(study, ax, lambda own: (own.false_alarms, own.recall), ("auc", "AUC"))
+    _draw(study, ax, "false_alarms", "recall", "auc")
     ax.plot([0, 1], [0, 1], label=" chance", **_GUIDE)
-    ax.set(xlim=(0, 1), ylim=(0, 1))
-    found = f"share of {_positives(study)} flagged (recall)"
-    _finish(study, ax, "ROC", "share of other rows flagged", found, "lower right")
+    recall = f"{_positives(study)} flagged (recall)"
+    _finish(study, ax, "ROC", "share of other rows flagged", recall, "lower right")
 
 
 def precision_recall(study: Study, ax: Axes) -> None:
-    measure = "average_precision", "average precision"
-    _draw(study, ax, lambda own: (own.recall, own.precision), measure, drawstyle="steps-pre")
+    _draw(study, ax, "recall", "precision", "average_precision", drawstyle="steps-pre")
     if isinstance(scores := study.evaluation.scores, RiskScores):
         ax.axhline(scores.table.loc["average_precision", "chance"], label=" chance", **_GUIDE)
-    ax.set(xlim=(0, 1), ylim=(0, 1))
-    found = f"share of {_positives(study)} flagged (recall)"
-    right = "share of flagged rows that are right (precision)"
-    _finish(study, ax, "Precision and recall", found, right, "best")
+    recall = f"{_positives(study)} flagged (recall)"
+    precision = "share of flagged rows that are right (precision)"
+    _finish(study, ax, "Precision and recall", recall, precision, "best")
 
 
 def gains(study: Study, ax: Axes) -> None:
-    """How many of the positives are found by working down the rows from the riskiest."""
-    lines = _draw(study, ax, lambda own: (own.flagged, own.recall), None)
+    """Draw cumulative gains: the share of the positives that are among the riskiest rows."""
+    _draw(study, ax, "flagged", "recall", None)
     ax.plot([0, 1], [0, 1], label=" chance", **_GUIDE)
     if isinstance(scores := study.evaluation.scores, RiskScores):
-        share = scores.table.loc["average_precision", "chance"]
-        ax.plot([0, share, 1], [0, 1, 1], label=" perfect", color=QUIET[0], lw=1, ls="--")
-        held = lines[0].scores["top_tenth"]
-        ax.plot([0.1, 0.1], [0, held], color=INK, lw=0.7)
-        ax.text(0.115, 0.02, f"the top tenth holds {held:.0%}", size="small", color=INK)
-    ax.set(xlim=(0, 1), ylim=(0, 1))
-    found = f"share of {_positives(study)} among them"
-    _finish(study, ax, "Gains", "share of all rows, the riskiest first", found, "lower right")
+        prevalence = scores.table.loc["average_precision", "chance"]
+        ax.plot([0, prevalence, 1], [0, 1, 1], label=" perfect", color=QUIET[0], lw=1, ls="--")
+        top_tenth = scores.table.loc["top_tenth", "model"]
+        ax.plot([0.1, 0.1], [0, top_tenth], color=INK, lw=0.7)
+        ax.text(0.115, 0.02, f"the top tenth holds {top_tenth:.0%}", size="small", color=INK)
+    recall = f"{_positives(study)} among them"
+    _finish(study, ax, "Gains", "share of all rows, the riskiest first", recall, "lower right")
 
 
 def calibration(study: Study, ax: Axes) -> None:
-    """Of two classes, the positive one's probability. Of more, the predicted one's."""
-    scored, scores = _class_evidence(study)
+    """Draw a reliability diagram of the positive class, or of the predicted class among many."""
+    scored, scores = _class_scores(study)
     target, outputs = scores.target, scored.outputs
     if isinstance(scores, RiskScores):
         bins = Calibration.of(outputs[:, target.positive], scored.truth == target.positive)
         name = f"“{literal(scores.positive, 24)}”"
-        across, up = f"probability of {name}", f"share that are {name}"
+        x_label, y_label = f"probability of {name}", f"share that are {name}"
     else:
         bins = Calibration.of(target.confidence(outputs), target.guesses(outputs) == scored.truth)
-        across, up = "probability of the predicted class", "share that are right"
+        x_label, y_label = "probability of the predicted class", "share that are right"
     if study.evaluation.class_weights is not None:
-        across += ", with class weights"
-    reach = [bins.observed - bins.low, bins.high - bins.observed]
-    look: dict[str, Any] = {
-        "color": COLOURS[0][0],
-        "marker": "o",
-        "elinewidth": 1,
-        "clip_on": False,
-    }
-    ax.errorbar(bins.predicted, bins.observed, reach, label=" map, with 95% intervals", **look)
+        x_label += ", with class weights"
+    errors = [bins.observed - bins.low, bins.high - bins.observed]
+    look: dict[str, Any] = {"color": COLOURS[0][0], "fmt": "o-", "elinewidth": 1, "clip_on": False}
+    ax.errorbar(bins.predicted, bins.observed, errors, label=" map, with 95% intervals", **look)
     end = min(1.1 * max(bins.predicted.max(), bins.high.max()), 1)
     ax.plot([0, end], [0, end], label=" perfect", **_GUIDE)
-    ax.set(xlim=(0, end), ylim=(0, end))
-    _finish(study, ax, "Calibration", across, up, "best")
+    _finish(study, ax, "Calibration", x_label, y_label, "best", end)
 
 
 def confusion(study: Study, ax: Axes) -> None:
-    """Counts, each shaded by its share of its row, so that a rare class is not lost."""
+    """Draw the counts, each shaded by its share of its row, so that a rare class is not lost."""
     if (table := study.confusion) is None:
         raise InputError('The "confusion" figure needs labels or values: give y to explore.')
     counts = table.counts
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     ax.imshow(np.where(counts, shares, np.nan), cmap=sheet.ramp("value"), vmin=0, vmax=1)
-    bar = sheet.key(ax, "value", (0, 1))
+    bar = sheet.colour_bar(ax, "value", (0, 1), (), "share of the row")
     bar.ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
-    bar.set_label("share of the row", size="small")
-    if max(counts.shape) <= _MOST_COUNTED:
+    if max(counts.shape) <= _MAX_COUNTED:
         size = "medium" if max(counts.shape) <= 6 else "x-small"
-        for row, column in np.argwhere(counts):
-            ink = "white" if shares[row, column] > 0.55 else INK
-            place: dict[str, Any] = {"ha": "center", "va": "center", "size": size}
-            ax.text(column, row, f"{counts[row, column]:,}", color=ink, **place)
+        for y, x in np.argwhere(counts):
+            ink = "white" if shares[y, x] > 0.55 else INK
+            ax.text(x, y, f"{counts[y, x]:,}", color=ink, ha="center", va="center", size=size)
     for axis, names in (ax.xaxis, table.predicted), (ax.yaxis, table.actual):
-        ticks = range(0, len(names), len(names) // (_MOST_NAMED + 1) + 1)
+        ticks = range(0, len(names), len(names) // (_MAX_NAMED + 1) + 1)
         axis.set_ticks(ticks, [literal(names[at], 20) for at in ticks], size="small")
-    if sum(map(len, table.predicted)) > 40:
+    if sum(map(len, table.predicted)) > 40:  # the names would overlap if they were level
         for label in ax.get_xticklabels():
             label.set(rotation=45, ha="right", rotation_mode="anchor")
     ax.set(xlabel="predicted" if study.predicts else "cluster", ylabel="actual")

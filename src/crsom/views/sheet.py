@@ -16,23 +16,27 @@ from crsom.lattice.grid import Grid
 from crsom.views import geometry
 from crsom.views.palette import COLOURS, RAMPS, SHAPES
 
+#: The colour of text and lines, and that of empty tiles and grid lines.
 INK, FAINT = "#1c2430", "#f1f3f5"
+# A longer legend would dwarf the map.
+_MAX_LEGEND_ENTRIES = 40
 
 
 def literal(text: Any, most: int = 40) -> str:
-    """A user's text, cut to fit, that matplotlib will not read as mathematics."""
+    """Cut a user's text to `most` characters, and keep matplotlib from reading it as mathtext."""
     text = " ".join(str(text).split())
     return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
 
 
-def told_apart(names: list[str], most: int) -> list[str]:
-    """Each name as `literal` has it. Those that would then be alike lose their middle instead."""
+def distinct_literals(names: list[str], most: int) -> list[str]:
+    """Apply `literal` to each name. Names that would then be equal lose their middle instead."""
     short = [literal(name, most) for name in names]
+    # The second pass keeps the whole of any names that are still equal.
     for ending in most * 2 // 3, max(map(len, names), default=0):
         uses = Counter(short)
         short = [
-            own if uses[own] == 1 else literal(_without_middle(name, most // 3, ending), len(name))
-            for name, own in zip(names, short, strict=True)
+            cut if uses[cut] == 1 else literal(_without_middle(name, most // 3, ending), len(name))
+            for name, cut in zip(names, short, strict=True)
         ]
     return short
 
@@ -45,6 +49,13 @@ def title(ax: Axes, text: str) -> None:
     ax.set_title(literal(text, 70), loc="left", fontsize="medium", fontweight="bold", color=INK)
 
 
+def name_bars(ax: Axes, names: list[str]) -> None:
+    """Label the bars of a horizontal bar chart, and hide its frame."""
+    ax.set_yticks(range(len(names)), names)
+    ax.spines[["top", "right", "left"]].set_visible(False)
+    ax.tick_params(axis="y", length=0)
+
+
 def ramp(name: str) -> Colormap:
     return LinearSegmentedColormap.from_list(name, RAMPS[name]).with_extremes(bad=FAINT)
 
@@ -52,50 +63,41 @@ def ramp(name: str) -> Colormap:
 def look(style: tuple[int, int]) -> dict[str, Any]:
     """A style as matplotlib's `color` and `marker`."""
     outline = SHAPES[style[1]] * [1, -1]
-    return {
-        "color": COLOURS[style[0]][0],
-        "marker": Path(outline[[*range(len(outline)), 0]], closed=True),
-    }
+    return {"color": COLOURS[style[0]][0], "marker": Path([*outline, outline[0]], closed=True)}
 
 
 def tints(styles: list[tuple[int, int]], codes: np.ndarray, strength: Any) -> np.ndarray:
-    """(n, 3): the codes' colours, thinned with white to `strength`."""
+    """(n, 3): the codes' colours, mixed with white so that `strength` of each remains."""
     colours = to_rgba_array([COLOURS[colour][0] for colour, _ in styles])[codes, :3]
     return 1 - (1 - colours) * np.reshape(strength, (-1, 1))
 
 
-def tiles(ax: Axes, grid: Grid, **paint: Any) -> PolyCollection:
-    """One square or hexagon for each unit, on bare axes with the first row at the top."""
+def tiles(ax: Axes, grid: Grid, **paint: Any) -> None:
+    """Draw a square or a hexagon for each unit, on bare axes with the first row at the top."""
     outlines = grid.coordinates[:, None] + geometry.corners(grid)
     gap = min(0.6, 10 / max(grid.shape))
-    cells = PolyCollection(list(outlines), edgecolors="white", linewidths=gap, **paint)
-    ax.add_collection(cells)
+    ax.add_collection(PolyCollection(list(outlines), edgecolors="white", linewidths=gap, **paint))
     (left, top), (right, bottom) = geometry.bounds(grid)
     ax.set(xlim=(left - 0.1, right + 0.1), ylim=(bottom + 0.1, top - 0.1), aspect="equal")
     ax.set_axis_off()
-    return cells
 
 
 def islands(ax: Axes, grid: Grid, ground: dict[str, Any]) -> None:
-    """Territories with rounded outlines, each of its units tinted by its strength."""
+    """Draw territories with rounded outlines, and tint each of their units by its strength."""
     tiles(ax, grid, facecolors="none")
     owner, cells = ground["values"].astype(int), grid.coordinates[:, None] + geometry.corners(grid)
-    faces, seams = (
-        tints(ground["styles"], owner, (0.04 + 0.27 * ground["strength"]) * k) for k in (1, 0.55)
-    )
-    for code, loops in enumerate(ground["outlines"]):
-        if not loops:
-            continue
-        shore = Path.make_compound_path(*map(_curved, loops))
-        own, colour = owner == code, look(ground["styles"][code])["color"]
-        ax.add_patch(PathPatch(shore, fc=np.median(faces[own], axis=0), ec="none"))
-        land = PolyCollection(
-            list(cells[own]), facecolors=faces[own], edgecolors=seams[own], lw=0.5
-        )
-        line = PathPatch(shore, fc="none", ec=colour, lw=4.6, alpha=0.75, zorder=1.5)
-        for artist in (ax.add_collection(land), ax.add_patch(line)):
-            artist.set_clip_path(shore, ax.transData)
-        ax.add_patch(PathPatch(shore, fc="none", ec="white", lw=2.8, zorder=1.6))
+    styles, tint = ground["styles"], 0.04 + 0.27 * ground["strength"]
+    faces, seams = tints(styles, owner, tint), tints(styles, owner, tint * 0.55)
+    for code in np.unique(owner):
+        outline = Path.make_compound_path(*map(_curved, ground["outlines"][code]))
+        units, colour = owner == code, look(styles[code])["color"]
+        # This patch fills the gaps where the rounded outline cuts across other units' corners.
+        ax.add_patch(PathPatch(outline, fc=np.median(faces[units], axis=0), ec="none"))
+        fill = PolyCollection(list(cells[units]), fc=faces[units], ec=seams[units], lw=0.5)
+        line = PathPatch(outline, fc="none", ec=colour, lw=4.6, alpha=0.75, zorder=1.5)
+        for artist in (ax.add_collection(fill), ax.add_patch(line)):
+            artist.set_clip_path(outline, ax.transData)
+        ax.add_patch(PathPatch(outline, fc="none", ec="white", lw=2.8, zorder=1.6))
 
 
 def _curved(loop: np.ndarray) -> Path:
@@ -103,33 +105,26 @@ def _curved(loop: np.ndarray) -> Path:
     return Path([*loop.reshape(-1, 2), loop[0, 0]], [Path.MOVETO, *codes[1:], Path.CLOSEPOLY])
 
 
-def heat(
-    ax: Axes,
-    grid: Grid,
-    values: np.ndarray,
-    colours: str,
-    span: Any = None,
-    alpha: float = 1,
-    dots: Any = (),
-) -> Any:
-    """Tiles coloured by `values`. Returns their colour bar, which is that of any `dots` too."""
-    span = geometry.ranges(values[:, None], 0.01)[:, 0] if span is None else span
-    tiles(ax, grid, array=values, cmap=ramp(colours), clim=tuple(span), alpha=alpha)
-    return key(ax, colours, span, np.append(values, dots))
+def heat(ax: Axes, grid: Grid, values: np.ndarray, colours: str, span: Any) -> Any:
+    """Draw tiles that are coloured by `values`, and return their colour bar."""
+    tiles(ax, grid, array=values, cmap=ramp(colours), clim=tuple(span), alpha=1)
+    return colour_bar(ax, colours, span, values)
 
 
-def key(ax: Axes, colours: str, span: Any, values: Any = ()) -> Any:
-    """A colour bar beside the axes. An end is pointed if some `values` lie beyond it."""
+def colour_bar(ax: Axes, colours: str, span: Any, values: Any, label: str = "") -> Any:
+    """Draw a colour bar beside the axes. An end is pointed if some `values` lie beyond it."""
     scale = ScalarMappable(Normalize(*span), ramp(colours))
     beyond = np.less(values, span[0]).any() + 2 * np.greater(values, span[1]).any()
     extend = ["neither", "min", "max", "both"][beyond]
     bar = ax.figure.colorbar(scale, cax=ax.inset_axes((1.03, 0.2, 0.035, 0.6)), extend=extend)
+    bar.set_label(literal(label), size="small")
     bar.outline.set_visible(False)
     bar.ax.tick_params(labelsize="small", length=0)
     return bar
 
 
 def borders(ax: Axes, grid: Grid, owner: np.ndarray, **line: Any) -> None:
+    """Draw a line between every two units whose owners differ."""
     pairs, ends = geometry.edges(grid)
     between = ends[owner[pairs[:, 0]] != owner[pairs[:, 1]]]
     style: dict[str, Any] = {"colors": INK, "lw": 0.7, "capstyle": "round"} | line
@@ -143,20 +138,13 @@ def cell_points(ax: Axes) -> float:
 
 
 def legend(ax: Axes, labels: list[str], looks: list[dict[str, Any]]) -> None:
-    """A key under the map, of at most 40 entries."""
-    labels = told_apart(labels[:40], 24)
-    across = int(np.clip(64 // (max(map(len, labels), default=0) + 6), 1, 9))
-    drawn = ax.legend(
-        [Line2D([], [], linestyle="", markersize=7, **entry) for entry in looks[:40]],
-        ["-"] * len(labels),
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0),
-        ncols=across,
-        frameon=False,
-        fontsize="small",
-        handletextpad=0.1,
-        columnspacing=1,
-    )
-    # Set afterwards, since some versions of matplotlib drop a label that starts with "_".
+    """Draw a legend under the map, in as many columns as fit into about 64 characters."""
+    labels, looks = distinct_literals(labels[:_MAX_LEGEND_ENTRIES], 24), looks[:_MAX_LEGEND_ENTRIES]
+    n_columns = int(np.clip(64 // (max(map(len, labels), default=0) + 6), 1, 9))
+    handles = [Line2D([], [], linestyle="", markersize=7, **entry) for entry in looks]
+    place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": n_columns}
+    style: dict[str, Any] = {"fontsize": "small", "handletextpad": 0.1, "columnspacing": 1}
+    drawn = ax.legend(handles, ["-"] * len(labels), frameon=False, **place, **style)
+    # The labels are set afterwards, since some versions of matplotlib drop any that start with "_".
     for text, label in zip(drawn.get_texts(), labels, strict=True):
         text.set_text(label)

@@ -18,7 +18,7 @@ class MapWidget(AnyWidget):
 
     _esm = static.read("widget.js")
     _page = Unicode().tag(sync=True)
-    #: Places among the page's rows.
+    #: The selection, as positions among the page's rows.
     _selected: Any = List().tag(sync=True)
     selection: Any = Instance(pd.Index, read_only=True)
 
@@ -26,10 +26,10 @@ class MapWidget(AnyWidget):
         extract = Extract.of(study, framing, with_rows=True)
         super().__init__(_page=page(study, framing, extract, with_rows=True))
         self._labels = study.rows.index[extract.index]
-        self._follow()
+        self._update_selection()
 
     @observe("_selected")
-    def _follow(self, _: Any = None) -> None:
+    def _update_selection(self, _: Any = None) -> None:
         self.set_trait("selection", self._labels.take(self._selected))
 
     def __repr__(self) -> str:

@@ -31,17 +31,17 @@ def script() -> str:
     linked: dict[str, str] = {}
 
     def link(path: str) -> str:
-        def bind(found: re.Match[str]) -> str:
-            source = posixpath.normpath(posixpath.join(posixpath.dirname(path), found[2]))
-            return f"const {found[1]} = {link(source)};"
+        """Add a script to `linked` after its imports, and return the name of its exports."""
+
+        def bind(match: re.Match[str]) -> str:
+            source = posixpath.normpath(posixpath.join(posixpath.dirname(path), match[2]))
+            return f"const {match[1]} = {link(source)};"
 
         exports = f'modules["{path}"]'
         if path not in linked:
             body = _IMPORT.sub(bind, read(path))
-            names = ", ".join(_EXPORT.findall(body))
-            linked[path] = (
-                f"{exports} = (() => {{\n{_EXPORT.sub('', body)}return {{{names}}};}})();"
-            )
+            names, body = ", ".join(_EXPORT.findall(body)), _EXPORT.sub("", body)
+            linked[path] = f"{exports} = (() => {{\n{body}return {{{names}}};}})();"
         return exports
 
     link("main.js")

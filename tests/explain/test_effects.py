@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crsom.explain.effects import strongest_level, telling_cycle
+from crsom.explain.effects import strongest_cycle, strongest_level
 
 
 @pytest.mark.parametrize(
-    ("days", "effect", "wanted"),
+    ("days", "effect", "expected"),
     [
         (1_000, lambda dates: dates.day_of_week > 4, "day of the week"),
         (2_000, lambda dates: dates.month == 12, "month"),
@@ -16,13 +16,13 @@ from crsom.explain.effects import strongest_level, telling_cycle
         (1_000, lambda dates: np.zeros(len(dates)), None),
     ],
 )
-def test_a_cycle_is_named_only_if_it_tells_more_than_time(days, effect, wanted):
+def test_a_cycle_is_named_only_if_it_tells_more_than_time(days, effect, expected):
     rng = np.random.default_rng(0)
     seconds = pd.Timestamp("2021-01-01").timestamp() + rng.uniform(0, days * 86_400, 2_000)
     parts = np.asarray(effect(pd.to_datetime(seconds, unit="s")), float)
     seconds[:20] = np.nan
-    cycle = telling_cycle(seconds, parts)
-    assert (cycle and cycle.name) == wanted
+    cycle = strongest_cycle(seconds, parts)
+    assert (cycle and cycle.name) == expected
     if cycle:
         np.testing.assert_array_equal(np.isnan(cycle.codes), np.isnan(seconds))
 
