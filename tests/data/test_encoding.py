@@ -18,8 +18,8 @@ def encoded(train, new=None, scale="auto"):
 def test_scaling_follows_the_plain_formula():
     X = np.random.default_rng(0).normal([5, -300], [0.1, 40], (400, 2))
     standard = (X - X.mean(axis=0)) / X.std(axis=0)
-    bent = standard / np.sqrt(1 + (standard / 3) ** 2)
-    assert_allclose(encoded(X), bent / np.sqrt(bent.var(axis=0).sum()), atol=1e-6)
+    squashed = standard / np.sqrt(1 + (standard / 3) ** 2)
+    assert_allclose(encoded(X), squashed / np.sqrt(squashed.var(axis=0).sum()), atol=1e-6)
 
 
 def test_numbers_can_be_left_alone_or_put_on_a_range():
@@ -110,7 +110,7 @@ def test_tables_past_a_limit_are_refused():
         encoded(pd.DataFrame({"a": pd.Categorical(np.arange(50_001).repeat(3))}))
 
 
-def test_booleans_match_zeros_and_ones_and_a_column_of_strangers_is_named():
+def test_booleans_match_zeros_and_ones_and_a_column_of_unknown_levels_is_named():
     X = pd.DataFrame({"a": [True, False] * 3})
     assert_allclose(encoded(X, X.astype(float)), encoded(X))
     with pytest.warns(DataWarning, match="'a' has none of the categories"):

@@ -19,7 +19,7 @@ def values(table):
     return rows.schema.names, frame.where(frame.notna(), None).T.to_numpy().tolist()
 
 
-def speaking(protocol):
+def offering(protocol):
     """A table that offers nothing but this one method."""
     method = getattr(pytest.importorskip("pyarrow").table(CELLS), protocol)
     return type("Table", (), {protocol: staticmethod(method)})()
@@ -32,8 +32,8 @@ TABLES = {
     "Polars": lambda: pytest.importorskip("polars").DataFrame(CELLS),
     "lazy Polars": lambda: pytest.importorskip("polars").LazyFrame(CELLS),
     "Arrow": lambda: pytest.importorskip("pyarrow").table(CELLS),
-    "an Arrow stream": lambda: speaking("__arrow_c_stream__"),
-    "the interchange protocol": lambda: speaking("__dataframe__"),
+    "an Arrow stream": lambda: offering("__arrow_c_stream__"),
+    "the interchange protocol": lambda: offering("__dataframe__"),
     "xarray": lambda: pytest.importorskip("xarray").Dataset(pd.DataFrame(CELLS)),
 }
 

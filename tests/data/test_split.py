@@ -16,8 +16,8 @@ def rng(seed=0):
 
 def test_each_class_gives_its_share():
     strata = np.repeat([0, 1, 2], [100, 50, 10])
-    held = assign_folds(np.arange(160), strata, [0.2], rng()) == 0
-    assert np.bincount(strata[held]).tolist() == [20, 10, 2]
+    held_out = assign_folds(np.arange(160), strata, [0.2], rng()) == 0
+    assert np.bincount(strata[held_out]).tolist() == [20, 10, 2]
     assert np.bincount(assign_folds(np.arange(160), strata, [0.2] * 5, rng())).tolist() == [32] * 5
 
 
@@ -28,7 +28,7 @@ def test_keys_are_equal_for_equal_rows_alone():
     assert pd.factorize(row_keys(replace(rows, schema=schema)))[0].tolist() == [0, 0, 1, 0, 2, 2]
 
 
-def test_a_tally_of_few_cases_is_split_by_row_but_repeated_measurements_are_not():
+def test_a_table_of_few_combinations_is_split_by_row_but_repeated_measurements_are_not():
     shops = pd.DataFrame({"shop": (np.arange(400) % 100).astype(str)})
     assert len(set(row_keys(Rows.of(shops)))) == 400
     assert len(set(row_keys(Rows.of(rng().random((100, 3)).repeat(4, axis=0))))) == 100
@@ -42,9 +42,9 @@ def test_groups_that_share_a_row_stay_together():
 
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(st.integers(0, 1000), st.integers(2, 60), st.integers(1, 12))
-def test_no_bundle_is_cut_and_every_class_keeps_a_training_row(seed, n_bundles, n_classes):
-    bundle = linked_groups(np.arange(80), rng(seed).integers(n_bundles, size=80))
+def test_no_group_is_cut_and_every_class_keeps_a_training_row(seed, n_groups, n_classes):
+    groups = linked_groups(np.arange(80), rng(seed).integers(n_groups, size=80))
     strata = rng(seed + 1).geometric(0.4, 80) % n_classes
-    held = assign_folds(bundle, strata, [0.3], rng(seed)) == 0
-    assert not set(bundle[held]) & set(bundle[~held])
-    assert set(strata[~held]) == set(strata)
+    held_out = assign_folds(groups, strata, [0.3], rng(seed)) == 0
+    assert not set(groups[held_out]) & set(groups[~held_out])
+    assert set(strata[~held_out]) == set(strata)

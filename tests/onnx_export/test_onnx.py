@@ -48,7 +48,7 @@ def table(count, seed):
 
 
 def spoiled(X):
-    """With gaps in every column, other spellings, and cells that training never had."""
+    """Add gaps to every column, other spellings, and cells that training never had."""
     X = X.astype({"open": object, "grade": float, "store": float})
     X = X.mask(np.random.default_rng(0).random(X.shape) < 0.1)
     X.loc[0] = None
@@ -64,7 +64,8 @@ X, Y = table(500, 0)
 NEW = spoiled(table(300, 1)[0])
 
 
-def given(cells, kind):
+def as_input(cells, kind):
+    """Convert a column to the text or the floats that its ONNX input takes."""
     if kind == "tensor(string)":
         return np.array(["" if pd.isna(cell) else str(cell) for cell in cells], object)
     if cells.name == "start":
@@ -75,14 +76,17 @@ def given(cells, kind):
 
 
 def served(path, rows):
+    """Run the exported file on `rows`, and return its outputs by name."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(path, options)
     if isinstance(rows, np.ndarray):
         feed = {"X": rows.astype(float)}
     else:
-        feed = {own.name: given(rows[own.name], own.type) for own in session.get_inputs()}
-    names = [own.name for own in session.get_outputs()]
+        feed = {
+            value.name: as_input(rows[value.name], value.type) for value in session.get_inputs()
+        }
+    names = [value.name for value in session.get_outputs()]
     return dict(zip(names, session.run(None, feed), strict=True))
 
 
@@ -94,7 +98,7 @@ def path(tmp_path):
 def assert_agrees(model, rows, path):
     model.to_onnx(path)
     onnx.checker.check_model(path, full_check=True)
-    found = served(path, rows)
+    outputs = served(path, rows)
     if isinstance(rows, pd.DataFrame):
         rows = rows.drop(columns=list(model.encoding_.ignored))
     close = {"position": model.transform(rows), "novelty": model.novelty(rows)}
@@ -103,12 +107,14 @@ def assert_agrees(model, rows, path):
         close["probabilities"], equal["prediction"] = model.predict_proba(rows), model.predict(rows)
     if isinstance(model, crsom.MapRegressor):
         close["prediction"] = model.predict(rows)
-    assert found.keys() == close.keys() | equal.keys()
+    assert outputs.keys() == close.keys() | equal.keys()
     for name, expected in close.items():
-        assert found[name].shape == expected.shape
-        assert_allclose(found[name], expected, rtol=1e-5, atol=1e-4, err_msg=name, equal_nan=False)
+        assert outputs[name].shape == expected.shape
+        assert_allclose(
+            outputs[name], expected, rtol=1e-5, atol=1e-4, err_msg=name, equal_nan=False
+        )
     for name, expected in equal.items():
-        assert_array_equal(found[name], expected, err_msg=name)
+        assert_array_equal(outputs[name], expected, err_msg=name)
 
 
 def with_ensemble(model, **changes):
@@ -123,12 +129,12 @@ def with_ensemble(model, **changes):
 def classifier():
     with pytest.warns(crsom.DataWarning, match="Left out"):
         model = crsom.MapClassifier(**QUICK).fit(X, np.where(Y > 4, "yes", "no"))
-    # Whatever training found, every member is to have a say.
+    # Every member gets a share, whatever training chose, so that the export of each is tested.
     return with_ensemble(model, shares=(0.3, 0.4, 0.3))
 
 
 def test_a_classifier_with_every_member_and_kind_of_column_agrees(classifier, path):
-    derived = {own.column for own in classifier.encoding_.derived}
+    derived = {each.column for each in classifier.encoding_.derived}
     assert derived == {"town", "store", "when"}
     assert set(classifier.encoding_.kinds.values()) >= {"time", "duration", "checklist"}
     assert_agrees(classifier, NEW, path)
@@ -144,10 +150,10 @@ def test_any_number_of_forests_agrees(classifier, count, path):
 
 def test_a_row_is_answered_alone_as_it_is_among_others(classifier, path):
     classifier.to_onnx(path)
-    together = served(path, NEW)
+    batch = served(path, NEW)
     for row in 0, 20:
         for name, alone in served(path, NEW[row : row + 1]).items():
-            assert alone.ravel() == pytest.approx(together[name][row], abs=1e-6)
+            assert alone.ravel() == pytest.approx(batch[name][row], abs=1e-6)
 
 
 def test_the_predicted_class_honours_the_threshold(classifier, path):
@@ -196,8 +202,8 @@ def test_a_released_model_agrees(name, path):
 def test_the_inputs_are_the_used_columns_and_the_classes_are_named(classifier, path):
     classifier.to_onnx(path)
     written = onnx.load(path)
-    assert [own.name for own in written.graph.input] == list(X.columns.drop(["name", "same"]))
-    assert {own.key: json.loads(own.value) for own in written.metadata_props} == {
+    assert [entry.name for entry in written.graph.input] == list(X.columns.drop(["name", "same"]))
+    assert {entry.key: json.loads(entry.value) for entry in written.metadata_props} == {
         "classes": ["no", "yes"]
     }
 

@@ -42,13 +42,13 @@ def novelty(request, models, tmp_path, capfd):
         path, table = models / f"{request.param}-{trained}", pd.DataFrame({"x": cells, "n": 3})
         model = crsom.load(path)
         if request.param == "frame":
-            found = model.novelty(table)
+            scores = model.novelty(table)
         else:
             table.to_csv(tmp_path / "new.csv", index=False)
             if main(["predict", *map(str, (path, tmp_path / "new.csv", "--out", tmp_path / "o"))]):
                 raise crsom.InputError(capfd.readouterr().err)
-            found = pd.read_csv(tmp_path / "o").novelty
-        return found, values and model.novelty(np.array([[value, 3] for value in values]))
+            scores = pd.read_csv(tmp_path / "o").novelty
+        return scores, values and model.novelty(np.array([[value, 3] for value in values]))
 
     return of
 
@@ -107,15 +107,15 @@ def test_the_option_settles_a_doubtful_mark(models, tmp_path, mark, cell):
     (tmp_path / "new.csv").write_text("x,n\n6.657,3\n")
     paths = map(str, (models / "file-thousands", tmp_path / "new.csv", "--out", tmp_path / "o"))
     assert main(["predict", *paths, "--decimal", mark]) == 0
-    wanted = crsom.load(models / "file-thousands").novelty(pd.DataFrame({"x": [cell], "n": 3}))
-    assert_allclose(pd.read_csv(tmp_path / "o").novelty, wanted, atol=1e-3)
+    expected = crsom.load(models / "file-thousands").novelty(pd.DataFrame({"x": [cell], "n": 3}))
+    assert_allclose(pd.read_csv(tmp_path / "o").novelty, expected, atol=1e-3)
 
 
-def test_a_size_is_kept_only_in_half_powers_of_ten_and_ignores_a_wild_cell(tmp_path):
+def test_a_magnitude_is_kept_only_in_half_powers_of_ten_and_ignores_a_wild_cell(tmp_path):
     table = pd.DataFrame({"x": [*TRAINED["thousands"], 10**9]})
     crsom.SOM((2, 2)).fit(table).save(tmp_path / "m")
     [column] = crsom.load(tmp_path / "m").encoding_.schema.columns
-    assert vars(column.size) == {"low": 3, "middle": 3.5, "high": 4, "whole": True}
+    assert vars(column.magnitude) == {"low": 3, "middle": 3.5, "high": 4, "whole": True}
 
 
 def test_a_small_percentage_is_read_if_training_had_its_like():

@@ -102,7 +102,7 @@ ANSWERS = ["bus;tram", "tram", "bike;bus;tram", "bus", "Bus;bike", "tram;bike", 
 
 @pytest.mark.parametrize("between", [";", ", ", " | "])
 def test_each_option_that_two_rows_tick_is_an_indicator(between):
-    cells = [answer.replace(";", between) for answer in [*ANSWERS, "bus;my own canoe"]]
+    cells = [answer.replace(";", between) for answer in [*ANSWERS, "bus;my parts canoe"]]
     column, values = read([*cells, "", None])
     assert column.learn(values).options == ("bike", "bus", "tram")
     assert values[-2:].isna().all()
@@ -113,8 +113,8 @@ def test_each_option_that_two_rows_tick_is_an_indicator(between):
 def test_new_answers_match_in_any_order_case_or_separator(tmp_path):
     crsom.SOM((2, 2)).fit(pd.DataFrame({"x": ANSWERS})).save(tmp_path / "m.crsom")
     model = crsom.load(tmp_path / "m.crsom")
-    found = features(model, x=["bus;tram", "Tram, bus", "tram;ferry;bus", None])
-    assert model.encoding_.decode(found).x.fillna("").tolist() == ["bus;tram"] * 3 + [""]
+    encoded = features(model, x=["bus;tram", "Tram, bus", "tram;ferry;bus", None])
+    assert model.encoding_.decode(encoded).x.fillna("").tolist() == ["bus;tram"] * 3 + [""]
     with pytest.warns(crsom.DataWarning, match="'x' has none of the options"):
         features(model, x=["ferry"])
 
@@ -123,7 +123,7 @@ def remarks(count, ending):
     rng = np.random.default_rng(0)
     words = ["late", "fine", "box", "was", "the", "very", "broken", "thanks", "again", "not"]
     clauses = (rng.choice(words, (rng.integers(1, 4), 4)) for _ in range(count))
-    return [", ".join(map(" ".join, own)) + ending for own in clauses]
+    return [", ".join(map(" ".join, parts)) + ending for parts in clauses]
 
 
 @pytest.mark.parametrize(

@@ -93,9 +93,9 @@ def test_a_frame_a_csv_and_a_parquet_file_give_the_same_kinds_and_features(
 
 def test_a_spelling_that_could_be_either_of_two_levels_is_missing():
     model = crsom.SOM((2, 2)).fit(pd.DataFrame({"gene": ["AA", "aa"] * 9, "x": range(18)}))
-    found = features(model, pd.DataFrame({"gene": ["Aa", None, "aa"], "x": 1}))
-    assert (found[0] == found[1]).all()
-    assert (found[0] != found[2]).any()
+    encoded = features(model, pd.DataFrame({"gene": ["Aa", None, "aa"], "x": 1}))
+    assert (encoded[0] == encoded[1]).all()
+    assert (encoded[0] != encoded[2]).any()
 
 
 def test_a_date_that_could_be_read_two_ways_is_refused_in_a_frame_too():

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from crsom.data import distributed
+from crsom.data.distributed import over_blocks
 from crsom.data.encoding import Encoding
 from crsom.data.rows import is_distributed
 from crsom.data.slots import precision
@@ -15,16 +15,15 @@ from crsom.runtime.threads import in_order
 def map_features(
     encoding: Encoding, X: Any, compute: Callable[[np.ndarray], Any], n_jobs: int | None, width: int
 ) -> Any:
-    """Join what `compute` returns for each block, which is an array or a tuple of arrays.
+    """Apply `compute` to the features of each block of `X`, and concatenate the results.
 
-    Blocks are sized for work that is `width` numbers wide. A Dask table gives a lazy result.
+    `compute` returns an array or a tuple of arrays. Blocks are sized for work that takes `width`
+    numbers for each row. A Dask table gives a lazy result.
     """
     if is_distributed(X):
         dtype = precision(set(X.dtypes) if hasattr(X, "columns") else [X.dtype])
         example = compute(np.zeros((1, encoding.width), dtype))
-        return distributed.over_blocks(
-            X, lambda block: map_features(encoding, block, compute, 1, width), example
-        )
+        return over_blocks(X, lambda rows: map_features(encoding, rows, compute, 1, width), example)
     rows = encoding.read(X)
     if len(rows) == 1:  # BLAS will not use threads for one row, so they need not be limited.
         return compute(encoding.encode(rows, slice(0, 1)))

@@ -16,10 +16,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crsom.data.rows import Rows, sample_positions, sample_size
+from crsom.data.rows import Rows, sample_size
 from crsom.errors import InputError, import_extra
 from crsom.runtime.threads import serial_blas
 
+# `total` adds this many results in each task, so that no worker has to hold them all.
 _FAN_IN = 8
 
 
@@ -28,12 +29,12 @@ def _dask(module: str = "dask") -> Any:
 
 
 def task(function: Callable[..., Any], *arguments: Any, outputs: int | None = None) -> Any:
-    """A call to be made on a worker. Lists among the arguments may hold other tasks."""
+    """Make a delayed call of `function`. Lists among the arguments may hold other tasks."""
     return _dask().delayed(function, nout=outputs)(*arguments)
 
 
 def shared(value: Any) -> Any:
-    """`value` as an argument of many tasks, sent to the cluster once."""
+    """Wrap `value` so that it is sent to the cluster once, however many tasks use it."""
     return _dask().delayed(value, traverse=False)
 
 
@@ -43,6 +44,7 @@ def compute(*tasks: Any) -> tuple[Any, ...]:
 
 
 def _serially(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call `function` with BLAS held to one thread, so that every worker rounds alike."""
     with serial_blas:
         return function(*arguments)
 
@@ -58,7 +60,7 @@ def persist(tasks: Sequence[Any]) -> list[Any]:
 
 
 def total(tasks: Sequence[Any]) -> Any:
-    """The task that adds up the results of `tasks`, a few at a time."""
+    """Make a task that sums the results of `tasks`, by a tree reduction."""
     while len(tasks) > 1:
         starts = range(0, len(tasks), _FAN_IN)
         tasks = [task(reduce, operator.add, list(tasks[at : at + _FAN_IN])) for at in starts]
@@ -66,7 +68,7 @@ def total(tasks: Sequence[Any]) -> Any:
 
 
 def worker_count() -> int:
-    """The current client's workers; 1 if there is no client."""
+    """Count the current client's workers. With no client, the count is 1."""
     try:
         return max(len(_dask("distributed").get_client().nthreads()), 1)
     except ValueError:
@@ -74,11 +76,11 @@ def worker_count() -> int:
 
 
 def join(blocks: Sequence[Any]) -> Any:
-    """Blocks of rows, one after another."""
+    """Concatenate blocks of rows, which are all arrays or all DataFrames."""
     if not isinstance(blocks[0], pd.DataFrame):
         return np.concatenate(blocks)
     # pandas turns categories into plain values unless every block has the same levels.
-    dtypes = (own for block in blocks for own in block.dtypes.items())
+    dtypes = (item for block in blocks for item in block.dtypes.items())
     typed = {name: "category" for name, dtype in dtypes if isinstance(dtype, pd.CategoricalDtype)}
     return pd.concat(blocks, ignore_index=True).astype(typed)
 
@@ -93,6 +95,7 @@ def check_table(table: Any) -> None:
 
 
 def _blocks(collection: Any, optimised: bool = True) -> list[Any]:
+    """Split a Dask collection into delayed blocks of whole rows."""
     if not _is_array(collection):
         return list(collection.to_delayed(optimize_graph=optimised))
     whole_rows = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
@@ -100,26 +103,24 @@ def _blocks(collection: Any, optimised: bool = True) -> list[Any]:
 
 
 def shuffles(*tables: list[Any]) -> list[set[Any]]:
-    """For each list of blocks, the shuffles behind it that leave rows in no set order.
+    """For each list of blocks, find the upstream shuffles that leave rows in no fixed order.
 
-    Those are the ones on disk and from peer to peer, and each has a task that is named a barrier.
+    These are Dask's disk and peer-to-peer shuffles. Each is identified by its barrier task.
     """
     graph = task(list, [block for blocks in tables for block in blocks]).__dask_graph__()
     barriers = {key for key in graph if "barrier-" in str(key)}
     if not barriers:
         return [set() for _ in tables]
     cull = partial(_dask("dask.optimization").cull, dict(graph))
-    found = []
-    for blocks in tables:
-        _, needs = cull([block.key for block in blocks])
-        # An array that is rechunked from peer to peer has a barrier too, but keeps its order.
-        behind = barriers.intersection(needs)
-        found.append({key for key in behind if "rechunk-transfer" not in str(needs[key])})
-    return found
+    # An array that is rechunked from peer to peer has a barrier too, but keeps its order.
+    return [
+        {key for key in barriers.intersection(needs) if "rechunk-transfer" not in str(needs[key])}
+        for _, needs in (cull([block.key for block in blocks]) for blocks in tables)
+    ]
 
 
 def _sample(block: Any, share: float) -> Any:
-    return Rows.of(block).take(sample_positions(len(block), max(round(share * len(block)), 1)))
+    return Rows.of(block).sample(max(round(share * len(block)), 1))
 
 
 def _gathered(blocks: Sequence[Any]) -> Rows:
@@ -128,7 +129,7 @@ def _gathered(blocks: Sequence[Any]) -> Rows:
 
 @dataclass(frozen=True)
 class Partitions:
-    """A distributed table's blocks of rows, less the empty ones."""
+    """A Dask table's delayed blocks of rows and their lengths, leaving out the empty blocks."""
 
     blocks: list[Any]
     sizes: list[int]
@@ -136,85 +137,82 @@ class Partitions:
 
     @classmethod
     def of(cls, table: Any) -> "Partitions":
-        check_table(table)
-        if not len(own := cls.of_each([table])[0]):
-            raise InputError("The table is empty.")
-        return own
+        return cls.of_each(table)[0]
 
     @classmethod
-    def of_each(cls, collections: list[Any], optimised: bool = True) -> list["Partitions"]:
-        """Their rows are counted in one pass."""
-        blocks, counts = [_blocks(own, optimised) for own in collections], []
-        for collection, own in zip(collections, blocks, strict=True):
-            known = _is_array(collection) and not np.isnan(collection.shape[0])
-            counts.append(list(collection.chunks[0]) if known else [task(len, b) for b in own])
+    def of_each(cls, table: Any, *columns: Any, optimised: bool = True) -> list["Partitions"]:
+        """Partition a table and some other collections, counting all their rows in one pass."""
+        check_table(table)
+        each_blocks, lengths = [], []
+        for whole in (collections := (table, *columns)):
+            each_blocks.append(blocks := _blocks(whole, optimised))
+            known = _is_array(whole) and not np.isnan(whole.shape[0])
+            lengths.append(list(whole.chunks[0]) if known else [task(len, b) for b in blocks])
+        each_sizes = compute(*lengths)
+        if not any(each_sizes[0]):
+            raise InputError("The table is empty.")
         return [
-            cls(list(compress(own, sizes)), list(filter(None, sizes)), math.prod(whole.shape[1:]))
-            for whole, own, sizes in zip(collections, blocks, compute(*counts), strict=True)
+            cls(list(compress(blocks, sizes)), [*filter(None, sizes)], math.prod(whole.shape[1:]))
+            for whole, blocks, sizes in zip(collections, each_blocks, each_sizes, strict=True)
         ]
 
     def __len__(self) -> int:
         return sum(self.sizes)
 
     def sample(self) -> Any:
-        """The task that gathers, as `Rows` on one worker, a few rows from every block."""
+        """Make a task that gathers a sample from every block, as parsed `Rows` on one worker."""
         share = sample_size(self.width) / len(self)
         return task(_gathered, [task(_sample, block, share) for block in self.blocks])
 
 
-def _on_block(function: Callable[[Any], Any], block: Any, like: list[np.ndarray]) -> list[Any]:
+def _on_block(function: Callable[[Any], Any], block: Any, metas: list[np.ndarray]) -> list[Any]:
+    """Apply `function` to a block. `metas` are empty arrays of its results' types and shapes."""
     if not len(block):
-        return like
-    found = function(block)
-    parts = found if isinstance(found, tuple) else (found,)
-    return [part.astype(own.dtype, copy=False) for part, own in zip(parts, like, strict=True)]
+        return metas
+    parts = result if isinstance(result := function(block), tuple) else (result,)
+    return [part.astype(meta.dtype, copy=False) for part, meta in zip(parts, metas, strict=True)]
 
 
 def over_blocks(table: Any, function: Callable[[Any], Any], example: Any) -> Any:
-    """`function` of each block, as a lazy Dask array, or a tuple of them if `example` is one.
+    """Apply `function` lazily to each block, giving a Dask array, or a tuple if `example` is one.
 
-    An array could not be matched to the rows of a DataFrame that a shuffle leaves in no set order,
-    so for those the result is a Series or DataFrame with the table's own index.
+    `example` is a result of `function`, which shows its types and shapes. An array could not be
+    matched to the rows of a DataFrame that a shuffle leaves in no fixed order, so for such a table
+    the result is a Series or DataFrame with the table's index.
     """
     check_table(table)
-    like = [part[:0] for part in (example if isinstance(example, tuple) else (example,))]
-    # A copy, or the results would follow whatever is done to the model before they are computed.
-    frozen = pickle.loads(_dask("cloudpickle").dumps(function))
-    blocks = _blocks(table)
+    metas = [part[:0] for part in (example if isinstance(example, tuple) else (example,))]
+    # Copy the function, or later changes to its model would alter results not yet computed.
+    frozen, blocks = pickle.loads(_dask("cloudpickle").dumps(function)), _blocks(table)
     if not _is_array(table) and shuffles(blocks)[0]:
-        found = _as_frames(table, frozen, like)
+        results = _as_frames(table, frozen, metas)
     else:
         sizes = table.chunks[0] if _is_array(table) else [np.nan] * len(blocks)
-        found = _as_arrays(blocks, sizes, frozen, like)
-    return tuple(found) if isinstance(example, tuple) else found[0]
+        work = shared(frozen)
+        tasks = [task(_on_block, work, block, metas) for block in blocks]
+        results = [_as_array([t[at] for t in tasks], sizes, meta) for at, meta in enumerate(metas)]
+    return tuple(results) if isinstance(example, tuple) else results[0]
 
 
-def _as_arrays(
-    blocks: list[Any], sizes: Sequence[float], function: Any, like: list[np.ndarray]
-) -> list[Any]:
-    array, work = _dask("dask.array"), shared(function)
-    results = [task(_on_block, work, block, like) for block in blocks]
-    return [
-        array.concatenate(
-            [
-                array.from_delayed(result[place], (size, *own.shape[1:]), meta=own)
-                for result, size in zip(results, sizes, strict=True)
-            ]
-        )
-        for place, own in enumerate(like)
-    ]
+def _as_array(blocks: list[Any], sizes: Sequence[float], meta: np.ndarray) -> Any:
+    """Join delayed blocks of these lengths into one Dask array."""
+    da, pairs = _dask("dask.array"), zip(blocks, sizes, strict=True)
+    parts = [da.from_delayed(block, (size, *meta.shape[1:]), meta=meta) for block, size in pairs]
+    return da.concatenate(parts)
 
 
-def _as_frames(table: Any, function: Any, like: list[np.ndarray]) -> list[Any]:
+def _as_frames(table: Any, function: Any, metas: list[np.ndarray]) -> list[Any]:
+    """Compute all the results as the columns of one Dask DataFrame, and then split them apart."""
+
     def framed(block: pd.DataFrame) -> pd.DataFrame:
-        parts = zip(_on_block(function, block, like), widths, strict=True)
+        parts = zip(_on_block(function, block, metas), widths, strict=True)
         frames = [pd.DataFrame(part.reshape(len(block), width)) for part, width in parts]
         return pd.concat(frames, axis=1, ignore_index=True).set_axis(block.index)
 
-    widths = [math.prod(own.shape[1:]) for own in like]
-    whole, found, start = table.map_partitions(framed, meta=framed(table._meta)), [], 0
-    for own, width in zip(like, widths, strict=True):
+    widths = [math.prod(meta.shape[1:]) for meta in metas]
+    whole, results, start = table.map_partitions(framed, meta=framed(table._meta)), [], 0
+    for meta, width in zip(metas, widths, strict=True):
         places = list(range(start, start := start + width))
         part = whole[places].rename(columns=dict(zip(places, range(width), strict=True)))
-        found.append(part[0] if own.ndim == 1 else part)
-    return found
+        results.append(part[0] if meta.ndim == 1 else part)
+    return results

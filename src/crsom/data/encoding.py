@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from crsom.data.folds import assign_folds
-from crsom.data.rows import Index, Rows, sample_positions, sample_size
+from crsom.data.rows import Block, Index, Rows, sample_positions, sample_size
 from crsom.data.scaling import Scaling
 from crsom.data.slots import Slots
 from crsom.errors import DataWarning, InputError, listing, within_limit
@@ -21,23 +21,27 @@ from crsom.schema.kinds.number import Number
 from crsom.schema.size import FEWEST_CELLS
 from crsom.schema.table import INSPECTED_ROWS
 
-# Whole numbers are tried as codes only among this many columns. More are pixels or counts.
-_MOST_TRIED = 300
+# Columns of whole numbers are tested for being category codes only in a table of at most this many
+# columns. In a wider one they are pixels or counts.
+_MOST_COLUMNS_FOR_CODES = 300
 
-# A training row's target-derived numbers are learned from the other folds of this many.
+# Target encoding is cross-fitted: a training row's derived numbers are learned from the other
+# folds, of which there are this many in all.
 _CROSS_FITTING_FOLDS = 8
 
 
 @dataclass(frozen=True)
 class CrossFitted:
-    """Derived numbers for some training rows, learned without those rows' own targets."""
+    """Out-of-fold derived numbers for some training rows, which do not leak their targets."""
 
-    #: The rows' places, sorted, and (rows, derived numbers).
+    #: The rows' positions, sorted.
     index: np.ndarray
+    #: (rows, derived numbers)
     numbers: np.ndarray
 
 
 def _check_scale(scale: Any) -> None:
+    """Raise unless `scale` is a valid setting."""
     pair = isinstance(scale, tuple | list) and [isinstance(end, Real) for end in scale] == [1, 1]
     if not (scale[0] < scale[1] if pair else scale in (None, "auto")):
         raise InputError(f'scale must be "auto", None or a range (low, high), not {scale!r}.')
@@ -45,95 +49,86 @@ def _check_scale(scale: Any) -> None:
 
 @record("schema derived scaling gapped shares")
 class Encoding:
-    """A fitted encoding of a table's columns.
+    """A fitted transformation from a table's columns to features.
 
     The features are, in this order: the columns' numbers and the derived ones, scaled; an "is
-    missing" indicator for each of those that had gaps in training; the columns' own indicators. A
+    missing" indicator for each of those that had gaps in training; and the columns' indicators. A
     constant number keeps its place and is always zero, so that a table of numbers has one feature
-    a column.
+    for each column.
     """
 
     schema: Schema
     derived: list[Derived]
     scaling: Scaling
-    #: The numbers that have an "is missing" indicator.
+    #: The positions of the numbers that have an "is missing" indicator.
     gapped: list[int]
-    #: (indicators,): subtracted from each indicator to centre it.
+    #: (indicators,): each indicator's mean in training, which is subtracted to centre it.
     shares: np.ndarray
 
     def __post_init__(self) -> None:
-        scaled, own = len(self.slots.numbered), len(self.slots.indicated)
+        scaled, indicators = len(self.slots.numbered), len(self.slots.indicated)
         fits = self.scaling.terms.shape == (3, scaled) and set(self.gapped) <= set(range(scaled))
-        if not fits or self.shares.shape != (len(self.gapped) + own,):
+        if not fits or self.shares.shape != (len(self.gapped) + indicators,):
             raise ValueError("its encoding does not fit its columns")
 
     @classmethod
     def learn(cls, rows: Rows, scale: Any, norm: float = 1.0) -> Self:
         """Fit to parsed `rows`. "auto" scales the features to a mean squared length of `norm`."""
-        return cls._scaled(rows, _learned(rows, inspected_rows(len(rows))), [], None, scale, norm)
+        return cls._fit(rows, Slots(_learn_columns(rows), []), None, scale, norm)
 
     @classmethod
     def learn_with(
-        cls, rows: Rows, lesson: Supervision, scale: Any
+        cls, rows: Rows, supervision: Supervision, scale: Any
     ) -> tuple[Self, CrossFitted | None]:
-        """With numbers derived from the `lesson` of the `inspected_rows`, whose own come with it."""
-        schema = _learned(rows, index := inspected_rows(len(rows)))
+        """Fit as `learn` does, and also derive numbers from the targets of the `inspected_rows`.
+
+        Those rows' out-of-fold numbers are returned too, for training to use.
+        """
+        schema, index = _learn_columns(rows), inspected_rows(len(rows))
         columns, derived, numbers = list(schema.columns), [], []
-        places, narrow = schema.find(rows.names), len(columns) <= _MOST_TRIED
-        for at, column in enumerate(columns):
-            if narrow or type(column) is not Number:
-                values = rows.column(places[at], index)
-                if found := column.derive(values, lesson):
-                    columns[at] = column.beside_derived(values)
-                    derived.append(found.derived)
-                    own = found.cross_fitted
-                    numbers.append(found.derived.numbers(values) if own is None else own)
+        for at, (column, place) in enumerate(zip(columns, schema.find(rows.names), strict=True)):
+            if type(column) is Number and len(columns) > _MOST_COLUMNS_FOR_CODES:
+                continue
+            if derivation := column.derive(values := rows.column(place, index), supervision):
+                columns[at], (new, out_of_fold) = column.after_deriving(values), derivation
+                derived.append(new)
+                numbers.append(new.numbers(values) if out_of_fold is None else out_of_fold)
         crossed = CrossFitted(index, np.hstack(numbers)) if numbers else None
-        schema = replace(schema, columns=tuple(columns))
-        return cls._scaled(rows, schema, derived, crossed, scale, 1.0), crossed
+        slots = Slots(replace(schema, columns=tuple(columns)), derived)
+        return cls._fit(rows, slots, crossed, scale, 1.0), crossed
 
     @classmethod
-    def _scaled(
-        cls,
-        rows: Rows,
-        schema: Schema,
-        derived: list[Derived],
-        crossed: CrossFitted | None,
-        scale: Any,
-        norm: float,
+    def _fit(
+        cls, rows: Rows, slots: Slots, crossed: CrossFitted | None, scale: Any, norm: float
     ) -> Self:
+        """Learn the scaling, the "is missing" indicators and the centring from a sample of rows."""
         _check_scale(scale)
-        slots, places = Slots(schema, derived), schema.find(rows.names)
-        scaled, width = len(slots.numbered), len(slots.numbered) + len(slots.indicated)
+        schema, scaled = slots.schema, len(slots.numbered)
+        width = scaled + len(slots.indicated)
         within_limit("columns", width, "With one for each category, the table", "Drop some.")
         if not width:
-            reasons = {column.name: column.left_out or column.idle for column in schema.columns}
+            reasons = {c.name: c.left_out or c.if_unused for c in schema.columns}
             raise _nothing_left(reasons, len(rows))
-        chosen = sample_positions(len(rows), sample_size(width + 1))
+        index = sample_positions(len(rows), sample_size(width + 1))
         if crossed:
-            chosen = crossed.index[sample_positions(len(crossed.index), len(chosen))]
-        sample = np.ascontiguousarray(_numbers(slots, rows, chosen, places, crossed))
-        extremes = np.array([np.fmin.reduce(sample), np.fmax.reduce(sample)], np.float64)
-        for span in rows.spans() if len(chosen) < len(rows) else ():
-            numbers = slots.own_numbers(rows.take(span), places)
-            low, high = extremes[:, : numbers.shape[1]]
-            np.fmin(low, np.fmin.reduce(numbers), out=low)
-            np.fmax(high, np.fmax.reduce(numbers), out=high)
-        slots.refuse_infinity(extremes)
+            index = crossed.index[sample_positions(len(crossed.index), len(index))]
+        _, sample = _read(slots, rows, index, schema.find(rows.names), crossed)
+        extremes = _extremes(slots, rows, sample := np.ascontiguousarray(sample))
+        # A number that is present in very few rows is dropped, as its mean would reveal them.
         if (scant := (~np.isnan(sample)).sum(axis=0) < min(FEWEST_CELLS, len(sample))).any():
             sample, extremes = np.where(scant, np.nan, sample), np.where(scant, np.nan, extremes)
         scaling = Scaling.learn(sample, extremes, slots.binary, scale)
         gaps = np.isnan(sample).mean(axis=0)
         gapped = np.flatnonzero((gaps > 0) & (gaps < 1) & bool(scaling.limit)).tolist()
-        encoding = cls(schema, derived, scaling, gapped, np.zeros(width - scaled + len(gapped)))
-        if len(encoding.ignored) == len(schema.columns):
-            raise _nothing_left(encoding.ignored, len(rows))
-        if not scaling.limit:
-            return encoding
-        features = encoding.encode(rows, chosen, crossed)
+        draft = cls(schema, slots.derived, scaling, gapped, np.zeros(width - scaled + len(gapped)))
+        if len(draft.ignored) == len(schema.columns):
+            raise _nothing_left(draft.ignored, len(rows))
+        if not scaling.limit:  # Only scale="auto" centres the indicators and sets the length.
+            return draft
+        features = draft.encode(rows, index, crossed)
         length = np.sqrt(features.var(axis=0).sum() / norm) or 1.0
         shares = features[:, scaled:].mean(axis=0, dtype=np.float64)
-        return cls(schema, derived, replace(scaling, gain=float(1 / length)), gapped, shares)
+        return replace(draft, scaling=replace(scaling, gain=float(1 / length)), shares=shares)
 
     @cached_property
     def slots(self) -> Slots:
@@ -141,6 +136,7 @@ class Encoding:
 
     @property
     def n_scaled(self) -> int:
+        """The number of features that are scaled numbers. The indicators follow them."""
         return self.scaling.terms.shape[1]
 
     @property
@@ -157,12 +153,9 @@ class Encoding:
     @cached_property
     def ignored(self) -> dict[str, str]:
         """The columns that have no effect on the model, each with the reason."""
-        used = {
-            *self.owners[: self.n_scaled][~self.scaling.constant],
-            *self.owners[self.n_scaled :],
-        }
-        columns = enumerate(self.schema.columns)
-        return {c.name: c.left_out or c.idle for at, c in columns if at not in used}
+        varies = np.append(~self.scaling.constant, np.ones(len(self.shares), bool))
+        used, columns = set(self.owners[varies]), enumerate(self.schema.columns)
+        return {c.name: c.left_out or c.if_unused for at, c in columns if at not in used}
 
     @property
     def kinds(self) -> dict[str, str]:
@@ -173,17 +166,20 @@ class Encoding:
     def announce(self) -> None:
         """Tell the user which columns are left out."""
         if self.ignored:
-            told = f"Left out of the model: {_by_reason(self.ignored)}."
-            warnings.warn(told, DataWarning, stacklevel=2)
+            message = f"Left out of the model: {_by_reason(self.ignored)}."
+            warnings.warn(message, DataWarning, stacklevel=2)
 
     def read(self, X: Any) -> Rows:
-        """A user's table, parsed as these columns."""
+        """Parse a user's table as these columns."""
         return Rows.of(X).parsed_as(self.schema, self.ignored)
 
     def encode(self, rows: Rows, index: Index, crossed: CrossFitted | None = None) -> np.ndarray:
-        """The features of some of the parsed `rows`, in float32 if that holds them exactly."""
-        block, places = rows.take(index), self.schema.find(rows.names, self.ignored)
-        numbers = _numbers(self.slots, rows, index, places, crossed, block)
+        """Compute the features of the parsed rows at `index`, in float32 if the table allows it.
+
+        Rows that are in `crossed` get their out-of-fold derived numbers from there.
+        """
+        places = self.schema.find(rows.names, self.ignored)
+        block, numbers = _read(self.slots, rows, index, places, crossed)
         features = np.empty((len(numbers), self.width), numbers.dtype)
         if not self.scaling.apply(numbers, features):
             self.slots.refuse_infinity(numbers)
@@ -195,25 +191,26 @@ class Encoding:
             self.slots.mark(block, places, features[:, first:], gain)
         return features
 
-    def drawn(self, means: np.ndarray, rows: np.ndarray, lots: np.ndarray) -> np.ndarray:
-        """`rows`, with each feature that has just two values drawn by its mean in `means`.
+    def drawn(self, means: np.ndarray, rows: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+        """Return `rows`, with each binary feature drawn at random to have its mean in `means`.
 
-        `lots` (n, columns) are from 0 to 1. One lot serves all of a column's indicators, so a
-        category gets one level.
+        `uniforms` (n, columns) are random numbers from 0 to 1. All of a column's indicators share
+        one, as in systematic sampling, so a category gets just one level.
         """
+        # Each feature's value when it is off, and when it is on.
         ends = np.empty((2, self.width))
         self.scaling.apply(np.repeat([[0.0], [1.0]], self.n_scaled, axis=1), ends)
         ends[:, self.n_scaled :] = self.scaling.gain * (np.array([[0], [1]]) - self.shares)
-        two_valued = np.append(self.slots.binary, np.ones(len(self.shares), bool))
-        at = np.flatnonzero(two_valued & (ends[1] > ends[0]))
-        chances = (means[:, at] - ends[0, at]) / (ends[1, at] - ends[0, at])
-        reach = np.cumsum(chances, axis=1) + lots[:, self.owners[at]]
-        rows = rows.copy()
-        rows[:, at] = np.where(np.floor(reach) > np.floor(reach - chances), *ends[::-1, at])
+        binary = np.append(self.slots.binary, np.ones(len(self.shares), bool))
+        at = np.flatnonzero(binary & (ends[1] > ends[0]))
+        rates = (means[:, at] - ends[0, at]) / (ends[1, at] - ends[0, at])
+        cumulative = np.cumsum(rates, axis=1) + uniforms[:, self.owners[at]]
+        rows, is_on = rows.copy(), np.floor(cumulative) > np.floor(cumulative - rates)
+        rows[:, at] = np.where(is_on, ends[1, at], ends[0, at])
         return rows
 
     def decode(self, points: np.ndarray) -> pd.DataFrame:
-        """Points among the features as rows in the user's columns, units and categories."""
+        """Convert points in feature space back to the user's columns, units and categories."""
         numbers = self.scaling.undo(points[:, : self.n_scaled])
         indicators = points[:, self.n_scaled :] / self.scaling.gain + self.shares
         indicators, table = indicators[:, len(self.gapped) :], {}
@@ -227,53 +224,64 @@ class Encoding:
 
 
 def inspected_rows(count: int) -> np.ndarray:
-    """The places of the training rows that columns learn from."""
+    """Choose the positions of the rows, among `count`, that columns learn from."""
     return sample_positions(count, INSPECTED_ROWS)
 
 
 def supervision_of(
     targets: np.ndarray, groups: np.ndarray, rng: np.random.Generator
 ) -> Supervision:
-    """What derived numbers learn from, given the inspected rows' targets with NaN for a gap."""
+    """Centre the inspected rows' `targets` (NaN for a gap), and assign the cross-fitting folds."""
     fold = assign_folds(groups, None, [1 / _CROSS_FITTING_FOLDS] * _CROSS_FITTING_FOLDS, rng)
     known = ~np.isnan(targets).all(axis=1)
     return Supervision(np.nan_to_num(targets - np.nanmean(targets, axis=0)), known, fold)
 
 
-def _learned(rows: Rows, index: np.ndarray) -> Schema:
-    """The rows' schema, with whatever each column learns from their values."""
-    schema = rows.schema
+def _learn_columns(rows: Rows) -> Schema:
+    """Return the rows' schema, after each column has learned from its inspected values."""
+    schema, index = rows.schema, inspected_rows(len(rows))
     assert schema
     if schema.is_plain:
         return schema
-    columns = (
-        column if type(column) is Number else column.learn(rows.column(place, index))
-        for column, place in zip(schema.columns, schema.find(rows.names), strict=True)
-    )
+    pairs = zip(schema.columns, schema.find(rows.names), strict=True)
+    columns = (c if type(c) is Number else c.learn(rows.column(at, index)) for c, at in pairs)
     return replace(schema, columns=tuple(columns))
 
 
-def _numbers(
-    slots: Slots,
-    rows: Rows,
-    index: Index,
-    places: list[int],
-    crossed: CrossFitted | None,
-    block: Any = None,
-) -> np.ndarray:
-    block = rows.take(index) if block is None else block
+def _read(
+    slots: Slots, rows: Rows, index: Index, places: list[int], crossed: CrossFitted | None
+) -> tuple[Block, np.ndarray]:
+    """Read the rows at `index`, and their unscaled numbers: out of fold, if `crossed` has them."""
+    block = rows.take(index)
     if not crossed:
-        return slots.numbers(block, places)
-    wanted = np.arange(*index.indices(len(rows))) if isinstance(index, slice) else index
-    at = np.minimum(np.searchsorted(crossed.index, wanted), len(crossed.index) - 1)
-    if (known := crossed.index[at] == wanted).all():
-        return np.hstack([slots.own_numbers(block, places), crossed.numbers[at]])
+        return block, slots.numbers(block, places)
+    positions = np.arange(*index.indices(len(rows))) if isinstance(index, slice) else index
+    at = np.minimum(np.searchsorted(crossed.index, positions), len(crossed.index) - 1)
+    if (is_crossed := crossed.index[at] == positions).all():
+        return block, np.hstack([slots.direct_numbers(block, places), crossed.numbers[at]])
     numbers = slots.numbers(block, places)
-    numbers[known, -crossed.numbers.shape[1] :] = crossed.numbers[at[known]]
-    return numbers
+    numbers[is_crossed, -crossed.numbers.shape[1] :] = crossed.numbers[at[is_crossed]]
+    return block, numbers
+
+
+def _extremes(slots: Slots, rows: Rows, sample: np.ndarray) -> np.ndarray:
+    """(2, numbers): each number's minimum and maximum. Raises if one of them is infinite.
+
+    Direct numbers are checked in every row, and derived ones only in the `sample`.
+    """
+    extremes = np.array([np.fmin.reduce(sample), np.fmax.reduce(sample)], np.float64)
+    places = slots.schema.find(rows.names)
+    for span in rows.spans() if len(sample) < len(rows) else ():
+        numbers = slots.direct_numbers(rows.take(span), places)
+        low, high = extremes[:, : numbers.shape[1]]
+        np.fmin(low, np.fmin.reduce(numbers), out=low)
+        np.fmax(high, np.fmax.reduce(numbers), out=high)
+    slots.refuse_infinity(extremes)
+    return extremes
 
 
 def _by_reason(reasons: dict[str, str]) -> str:
+    """List the columns in `reasons` for a message, grouped by why they are left out."""
     return "; ".join(
         f"{listing([name for name, why in reasons.items() if why == reason])} ({reason})"
         for reason in sorted(set(reasons.values()))
@@ -281,5 +289,5 @@ def _by_reason(reasons: dict[str, str]) -> str:
 
 
 def _nothing_left(reasons: dict[str, str], n_rows: int) -> InputError:
-    told = _by_reason(reasons)
-    return InputError(f"No column is left to learn from (n_samples={n_rows}): {told}.")
+    columns = _by_reason(reasons)
+    return InputError(f"No column is left to learn from (n_samples={n_rows}): {columns}.")

@@ -8,10 +8,11 @@ import pandas as pd
 from crsom.data.encoding import CrossFitted, Encoding
 from crsom.data.rows import Index, Rows, block_size, sample_positions, sample_size
 
-# Training rows are encoded once if their features fit in this many numbers, else on every pass.
-# A DataFrame is stored by columns, which makes it slow to read at random, so it gets more room.
-_KEPT_CELLS = 1 << 24
-_KEPT_FRAME_CELLS = 1 << 26
+# The features are cached if they fit in this many numbers (64 MB), and are otherwise encoded again
+# on every pass.
+_CACHED_CELLS = 1 << 24
+# A DataFrame is stored by columns, which makes random rows slow to read, so its limit is higher.
+_CACHED_FRAME_CELLS = 1 << 26
 
 
 class Features:
@@ -20,43 +21,44 @@ class Features:
     def __init__(self, rows: Rows, encoding: Encoding, crossed: CrossFitted | None = None) -> None:
         self.rows, self.encoding, self.width = rows, encoding, encoding.width
         self._crossed = crossed
-        self._kept: np.ndarray | None = None
-        room = _KEPT_FRAME_CELLS if isinstance(rows.table, pd.DataFrame) else _KEPT_CELLS
-        if len(rows) * self.width <= room:
-            kept = np.empty((len(rows), self.width), np.float32)
+        self._cache: np.ndarray | None = None
+        capacity = _CACHED_FRAME_CELLS if isinstance(rows.table, pd.DataFrame) else _CACHED_CELLS
+        if len(rows) * self.width <= capacity:
+            cache = np.empty((len(rows), self.width), np.float32)
             for span in self.spans():
-                kept[span] = self.take(span)
-            self._kept = kept
+                cache[span] = self.take(span)
+            self._cache = cache
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def take(self, index: Index) -> np.ndarray:
-        """(len(index), features), C-ordered. Not to be written to."""
-        if self._kept is not None:
-            return self._kept[index]
+        """(len(index), features), in C order. It may be a view of the cache: do not change it."""
+        if self._cache is not None:
+            return self._cache[index]
         return self.encoding.encode(self.rows, index, self._crossed).astype(np.float32, copy=False)
 
     def gather(self, index: np.ndarray) -> np.ndarray:
-        """`take`, for more rows than should be encoded at once."""
-        if self._kept is not None:
-            return self._kept if len(index) == len(self) and _is_all(index) else self._kept[index]
+        """Do what `take` does a block at a time, for more rows than should be encoded at once."""
+        if self._cache is not None:
+            is_whole = len(index) == len(self) and (index == np.arange(len(self))).all()
+            return self._cache if is_whole else self._cache[index]
         gathered, step = np.empty((len(index), self.width), np.float32), block_size(self.width)
         for start in range(0, len(index), step):
             gathered[start : start + step] = self.take(index[start : start + step])
         return gathered
 
     def spans(self) -> list[slice]:
-        """Consecutive blocks that cover the rows."""
+        """Cut the rows into consecutive blocks."""
         return self.rows.spans(self.width)
 
     def sample(self, most: int | None = None) -> np.ndarray:
-        """The features of a bounded number of rows from all over the table."""
+        """Take the features of a bounded, evenly spread sample of the rows."""
         size = sample_size(self.width)
         return self.take(sample_positions(len(self), min(size, most or size)))
 
     def shuffled(self, rng: np.random.Generator, total: int) -> Iterator[np.ndarray]:
-        """Blocks of positions, `total` in all, that visit the rows in a new order on each pass."""
+        """Yield blocks of row positions, `total` in all, in a new random order on each pass."""
         step = block_size(self.width)
         while total > 0:
             # A small table's passes are joined, so that every block is worth a kernel call.
@@ -64,7 +66,3 @@ class Features:
             order = (np.concatenate(passes) if len(passes) > 1 else passes[0])[:total]
             total -= len(order)
             yield from (order[start : start + step] for start in range(0, len(order), step))
-
-
-def _is_all(index: np.ndarray) -> bool:
-    return bool((index == np.arange(len(index))).all())

@@ -13,7 +13,7 @@ def assign_folds(
 
     Fold k gets about `shares[k]` of each stratum, in whole `groups`. So `[0.2]` is a hold-out
     split, and `[0.2] * 5` is five-fold cross-validation. `strata` are class codes. No fold takes
-    all of a stratum, since the other rows could then teach nothing of it.
+    all of a stratum, because a model trained on the other rows would never have seen that class.
     """
     groups = pd.factorize(groups)[0]
     strata = np.zeros(len(groups), np.int32) if strata is None else strata - strata.min()
@@ -22,6 +22,7 @@ def assign_folds(
     fold[fold == len(shares)] = -1
     if fold.max() < 0 and np.isfinite(places.min()):  # Every group is larger than the fold.
         fold[groups == groups[places.argmin()]] = 0
+    # If a fold has all of a stratum, one of that stratum's groups goes back to training.
     for number in range(len(shares)):
         for stratum in np.setdiff1d(strata[fold == number], strata[fold != number]):
             fold[groups == groups[np.argmax(strata == stratum)]] = -1
@@ -31,21 +32,23 @@ def assign_folds(
 def _shuffled_places(
     groups: np.ndarray, strata: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """(n,): each row's place in [0, 1), along which each stratum's groups lie in random order.
+    """(n,): each row's position in [0, 1), when each stratum's groups are laid out at random.
 
-    A group that spans strata counts for its rarest. One that holds the whole of a stratum gets
-    infinity, because training could not do without it.
+    Cutting this interval at the cumulative shares gives stratified folds. A group that spans
+    several strata is counted in its rarest. A group that holds the whole of a stratum gets
+    infinity, so that it is always trained on.
     """
     sizes, counts = np.bincount(groups), np.bincount(strata)
-    home, needed = np.zeros(len(sizes), np.int32), []
+    group_stratum, essential = np.zeros(len(sizes), np.int32), []
     for stratum in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
         members = groups[strata == stratum]
-        home[members] = stratum
+        group_stratum[members] = stratum
         if (members == members[0]).all():
-            needed.append(members[0])
+            essential.append(members[0])
     places = np.empty(len(sizes), np.float32)
     for stratum in np.flatnonzero(counts):
-        order = rng.permutation(np.flatnonzero(home == stratum))
+        order = rng.permutation(np.flatnonzero(group_stratum == stratum))
+        # A group's position is its midpoint, as a share of the stratum's rows.
         places[order] = (np.cumsum(sizes[order]) - sizes[order] / 2) / max(sizes[order].sum(), 1)
-    places[needed] = np.inf
+    places[essential] = np.inf
     return places[groups]

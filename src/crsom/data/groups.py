@@ -7,82 +7,90 @@ import pandas as pd
 
 from crsom.data.rows import Rows, block_size, sample_positions
 from crsom.errors import InputError
+from crsom.schema.table import INSPECTED_ROWS
 
-_FEW_CASES = 30
-_INSPECTED_ROWS = 200_000
+# With fewer distinct rows than this, the repeats are never taken for duplicates.
+_FEW_DISTINCT_ROWS = 30
 
 
 def read_groups(groups: Any, n_rows: int) -> np.ndarray | None:
-    """(n,): each row's group, if the user gave any."""
+    """Check the user's `groups`, and return them with shape (n,), or None if there are none."""
     if groups is not None and len(groups := np.ravel(groups)) != n_rows:
         raise InputError(f"groups has {len(groups)} entries for {n_rows} rows.")
     return groups
 
 
 def row_keys(rows: Rows) -> np.ndarray:
-    """(n,): a hash of each row that is equal for duplicates: rows that a model cannot tell apart.
+    """(n,): a hash of each row, which is equal for duplicates: rows that look alike to a model.
 
-    In a tally, equal rows are not duplicates, and every row has a key of its own.
+    If rows repeat naturally, equal rows are not duplicates, and every row gets a different key.
     """
     schema = (rows := rows.parsed()).schema
     assert schema
     places = zip(schema.columns, schema.find(rows.names), strict=True)
-    read = [place for column, place in places if not column.left_out]
-    keys = _hashes(rows, read)
-    if _is_tally(rows, keys, read):
+    used = [place for column, place in places if not column.left_out]
+    keys = _hashes(rows, used)
+    if _repeats_naturally(rows, keys, used):
         return np.random.default_rng(keys.sum()).integers(2**64, size=len(keys), dtype=np.uint64)
     return keys
 
 
-def _is_tally(rows: Rows, keys: np.ndarray, read: list[int]) -> bool:
-    """Whether rows repeat because the columns allow few cases, as in a table of shop and weekday.
+def _repeats_naturally(rows: Rows, keys: np.ndarray, used: list[int]) -> bool:
+    """Whether rows repeat because the columns allow few combinations, like shop and weekday.
 
-    New rows will then be the same cases again, and holding whole cases out would measure nothing
-    that a user will meet.
+    New rows will then be the same combinations again, so holding whole combinations out would
+    measure an error that a user never meets. Most rows must be repeats. Then it is enough that the
+    distinct rows are few, or occur over 20 times each, or that the columns allow at most four
+    combinations for each row.
     """
-    index = sample_positions(len(keys), _INSPECTED_ROWS)
-    cases = index[~pd.Index(keys[index]).duplicated()]
-    if len(cases) >= len(index) / 2:
+    index = sample_positions(len(keys), INSPECTED_ROWS)
+    distinct = index[~pd.Index(keys[index]).duplicated()]
+    if len(distinct) >= len(index) / 2:
         return False
-    if len(cases) < max(_FEW_CASES, len(index) / 20):
+    if len(distinct) < max(_FEW_DISTINCT_ROWS, len(index) / 20):
         return True
-    frame = pd.DataFrame(rows.take(cases[: block_size(rows.width)]))
-    possible = np.log(frame.iloc[:, read].astype(str).nunique(dropna=False)).sum()
-    return bool(possible <= np.log(4 * len(keys)))
+    frame = pd.DataFrame(rows.take(distinct[: block_size(rows.width)]))
+    log_combinations = np.log(frame.iloc[:, used].astype(str).nunique(dropna=False)).sum()
+    return bool(log_combinations <= np.log(4 * len(keys)))
 
 
-def _hashes(rows: Rows, read: list[int]) -> np.ndarray:
-    mixers = np.random.default_rng(0).integers(2**63, size=rows.width, dtype=np.uint64) * 2 + 1
-    mixers[np.setdiff1d(np.arange(rows.width), read)] = 0
+def _hashes(rows: Rows, used: list[int]) -> np.ndarray:
+    """(n,): hash the `used` columns, as the sum of each cell's bits times a random odd number."""
+    multipliers = np.random.default_rng(0).integers(2**63, size=rows.width, dtype=np.uint64) * 2 + 1
+    multipliers[np.setdiff1d(np.arange(rows.width), used)] = 0
     keys = np.zeros(len(rows), np.uint64)
     for span in rows.spans():
         frame = pd.DataFrame(rows.take(span), copy=False)
         numeric = np.array([dtype.kind in "biuf" for dtype in frame.dtypes])
-        # Adding zero makes -0.0 into 0.0. A float's bits differ mostly at the top, which
-        # multiplying would push out, so fold them down first.
+        # Adding zero turns -0.0 into 0.0. Floats differ mostly in their high bits, which would be
+        # lost when the product overflows, so those are first mixed into the low bits.
         bits = (frame.loc[:, numeric].to_numpy(np.float64, na_value=np.nan) + 0.0).view(np.uint64)
         bits ^= bits >> 31
-        keys[span] = np.einsum("nc,c->n", bits, mixers[numeric])
-        for position in np.flatnonzero(~numeric & (mixers > 0)):
+        keys[span] = np.einsum("nc,c->n", bits, multipliers[numeric])
+        for position in np.flatnonzero(~numeric & (multipliers > 0)):
             column = frame.iloc[:, position]
             column = column.astype(str) if column.dtype == object else column
             hashes = pd.util.hash_pandas_object(column, index=False).to_numpy()
-            keys[span] += hashes * mixers[position]
+            keys[span] += hashes * multipliers[position]
     return keys
 
 
 def linked_groups(keys: np.ndarray, groups: Any = None) -> np.ndarray:
-    """(n,): a number from 0 shared by the rows that must stay together: equal, or of one group."""
-    copies, _ = pd.factorize(keys)  # in row order, so that one edited cell moves no other row
+    """(n,): group numbers from 0, equal for rows that have the same key or the same user's group.
+
+    Two of the user's groups are merged if they have a duplicate row in common.
+    """
+    # Keys are numbered in row order, so that editing one cell does not move the other rows.
+    duplicates, _ = pd.factorize(keys)
     if groups is None:
-        return copies
+        return duplicates
     from scipy.sparse import coo_array, csgraph
 
-    members, _ = pd.factorize(pd.Series(groups), use_na_sentinel=False)
-    # Two groups that share a row become one.
-    size = members.max() + copies.max() + 2
-    links = coo_array((np.ones(len(keys), bool), (members, size - 1 - copies)), (size, size))
-    joined = csgraph.connected_components(links, directed=False)[1][members]
-    # Unless common rows chain most groups together, which would leave nothing to hold out.
-    chained = np.bincount(joined).max() > max(len(keys) / 2, np.bincount(members).max())
-    return members if chained else pd.factorize(joined)[0]
+    codes, _ = pd.factorize(pd.Series(groups), use_na_sentinel=False)
+    # Find the connected components of the bipartite graph that joins each row's group to its key.
+    size = codes.max() + duplicates.max() + 2
+    edges = coo_array((np.ones(len(keys), bool), (codes, size - 1 - duplicates)), (size, size))
+    merged = csgraph.connected_components(edges, directed=False)[1][codes]
+    # If merging chains most rows together, nothing would be left to hold out, so it is skipped.
+    chained = np.bincount(merged).max() > max(len(keys) / 2, np.bincount(codes).max())
+    return codes if chained else pd.factorize(merged)[0]

@@ -1,26 +1,27 @@
-"""Keeping single rows' own cells out of what a model learns, and so out of its file."""
+"""Statistics that reveal no single row's cell, so that a model file or a page holds none."""
 
 import numpy as np
 
-#: An aggregate that is to hide its rows is taken over at least this many.
+#: An aggregate hides its rows if it is taken over at least this many.
 FEWEST_POOLED = 5
-# The share of the values that lie beyond each end of their bulk.
+# `pooled_range` trims this share of the values from each end.
 _TAIL = 0.03
 
 
 def pooled_range(values: np.ndarray) -> np.ndarray | None:
-    """(2,): the ends of the bulk of `values`, each a mean of several; None if they are too few."""
+    """(2,): a trimmed range of `values`, each end being a mean of several; None for too few."""
     ordered = np.sort(values[np.isfinite(values)])
     if len(ordered) < 2 * FEWEST_POOLED:
         return None
     tail = int(_TAIL * len(ordered))
-    return np.array([own[tail:][:FEWEST_POOLED].mean() for own in (ordered, ordered[::-1])])
+    return np.array([side[tail:][:FEWEST_POOLED].mean() for side in (ordered, ordered[::-1])])
 
 
 def extremes(values: np.ndarray) -> np.ndarray:
-    """(2, columns): the least and the greatest value if it recurs, as a cap does.
+    """(2, columns): each column's minimum and maximum, disguised if only one row has them.
 
-    One row's own value is drawn a little towards the next.
+    An extreme that recurs, as a cap does, is exact. Otherwise it is moved a tenth of the way
+    towards the next value.
     """
     return np.array([-_greatest(-values), _greatest(values)])
 

@@ -19,22 +19,25 @@ Index = slice | np.ndarray
 #: Rows in memory: an array of numbers, or a DataFrame of anything.
 Block: TypeAlias = np.ndarray | pd.DataFrame
 
+# A block has about this many cells (2 MB of float32), so that work on it stays in the cache.
 _BLOCK_CELLS = 1 << 19
+# The fewest and the most rows in a block, whatever the table's width.
 _BLOCK_ROWS = (32, 16_384)
+# The same limits for a sample, from which statistics such as means and scales are estimated.
 _SAMPLE_CELLS = 1 << 21
 _SAMPLE_ROWS = (256, 20_000)
 
 
 def is_distributed(table: Any) -> bool:
-    """Whether `table` is a Dask collection. An xarray answers to Dask's protocol, but is none."""
+    """Whether `table` is a Dask collection. An xarray object has Dask's protocol, but is not."""
     return hasattr(type(table), "__dask_graph__") and not hasattr(type(table), "to_pandas")
 
 
 def sample_positions(count: int, most: int) -> np.ndarray:
-    """At most `most` sorted positions from all over `count` rows, the same every time."""
+    """Choose at most `most` sorted positions among `count` rows, the same ones every time."""
     if count <= most:
         return np.arange(count)
-    # One from each of `most` equal stretches; a plain stride would lock on to periodic rows.
+    # Draw one from each of `most` equal stretches. A fixed stride would alias with periodic rows.
     edges = np.arange(most + 1) * count // most
     return np.random.default_rng(0).integers(edges[:-1], edges[1:])
 
@@ -58,12 +61,12 @@ class Rows:
     names: pd.Index | None = None
     #: Which of the table's rows these are; None for all.
     index: np.ndarray | None = None
-    #: The columns that are meant for a model, once they have been parsed. There may be others.
+    #: Once the table is parsed, the columns that a model may use. The table may have others.
     schema: Schema | None = None
 
     @classmethod
     def of(cls, table: Any) -> "Rows":
-        """Check what a user passed as X."""
+        """Check what a user passed as X, and wrap it without copying where that is possible."""
         if isinstance(table, Rows):
             return table
         if isinstance(table, pd.DataFrame):
@@ -87,7 +90,7 @@ class Rows:
         return rows
 
     def parsed(self) -> "Rows":
-        """These rows as values, under a schema that is learned from them if they have none."""
+        """Learn a schema from these rows and parse them by it, unless they are parsed already."""
         if self.schema:
             return self
         if not isinstance(frame := self.table, pd.DataFrame):
@@ -102,7 +105,7 @@ class Rows:
         return replace(self, table=table, schema=schema)
 
     def parsed_as(self, schema: Schema, spare: Collection[str] = ()) -> "Rows":
-        """These rows as values of a model's columns, of which the `spare` ones may be absent."""
+        """Parse these rows by a model's `schema`. The `spare` columns may be absent."""
         places, table = schema.find(self.names, spare), self.table
         if self.schema:
             return self
@@ -125,12 +128,12 @@ class Rows:
 
     @property
     def labels(self) -> pd.Index:
-        """The user's own names for these rows."""
-        own = getattr(self.table, "index", pd.RangeIndex(self.table.shape[0]))
-        return own if self.index is None else own[self.index]
+        """The labels of these rows in the user's index, or their positions if there is none."""
+        labels = getattr(self.table, "index", pd.RangeIndex(self.table.shape[0]))
+        return labels if self.index is None else labels[self.index]
 
     def subset(self, index: np.ndarray) -> "Rows":
-        """The rows at these positions, still unread."""
+        """Select the rows at these positions, without reading them."""
         return replace(self, index=index if self.index is None else self.index[index])
 
     def take(self, index: Index) -> Block:
@@ -157,6 +160,6 @@ class Rows:
         return self.take(sample_positions(len(self), most))
 
     def spans(self, width: int = 0) -> list[slice]:
-        """Consecutive blocks, sized for work that is `width` numbers wide for each row."""
+        """Cut the rows into consecutive blocks, sized for work of `width` numbers for each row."""
         count, step = len(self), block_size(max(width, self.width))
         return [slice(start, min(start + step, count)) for start in range(0, count, step)]

@@ -1,4 +1,4 @@
-"""Where each column's numbers and indicators stand among a model's features."""
+"""Where each column's numbers and indicators are among a model's features."""
 
 from collections.abc import Collection
 from typing import Any
@@ -14,75 +14,81 @@ from crsom.schema.kinds.number import Number
 
 
 def precision(dtypes: Collection[Any]) -> type:
-    """float32 if it holds every column exactly, else float64."""
+    """Return float32 if it holds every one of these types exactly, and otherwise float64."""
     small = all(isinstance(d, np.dtype) and np.can_cast(d, np.float32) for d in dtypes)
     return np.float32 if small else np.float64
 
 
 class Slots:
-    """The numbers are the columns' own, followed by the derived ones."""
+    """The layout of a schema's numbers and indicators, and the code that fills them from rows.
+
+    The **direct** numbers, which the columns give themselves, come first, and the derived numbers
+    follow. Throughout, `places` is each column's position in a block, or -1 if it is absent.
+    """
 
     def __init__(self, schema: Schema, derived: list[Derived]) -> None:
-        self._schema, columns = schema, schema.columns
+        self.schema, self.derived, columns = schema, derived, schema.columns
         counts = np.array([(c.n_numbers, c.n_indicators) for c in columns], int).reshape(-1, 2).T
         #: The position of the column behind each number, and behind each indicator.
         self.numbered, self.indicated = (np.repeat(np.arange(len(columns)), n) for n in counts)
+        #: (2, columns): the position of each column's first number, and of its first indicator.
         self.starts = np.cumsum(counts, axis=1) - counts
+        # Plain number columns are read all at once, because there may be thousands of them.
         self._plain = [at for at, column in enumerate(columns) if type(column) is Number]
         self._others = sorted(set(np.flatnonzero(counts[0]).tolist()) - set(self._plain))
-        self._exact = all(columns[at].is_binary for at in self._others) and not derived
-        self._n_own, self._derived = len(self.numbered), derived
-        self._sources = [schema.names.index(own.column) for own in derived]
-        widths = [own.width for own in derived]
+        # Whether every number that is not from a plain column fits in float32.
+        self._narrow = all(columns[at].is_binary for at in self._others) and not derived
+        self._n_direct = len(self.numbered)
+        self._sources = [schema.names.index(each.column) for each in derived]
+        widths = [each.width for each in derived]
         self.numbered = np.append(self.numbered, np.repeat(self._sources, widths)).astype(int)
-        #: (numbers,): which only tell two levels apart.
+        #: (numbers,): whether each one is a category of two levels, coded 0 and 1.
         self.binary = np.array([column.is_binary for column in columns], bool)[self.numbered]
 
     @property
     def keys(self) -> tuple[list[Any], list[Any]]:
-        """For each number, and for each indicator, a key that stays with it as the columns grow."""
-        columns = list(enumerate(self._schema.columns))
-        numbers: list[Any] = [
-            (at, own) for at, column in columns for own in range(column.n_numbers)
-        ]
-        numbers += range(len(self.numbered) - self._n_own)
-        return numbers, [(at, own) for at, column in columns for own in range(column.n_indicators)]
+        """Keys for the numbers and the indicators, which stay the same as a stream adds more."""
+        columns = list(enumerate(self.schema.columns))
+        numbers = [(at, k) for at, column in columns for k in range(column.n_numbers)]
+        indicators = [(at, k) for at, column in columns for k in range(column.n_indicators)]
+        return [*numbers, *range(len(self.numbered) - self._n_direct)], indicators
 
     def numbers(self, block: Block, places: list[int]) -> np.ndarray:
-        """(rows, numbers), unscaled, from the columns at `places`; NaN where a place is -1."""
-        own = self.own_numbers(block, places)
-        if not self._derived:
-            return own
+        """(rows, numbers): the direct and derived numbers, unscaled. An absent column gives NaN."""
+        direct = self.direct_numbers(block, places)
+        if not self.derived:
+            return direct
         frame = pd.DataFrame(block, copy=False)
-        pairs = zip(self._derived, self._sources, strict=True)
-        return np.hstack([own, *(more.numbers(frame.iloc[:, places[at]]) for more, at in pairs)])
+        pairs = zip(self.derived, self._sources, strict=True)
+        return np.hstack([direct, *(each.numbers(frame.iloc[:, places[at]]) for each, at in pairs)])
 
-    def own_numbers(self, block: Block, places: list[int]) -> np.ndarray:
+    def direct_numbers(self, block: Block, places: list[int]) -> np.ndarray:
+        """(rows, direct numbers): unscaled, and in float32 if that loses nothing."""
         if isinstance(block, np.ndarray):
             return block.astype(precision([block.dtype]), copy=False)
         plain, dtypes = [at for at in self._plain if places[at] >= 0], block.dtypes.tolist()
         plain = [at for at in plain if dtypes[places[at]].kind in "biuf"]
         sources = [places[at] for at in plain]
-        dtype = precision({dtypes[at] for at in sources} or {float}) if self._exact else np.float64
-        given = block if sources == list(range(len(dtypes))) else block.take(sources, axis=1)
-        if len(plain) == self._n_own:
-            return given.to_numpy(dtype, na_value=np.nan)
-        numbers: np.ndarray = np.full((len(block), self._n_own), np.nan, dtype)
-        numbers[:, self.starts[0, plain]] = given.to_numpy(dtype, na_value=np.nan)
+        dtype = precision({dtypes[at] for at in sources} or {float}) if self._narrow else np.float64
+        selected = block if sources == list(range(len(dtypes))) else block.take(sources, axis=1)
+        if len(plain) == self._n_direct:
+            return selected.to_numpy(dtype, na_value=np.nan)
+        numbers: np.ndarray = np.full((len(block), self._n_direct), np.nan, dtype)
+        numbers[:, self.starts[0, plain]] = selected.to_numpy(dtype, na_value=np.nan)
         for at in (at for at in self._others if places[at] >= 0):
-            own = self._schema.columns[at].numbers(block.iloc[:, places[at]])
-            numbers[:, self.starts[0, at] :][:, : own.shape[1]] = own
+            values = self.schema.columns[at].numbers(block.iloc[:, places[at]])
+            numbers[:, self.starts[0, at] :][:, : values.shape[1]] = values
         return numbers
 
     def mark(self, block: Any, places: list[int], indicators: np.ndarray, gain: float) -> None:
-        """Add `gain` to those of the block's `indicators` that are on."""
+        """Add `gain` to each entry of `indicators` that is on in this block."""
         for at in np.unique(self.indicated).tolist():
-            row, slot = self._schema.columns[at].indicators(block.iloc[:, places[at]])
+            row, slot = self.schema.columns[at].indicators(block.iloc[:, places[at]])
             indicators[row, self.starts[1, at] + slot] += gain
 
     def refuse_infinity(self, numbers: np.ndarray) -> None:
+        """Raise if any of the `numbers` is infinite, naming the columns that they came from."""
         if len(owners := self.numbered[np.isinf(numbers).any(axis=0)]):
-            names = listing([self._schema.names[at] for at in owners])
-            raise InputError(
-                f"There is an infinity in {names}. Give a number, or leave the cell empty."
-            )
+            names = listing([self.schema.names[at] for at in owners])
+            advice = "Give a number, or leave the cell empty."
+            raise InputError(f"There is an infinity in {names}. {advice}")

@@ -1,1 +1,1 @@
-"""A fitted model as an ONNX graph, from the user's raw columns to all that is said of a row."""
+"""Exporting a fitted model as an ONNX graph, from the user's raw columns to all its outputs."""

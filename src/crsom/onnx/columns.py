@@ -1,5 +1,6 @@
-"""Each kind of column, and each kind of derived number, as a part of an ONNX graph."""
+"""The translation into ONNX of each kind of column, and of each kind of derived number."""
 
+from collections.abc import Mapping
 from functools import singledispatch
 from typing import Any, NamedTuple, Self
 
@@ -7,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from crsom.onnx.graph import Graph
-from crsom.onnx.lookup import looked_up, split_text, word_codes
 from crsom.onnx.tensor import Tensor
 from crsom.schema import Column
 from crsom.schema.derived import calendar
@@ -22,23 +22,28 @@ from crsom.schema.kinds.duration import Duration
 from crsom.schema.kinds.number import Number
 from crsom.schema.spelling import NO_VALUE, fold, usual_spellings
 
+# Constants of the Gregorian calendar. The first is the days from 1 March of year 0 to 1970.
 _FROM_YEAR_0, _DAYS_IN_400_YEARS, _DAYS_IN_4_YEARS, _DAYS_IN_5_MONTHS = 719_468, 146_097, 1_461, 153
+
+# Every spelling of a missing value has the code 0. Sorting them keeps exports reproducible.
+_MISSING_CODES = dict.fromkeys(sorted(NO_VALUE), 0)
 
 
 class Exported(NamedTuple):
-    """A column in a graph. Each part is one column of shape (n,), or several of shape (n, k)."""
+    """A column's tensors. Each has shape (n,), or (n, k) if it holds several numbers."""
 
-    #: (n,): the values or, if there are `levels`, their places among those.
+    #: (n,): the values or, if there are `levels`, their positions among those.
     values: Tensor
     numbers: list[Tensor]
     #: Booleans.
     indicators: list[Tensor]
+    #: (n,): the column's monitored values, from which novelty is computed.
     monitored: Tensor
     levels: tuple[str | None, ...] = ()
 
     @classmethod
     def of(cls, values: Tensor) -> Self:
-        """For a kind that is read, and monitored, as the number that it is given as."""
+        """Export a column whose input is also its one number and its monitored value."""
         return cls(values, [values], [], values)
 
 
@@ -50,22 +55,20 @@ def export_column(column: Column, graph: Graph) -> Exported | None:
 
 @export_column.register
 def _number(column: Number, graph: Graph) -> Exported:
-    told = f"a number, in {column.unit}" if column.unit else "a number"
-    return Exported.of(Tensor.input(graph, column.name, float, told))
+    doc = f"a number, in {column.unit}" if column.unit else "a number"
+    return Exported.of(Tensor.input(graph, column.name, float, doc))
 
 
 @export_column.register
 def _category(column: Category, graph: Graph) -> Exported:
-    """Code 0 is a gap and 1 an unknown level. The known ones follow."""
+    """Code 0 is a missing value and code 1 an unknown level. The known levels follow."""
     words = usual_spellings([*column.levels, *column.aliases])
-    codes = dict.fromkeys(sorted(NO_VALUE), 0)
-    for word, place in zip(words, column.match(words).tolist(), strict=True):
-        if place >= 0:
-            codes[word] = place + 2
-    if not column.quoted:  # a gap among whole numbers turns them into floats
+    matches = zip(words, column.match(words).tolist(), strict=True)
+    codes = _MISSING_CODES | {word: place + 2 for word, place in matches if place >= 0}
+    if not column.quoted:  # A missing cell turns a column of whole numbers into floats.
         whole = (word for word in column.levels if word.removeprefix("-").isdigit())
         codes = {f"{word}.0": codes[word] for word in whole} | codes
-    code = word_codes(Tensor.input(graph, column.name, object, "a category"), codes, 1)
+    code = _word_codes(Tensor.input(graph, column.name, object, "a category"), codes, 1)
     levels = None, None, *column.levels
     monitored = code.rows_of(np.array([np.nan, 1, *np.zeros(len(column.levels))], np.float32))
     if column.is_binary:
@@ -77,13 +80,14 @@ def _category(column: Category, graph: Graph) -> Exported:
 
 @export_column.register
 def _checklist(column: Checklist, graph: Graph) -> Exported:
+    """Code 0 is a part of an answer that is no option. The options follow."""
     answer = Tensor.input(graph, column.name, object, f"options, parted by {column.separator}")
     words, count = usual_spellings(column.options), len(column.options)
     codes = {word: column.option_places.get(fold(word), -1) + 1 for word in words}
-    parts = word_codes(split_text(answer, column.separators), codes, 0)
+    parts = _word_codes(_split_text(answer, column.separators), codes, 0)
     ticked = parts.rows_of(np.eye(count + 1, count, -1, np.uint8)).max(1).astype(bool)
-    given: Any = word_codes(answer, dict.fromkeys(sorted(NO_VALUE), 0), 1)
-    monitored: Any = np.where(parts.max(1) > 0, 0, given.rows_of([np.nan, 1]))
+    is_answered: Any = _word_codes(answer, _MISSING_CODES, 1)
+    monitored: Any = np.where(parts.max(1) > 0, 0, is_answered.rows_of([np.nan, 1]))
     return Exported(answer, [], [ticked], monitored)
 
 
@@ -106,7 +110,7 @@ def _duration(column: Duration, graph: Graph) -> Exported:
 
 @singledispatch
 def export_derived(derived: Derived, column: Exported) -> list[Tensor]:
-    """The numbers that are derived from an exported column."""
+    """Trace the numbers that are derived from an exported column."""
     raise NotImplementedError
 
 
@@ -118,19 +122,48 @@ def _calendar(derived: Calendar, column: Exported) -> list[Tensor]:
 @export_derived.register
 def _effects(derived: Effects, column: Exported) -> list[Tensor]:
     levels, places = column.levels, column.values
-    if not levels:  # the values are numbers that stand for codes
-        levels = None, *derived.levels
-        places = looked_up(
-            places, {float(code): at + 1 for code, at in derived.level_places.items()}, 0
-        )
+    if not levels:  # The values are numbers that serve as category codes.
+        codes = {float(level): at + 1 for at, level in enumerate(derived.levels)}
+        levels, places = (None, *derived.levels), _look_up(places, codes, 0)
     return [places.rows_of(derived.numbers(pd.Series(levels)))]
 
 
 @calendar.month_and_day.register(Tensor)
 def _month_and_day(days: Any) -> Any:
-    """For a graph, which has no calendar. Years start in March here, so that a leap day is last."""
+    """Find the month and the day by integer arithmetic, since ONNX has no calendar.
+
+    Years start in March here, so that a leap day comes last. Every five months then have 153 days.
+    """
     of_century = (4 * (np.floor(days) + _FROM_YEAR_0) + 3) % _DAYS_IN_400_YEARS // 4
     of_year = (4 * of_century + 3) % _DAYS_IN_4_YEARS // 4
     fifths = 5 * of_year + 2
     month, day = fifths // _DAYS_IN_5_MONTHS, fifths % _DAYS_IN_5_MONTHS // 5
     return np.column_stack([(month + 2) % 12, day]) + 1
+
+
+def _look_up(keys: Tensor, codes: Mapping[Any, int], default: int) -> Tensor:
+    """Look each key up in `codes`. The keys are text or doubles."""
+    return keys.apply(
+        "LabelEncoder",
+        like=np.zeros(keys.shape, np.int64),
+        keys_tensor=np.array(list(codes), keys.dtype),
+        values_tensor=np.array(list(codes.values()), np.int64),
+        default_tensor=np.array([default], np.int64),
+    )
+
+
+def _word_codes(text: Tensor, codes: Mapping[str, int], default: int) -> Tensor:
+    """Look each word up in `codes`, ignoring the spaces around it. Blank text gets the code 0."""
+    # ONNX has no strip, but splitting at spaces with maxsplit=0 does the same. It adds an axis that
+    # has one word or none, which the sum removes.
+    trimmed = text.apply("StringSplit", like=text.like[..., None], maxsplit=0)
+    return _look_up(trimmed, {**codes, "": 0}, default).sum(-1)
+
+
+def _split_text(text: Tensor, separators: str) -> Tensor:
+    """(n, parts): split text at every one of the separators, padding with empty text."""
+    for separator in separators:
+        # Appending a separator ensures that even empty text has at least one part.
+        text = text.apply("StringConcat", np.array(separators[-1], object), like=text.like)
+        text = text.apply("StringSplit", like=text.like[..., None], delimiter=separator)
+    return text.apply("Flatten", like=text.like.reshape(1, -1))

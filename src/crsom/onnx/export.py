@@ -35,19 +35,14 @@ def write_onnx(model: Model, title: str, path: PathLike) -> None:
 
 
 def _predicted(target: Target, outputs: Any) -> tuple[dict[str, Tensor], dict[str, str]]:
-    """The outputs that speak of the target, and the names of their columns."""
+    """Return the graph's outputs about the target, and metadata that names their columns."""
     if isinstance(target, Classes):
-        labels = _labels(target.labels)
-        found = {"prediction": target.chosen(outputs).rows_of(labels), "probabilities": outputs}
-        return found, {"classes": json.dumps(labels.tolist())}
+        # Numbers and booleans stay as they are. Any other labels are written as text.
+        is_numeric = target.labels.dtype.kind in "biuf"
+        labels = target.labels if is_numeric else np.array(target.class_names, object)
+        results = {"prediction": target.chosen(outputs).rows_of(labels), "probabilities": outputs}
+        return results, {"classes": json.dumps(labels.tolist())}
     assert isinstance(target, Values)
     like = target.predictions(outputs.like)
     prediction = outputs.apply("Reshape", [-1, *like.shape[1:]], like=like)
     return {"prediction": prediction}, {"targets": json.dumps(target.names)}
-
-
-def _labels(labels: np.ndarray) -> np.ndarray:
-    """Numbers and booleans stay as they are. Anything else is written as text."""
-    if labels.dtype.kind in "biuf":
-        return labels
-    return np.array([str(label) for label in labels], object)

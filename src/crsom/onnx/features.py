@@ -1,4 +1,4 @@
-"""From a graph's inputs to features and gauges: what `Encoding.encode` does, in a graph."""
+"""The part of an ONNX graph that does what `Encoding.encode` does: from inputs to features."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from crsom.onnx.tensor import Tensor
 
 
 def add_inputs(encoding: Encoding, monitored: list[int], graph: Graph) -> tuple[Any, Any]:
-    """Add the inputs. Returns the features, and the gauges of the `monitored` columns, if any."""
+    """Add the inputs. Returns the features, and the `monitored` columns' values or None."""
     schema = encoding.schema
     values: Any
     if schema.is_plain and not schema.named:
@@ -32,16 +32,14 @@ def add_inputs(encoding: Encoding, monitored: list[int], graph: Graph) -> tuple[
 
 
 def _columns(encoding: Encoding, graph: Graph) -> list[Exported]:
-    """A column that the model ignores is no input, and counts as all gaps."""
+    """Export every column. One that the model ignores gets no input, and counts as all missing."""
     columns = encoding.schema.columns
     used = {c.name: export_column(c, graph) for c in columns if c.name not in encoding.ignored}
     if refused := [c for c in columns if c.name in used and used[c.name] is None]:
         kinds = " or ".join(sorted({column.kind for column in refused}))
-        raise InputError(
-            f"A column of the kind {kinds} cannot be exported to ONNX. Fit the model without "
-            f"{listing([column.name for column in refused])}."
-        )
-    gaps = next(own for own in used.values() if own).monitored
+        advice = f"Fit the model without {listing([column.name for column in refused])}."
+        raise InputError(f"A column of the kind {kinds} cannot be exported to ONNX. {advice}")
+    gaps = next(exported for exported in used.values() if exported).monitored
     if len(used) < len(columns):
         gaps = gaps * np.nan
     return [used.get(c.name) or Exported(gaps, [gaps] * c.n_numbers, [], gaps) for c in columns]
@@ -52,6 +50,7 @@ def _stacked(parts: list[Any]) -> Any:
 
 
 def _features(encoding: Encoding, numbers: Any, indicators: list[Tensor]) -> Any:
+    """Scale and squash the numbers as `Scaling.apply` does, and append the centred indicators."""
     scaling, parts = encoding.scaling, []
     if encoding.n_scaled:
         centre, factor, fill = scaling.terms

@@ -1,6 +1,7 @@
-"""Each network in an ONNX graph.
+"""The translation into ONNX of each network.
 
-Their plain NumPy is traced as it stands. Only what their kernels do is written again here.
+A network's plain NumPy code is traced as it stands. Only what its Numba kernels do is written again
+here.
 """
 
 from typing import Any, cast
@@ -12,7 +13,7 @@ from crsom.lattice import soft_winner
 from crsom.networks.kohonen import Network
 from crsom.networks.mixture import MixtureMap
 from crsom.networks.reason_map import Encoder, ReasonMap
-from crsom.onnx.match import Match, Traced
+from crsom.onnx.tensor import Tensor
 from crsom.predictors.ensemble.members import TableProjector
 from crsom.predictors.perceptron import inputs
 from crsom.predictors.perceptron.forward import Perceptron
@@ -22,7 +23,28 @@ from crsom.predictors.trees.forest import Forest
 _TREES_AT_ONCE = 128
 
 
-def traced(network: Network, features: Any) -> Traced:
+class Match:
+    """The search for each point's winner: the unit whose prototype is nearest."""
+
+    def __init__(self, prototypes: np.ndarray, points: Tensor) -> None:
+        # Centring on the prototypes' mean keeps the precision of columns that are far from zero.
+        mean = prototypes.mean(axis=0, dtype=np.float64)
+        self._centred = points.constant(prototypes, np.float64) - mean
+        self._points = points - mean
+        bias = np.square(prototypes - mean).sum(axis=1)
+        #: (n, units): −‖z − w_j‖², except for a term that is the same for every unit.
+        self.nearness: Any = self._points @ (2 * self._centred).T - bias
+        self.winner: Tensor = self.nearness.argmax(1)
+
+    @property
+    def distance(self) -> Any:
+        """(n,): each point's distance from its winner's prototype."""
+        difference = self.winner.rows_of(self._centred) - self._points
+        return np.sqrt((difference * difference).sum(1))
+
+
+def traced(network: Network, features: Any) -> tuple[Match, Tensor, Tensor | None]:
+    """Trace a network. Returns the winners, the map positions, and the outputs if it has any."""
     if isinstance(network, ReasonMap):
         logits, points = _encoded(network.encoder, features)
         match = Match(network.prototypes, points)
@@ -30,58 +52,60 @@ def traced(network: Network, features: Any) -> Traced:
         outputs: Any = network.encoder.objective.outputs(mixed + network.slope * logits)
     elif isinstance(network, MixtureMap):
         points = features
-        if fixed := network.encoder:
-            given = _inputs(fixed.perceptron, features)
-            points = given @ fixed.linear + _logits(fixed.perceptron, given)
+        if encoder := network.encoder:
+            expanded = _inputs(encoder.perceptron, features)
+            points = expanded @ encoder.linear + _logits(encoder.perceptron, expanded)
         match = Match(network.prototypes, points)
         mixed = _activation(match, network.sharpness) @ network.weights["table"]
         outputs = network.units.outputs(mixed, network.temperature)
     elif type(network) is Network:
         match = Match(network.prototypes, features)
-        return Traced(match, match.winner.rows_of(network.grid.coordinates))
+        return match, match.winner.rows_of(network.grid.coordinates), None
     else:
         raise InputError("Only MapClassifier, MapRegressor and SOM can be exported.")
-    return Traced(match, _position(network, match), outputs)
+    return match, _position(network, match), outputs
 
 
 def _encoded(encoder: Encoder, features: Any) -> tuple[Any, Any]:
-    """`Encoder.__call__`."""
+    """Trace `Encoder.__call__`, which gives the logits and the points that the map is laid over."""
     tables, projection = cast(TableProjector, encoder.projector), encoder.projection
     ensemble, width = tables.ensemble, encoder.objective.width
-    found: Any = np.zeros((1, width + projection.of_reasons.shape[2]), np.float32)
+    # The leaf tables and the linear table each add to the logits, and then to the reasons.
+    sums: Any = np.zeros((1, width + projection.of_reasons.shape[2]), np.float32)
     for forest, table in zip(ensemble.forests, tables.leaf_tables, strict=True):
-        found = _look_up(forest, features, table, found)
+        sums = _look_up(forest, features, table, sums)
     logits = encoder.objective.prior.astype(np.float64)
     if ensemble.linear:
-        found = found + ensemble.linear.straightened(features) @ tables.linear_table
+        sums = sums + ensemble.linear.straightened(features) @ tables.linear_table
         logits = logits + ensemble.shares[0] * ensemble.linear.intercept
-    logits = logits + found[:, :width]
+    logits = logits + sums[:, :width]
     if ensemble.shares[2]:
         of_perceptron = _logits(ensemble.perceptron, _inputs(ensemble.perceptron, features))
         logits = logits + ensemble.shares[2] * of_perceptron
     points = features @ projection.of_features + projection.offset
     points += encoder.objective.coordinates(logits) @ projection.of_outputs
-    reasons_to_the_front = np.eye(found.shape[1], points.shape[1], -width, np.float32)
-    return logits, points + found @ reasons_to_the_front
+    select_reasons = np.eye(sums.shape[1], points.shape[1], -width, np.float32)
+    return logits, points + sums @ select_reasons
 
 
 def _look_up(forest: Forest, features: Any, table: np.ndarray, total: Any) -> Any:
-    """`total`, plus each row's entries in `table`. As in the kernel, both are in float32."""
-    features, bits = (
-        features.astype(np.float32),
-        2 ** np.arange(forest.split_features.shape[1], dtype="f4"),
-    )
+    """Add to `total` the entries of `table` at each row's leaves, in float32 as the kernel does.
+
+    The trees are oblivious, so a leaf's number is the binary number that its splits spell.
+    """
+    features = features.astype(np.float32)
+    bits = 2 ** np.arange(forest.split_features.shape[1], dtype=np.float32)
     for start in range(0, len(table), _TREES_AT_ONCE):
         trees = slice(start, start + _TREES_AT_ONCE)
         count, leaves, width = table[trees].shape
-        answers = features.take(forest.split_features[trees].T, 1) > forest.thresholds[trees].T
-        leaf = (bits @ answers).astype(np.int64) + leaves * np.arange(count)
+        is_above = features.take(forest.split_features[trees].T, 1) > forest.thresholds[trees].T
+        leaf = (bits @ is_above).astype(np.int64) + leaves * np.arange(count)
         total = total + leaf.rows_of(table[trees].reshape(-1, width)).sum(1)
     return total
 
 
 def _inputs(perceptron: Perceptron, features: Any) -> Any:
-    """`Perceptron.inputs`."""
+    """Trace `Perceptron.inputs`: the centred features, their principal components, and ramps."""
     weights = perceptron.weights
     centred = features - weights["centre"]
     parts = [np.concatenate([centred, centred @ weights["axes"]], 1)]
@@ -91,30 +115,32 @@ def _inputs(perceptron: Perceptron, features: Any) -> Any:
     return np.concatenate(parts, 1) * inputs.gains(weights)
 
 
-def _logits(perceptron: Perceptron, given: Any) -> Any:
-    return perceptron.hidden(given) @ perceptron.weights["output"] + perceptron.weights["offset"]
+def _logits(perceptron: Perceptron, expanded: Any) -> Any:
+    return perceptron.hidden(expanded) @ perceptron.weights["output"] + perceptron.weights["offset"]
 
 
 def _activation(match: Match, sharpness: float) -> Any:
+    """(n, units): the softmax of the negative squared distances, times the `sharpness`."""
     scores = sharpness * match.nearness
     return scores.apply("Softmax", like=scores.like, axis=1)
 
 
 def _position(network: ReasonMap | MixtureMap, match: Match) -> Any:
-    """`soft_winner.position`, with all that depends on the winner alone looked up."""
+    """Trace `soft_winner.position`. Whatever depends only on the winner is looked up in a table."""
     grid, winner = network.grid, match.winner
     near = np.column_stack([np.arange(grid.n_units), grid.around])
     steps = grid.offset(grid.coordinates[:, None], grid.coordinates[near])
-    units, real = winner.rows_of(near.astype(np.int32)), winner.rows_of((near >= 0).astype(float))
-    nearness = match.nearness.apply("GatherElements", units, like=real.like, axis=1)
-    further = (nearness[:, :1] - nearness) * real
-    usual = further.sum(1, keepdims=True) / (real.sum(1, keepdims=True) - 1)
-    shares: Any = np.exp(-further / (network.blur * usual + 1e-30)) * real
+    # A unit at the map's edge lacks some neighbours, which are marked -1.
+    units, exists = winner.rows_of(near.astype(np.int32)), winner.rows_of((near >= 0).astype(float))
+    nearness = match.nearness.apply("GatherElements", units, like=exists.like, axis=1)
+    excess = (nearness[:, :1] - nearness) * exists
+    typical = excess.sum(1, keepdims=True) / (exists.sum(1, keepdims=True) - 1)
+    shares: Any = np.exp(-excess / (network.blur * typical + 1e-30)) * exists
     step = (shares[:, None] * winner.rows_of(steps.swapaxes(1, 2))).sum(2)
     step /= shares.sum(1, keepdims=True)
     if grid.hexagonal:
-        reach = np.sqrt((step * step).sum(1, keepdims=True))
+        length = np.sqrt((step * step).sum(1, keepdims=True))
     else:
-        reach = abs(step).max(1, keepdims=True)
-    step *= soft_winner.CELL_REACH / np.maximum(reach, soft_winner.CELL_REACH)
+        length = abs(step).max(1, keepdims=True)
+    step *= soft_winner.CELL_REACH / np.maximum(length, soft_winner.CELL_REACH)
     return winner.rows_of(grid.coordinates) + step

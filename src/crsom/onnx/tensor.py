@@ -1,7 +1,7 @@
-"""An array that has no values yet: what NumPy is asked to do with it is added to a graph.
+"""A symbolic array, which traces the NumPy operations that are applied to it into an ONNX graph.
 
-So the code that predicts is also the code that is exported, wherever it is plain NumPy. Whatever
-has no translation here raises TypeError.
+So wherever the code that predicts is plain NumPy, that same code is exported. An operation that has
+no translation here raises TypeError.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,6 +13,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from crsom.onnx.graph import Graph
 
+# The ONNX operator for each ufunc that has one.
 _OPERATORS: dict[Any, str] = {
     np.absolute: "Abs",
     np.add: "Add",
@@ -39,6 +40,7 @@ _OPERATORS: dict[Any, str] = {
     np.sqrt: "Sqrt",
     np.subtract: "Sub",
 }
+# The ufuncs that are traced as combinations of others.
 _COMPOSED: dict[Any, Callable[..., Any]] = {
     np.floor_divide: lambda a, b: np.floor(a / b),
     np.fmax: lambda a, b: np.where(np.isnan(a) | (b > a), b, a),
@@ -48,7 +50,11 @@ _COMPOSED: dict[Any, Callable[..., Any]] = {
 
 
 class Tensor(NDArrayOperatorsMixin):
-    """The value `name` in a `graph`. It has the type and the shape of `like`, but for its rows."""
+    """The value called `name` in a `graph`.
+
+    `like` is an example array with the same type and shape, except for the number of rows. Running
+    each operation on the examples gives the type and shape of its result.
+    """
 
     def __init__(self, graph: Graph, name: str, like: np.ndarray) -> None:
         self.graph, self.name, self.like = graph, name, np.zeros_like(like)
@@ -56,11 +62,16 @@ class Tensor(NDArrayOperatorsMixin):
 
     @classmethod
     def input(cls, graph: Graph, name: str, dtype: type, doc: str, *width: int) -> "Tensor":
+        """Add an input of shape (n,), or of shape (n, width) if a `width` is given."""
         like: np.ndarray = np.zeros((1, *width), dtype)
         return cls(graph, graph.input(name, like, doc), like)
 
     def constant(self, value: Any, dtype: Any = None) -> "Tensor":
-        """`value` as a tensor in this one's graph. It is stored in its own type, if narrower."""
+        """Convert `value` to a tensor of `dtype` in this one's graph.
+
+        An array of a narrower type is stored as it is and cast in the graph, to keep the file
+        small.
+        """
         if not isinstance(value, Tensor):
             array = np.asarray(value)
             if dtype is not None and array.itemsize >= np.dtype(dtype).itemsize:
@@ -69,8 +80,8 @@ class Tensor(NDArrayOperatorsMixin):
         return value if dtype is None else value.astype(dtype)
 
     def apply(self, operator: str, *others: Any, like: np.ndarray, **attributes: Any) -> "Tensor":
-        """An ONNX operator on this tensor and `others`, whose result is `like` that array."""
-        names = [self.constant(given).name for given in (self, *others)]
+        """Apply an ONNX operator to this tensor and `others`. `like` is an example result."""
+        names = [self.constant(operand).name for operand in (self, *others)]
         return Tensor(self.graph, self.graph.node(operator, names, **attributes), np.asarray(like))
 
     def astype(self, dtype: Any) -> "Tensor":
@@ -82,11 +93,11 @@ class Tensor(NDArrayOperatorsMixin):
         return self.apply("Gather", self.constant(index, np.int64), like=like, axis=axis)
 
     def rows_of(self, table: Any) -> "Tensor":
-        """table[self], which NumPy gives no way to record."""
+        """Trace `table[self]`, since NumPy has no hook for indexing an array by another type."""
         return self.constant(table).take(self, 0)
 
     def __getitem__(self, index: tuple[Any, ...]) -> "Tensor":
-        """Only `[:, columns]`, where the columns may be None for a new axis."""
+        """Support only `[:, columns]`, where the columns may be None for a new axis."""
         rows, columns = index
         if rows != slice(None):
             raise TypeError("A graph cannot choose among its rows.")
@@ -115,43 +126,37 @@ class Tensor(NDArrayOperatorsMixin):
     def argmax(self, axis: int) -> "Tensor":
         return self.apply("ArgMax", like=self.like.argmax(axis), axis=axis, keepdims=0)
 
-    def __array_ufunc__(self, ufunc: Any, method: str, *given: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         if (ufunc, method) == (np.fmax, "reduce"):
-            return _greatest(*given, **options)
+            return _fmax_reduce(*inputs, **options)
         out = options.pop("out", ())
         if method != "__call__" or options or not (ufunc in _OPERATORS or ufunc in _COMPOSED):
             return NotImplemented
         if ufunc in _COMPOSED:
-            found = _COMPOSED[ufunc](*given)
+            result = _COMPOSED[ufunc](*inputs)
         else:
             with np.errstate(all="ignore"):
-                like = ufunc(*map(_like, given))
-            dtype = np.result_type(like, *map(_like, given))
-            first, *rest = (self.constant(own, dtype) for own in given)
-            found = first.apply(_OPERATORS[ufunc], *rest, like=like)
-        for target in out:
-            vars(target).update(vars(found.astype(target.dtype)))
-            return target
-        return found
+                like = ufunc(*map(_like, inputs))
+            # ONNX does not promote types, so every operand is cast to the one that NumPy would use.
+            dtype = np.result_type(like, *map(_like, inputs))
+            first, *rest = (self.constant(operand, dtype) for operand in inputs)
+            result = first.apply(_OPERATORS[ufunc], *rest, like=like)
+        if out:  # A graph's values cannot change, so an in-place operation rebinds the tensor.
+            vars(out[0]).update(vars(result.astype(out[0].dtype)))
+        return out[0] if out else result
 
-    def __array_function__(self, function: Any, types: Any, given: Any, options: Any) -> Any:
-        if function not in _FUNCTIONS:
-            return NotImplemented
-        return _FUNCTIONS[function](*given, **options)
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return _FUNCTIONS[function](*args, **kwargs) if function in _FUNCTIONS else NotImplemented
 
 
 def _like(value: Any) -> Any:
-    """An array in place of a tensor or a list. A plain number stays one, and widens no type."""
+    """Return an example array for a tensor or a list.
+
+    A Python number is returned as it is, so that it does not widen the type of a result.
+    """
     if isinstance(value, Tensor):
         return value.like
     return np.array(value) if isinstance(value, list) else value
-
-
-def _alike(values: Sequence[Any]) -> list[Tensor]:
-    """As tensors of one type. At least one of them is a tensor already."""
-    some = next(value for value in values if isinstance(value, Tensor))
-    dtype = np.result_type(*{_like(value).dtype for value in values})
-    return [some.constant(value, dtype) for value in values]
 
 
 def _where(condition: Tensor, chosen: Any, other: Any) -> Tensor:
@@ -160,18 +165,26 @@ def _where(condition: Tensor, chosen: Any, other: Any) -> Tensor:
     return condition.apply("Where", *sides, like=like)
 
 
-def _greatest(values: Tensor, axis: int, initial: float, where: Any = True) -> Tensor:
+def _fmax_reduce(values: Tensor, axis: int, initial: float, where: Any = True) -> Tensor:
+    """Trace `np.fmax.reduce`. NaN is skipped, because it is never greater than `initial`."""
     return _where((values > initial) & where, values, initial).max(axis)
 
 
 def _concatenate(parts: Sequence[Any], axis: int = 0) -> Tensor:
-    first, *rest = tensors = _alike(parts)
+    """Trace `np.concatenate`. At least one of the parts is a tensor."""
+    tensor = next(part for part in parts if isinstance(part, Tensor))
+    dtype = np.result_type(*{_like(part).dtype for part in parts})
+    first, *rest = tensors = [tensor.constant(part, dtype) for part in parts]
     like = np.concatenate([part.like for part in tensors], axis)
     return first.apply("Concat", *rest, like=like, axis=axis) if rest else first
 
 
 def _column_stack(parts: Sequence[Tensor]) -> Tensor:
-    """A run of single columns takes three nodes, however long it is."""
+    """Trace `np.column_stack`.
+
+    A long run of single columns is concatenated, reshaped and transposed. That takes three nodes,
+    where giving each column a new axis would take one node for each.
+    """
     blocks: list[Tensor] = []
     for ndim, group in groupby(parts, lambda part: part.ndim):
         run = list(group)
@@ -184,6 +197,7 @@ def _column_stack(parts: Sequence[Tensor]) -> Tensor:
     return _concatenate(blocks, 1)
 
 
+# The translations of NumPy functions that are not ufuncs.
 _FUNCTIONS: dict[Any, Callable[..., Tensor]] = {
     np.clip: lambda values, low, high: np.minimum(np.maximum(values, low), high),
     np.column_stack: _column_stack,

@@ -12,28 +12,29 @@ from typing import Any
 import numba
 import numpy as np
 
-_FLAGS = {"reassoc", "contract", "nsz", "arcp", "afn"}
+# All of LLVM's fast-math flags except the two that assume that there is no NaN or infinity.
+_FAST_MATH = {"reassoc", "contract", "nsz", "arcp", "afn"}
 
-# exp() of anything lower is returned as zero: products of such numbers are denormal, and slow.
+#: Kernels take exp() of anything lower to be zero, because products of such small numbers are
+#: denormal, and denormal arithmetic is slow.
 EXP_FLOOR = np.float32(-30.0)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on first use, keeping the machine code on disk where that is possible."""
-    options = {
-        "nogil": True,
-        "error_model": "numpy",
-        "fastmath": _FLAGS,
-        "no_cfunc_wrapper": True,
-    }
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        return numba.njit(function, cache=True, **options)
-    except RuntimeError:  # a read-only install with no writable cache folder
-        return numba.njit(function, **options)
+        return numba.njit(function, cache=True, fastmath=_FAST_MATH, **options)
+    except RuntimeError:  # The install is read-only, and no cache folder can be written.
+        return numba.njit(function, fastmath=_FAST_MATH, **options)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
-    """A contiguous read-only view, so that one compiled version serves every caller's array."""
+    """Return a contiguous, read-only view of `array`.
+
+    Numba compiles a kernel again for each layout and for writable arrays. Passing only views like
+    this one means that a single compiled version serves every caller.
+    """
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view

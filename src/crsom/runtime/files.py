@@ -1,4 +1,4 @@
-"""Writing a file so that it is either whole or untouched."""
+"""Atomic writing: a file is either replaced whole or left untouched."""
 
 import os
 import secrets
@@ -21,8 +21,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
         raise InputError(f"Cannot write {path.name}: there is no folder {path.parent}.")
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot write {path}: it is a folder or a device, not a file.")
-    # A folder, not a file: the new file then gets the user's usual permissions. On Windows it
-    # would inherit those of a private folder.
+    # The scratch file is made inside a private folder, so that the file itself can have the user's
+    # usual permissions. On Windows a file inherits its folder's, so there the folder is ordinary.
     folder = path.parent / f".crsom-{secrets.token_hex(8)}"
     folder.mkdir(0o777 if sys.platform == "win32" else 0o700)
     try:

@@ -16,10 +16,11 @@ Record = TypeVar("Record", bound=type)
 
 @dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
 def record(names: str = "") -> Callable[[Record], Record]:
-    """Make a frozen dataclass whose own fields have these `names` in a model file.
+    """Make a frozen dataclass whose fields have these `names` in a model file.
 
-    The names are parted by spaces. Write "name=attribute" for one whose attribute is called
-    something else, so that renaming an attribute leaves the file as it was.
+    The names are separated by spaces, and inherited fields are not listed again. Write
+    "name=attribute" for a field whose attribute is called something else, so that renaming an
+    attribute leaves the file as it was.
     """
 
     def decorate(cls: Any) -> Any:
@@ -35,7 +36,7 @@ def record(names: str = "") -> Callable[[Record], Record]:
 
 
 def to_state(value: Any) -> Any:
-    """The value, with every record in it turned into a dictionary."""
+    """Return `value` with every record in it turned into a dictionary."""
     if hasattr(value, "_file_names"):
         names = value._file_names.items()
         fields = {name: to_state(getattr(value, attribute)) for attribute, name in names}
@@ -46,16 +47,19 @@ def to_state(value: Any) -> Any:
 
 
 def from_state(hint: Any, state: Any, path: str) -> Any:
-    """The value of type `hint` that `state` stands for. `path` names it in error messages."""
-    origin, parts = get_origin(hint), get_args(hint)
+    """Rebuild a value of type `hint` from its saved `state`, checking every type on the way.
+
+    `path` says where the value is in the model, for error messages.
+    """
+    origin, arguments = get_origin(hint), get_args(hint)
     if hint is Any:
         return state
     if origin is UnionType:  # The only unions in records are of one type and None.
-        return None if state is None else from_state(parts[0], state, path)
+        return None if state is None else from_state(arguments[0], state, path)
     if origin in (list, tuple) and isinstance(state, list | tuple):
-        return origin(from_state(parts[0], item, path) for item in state)
+        return origin(from_state(arguments[0], item, path) for item in state)
     if origin is dict and isinstance(state, dict):
-        return {key: from_state(parts[1], item, f"{path}.{key}") for key, item in state.items()}
+        return {key: from_state(arguments[1], item, f"{path}.{key}") for key, item in state.items()}
     if hasattr(hint, "_file_names") and isinstance(state, dict):
         return _load_record(_kinds(hint)[state["kind"]] if "kind" in state else hint, state, path)
     if hint is float and isinstance(state, int | float) and math.isfinite(state):
@@ -66,21 +70,24 @@ def from_state(hint: Any, state: Any, path: str) -> Any:
 
 
 def _load_record(cls: Any, state: dict[str, Any], path: str) -> Any:
+    """Build a record from a `state` that must have exactly the record's fields."""
     names, hints = cls._file_names, _type_hints(cls)
-    if odd := sorted(set(names.values()) ^ (state.keys() - {"kind"})):
-        raise ValueError(f"{path}.{odd[0]} is {'unknown' if odd[0] in state else 'missing'}")
-    return cls(
-        **{
-            attribute: from_state(hints[attribute], state[name], f"{path}.{name}")
-            for attribute, name in names.items()
-        }
-    )
+    if wrong := sorted(set(names.values()) ^ (state.keys() - {"kind"})):
+        raise ValueError(f"{path}.{wrong[0]} is {'unknown' if wrong[0] in state else 'missing'}")
+    fields = {}
+    for attribute, name in names.items():
+        fields[attribute] = from_state(hints[attribute], state[name], f"{path}.{name}")
+    return cls(**fields)
 
 
 _type_hints = cache(get_type_hints)
 
 
 def _kinds(base: Any) -> dict[str, Any]:
+    """Map each `kind` to its class, among `base` and all of its subclasses that are imported.
+
+    A subclass that merely inherits a `kind` does not displace the class that declared it.
+    """
     kinds = {base.kind: base} if hasattr(base, "kind") else {}
     for subclass in base.__subclasses__():
         kinds = _kinds(subclass) | kinds

@@ -31,14 +31,12 @@ def check_number(
     if math.isfinite(number) and low <= number <= high:
         return
     span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-    wanted = f"a whole number {span}" if whole else f"a number {span}"
-    if auto:
-        wanted += ' or "auto"'
-    raise InputError(f"{name} must be {wanted}, not {value!r}.")
+    noun, or_auto = "whole number" if whole else "number", ' or "auto"' if auto else ""
+    raise InputError(f"{name} must be a {noun} {span}{or_auto}, not {value!r}.")
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
-    """(n,): the rows' weights; all 1 if none are given."""
+    """Check `sample_weight`, and return it with shape (n,). None gives every row a weight of 1."""
     if sample_weight is None:
         return np.ones(n_rows, np.float32)
     weights = np.asarray(sample_weight, np.float64)
@@ -50,7 +48,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
 
 
 def generator(random_state: Any) -> np.random.Generator:
-    """A generator of our own for a `random_state` setting; NumPy's global one is never used."""
+    """Make a generator from a `random_state` setting. NumPy's global one is never used."""
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31)
     try:

@@ -1,9 +1,10 @@
-"""A Numba type for 32 float32 numbers that move through the processor together.
+"""A SIMD vector type for Numba kernels: 32 float32 numbers that are operated on together.
 
-Numba vectorises a plain loop only after checks and with scalar leftovers, which on a small map cost
-more than the arithmetic, and it cannot keep a vector of sums in registers across an outer loop.
-`Lanes` is LLVM's own vector type, which becomes whatever the processor has: AVX-512, AVX2 or NEON.
-It has + − × ÷, with other lanes or with numbers, and the functions below. For use inside kernels.
+Numba vectorises a plain loop only after run-time checks and with a scalar remainder, which on a
+small map cost more than the arithmetic. Nor can it keep a vector of sums in registers across an
+outer loop. `Lanes` is LLVM's own vector type, which compiles to whatever the processor has:
+AVX-512, AVX2 or NEON. It supports + − × ÷, with other lanes or with numbers, and the functions
+below. All of them work only inside kernels.
 """
 
 import math
@@ -19,11 +20,12 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from crsom.runtime.compiled import EXP_FLOOR
 
+#: The number of lanes: two AVX-512 registers of float32, or four of AVX2.
 WIDTH = 32
 _FLOAT, _INTEGER = ir.FloatType(), ir.IntType(32)
 _FLOATS, _INTEGERS = ir.VectorType(_FLOAT, WIDTH), ir.VectorType(_INTEGER, WIDTH)
 
-#: Compiles a function into the kernels that call it.
+#: A decorator that compiles a function inline into the kernels that call it.
 inlined = numba.njit(
     error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
 )
@@ -38,12 +40,14 @@ _LANES = Lanes("Lanes")
 
 @register_model(Lanes)
 class _Model(models.PrimitiveModel):
+    """Tells Numba to represent `Lanes` as an LLVM vector."""
+
     def __init__(self, manager: Any, kind: Lanes) -> None:
         super().__init__(manager, kind, _FLOATS)
 
 
 def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
-    """A code generator that gives `emit` its arguments as vectors, repeating any plain number."""
+    """Wrap `emit` as a Numba code generator that broadcasts scalar arguments to vectors."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vectors = []
@@ -59,6 +63,8 @@ def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:
+    """Implement a binary operator on `Lanes` by this LLVM instruction."""
+
     def emit(builder: Any, left: Any, right: Any) -> Any:
         return getattr(builder, instruction)(left, right, flags=["contract", "nsz"])
 
@@ -73,6 +79,7 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
 
 
 def _call(builder: Any, name: str, returns: Any, *values: Any, flags: tuple[str, ...] = ()) -> Any:
+    """Emit a call to the LLVM intrinsic `name`, in its vector or scalar float32 form."""
     name = f"llvm.{name}.{f'v{WIDTH}' if values[-1].type == _FLOATS else ''}f32"
     kind = ir.FunctionType(returns, [v.type for v in values])
     function = builder.module.globals.get(name) or ir.Function(builder.module, kind, name)
@@ -80,13 +87,14 @@ def _call(builder: Any, name: str, returns: Any, *values: Any, flags: tuple[str,
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Emit the address of a vector, given the `arguments` array and index."""
     start = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     return builder.gep(builder.bitcast(start, _FLOATS.as_pointer()), [arguments[1]])
 
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """The `index`th run of `WIDTH` numbers in a contiguous float32 array."""
+    """Read the `index`th run of `WIDTH` numbers from a contiguous float32 array."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=4)
@@ -106,13 +114,13 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 @intrinsic
 def full(_: Any, number: Any) -> Any:
-    """`number` in every lane."""
+    """Put `number` in every lane."""
     return _LANES(number), _lanewise(lambda builder, lanes: lanes)
 
 
 @intrinsic
 def if_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
-    """`then` in the lanes where left < right, and `otherwise` in the rest."""
+    """Select `then` in the lanes where left < right, and `otherwise` in the rest."""
 
     def emit(builder: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", left, right), then, otherwise)
@@ -122,13 +130,13 @@ def if_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
 
 @intrinsic
 def root(_: Any, lanes: Any) -> Any:
-    """Each lane's square root."""
+    """Take each lane's square root."""
     return _LANES(lanes), _lanewise(lambda builder, lanes: _call(builder, "sqrt", _FLOATS, lanes))
 
 
 @intrinsic
 def total(_: Any, lanes: Any) -> Any:
-    """The sum of the lanes."""
+    """Add up the lanes."""
 
     def emit(builder: Any, lanes: Any) -> Any:
         return _call(builder, "vector.reduce.fadd", _FLOAT, _FLOAT(-0.0), lanes, flags=("reassoc",))
@@ -138,7 +146,7 @@ def total(_: Any, lanes: Any) -> Any:
 
 @intrinsic
 def least(_: Any, lanes: Any) -> Any:
-    """The lowest of the lanes, none of which may be NaN."""
+    """Find the lowest of the lanes, none of which may be NaN."""
 
     def emit(builder: Any, lanes: Any) -> Any:
         return _call(builder, "vector.reduce.fmin", _FLOAT, lanes, flags=("nnan", "nsz"))
@@ -148,9 +156,10 @@ def least(_: Any, lanes: Any) -> Any:
 
 @intrinsic
 def exp(_: Any, power: Any) -> Any:
-    """exp in float32 of lanes or a number, at most 30: to a relative 2e-6; zero below the floor.
+    """Compute exp() of lanes or of a number in float32, with a relative error of at most 2e-6.
 
-    Unlike libm's, it lets a plain loop over numbers vectorise.
+    `power` must be at most 30, and below `EXP_FLOOR` the result is zero. Unlike a call to libm,
+    this lets a plain loop over numbers vectorise.
     """
 
     def emit(builder: Any, power: Any) -> Any:
@@ -166,11 +175,12 @@ def exp(_: Any, power: Any) -> Any:
         for order in reversed(range(6)):
             term = constant(1 / math.factorial(order))
             series = _call(builder, "fmuladd", floats, series, rest, term)
+        # Adding n to a float32's exponent, which lies above its 23 fraction bits, multiplies by 2ⁿ.
         exponent = builder.shl(builder.fptosi(whole, integers), integers(23))
         scaled = builder.add(builder.bitcast(series, integers), exponent)
-        counts = builder.fcmp_ordered(">=", power, constant(float(EXP_FLOOR)))
-        return builder.select(counts, builder.bitcast(scaled, floats), constant(0))
+        above_floor = builder.fcmp_ordered(">=", power, constant(float(EXP_FLOOR)))
+        return builder.select(above_floor, builder.bitcast(scaled, floats), constant(0))
 
     if power == _LANES:
         return _LANES(power), _lanewise(emit)
-    return types.float32(types.float32), lambda _, builder, __, given: emit(builder, *given)
+    return types.float32(types.float32), lambda _, builder, __, arguments: emit(builder, *arguments)

@@ -12,14 +12,15 @@ from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-#: Work in steps. It yields tasks that may run side by side, and is sent back their results.
+#: A job is a generator that works in steps. At each step it yields a list of tasks that may run in
+#: parallel, and is sent their results. Its return value is the job's result.
 Job: TypeAlias = Generator[list[Callable[[], Any]], list[Any], Result]
 
 
 class _SerialBlas:
-    """Holds BLAS to one thread, whose sums do not depend on the number of cores.
+    """A context that holds BLAS to one thread, so that sums do not depend on the number of cores.
 
-    The limit is process-wide, so callers are counted and the last one out lifts it.
+    The limit applies to the whole process, so callers are counted and the last one out lifts it.
     """
 
     def __init__(self) -> None:
@@ -28,6 +29,7 @@ class _SerialBlas:
         self._callers = 0
         self._allowed = 1
         self._new_lock()
+        # A forked child may inherit the lock while it is held, with no thread left to release it.
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._new_lock)
 
@@ -35,11 +37,10 @@ class _SerialBlas:
         self._lock = threading.Lock()
 
     def __enter__(self) -> int:
-        """Returns the number of threads that BLAS was allowed before."""
+        """Set the limit, and return the number of threads that BLAS was allowed before."""
         with self._lock:
             if self._callers == 0:
-                blas = self._blas or ThreadpoolController().select(user_api="blas")
-                self._blas = blas
+                blas = self._blas = self._blas or ThreadpoolController().select(user_api="blas")
                 counts = [library["num_threads"] for library in blas.info()]
                 self._allowed = min(counts, default=os.cpu_count() or 1)
                 self._limit = blas.limit(limits=1)
@@ -57,7 +58,7 @@ class _SerialBlas:
 
 
 def _leave(limit: AbstractContextManager[Any]) -> None:
-    """Bring back the number of threads that there was when `limit` was made."""
+    """Restore the number of threads that there was when `limit` was made."""
     with limit:
         pass
 
@@ -65,40 +66,45 @@ def _leave(limit: AbstractContextManager[Any]) -> None:
 serial_blas = _SerialBlas()
 
 
-def _threads(n_jobs: int | None, allowed: int) -> int:
+def _thread_count(n_jobs: int | None, allowed: int) -> int:
+    """Interpret `n_jobs` as scikit-learn does, except that None means the `allowed` number."""
     if n_jobs is None:
         return allowed
     return n_jobs if n_jobs > 0 else max(n_jobs + (os.cpu_count() or 1) + 1, 1)
 
 
 def side_by_side(jobs: Sequence[Job[Any]], n_jobs: int | None) -> list[Any]:
-    """Each job's result. Only their tasks leave this thread, so Ctrl-C stops them all."""
+    """Run the jobs in parallel, and return their results in order.
+
+    The generators stay on the calling thread and only their tasks go to the pool, so Ctrl-C stops
+    every job at its next step.
+    """
     with serial_blas as allowed:
-        if (threads := _threads(n_jobs, allowed)) == 1:
-            return [_alone(job) for job in jobs]
-        return _pooled(jobs, threads)
+        threads = _thread_count(n_jobs, allowed)
+        return list(map(_run_serially, jobs)) if threads == 1 else _run_in_pool(jobs, threads)
 
 
-def _alone(job: Job[Result]) -> Result:
-    found: Any = None
+def _run_serially(job: Job[Result]) -> Result:
+    task_results: Any = None
     while True:
         try:
-            tasks = job.send(found)
+            tasks = job.send(task_results)
         except StopIteration as end:
             return end.value
-        found = [task() for task in tasks]
+        task_results = [task() for task in tasks]
 
 
-def _pooled(jobs: Sequence[Job[Any]], threads: int) -> list[Any]:
+def _run_in_pool(jobs: Sequence[Job[Any]], threads: int) -> list[Any]:
+    """Advance each job whenever all the tasks of its current step are done."""
     results: list[Any] = [None] * len(jobs)
     with ThreadPoolExecutor(threads) as pool:
         running: dict[int, list[Future[Any]]] = {number: [] for number in range(len(jobs))}
         while running:
             for number, tasks in list(running.items()):
                 if all(task.done() for task in tasks):
-                    found: Any = [task.result() for task in tasks] or None
+                    outputs: Any = [task.result() for task in tasks] or None
                     try:
-                        running[number] = [pool.submit(task) for task in jobs[number].send(found)]
+                        running[number] = [pool.submit(task) for task in jobs[number].send(outputs)]
                     except StopIteration as end:
                         results[number] = end.value
                         del running[number]
@@ -117,7 +123,7 @@ def in_order(
     joblib's limits. Negative numbers count back from the number of cores.
     """
     with serial_blas as allowed:
-        threads = _threads(n_jobs, allowed)
+        threads = _thread_count(n_jobs, allowed)
         if min(threads, len(items)) <= 1:
             yield from map(work, items)
             return

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+#: The learning curves by name. Each has one value for each entry of the "epoch" curve.
 History = dict[str, list[float]]
 
 
 def _ignore(share: float) -> None:
-    pass
+    """Show no progress."""
 
 
 @contextmanager
@@ -28,26 +29,30 @@ def progress_bar(shown: bool, title: str = "Training") -> Iterator[Callable[[flo
 
 
 class TrainingLog:
-    """What a trainer reports to. It only listens, so watching a fit never changes the result."""
+    """Collects the learning curves, snapshots and progress that a trainer reports.
 
-    def __init__(self, history: History, wanted: int, show: Callable[[float], None]) -> None:
+    Nothing flows back to the trainer, so watching a fit never changes its result.
+    """
+
+    def __init__(self, history: History, n_snapshots: int, show: Callable[[float], None]) -> None:
         self.history = copy.deepcopy(history)
         #: The share of training done, and a copy of the network at that moment.
         self.snapshots: list[tuple[float, Any]] = []
         #: Moves the progress bar to a share from 0 to 1.
-        self.show, self._wanted = show, wanted
+        self.show, self._n_snapshots = show, n_snapshots
         self._epochs_before = history["epoch"][-1] if history.get("epoch") else 0.0
 
     @classmethod
     def silent(cls) -> "TrainingLog":
-        """For training that nobody watches."""
+        """Make a log for training that nobody watches."""
         return cls({}, 0, _ignore)
 
     def remote(self) -> "TrainingLog":
-        """One to send to a worker, and to `take_in` when it comes back."""
-        return TrainingLog({}, self._wanted, _ignore)
+        """Make an empty log to send to a Dask worker. Pass it to `take_in` when it comes back."""
+        return TrainingLog({}, self._n_snapshots, _ignore)
 
     def take_in(self, remote: "TrainingLog") -> None:
+        """Adopt a `remote` log's snapshots, and append its learning curves to these."""
         self.snapshots = remote.snapshots
         for point in zip(*remote.history.values(), strict=True):
             self.record(**dict(zip(remote.history, point, strict=True)))
@@ -58,21 +63,21 @@ class TrainingLog:
         return self.history["epoch"][-1] - self._epochs_before if self.history else 0.0
 
     def reach(self, progress: float, network: Callable[[], Any]) -> None:
-        """Say what share of training is done: often, starting with 0 and ending with 1.
+        """Report the share of training that is done. Call it often, from 0 up to 1.
 
-        `network` gives the network as it stands, and is called only if a snapshot is due.
+        `network` returns the network as it stands, and is called only if a snapshot is due.
         """
         self.show(progress)
         taken = len(self.snapshots)
-        # Crowded towards the start, where the map changes most.
-        moment = (taken / (self._wanted - 1)) ** 2 if self._wanted > 1 else 1.0
-        if taken < self._wanted and progress >= moment:
+        # Snapshots are spaced quadratically, because the map changes most at the start.
+        moment = (taken / (self._n_snapshots - 1)) ** 2 if self._n_snapshots > 1 else 1.0
+        if taken < self._n_snapshots and progress >= moment:
             self.snapshots.append((progress, copy.deepcopy(network())))
 
     def record(self, epoch: float, **measures: float) -> None:
         """Add a point to the learning curves, `epoch` passes into this round of training."""
         point = {"epoch": self._epochs_before + epoch, **measures}
-        if self.history:  # curves must stay of one length, so keep those that every point has
+        if self.history:  # The curves must be of one length, so keep those that every point has.
             self.history = {name: curve for name, curve in self.history.items() if name in point}
         for name in self.history or point:
             self.history.setdefault(name, []).append(float(point[name]))

@@ -1,4 +1,4 @@
-"""What a table's columns mean. Files, DataFrames, models and reports all go by this."""
+"""Type inference and parsing for a table's columns, shared by files, models and reports."""
 
 from crsom.schema.cells import Cells, Style
 from crsom.schema.column import Column

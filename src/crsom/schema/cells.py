@@ -1,4 +1,4 @@
-"""The evidence from which a column's kind and format are worked out."""
+"""A column's raw cells, and the summaries from which its kind and format are inferred."""
 
 from collections import Counter
 from collections.abc import Callable, Collection
@@ -14,16 +14,17 @@ from crsom.errors import InputError
 from crsom.schema.notes import Notes
 from crsom.schema.spelling import BLANK, NO_VALUE, NOT_AVAILABLE, distinct, spellings_of
 
-#: Patterns are tried on this many cells from all over a column.
+#: Patterns are tried on a random sample of this many of a column's cells.
 INSPECTED_CELLS = 1_000
-#: Up to this many different values are levels rather than measurements.
+#: A column with at most this many different values has levels, not measurements.
 FEW_VALUES = 10
 
 
 @dataclass(frozen=True)
 class Style:
-    """What is known of how a table's cells are written. The first two are the user's word."""
+    """What is known about how a table's cells are written."""
 
+    #: The decimal mark and the order of dates, if the user gave them. These override any inference.
     decimal: str | None = None
     day_first: bool | None = None
     #: The decimal mark that most of a file's numbers have.
@@ -34,10 +35,14 @@ class Style:
 
 @dataclass
 class Cells:
-    """One column of a table. Nothing is looked at until a kind asks, as tables may be very wide."""
+    """One column of a table.
+
+    Everything is computed lazily, when a kind asks for it, because tables may be very wide.
+    """
 
     name: str
     dtype: Any
+    #: Reads the column's cells.
     fetch: Callable[[], pd.Series]
     style: Style
     notes: Notes
@@ -49,31 +54,28 @@ class Cells:
         return self.fetch()
 
     @cached_property
-    def some(self) -> list[Any]:
+    def raw_sample(self) -> list[Any]:
         """A random sample of the cells that are not empty, in order."""
-        if (some := _drawn(cells := self.series.array)).isna().any():
-            some = _drawn(cells[~cells.isna()])
-        return np.asarray(some, object).tolist()
+        if (sample := _sample(cells := self.series.array)).isna().any():
+            sample = _sample(cells[~cells.isna()])
+        return np.asarray(sample, object).tolist()
 
     @cached_property
     def holds(self) -> str:
-        """What pandas calls the cells' type, such as "string" or "date"; or else "nested"."""
-        held = "floating" if self.dtype.kind in "iuf" else infer_dtype(self.series)
-        nested = held in ("mixed", "unknown-array") and all(map(is_list_like, self.some))
-        return "nested" if nested else held
+        """The cells' type by pandas' `infer_dtype`, such as "string"; or "nested" for lists."""
+        inferred = "floating" if self.dtype.kind in "iuf" else infer_dtype(self.series)
+        nested = inferred in ("mixed", "unknown-array") and all(map(is_list_like, self.raw_sample))
+        return "nested" if nested else inferred
 
     @property
     def are_written(self) -> bool:
-        """Whether the cells are text, which may spell anything, and not values of one type."""
+        """Whether the cells are text that needs parsing, and not values of one type already."""
         return self.dtype.kind in "OU" and self.holds in ("string", "mixed", "mixed-integer")
 
     @cached_property
     def sampled(self) -> Counter[str]:
-        """Some of the cells that could hold a number or a date, counted by spelling."""
-        counts = Counter(spellings_of(self.some))
-        for gap in NO_VALUE:
-            del counts[gap]
-        return counts
+        """The sample's tidy spellings and their counts, without those that mean no value."""
+        return Counter(word for word in spellings_of(self.raw_sample) if word not in NO_VALUE)
 
     @cached_property
     def gaps(self) -> Collection[str]:
@@ -93,35 +95,37 @@ class Cells:
         return counts
 
     def mostly(self, test: Callable[[str], Any], kind: str) -> bool:
-        """Whether the cells are written in a form that passes `test`, but for dirt.
+        """Whether the cells are text that passes `test`, apart from some dirty cells.
 
-        A few stray cells are dirt. So are more among measurements ("<0.1"), but not among a few
-        levels (0, 1, 2, "3+") or when they are many and varied, as ticket numbers are.
+        Two failures, or 2%, are always dirt. Among measurements up to a third may be, if they have
+        at most three spellings ("<0.1") or are under 10%. That excludes a few levels (0, 1, 2,
+        "3+"), and many varied failures, as among ticket numbers. A near miss is noted.
         """
-        if not self.are_written or not any(
-            map(test, [*self.sampled][:: len(self.sampled) // 20 + 1])
-        ):
+        sampled = self.sampled if self.are_written else Counter()
+        # Trying about 20 spellings first rules out most columns cheaply.
+        if not any(map(test, [*sampled][:: len(sampled) // 20 + 1])):
             return False
-        odd = Counter({cell: count for cell, count in self.sampled.items() if not test(cell)})
-        strays, total = odd.total(), self.sampled.total()
-        measured = len(self.sampled) - len(odd) > FEW_VALUES
-        a_class = self.are_labels and not measured and max(odd.values(), default=0) > 1
-        if 3 * strays > total or a_class:
+        failed = Counter({cell: count for cell, count in sampled.items() if not test(cell)})
+        dirty, total = failed.total(), sampled.total()
+        measured = len(sampled) - len(failed) > FEW_VALUES
+        is_a_class = self.are_labels and not measured and max(failed.values(), default=0) > 1
+        if 3 * dirty > total or is_a_class:
             return False
-        if strays <= max(2, total / 50) or (measured and (len(odd) <= 3 or strays < total / 10)):
+        if dirty <= max(2, total / 50) or (measured and (len(failed) <= 3 or dirty < total / 10)):
             return True
         topic = f"Column {self.name!r} is read as text, as many cells are not {kind}s"
-        self.notes.add(topic, cell=next(iter(odd)), warn=False)
+        self.notes.add(topic, cell=next(iter(failed)), warn=False)
         return False
 
     def require(self, test: Callable[[str], Any], kind: str) -> None:
-        """Raise if the cells plainly hold something other than the `kind` that they should."""
-        some = [*self.sampled.elements()][:: self.sampled.total() // 50 + 1]
-        if len(odd := [cell for cell in some if not test(cell)]) > max(2, len(some) / 2):
-            raise InputError(f"Column {self.name!r} should hold {kind}s, not {odd[0][:40]!r}.")
+        """Raise if most of about 50 cells fail `test`, and so are not of the expected `kind`."""
+        tried = [*self.sampled.elements()][:: self.sampled.total() // 50 + 1]
+        if len(failed := [cell for cell in tried if not test(cell)]) > max(2, len(tried) / 2):
+            raise InputError(f"Column {self.name!r} should hold {kind}s, not {failed[0][:40]!r}.")
 
 
-def _drawn(cells: Any) -> Any:
+def _sample(cells: Any) -> Any:
+    """Draw at most `INSPECTED_CELLS` of the cells, in order, and the same ones every time."""
     if len(cells) <= INSPECTED_CELLS:
         return cells
     return cells.take(np.sort(np.random.default_rng(0).choice(len(cells), INSPECTED_CELLS, False)))

@@ -1,4 +1,4 @@
-"""What every kind of column can do."""
+"""The base class of the kinds of column."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -17,21 +17,21 @@ from crsom.schema.spelling import NO_VALUE, distinct
 
 @record("name")
 class Column(ABC):
-    """One of a user's columns. A subclass is a kind, and its fields are saved with a model.
+    """One of a user's columns. Each subclass is a kind, and its fields are saved with a model.
 
-    **Cells** are what the user gave, and `parse` makes them **values** of one pandas type. A model
-    reads each value as **numbers**, which it scales, and **indicators**, which are 0 or 1. It
-    watches each by a **gauge**, to notice when new rows differ from the training rows.
+    **Cells** are what the user gave, and `parse` turns them into **values** of one pandas type. A
+    model reads each value as **numbers**, which it scales, and **indicators**, which are 0 or 1.
+    Drift detection compares each row's **monitored value** with those of the training rows.
     """
 
     name: str
     #: The kind's name, for users and in model files.
     kind: ClassVar[str]
-    #: What is said of a column of this kind from which a model gets nothing.
-    idle: ClassVar[str] = "constant"
-    #: The words for a smaller and a larger gauge.
+    #: The reason that users are given if a column of this kind yields no feature that varies.
+    if_unused: ClassVar[str] = "constant"
+    #: The words for a smaller and a larger monitored value.
     sides: ClassVar[tuple[str, str]] = "below", "above"
-    #: How far its gauge may rise merely because time passes. Such a rise is no drift.
+    #: How far the monitored value may rise merely because time passes, without counting as drift.
     advances: ClassVar[float] = 0
 
     @classmethod
@@ -40,7 +40,7 @@ class Column(ABC):
         """Whether these cells are of this kind."""
 
     def adapted(self, cells: Cells) -> Self:
-        """This column, ready for the way in which these cells are written."""
+        """Return this column with the format, such as the decimal mark, that these cells have."""
         return self
 
     def doubts(self, cells: Cells) -> bool:
@@ -49,22 +49,22 @@ class Column(ABC):
 
     @abstractmethod
     def parse(self, cells: pd.Series, notes: Notes) -> pd.Series:
-        """The cells' values. Values are left as they are."""
+        """Convert cells to values. Cells that are values already are left as they are."""
 
     def learn(self, values: pd.Series) -> Self:
-        """This column as a model of these training values will read it."""
+        """Return this column fitted to its training values, as a category learns its levels."""
         return self
 
     def extended(self, values: pd.Series) -> Self:
-        """This column, ready for what is new in a stream. Old features keep their order."""
+        """Return this column with what is new in a stream. Old features keep their order."""
         return self
 
     def derive(self, values: pd.Series, supervision: Supervision) -> Derivation | None:
-        """Further numbers for a model that has a target, if these training values give any."""
+        """Learn further numbers from the training values and their targets, if there are any."""
         return None
 
-    def beside_derived(self, values: pd.Series) -> Self:
-        """This column, less whatever its derived numbers stand in for."""
+    def after_deriving(self, values: pd.Series) -> Self:
+        """Return this column without the features that its derived numbers replace."""
         return self
 
     @property
@@ -82,7 +82,7 @@ class Column(ABC):
 
     @property
     def is_binary(self) -> bool:
-        """Whether its numbers only tell two levels apart."""
+        """Whether it is a category of at most two levels, which is read as one number: 0 or 1."""
         return False
 
     def numbers(self, values: pd.Series) -> np.ndarray:
@@ -90,19 +90,23 @@ class Column(ABC):
         return values.to_numpy(np.float64, na_value=np.nan)[:, None]
 
     def indicators(self, values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-        """The row and the place of each indicator that is 1."""
+        """Return the row and the position of each indicator that is 1, as `np.nonzero` would."""
         raise NotImplementedError
 
     def decode(self, numbers: np.ndarray, indicators: np.ndarray) -> Any:
-        """The values that come closest to these numbers and indicators."""
+        """Return the values that come closest to these numbers and indicators."""
         return numbers[:, 0]
 
     def monitored_values(self, values: pd.Series) -> np.ndarray:
-        """(n,) floats, with NaN for a gap. Among `monitored_levels`, 1 if unknown and otherwise 0."""
+        """(n,): the floats that are watched for drift, with NaN for a gap.
+
+        A kind that has `monitored_levels` gives 1 for an unknown level, and 0 for a known one.
+        """
         return self.numbers(values)[:, 0]
 
-    def spell_monitored(self, gauge: float) -> str:
-        return f"{gauge:z.12g}"
+    def spell_monitored(self, value: float) -> str:
+        """Format a monitored value for a message."""
+        return f"{value:z.12g}"
 
     @property
     def monitored_levels(self) -> tuple[str, ...]:
@@ -114,7 +118,7 @@ class Column(ABC):
         raise NotImplementedError
 
     def spell(self, values: pd.Series) -> list[str]:
-        """The values as people would say them."""
+        """Format the values for people to read."""
         return [str(value) for value in values.tolist()]
 
     @property
@@ -129,14 +133,16 @@ class Column(ABC):
     def _read_rest(
         self, cells: pd.Series, values: np.ndarray, read: Callable[[str], Any], notes: Notes
     ) -> pd.Series:
-        """`values`, with each gap read from its cell. Where `read` gives None, that is noted."""
+        """Fill the gaps in `values` by calling `read` once on each distinct spelling there.
+
+        A cell for which `read` gives None stays missing, and is noted.
+        """
         if (unread := pd.isna(values)).any():
-            places, spellings = distinct(rest := cells[unread])
-            found = [None if cell in NO_VALUE else read(cell) for cell in spellings]
+            places, words = distinct(rest := cells[unread])
+            parsed = [None if word in NO_VALUE else read(word) for word in words]
             values = values.copy()
-            values[unread] = np.array([*found, None], values.dtype)[places]
-            odd = [at for at, x in enumerate(found) if x is None and spellings[at] not in NO_VALUE]
-            if odd:
+            values[unread] = np.array([*parsed, None], values.dtype)[places]
+            if bad := [i for i, x in enumerate(parsed) if x is None and words[i] not in NO_VALUE]:
                 topic = f"Column {self.name!r}: blanked cells that are not {self.kind}s"
-                notes.add(topic, rest.index[np.isin(places, odd)].tolist(), spellings[odd[0]])
+                notes.add(topic, rest.index[np.isin(places, bad)].tolist(), words[bad[0]])
         return pd.Series(values, cells.index, copy=False)

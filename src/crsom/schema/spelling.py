@@ -2,79 +2,108 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from math import nan
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-#: What is missing among labels; among categories; and among numbers or dates.
+#: The spellings of a missing label. They are few, because "NA" may be a class.
 BLANK = frozenset({"", "?"})
+#: The spellings of a missing category.
 NOT_AVAILABLE = BLANK | {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
+#: The spellings of a missing number or date. The extra ones could be real categories.
 NO_VALUE = NOT_AVAILABLE | {"None", "na", "NaT", "-", "--", "–", "—", "."}
 
+#: A folded genotype, such as AA, Aa or A/a, in which letter case carries the meaning.
 GENOTYPE = re.compile(r"(?:([a-z])\1/?)+|([a-z])/\2")
+# A word in a column's name, which may be in camel case.
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+# Levels that are the initials of yes/no, true/false or male/female, in which case means nothing.
 _INITIALS = ({"y", "n"}, {"t", "f"}, {"m", "f"})
-# A letter's rarer case is a slip of the finger while it has less than this share of the cells.
-_SLIP_SHARE = 0.2
+# A single letter's rarer case is taken for a typo if it has less than this share of the cells.
+_TYPO_SHARE = 0.2
 
 
 def tidy(cell: str) -> str:
-    """Text without outer spaces, and with one spelling of each accent and space."""
+    """Strip outer spaces, and normalise accents (NFC), non-breaking spaces and byte order marks."""
     if not cell.isascii():
         cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ").replace("\ufeff", "")
     return cell.rstrip("\0").strip()
 
 
 def fold(name: object) -> str:
-    """A name without its letter case, stray spaces, underscores or final full stop."""
+    """Make a key for loose matching, which ignores case, spacing, underscores and a final stop."""
     plain = unicodedata.normalize("NFKC", tidy(str(name))).casefold()
     return " ".join(plain.replace("_", " ").removesuffix(".").split())
 
 
 def usual_spellings(words: Iterable[str]) -> list[str]:
-    """The `words`, and the likeliest of the endless other spellings that `fold` to the same."""
-    found = set(words)
-    found |= {own for word in found for own in (word.replace("_", " "), word.replace(" ", "_"))}
-    found |= {own for word in found for own in (word.removesuffix("."), f"{word}.")}
+    """List the `words`, and the likeliest of their other spellings that `fold` to the same key.
+
+    This is for an ONNX graph, which can only look up exact spellings.
+    """
+    forms = set(words)
+    forms |= {new for word in forms for new in (word.replace("_", " "), word.replace(" ", "_"))}
+    forms |= {new for word in forms for new in (word.removesuffix("."), f"{word}.")}
     cases = str.lower, str.upper, str.title, str.capitalize
-    found |= {case(word) for word in found for case in cases}
-    return sorted(found | {unicodedata.normalize("NFD", word) for word in found})
+    forms |= {case(word) for word in forms for case in cases}
+    return sorted(forms | {unicodedata.normalize("NFD", word) for word in forms})
 
 
 def words_of(name: str) -> str:
-    """A column's name as lower-case words: "birth date" for BirthDate or birth_date."""
+    """Split a column's name into lower-case words: "birth date" for BirthDate or birth_date."""
     return " ".join(_WORD.findall(name)).lower()
 
 
 def _spell(value: Any) -> str:
-    """3 and 3.0 are one, as an empty cell turns whole numbers into floats."""
+    """Write a value as text. 3.0 becomes "3", since a gap turns whole numbers into floats."""
     whole = isinstance(value, float | np.floating) and float(value).is_integer()
     return str(int(value) if whole else value)
 
 
 def spellings_of(values: list[Any]) -> list[str]:
-    """Tidy text for each value."""
+    """Write each value as tidy text."""
     text = [value if isinstance(value, str) else _spell(value) for value in values]
     plain = (joined := "".join(text)).isascii() and "\0" not in joined
     return list(map(str.strip if plain else tidy, text))
 
 
 def distinct(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """Each cell's place (-1 if it is empty) in a list of tidy spellings, which may repeat."""
-    if len(cells) == 1:  # as when one row is served, which pandas would take far longer over
+    """Factorise the cells into positions (-1 for an empty cell) and a list of tidy spellings.
+
+    Two cells that differ only before tidying give the same spelling twice in the list.
+    """
+    if len(cells) == 1:  # A fast path for serving one row, as pandas has a large overhead.
         is_empty = pd.isna((only := cells.tolist())[0]) is True
         return np.array([-int(is_empty)]), [] if is_empty else spellings_of(only)
     try:
         places, values = pd.factorize(cells)
-    except (TypeError, NotImplementedError):  # lists, dictionaries and other unhashable cells
+    except (TypeError, NotImplementedError):  # The cells are lists, or otherwise unhashable.
         places, values = pd.factorize(cells.astype(object).map(str, na_action="ignore"))
     return places, spellings_of(values.tolist())
 
 
+def map_distinct(cells: pd.Series, function: Callable[[str], Any], if_empty: Any) -> np.ndarray:
+    """(n,): `function` of each cell's tidy spelling, which is called once for each spelling."""
+    places, spellings = distinct(cells)
+    return np.array([*map(function, spellings), if_empty])[places]
+
+
+def flag_unknown(cells: pd.Series, is_known: Callable[[str], Any]) -> np.ndarray:
+    """(n,): 0 for a cell whose spelling is known, NaN for a gap, and 1 for any other."""
+    return map_distinct(cells, lambda w: 0 if is_known(w) else nan if w in NO_VALUE else 1, nan)
+
+
+def as_text(cells: pd.Series) -> pd.Series:
+    """Convert cells to their tidy spellings. Empty cells stay missing."""
+    places, spellings = distinct(cells)
+    return pd.Series(spellings, dtype=str).reindex(places).set_axis(cells.index)
+
+
 def by_fold(names: Iterable[str]) -> dict[str, list[str]]:
-    """The spellings of each name, in the order given."""
+    """Group the names by their folded key, keeping their order."""
     groups: dict[str, list[str]] = {}
     for name in names:
         groups.setdefault(fold(name), []).append(name)
@@ -91,10 +120,10 @@ def misspellings(counts: Mapping[str, int]) -> dict[str, str]:
     letters = [group for key, group in groups.items() if len(key) == 1 and len(group) > 1]
     rarer = sum(counts[word] for group in letters for word in group[1:])
     total = sum(counts[word] for group in letters for word in group)
-    cased = len(groups) == 1 or (rarer >= _SLIP_SHARE * total and set(groups) not in _INITIALS)
+    keep_case = len(groups) == 1 or (rarer >= _TYPO_SHARE * total and set(groups) not in _INITIALS)
     return {
         word: group[0]
         for key, group in groups.items()
         for word in group[1:]
-        if not GENOTYPE.fullmatch(key) and not (cased and len(key) == 1)
+        if not GENOTYPE.fullmatch(key) and not (keep_case and len(key) == 1)
     }

@@ -1,9 +1,9 @@
-"""The columns of a whole table: learned once, and passed along."""
+"""The schema of a whole table: its columns' kinds and formats, which are inferred once."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,22 +15,29 @@ from crsom.schema.column import Column
 from crsom.schema.kinds import KINDS
 from crsom.schema.kinds.number import Number
 from crsom.schema.notes import Notes
-from crsom.schema.size import FEWEST_CELLS, WIDEST, Size
+from crsom.schema.size import FEWEST_CELLS, WIDEST, Magnitude
 
-#: A table's columns are judged on at most this many rows.
+#: Columns are inferred and fitted from at most this many rows, to bound the time taken.
 INSPECTED_ROWS = 200_000
-#: A key of `DataFrame.attrs`: its numbers were parsed for a model, so their units are settled.
+#: A key of `DataFrame.attrs`. It marks a frame that was parsed for a model, so that its numbers'
+#: magnitudes are not checked again.
 CHECKED = "crsom.checked"
+
+#: The kinds that the user has declared, by column name.
+Kinds = Mapping[str, str]
 
 
 @record("columns named")
 class Schema:
+    """A table's columns. Throughout, `places` is each one's position in a frame, or -1."""
+
     columns: tuple[Column, ...]
-    #: False if the names are ours ("x0", "x1", …), and columns are matched by position.
+    #: False if the names are generated ("x0", "x1", …), and columns are matched by position.
     named: bool = True
 
     @classmethod
     def of_numbers(cls, width: int) -> Self:
+        """Make the schema of an array, whose columns are unnamed numbers."""
         return cls(tuple(Number(f"x{at}") for at in range(width)), named=False)
 
     @classmethod
@@ -39,28 +46,28 @@ class Schema:
         frame: pd.DataFrame,
         notes: Notes,
         style: Style | None = None,
-        kinds: Mapping[str, str] | None = None,
+        kinds: Kinds | None = None,
         sample: np.ndarray | None = None,
     ) -> Self:
-        """Recognise each column, unless `kinds` names its kind or says that it is a "label".
+        """Infer each column's kind and format from the rows at the positions `sample`.
 
-        Only the rows at the positions `sample` are looked at.
+        `kinds` may declare a column's kind, or declare it to be a target's "label".
         """
         by_name: dict[Any, type[Column]] = {kind.kind: kind for kind in KINDS}
         columns: list[Column] = []
         wide = frame.shape[1] > WIDEST
-        for cells in _cells(frame, _unique(frame.columns), notes, style, sample):
-            said = (kinds or {}).get(cells.name)
-            if wide and not said and cells.dtype.kind in "iuf":  # there is no time to ask each kind
+        for cells in _cells(frame, notes, style or Style(), sample):
+            declared = (kinds or {}).get(cells.name)
+            if wide and not declared and cells.dtype.kind in "iuf":  # Trying each kind is too slow.
                 columns.append(Number(cells.name))
                 continue
-            if said not in (None, "label", *by_name):
+            if declared not in (None, "label", *by_name):
                 known = ", ".join(map(repr, [*by_name, "label"]))
-                raise InputError(f"A kind is one of {known}, not {said!r}.")
-            cells.are_labels = said in ("label", "id")
-            kind = by_name.get(said) or next(kind for kind in KINDS if kind.fits(cells))
+                raise InputError(f"A kind is one of {known}, not {declared!r}.")
+            cells.are_labels = declared in ("label", "id")
+            kind = by_name.get(declared) or next(kind for kind in KINDS if kind.fits(cells))
             columns.append(kind(cells.name).adapted(cells))
-        return cls(tuple(columns)).agreed()
+        return cls(tuple(columns))._with_shared_formats()
 
     @cached_property
     def names(self) -> list[str]:
@@ -72,36 +79,35 @@ class Schema:
         return all(type(column) is Number for column in self.columns)
 
     def only(self, names: Iterable[str]) -> Self:
+        """Select the columns with these names, in this order."""
         by_name = dict(zip(self.names, self.columns, strict=True))
         return replace(self, columns=tuple(by_name[name] for name in names))
 
     def sized(self, values: pd.DataFrame, sample: Any) -> Self:
-        """With the usual size of each column of numbers, in the parsed rows at `sample`."""
+        """Add each number column's magnitude, measured in the parsed rows at `sample`."""
         if len(self.columns) > WIDEST:
             return self
         columns, places = list(self.columns), self.find(values.columns)
-        numeric = [at for at, column in enumerate(columns) if isinstance(column, Number)]
-        sizes = Size.of_each(_floats(values.take(sample), [places[at] for at in numeric]))
-        for at, size in zip(numeric, sizes, strict=True):
-            is_scant = not size and values.iloc[:, places[at]].count() < FEWEST_CELLS < len(values)
-            own = Number(columns[at].name) if is_scant else cast(Number, columns[at])
-            columns[at] = replace(own, size=size)
+        numbers = {at: column for at, column in enumerate(columns) if isinstance(column, Number)}
+        magnitudes = Magnitude.of_each(_floats(values.take(sample), [places[at] for at in numbers]))
+        for (at, column), magnitude in zip(numbers.items(), magnitudes, strict=True):
+            # A column with very few cells loses its unit too, which would reveal part of them.
+            few = not magnitude and values.iloc[:, places[at]].count() < FEWEST_CELLS < len(values)
+            columns[at] = Number(column.name) if few else replace(column, magnitude=magnitude)
         return replace(self, columns=tuple(columns))
 
-    def agreed(self) -> Self:
-        """Where a column's cells do not show how they are written, go by the other columns."""
-        columns = self.columns
-        for habit in "decimal", "day_first":
-            shown = {getattr(column, habit, None) for column in columns} - {None}
-            if len(shown) == 1:
-                usual: dict[str, Any] = {habit: shown.pop()}
-                columns = tuple(
-                    replace(c, **usual) if getattr(c, habit, "") is None else c for c in columns
-                )
-        return replace(self, columns=columns)
+    def _with_shared_formats(self) -> Self:
+        """Fill in each unknown decimal mark and date order, if the other columns agree on one."""
+        columns: list[Any] = list(self.columns)
+        for field in "decimal", "day_first":
+            shown = {getattr(column, field, None) for column in columns} - {None}
+            for at, column in enumerate(columns):
+                if len(shown) == 1 and getattr(column, field, "") is None:
+                    columns[at] = replace(column, **{field: next(iter(shown))})
+        return replace(self, columns=tuple(columns))
 
     def find(self, names: pd.Index | None, spare: Collection[str] = ()) -> list[int]:
-        """Each column's place in a table with these `names`; -1 for a `spare` one that it lacks."""
+        """Find each column's position among `names`. A `spare` one may be absent, giving -1."""
         if names is None or not self.named:
             return list(range(len(self.columns)))
         places = {name: place for place, name in enumerate(_unique(names))}
@@ -113,59 +119,58 @@ class Schema:
     def adapted(
         self, frame: pd.DataFrame, places: list[int], notes: Notes, style: Style | None = None
     ) -> Self:
-        """These columns, ready for the way in which another table writes them."""
+        """Return these columns with the formats that they have in another table.
+
+        Raises if that table's numbers seem to be in another unit or format than in training.
+        """
         columns, dtypes, style = list(self.columns), frame.dtypes.tolist(), style or Style()
-        plain = {}
+        numeric = {}
         for at, (column, place) in enumerate(zip(columns, places, strict=True)):
             if place >= 0 and isinstance(column, Number) and dtypes[place].kind in "biuf":
-                plain[at] = place
+                numeric[at] = place
             elif place >= 0:
                 fetch = partial(_take, frame, place)
                 columns[at] = column.adapted(Cells(column.name, dtypes[place], fetch, style, notes))
         if not frame.attrs.get(CHECKED):
-            self._check_sizes(frame, plain, marked=bool(style.decimal))
-        same = len(plain) == len(columns)
-        return self if same else replace(self, columns=tuple(columns)).agreed()
+            self._check_numbers(frame, numeric, mark_known=bool(style.decimal))
+        unchanged = len(numeric) == len(columns)
+        return self if unchanged else replace(self, columns=tuple(columns))._with_shared_formats()
 
     @cached_property
-    def _mistakable(self) -> dict[int, tuple[Size, str]]:
-        """The columns in which a plain number could be misread, each with its size and unit."""
-        sized = ((at, c) for at, c in enumerate(self.columns) if isinstance(c, Number))
-        return {at: (c.size, c.unit) for at, c in sized if c.size and c.size.is_mistakable(c.unit)}
+    def _mistakable(self) -> list[tuple[int, Magnitude, str]]:
+        """The position, magnitude and unit of each column whose bare numbers could be misread."""
+        numbers = ((at, c) for at, c in enumerate(self.columns) if isinstance(c, Number))
+        measured = ((at, c.magnitude, c.unit) for at, c in numbers if c.magnitude)
+        return [(at, usual, unit) for at, usual, unit in measured if usual.is_mistakable(unit)]
 
-    def _check_sizes(self, frame: pd.DataFrame, places: dict[int, int], marked: bool) -> None:
-        """Refuse plain numbers that seem to be in another unit or format than in training."""
-        if given := [(at, *own) for at, own in self._mistakable.items() if at in places]:
-            values = _floats(frame, [places[at] for at, *_ in given]).T
-            pointed = values > np.floor(values)
-            doubtful = pointed.any(axis=1) & (not marked)
-            for n, (at, size, unit) in enumerate(given):
+    def _check_numbers(self, frame: pd.DataFrame, places: dict[int, int], mark_known: bool) -> None:
+        """Raise if the numeric columns at `places` seem to have changed unit or decimal mark."""
+        if checked := [entry for entry in self._mistakable if entry[0] in places]:
+            values = _floats(frame, [places[at] for at, *_ in checked]).T
+            fractional = values > np.floor(values)
+            doubtful = fractional.any(axis=1) & (not mark_known)
+            for n, (at, usual, unit) in enumerate(checked):
                 if unit:
-                    size.check_unit(self.names[at], unit, values[n], changed=True)
-                if size.whole and doubtful[n]:
-                    size.check_mark(self.names[at], values[n], values[n] * (1 + 999 * pointed[n]))
+                    usual.check_unit(self.names[at], unit, values[n], changed=True)
+                if usual.whole and doubtful[n]:  # 6.657 may be 6657, with a point for thousands.
+                    usual.check_mark(self.names[at], values[n], values[n] * 1000 ** fractional[n])
 
     def extended(
-        self,
-        frame: pd.DataFrame,
-        notes: Notes,
-        style: Style,
-        kinds: Mapping[str, str],
-        sample: Any = None,
+        self, frame: pd.DataFrame, notes: Notes, style: Style, kinds: Kinds, sample: Any = None
     ) -> Self:
-        """These columns as `frame` writes them, followed by its others, which are learned."""
+        """Adapt these columns to `frame`, and append its other columns, which are inferred."""
         known = self.adapted(frame, self.find(frame.columns), notes, style)
         others = frame.drop(columns=self.names) if self.columns else frame
         learned = self.learn(others, notes, style, kinds, sample)
-        return replace(self, columns=known.columns + learned.columns).agreed()
+        return replace(self, columns=known.columns + learned.columns)._with_shared_formats()
 
     def doubts(self, frame: pd.DataFrame, style: Style) -> bool:
-        """Whether a table with just these columns leaves open how one of them is written."""
-        pairs = zip(self.columns, _cells(frame, self.names, Notes(), style), strict=True)
+        """Whether more rows are needed to settle a format. `frame` has exactly these columns."""
+        pairs = zip(self.columns, _cells(frame, Notes(), style), strict=True)
         return any(column.doubts(cells) for column, cells in pairs)
 
     def parse(self, frame: pd.DataFrame, places: Iterable[int], notes: Notes) -> pd.DataFrame:
-        """`frame`, with values in place of the cells of these columns. Numbers are not copied."""
+        """Return `frame` with these columns' cells parsed. Numeric columns are not copied."""
         parsed, dtypes = frame.copy(deep=False), frame.dtypes.tolist()
         for column, place in zip(self.columns, places, strict=True):
             if place >= 0 and not (isinstance(column, Number) and dtypes[place].kind in "biuf"):
@@ -174,6 +179,7 @@ class Schema:
 
 
 def _unique(names: pd.Index) -> list[str]:
+    """Convert column names to text, and raise if two of them are the same."""
     spelled = [str(name) for name in names.tolist()]
     if len(set(spelled)) < len(spelled):
         twice = pd.Index(spelled)[pd.Index(spelled).duplicated()].unique()
@@ -181,15 +187,9 @@ def _unique(names: pd.Index) -> list[str]:
     return spelled
 
 
-def _cells(
-    frame: pd.DataFrame,
-    names: Iterable[str],
-    notes: Notes,
-    style: Style | None,
-    sample: np.ndarray | None = None,
-) -> Iterator[Cells]:
-    style = style or Style()
-    for place, (name, dtype) in enumerate(zip(names, frame.dtypes.tolist(), strict=True)):
+def _cells(frame: pd.DataFrame, notes: Notes, style: Style, sample: Any = None) -> Iterator[Cells]:
+    """Yield each column's `Cells`, which read the rows at `sample` only when they are needed."""
+    for place, (name, dtype) in enumerate(zip(_unique(frame.columns), frame.dtypes, strict=True)):
         yield Cells(name, dtype, partial(_take, frame, place, sample), style, notes)
 
 

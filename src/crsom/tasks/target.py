@@ -1,4 +1,4 @@
-"""What every kind of target can do."""
+"""The base class of targets, which translate between the user's y and a model's arrays."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -15,10 +15,12 @@ from crsom.wording import compact
 
 @record("names")
 class Target(ABC):
-    """What a model predicts. A subclass's fields are saved with the model.
+    """What a model predicts, as the user sees it. A subclass's fields are saved with the model.
 
-    The user gives **y**, and `encode` makes it the **truth**: an array with one entry a row. A
-    model's **outputs** have one column for each class or value.
+    The user gives **y**, and `encode` turns it into the **truth**: an array with one entry for each
+    row, such as class codes or floats. A model's **outputs** have shape (n, `n_outputs`), and are
+    class probabilities or values in the user's units. A target converts among these three, and puts
+    them into words for reports. The loss belongs to the `Objective`.
     """
 
     #: The names of y's columns, if it had any.
@@ -29,136 +31,148 @@ class Target(ABC):
     @classmethod
     @abstractmethod
     def learn(cls, y: Any) -> Self:
-        """The target that `y` holds."""
+        """Learn the classes, or the shape, of `y`."""
 
     @classmethod
     @abstractmethod
     def of_column(cls, column: pd.Series) -> pd.Series:
-        """A table's column as y for this task. Raises if nothing could be learned from it."""
+        """Convert a table's column to y, or raise if nothing could be learned from it."""
 
     @abstractmethod
     def describe(self, y: pd.Series, guessed: bool) -> str:
-        """The task in a sentence, with a way out if it was `guessed` and may be wrong."""
+        """Describe the task in a sentence. If it was `guessed`, say how to choose the other."""
 
     @property
     @abstractmethod
-    def n_outputs(self) -> int: ...
+    def n_outputs(self) -> int:
+        """The number of classes, or of values in each row."""
 
     @property
     def output_names(self) -> list[str]:
-        """What to call the classes' column, or each value."""
+        """The name of the column of labels, or of each column of values."""
         return self.names or ["target"]
 
     @abstractmethod
     def column(self, name: str) -> Column:
-        """How to read a file's column of this target."""
+        """Return the kind of column as which a file's target should be parsed."""
 
     def extended(self, y: Any) -> Self:
-        """This target, able to encode a `y` that the model was not trained on."""
+        """Return a target that can also encode whatever is new in `y`, for scoring."""
         return self
 
     @abstractmethod
     def encode(self, y: Any, n_rows: int) -> np.ndarray:
-        """The truth in `y`."""
+        """Check `y`, and convert it to the truth."""
 
     def to_learn_from(self, y: Any, n_rows: int) -> np.ndarray:
-        """The truth in `y`, less anything that would mislead a new model, which is warned of."""
+        """Encode `y` for a first fit, blanking with a warning whatever would mislead training."""
         return self.encode(y, n_rows)
 
     @abstractmethod
     def blank(self, n_rows: int) -> np.ndarray:
-        """The truth of rows that have no target."""
+        """Return the truth for rows that have no target."""
 
     @abstractmethod
     def decode(self, truth: np.ndarray) -> np.ndarray:
-        """The truth as the user would give it."""
+        """Convert the truth back to the user's labels or values."""
 
     @abstractmethod
     def known(self, truth: np.ndarray) -> np.ndarray:
-        """(n,): which rows have a whole target."""
+        """(n,): whether each row has the whole of its target, and so can be scored."""
 
     def strata(self, truth: np.ndarray) -> np.ndarray | None:
-        """(n,): codes that a split should keep in proportion, if there are any."""
+        """(n,): the codes by which cross-validation is stratified, or None if it is not."""
         return None
 
     @abstractmethod
     def encoded(self, truth: np.ndarray) -> np.ndarray:
-        """(n, outputs): the perfect outputs for known rows."""
+        """(n, outputs): the outputs that a perfect model would give for these known rows.
+
+        Unlike `Objective.encoded`, these are in the user's units, with a column for every class.
+        """
 
     @abstractmethod
     def guesses(self, outputs: np.ndarray) -> np.ndarray:
-        """Outputs as the truth that they stand for; unknown where they are NaN."""
+        """Convert outputs to predictions in the form of the truth. NaN outputs give no target."""
 
     @abstractmethod
     def predictions(self, outputs: np.ndarray) -> np.ndarray:
-        """Outputs as `predict` gives them."""
+        """Convert outputs to what `predict` returns."""
 
     @abstractmethod
     def columns(self, stem: str, truth: np.ndarray) -> dict[str, np.ndarray]:
-        """Some truth, or guesses, as columns for a table."""
+        """Convert the truth, or `guesses`, to table columns whose names start with `stem`."""
 
     @abstractmethod
     def place(self, output: Any) -> int:
-        """The number of the output that a user names."""
+        """Return the position of the output that a user names by a class label or a column."""
 
     def leading(self, outputs: np.ndarray) -> np.ndarray:
-        """(n,): the output that stands for each row's prediction."""
+        """(n,): the position of the output that explains each row's prediction by default."""
         return np.zeros(len(outputs), np.intp)
 
     def outcome(self, outputs: np.ndarray) -> np.ndarray:
-        """(n,): the output whose reasons describe each row, when rows are compared."""
+        """(n,): the position of the output to explain when rows' contributions are compared.
+
+        For two classes it is the same in every row, so that the contributions' signs agree.
+        """
         return self.leading(outputs)
 
     @abstractmethod
     def evened(self, outputs: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Rows' weights with rare outcomes evened out, and outputs on the first one's scale."""
+        """Return row weights that balance the classes, and outputs that are on one common scale."""
 
     def orientation(self, outputs: np.ndarray) -> np.ndarray:
-        """(n,): 1 where a rise in a row's `leading` output is a rise in the target, else -1."""
+        """(n,): 1 where a rise in the `leading` output is a rise in the target, and else -1."""
         return np.ones(len(outputs))
 
     def spell_change(self, change: float) -> str:
-        """A contribution, in words."""
+        """Format a contribution, with its sign."""
         return f"+{compact(change)}" if change > 0 else compact(change)
 
     @abstractmethod
     def outcomes(self, truth: np.ndarray, group: np.ndarray, count: int) -> dict[str, np.ndarray]:
-        """What became of each of `count` groups of known rows, as columns for a table."""
+        """Summarise the truth in each of `count` groups of known rows, as table columns."""
 
     @abstractmethod
     def spell_outcome(self, outcome: pd.Series) -> str:
-        """One group's `outcomes`, in words."""
+        """Put one group's row of `outcomes` into words."""
 
     def like_a_row(self, outputs: np.ndarray) -> Any:
-        """One row's outputs, as `predict_proba` or `predict` would shape them."""
+        """Shape one row's outputs like a row of `predict_proba`, or of a regressor's `predict`."""
         return outputs
 
     def predicted(self, outputs: np.ndarray) -> dict[str, np.ndarray]:
-        """Outputs as columns for a table."""
+        """Convert outputs to the table columns that report the predictions."""
         return self.columns("predicted", self.guesses(outputs))
 
     @abstractmethod
     def bands(self, truth: np.ndarray) -> tuple[list[str], Callable[[np.ndarray], np.ndarray]]:
-        """Names for a few groups of known rows, and the function from truth to its group."""
+        """Divide known rows into a few bands of similar targets.
+
+        Returns the bands' names, and a function that gives the band of each row of any truth.
+        """
 
     @abstractmethod
     def main_score(self, truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> float:
-        """What an estimator's `score` gives."""
+        """Compute what an estimator's `score` returns: the accuracy, or R²."""
 
-    def suggestions(self, unseen: np.ndarray) -> np.ndarray:
-        """The truth that rows look as if they had."""
-        return self.guesses(unseen)
+    def suggestions(self, outputs: np.ndarray) -> np.ndarray:
+        """Suggest a truth for each row, from the outputs of a model that was not trained on it."""
+        return self.guesses(outputs)
 
 
 def names_of(y: Any) -> list[str]:
-    """The names of y's columns, if they are all text."""
+    """Return the names of y's columns if they are all text, and otherwise an empty list."""
     if y is None:
         raise InputError("This model requires y to be passed, but the target y is None.")
-    name = getattr(y, "name", None) if hasattr(y, "index") else None  # a Dask array's is a key
+    # Only a Series has a meaningful name. A Dask array's name is its key in the task graph.
+    name = getattr(y, "name", None) if hasattr(y, "index") else None
     names = list(getattr(y, "columns", [name]))
     return names if all(isinstance(name, str) for name in names) else []
 
 
 def check_length(length: int, n_rows: int) -> None:
+    """Raise unless y's `length` is the number of rows in X."""
     if length != n_rows:
         raise InputError(f"X and y have inconsistent numbers of samples: {n_rows} and {length}.")

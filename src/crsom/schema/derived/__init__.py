@@ -1,1 +1,1 @@
-"""Further numbers that a model with a target makes of one column, such as a date's weekday."""
+"""Feature engineering: numbers derived from a column, for a model that has a target."""

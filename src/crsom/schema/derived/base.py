@@ -1,4 +1,4 @@
-"""What derived numbers are, and how they learn from a target without leaking it."""
+"""The base class of derived numbers, and the cross-fitting that keeps them from leaking."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from crsom.schema.aspects import Aspect
 
 @record("column")
 class Derived(ABC):
-    """Its fields are saved with a model."""
+    """A fitted way to compute more numbers from one column. Its fields are saved with a model."""
 
     #: The column's name.
     column: str
@@ -23,7 +23,8 @@ class Derived(ABC):
 
     @property
     @abstractmethod
-    def width(self) -> int: ...
+    def width(self) -> int:
+        """How many numbers are derived from each value."""
 
     @abstractmethod
     def numbers(self, values: pd.Series) -> np.ndarray:
@@ -33,31 +34,41 @@ class Derived(ABC):
         """What else a rule may ask of the column, which is `subject` in a query."""
         return []
 
-    def reasons(self, values: pd.Series, pushes: np.ndarray) -> list[str] | None:
-        """What in each value pushed the target up (1) or down (-1), if that can be told."""
+    def reasons(self, values: pd.Series, directions: np.ndarray) -> list[str] | None:
+        """Name what in each value moved the prediction, or return None if that cannot be said.
+
+        `directions` (n,) is 1 where the column raised the prediction, and -1 where it lowered it.
+        """
         return None
 
 
 class Derivation(NamedTuple):
+    """What a column's `derive` returns."""
+
     derived: Derived
-    #: The training rows' own numbers, if `derived` has seen their targets and would give them away.
+    #: The training rows' out-of-fold numbers, if `derived` has seen their targets and would leak
+    #: them.
     cross_fitted: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
 class Supervision:
-    """The training rows' targets."""
+    """The training rows' targets and cross-fitting folds."""
 
     #: (n, k), centred, and zero for a row that has none.
     targets: np.ndarray
+    #: (n,): whether each row has a target.
     known: np.ndarray
-    #: (n,): a row's numbers are learned from the other folds. Its group and copies share its fold.
+    #: (n,): each row's fold. Duplicates, and the rows of one group, share a fold.
     fold: np.ndarray
 
-    def cross_fit(self, learn: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
-        """(n, k): what `learn(taught, asked)` gives for each fold, given masks of the rows."""
-        found = np.zeros(self.targets.shape)
+    def cross_fit(self, predict: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+        """(n, k): out-of-fold predictions, by calling `predict(training, held_out)` for each fold.
+
+        Both arguments are masks of the rows, and the result is for the held-out rows.
+        """
+        predictions = np.zeros(self.targets.shape)
         for fold in np.unique(self.fold):
             if (training := self.known & ~(held_out := self.fold == fold)).any():
-                found[held_out] = learn(training, held_out)
-        return found
+                predictions[held_out] = predict(training, held_out)
+        return predictions

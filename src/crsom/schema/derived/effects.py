@@ -1,4 +1,4 @@
-"""Target encoding: what each of many levels or codes does to the target, on average."""
+"""Target encoding for categories with many levels, and for numbers that are really codes."""
 
 from functools import cached_property
 
@@ -8,17 +8,18 @@ import pandas as pd
 from crsom.runtime.records import record
 from crsom.schema.aspects import Aspect, Levels, Phrase
 from crsom.schema.derived.base import Derivation, Derived, Supervision
-from crsom.schema.spelling import distinct
+from crsom.schema.spelling import distinct, map_distinct
 
-#: Beyond this many levels, an indicator for each would teach more luck than law.
+#: A category with more levels than this is target-encoded, as an indicator for each would overfit.
 MANY_LEVELS = 32
-# Levels must differ beyond this chance, or their means would only be noise.
-_LEVEL_CHANCE = 0.01
-# Whole numbers may be codes if there are this many, each with a few rows, if their effects are
-# beyond this chance, and if neighbours' effects correlate less than this.
-_FEWEST_CODES, _ROWS_PER_CODE, _CODE_CHANCE, _ALIKE = 12, 2, 1e-4, 0.3
-# Numbers that look measured, or show a faint trend, are codes only if a quarter of the target's
-# variance lies between them.
+# The levels' means are used only if they differ at this significance level.
+_LEVEL_P_VALUE = 0.01
+# Whole numbers are taken for codes only if there are this many different ones, with this many rows
+# each on average, if their means differ at this significance level, and if the means of consecutive
+# numbers correlate less than this.
+_FEWEST_CODES, _ROWS_PER_CODE, _CODE_P_VALUE, _MAX_CORRELATION = 12, 2, 1e-4, 0.3
+# Numbers that look like measurements, or show a faint trend, are codes only if the prior counts for
+# at most this many rows. At 3, a quarter of the target's variance lies between the codes.
 _STRONG_PRIOR = 3.0
 
 
@@ -30,7 +31,10 @@ class _Codes(Levels):
 
 @record("levels table")
 class Effects(Derived):
-    """A level's log count and its shrunken mean targets. An unseen level has zeros."""
+    """Each level's log count, and its mean targets shrunk towards the overall mean.
+
+    An unseen level gets zeros.
+    """
 
     kind = "effects"
     levels: tuple[str, ...]
@@ -46,12 +50,12 @@ class Effects(Derived):
         return self.table.shape[1]
 
     @cached_property
-    def level_places(self) -> dict[str, int]:
+    def _level_places(self) -> dict[str, int]:
         return {level: place for place, level in enumerate(self.levels)}
 
     def _codes(self, values: pd.Series) -> np.ndarray:
-        places, words = distinct(values)
-        return np.array([*(self.level_places.get(word, -1) for word in words), -1])[places]
+        """(n,): each value's position among the levels, or -1."""
+        return map_distinct(values, lambda word: self._level_places.get(word, -1), -1)
 
     def numbers(self, values: pd.Series) -> np.ndarray:
         codes = self._codes(values)
@@ -69,78 +73,80 @@ class Effects(Derived):
 
 
 def of_levels(name: str, values: pd.Series, supervision: Supervision) -> Derivation | None:
+    """Target-encode a column's levels. If their means do not differ, only counts are derived."""
     places, words = distinct(values)
-    counts, known = np.bincount(places + 1, minlength=len(words) + 1), supervision.known
-    counts[0] = 1  # a gap is like a level that was never seen
-    if not (kept := counts > 1).any():  # one row's own cell is not kept
+    codes, targets, known = places + 1, supervision.targets, supervision.known
+    counts = np.bincount(codes, minlength=len(words) + 1)
+    counts[0] = 1  # Code 0 is a gap, which is treated like an unseen level.
+    if not (kept := counts > 1).any():  # A level of one row would reveal that row's cell.
         return None
-    table, own = np.log(counts + 1.0)[:, None], np.log(counts)[places + 1, None]
-    if prior := _prior_rows(places[known] + 1, supervision.targets[known]):
+    # A training row does not count itself, which gives it the count that a new row would see.
+    table, out_of_fold = np.log(counts + 1.0)[:, None], np.log(counts)[codes, None]
+    if prior := _prior_rows(codes[known], targets[known]):
 
         def means(training: np.ndarray) -> np.ndarray:
-            sums, sizes = _sums(places[training] + 1, supervision.targets[training], len(counts))
-            middle = supervision.targets[training].mean(axis=0)
-            return kept[:, None] * (sums - sizes * middle) / (sizes + prior)
+            sums, sizes = _sums(codes[training], targets[training], len(counts))
+            return kept[:, None] * (sums - sizes * targets[training].mean(axis=0)) / (sizes + prior)
 
-        table = np.hstack([table, means(known)])
-        own = np.hstack(
-            [
-                own,
-                supervision.cross_fit(
-                    lambda training, held_out: means(training)[places[held_out] + 1]
-                ),
-            ]
-        )
+        crossed = supervision.cross_fit(lambda training, held_out: means(training)[codes[held_out]])
+        table, out_of_fold = np.hstack([table, means(known)]), np.hstack([out_of_fold, crossed])
     levels = tuple(np.array(words, object)[kept[1:]])
-    return Derivation(Effects(name, levels, table[kept].astype(np.float32)), own)
+    return Derivation(Effects(name, levels, table[kept].astype(np.float32)), out_of_fold)
 
 
 def of_codes(name: str, values: pd.Series, supervision: Supervision) -> Derivation | None:
-    """For numbers, if neighbouring ones have nothing to do with each other, as with store codes."""
+    """Target-encode whole numbers if they act as category codes, such as store numbers.
+
+    They do if they affect the target, and consecutive numbers have unrelated effects.
+    """
     numbers = values.to_numpy(float, na_value=np.nan)
     known = supervision.known & ~np.isnan(numbers)
+    # A look at the first rows rules out most measurements before they are sorted.
     if not known.any() or (numbers[known][:200] % 1).any():
         return None
     codes, places = np.unique(numbers[known], return_inverse=True)
     if not _FEWEST_CODES <= len(codes) <= len(places) / _ROWS_PER_CODE or (codes % 1).any():
         return None
-    sums, sizes = _sums(places, supervision.targets[known], len(codes))
-    # Each code's mean in standard errors, so that the rare ones' luck does not hide a trend.
+    sums, sizes = _sums(places, targets := supervision.targets[known], len(codes))
+    # The means are taken in standard errors, so that the noise of rare codes hides no trend.
     scores = sums / np.sqrt(sizes)
-    alike = np.sum(scores[1:] * scores[:-1]) / (np.sum(scores**2) + 1e-300)
-    if alike > _ALIKE or not (
-        prior := _prior_rows(places, supervision.targets[known], _CODE_CHANCE)
-    ):
+    correlation = np.sum(scores[1:] * scores[:-1]) / (np.sum(scores**2) + 1e-300)
+    if correlation > _MAX_CORRELATION or not (prior := _prior_rows(places, targets, _CODE_P_VALUE)):
         return None
-    has_trend = alike > 3 / np.sqrt(len(codes))
+    has_trend = correlation > 3 / np.sqrt(len(codes))  # That is three standard errors.
     if prior > _STRONG_PRIOR and (has_trend or _is_measured(sizes[:, 0])):
         return None
-    if not _prior_rows(places, _detrended(places, supervision.targets[known]), _CODE_CHANCE):
-        return None
-    return of_levels(name, values, supervision)
+    differ = _prior_rows(places, _detrended(places, targets), _CODE_P_VALUE)
+    return of_levels(name, values, supervision) if differ else None
 
 
 def _detrended(places: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Less a parabola and a step at the lowest number, which few rows would make pass for codes."""
+    """Remove a parabola, and a step at the lowest number, from the targets.
+
+    With few rows, such smooth effects could otherwise pass for the effects of codes.
+    """
     smooth = np.column_stack([np.vander(places / places.max(), 3), places == 0])
     return targets - smooth @ np.linalg.lstsq(smooth, targets)[0]
 
 
 def _is_measured(sizes: np.ndarray) -> bool:
     """Whether the numbers' frequencies rise and fall smoothly, as a measurement's do."""
+    # The log counts must vary widely, and have a lag-1 autocorrelation above a half.
     logs = np.log(sizes) - np.log(sizes).mean()
     return bool(logs.std() > 0.5 and logs[1:] @ logs[:-1] > 0.5 * logs @ logs)
 
 
 def _sums(places: np.ndarray, targets: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    sums = np.column_stack([np.bincount(places, own, count) for own in targets.T])
+    """Return each level's summed targets, (count, k), and its number of rows, (count, 1)."""
+    sums = np.column_stack([np.bincount(places, target, count) for target in targets.T])
     return sums, np.bincount(places, minlength=count)[:, None]
 
 
-def _prior_rows(places: np.ndarray, targets: np.ndarray, chance: float = _LEVEL_CHANCE) -> float:
-    """How many rows the overall mean counts for in a level's, by the analysis of variance.
+def _prior_rows(places: np.ndarray, targets: np.ndarray, p_value: float = _LEVEL_P_VALUE) -> float:
+    """Return the empirical Bayes smoothing: how many rows the overall mean counts for in a level.
 
-    Zero if the levels differ no more than chance would have it.
+    It is the variance within levels over the variance between them, from a one-way analysis of
+    variance, kept from 0.5 to 200. It is zero if the levels do not differ at this `p_value`.
     """
     from scipy.special import chdtrc
 
@@ -151,7 +157,7 @@ def _prior_rows(places: np.ndarray, targets: np.ndarray, chance: float = _LEVEL_
     between, total = np.sum(sums**2 / np.maximum(sizes, 1)), targets.var(axis=0).sum() * n_rows
     within = max(total - between, 1e-9 * total) / (n_rows - n_levels)
     freedom = (n_levels - 1) * targets.shape[1]
-    if not total or chdtrc(freedom, between / within * targets.shape[1]) > chance:
+    if not total or chdtrc(freedom, between / within * targets.shape[1]) > p_value:
         return 0.0
-    spread = (between - (n_levels - 1) * within) / (n_rows - np.sum(sizes**2) / n_rows)
-    return float(np.clip(within / spread, 0.5, 200))
+    level_variance = (between - (n_levels - 1) * within) / (n_rows - np.sum(sizes**2) / n_rows)
+    return float(np.clip(within / level_variance, 0.5, 200))

@@ -1,4 +1,8 @@
-"""What free text says of the target: a linear model's score on its words, and the telling ones."""
+"""Features of free text: a ridge regression's score on TF-IDF, and indicators of keywords.
+
+A **term** is a word or a pair of consecutive words. The **keywords** are the few terms that are
+most strongly associated with the target.
+"""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -11,84 +15,89 @@ from crsom.runtime.records import record
 from crsom.schema.aspects import Aspect, Flag
 from crsom.schema.derived.base import Derivation, Derived, Supervision
 
-#: A word or a pair of words is kept only if this many rows have it, so that it names none of them.
+#: A term is kept only if at least this many rows have it, so that it identifies none of them.
 FEWEST_ROWS = 5
 #: A word has two letters or more, but each Chinese or Japanese character is one.
 WORD = r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]{2,}"
-_MOST_TERMS, _MOST_TELLING, _MOST_MENTIONED = 50_000, 12, 300
+# The most terms in the vocabulary, the most keywords, and the most words that rules may use.
+_MOST_TERMS, _MOST_KEYWORDS, _MOST_MENTIONED = 50_000, 12, 300
+# The ridge penalties that are tried. A tie goes to the earliest.
 _PENALTIES = 3.0, 1.0, 0.3, 10.0
-# A term with less than this share of the strongest one's weight may owe it to luck.
+# A term is not given as a reason if its weight is under this share of the strongest keyword's.
 _FAINT = 0.2
-# A term's own effect is shrunk as if more rows had it, and counts as at least this many spreads.
+# A term's marginal effect is shrunk as if this many more rows had it, and then this many of the
+# target's standard deviations are added, so that no term is penalised out of the model.
 _PRIOR_ROWS, _LEAST_EFFECT = 3, 0.1
 
 
 def counter(**settings: Any) -> Any:
-    """Finds which words, and pairs of words, each text has."""
+    """Make a vectoriser that marks which terms each text has."""
     from sklearn.feature_extraction.text import CountVectorizer
 
-    return CountVectorizer(
-        token_pattern=WORD, binary=True, dtype=np.float32, **{"ngram_range": (1, 2)} | settings
-    )
+    settings.setdefault("ngram_range", (1, 2))
+    return CountVectorizer(token_pattern=WORD, binary=True, dtype=np.float32, **settings)
 
 
 def texts(values: pd.Series) -> list[str]:
+    """List the texts, with "" for a gap."""
     return values.astype(object).where(values.notna(), "").tolist()
 
 
-@record("terms rarity coefficients telling")
+@record("terms rarity=idf coefficients telling=keywords")
 class Words(Derived):
-    """A score for each target, then 0 or 1 for each telling term."""
+    """A score for each target, followed by an indicator for each keyword."""
 
     kind = "words"
     terms: tuple[str, ...]
     #: (terms,): inverse document frequencies.
-    rarity: np.ndarray
+    idf: np.ndarray
     #: (terms, targets)
     coefficients: np.ndarray
-    telling: list[int]
+    #: The keywords' positions among the terms.
+    keywords: list[int]
 
     @property
     def width(self) -> int:
-        return self.coefficients.shape[1] + len(self.telling)
+        return self.coefficients.shape[1] + len(self.keywords)
 
     @cached_property
     def _counter(self) -> Any:
         return counter(vocabulary=self.terms)
 
     def present(self, values: pd.Series) -> Any:
-        """(n, terms), sparse."""
+        """(n, terms): a sparse matrix that is 1 where a text has a term."""
         return self._counter.transform(texts(values))
 
     def numbers(self, values: pd.Series) -> np.ndarray:
         present = self.present(values)
-        scores = _weighted(present, self.rarity) @ self.coefficients
-        return np.hstack([scores, present[:, self.telling].toarray()], dtype=np.float64)
+        scores = _tf_idf(present, self.idf) @ self.coefficients
+        return np.hstack([scores, present[:, self.keywords].toarray()], dtype=np.float64)
 
-    def reasons(self, values: pd.Series, pushes: np.ndarray) -> list[str] | None:
-        """The term that did most, by being there or, if it is a telling one, by being absent."""
-        strength, present = self.rarity * self.coefficients[:, 0], self.present(values)
-        up = down = pushes[:, None]
-        if self.coefficients.shape[1] > 1:  # among several targets, any direction will do
-            strength = self.rarity * np.abs(self.coefficients).max(axis=1)
+    def reasons(self, values: pd.Series, directions: np.ndarray) -> list[str] | None:
+        """Name the term that contributed most, by its presence or, for a keyword, its absence."""
+        weights, present = self.idf * self.coefficients[:, 0], self.present(values)
+        up = down = directions[:, None]
+        if self.coefficients.shape[1] > 1:  # With several targets, either direction counts.
+            weights = self.idf * np.abs(self.coefficients).max(axis=1)
             up, down = np.ones_like(up), -np.ones_like(up)
-        strength *= np.abs(strength) >= _FAINT * np.abs(strength[self.telling]).max(initial=0)
-        shares = np.exp(1 - self.rarity / _pair_weights(self.terms))
-        said = present.multiply(strength * (1 - shares)).multiply(up).tocsr()
-        unsaid = (present[:, self.telling].toarray() - 1) * (strength * shares)[self.telling] * down
-        sizes, terms = np.ravel(said.max(axis=1).toarray()), np.ravel(said.argmax(axis=1))
-        reasons = []
-        for size, term, lacks in zip(sizes, terms, unsaid, strict=True):
-            if lacks.max(initial=0) > max(size, 0):
-                words = f"does not mention {self.terms[self.telling[lacks.argmax()]]}"
-            else:
-                words = f"mentions {self.terms[term]}" if size > 0 else "has no telling word"
+        keywords = self.keywords
+        weights *= np.abs(weights) >= _FAINT * np.abs(weights[keywords]).max(initial=0)
+        # A term contributes its weight times (present − the share of training rows that had it).
+        shares = np.exp(1 - self.idf / _pair_weights(self.terms))
+        if_present = present.multiply(weights * (1 - shares)).multiply(up).tocsr()
+        if_absent = (present[:, keywords].toarray() - 1) * (weights * shares)[keywords] * down
+        largest = np.ravel(if_present.max(axis=1).toarray())
+        terms, reasons = np.ravel(if_present.argmax(axis=1)), []
+        for contribution, term, absences in zip(largest, terms, if_absent, strict=True):
+            words = f"mentions {self.terms[term]}" if contribution > 0 else "has no telling word"
+            if absences.max(initial=0) > max(contribution, 0):
+                words = f"does not mention {self.terms[keywords[absences.argmax()]]}"
             reasons.append(f"{self.column} {words}")
         return reasons
 
 
 def _pair_weights(terms: Iterable[str]) -> np.ndarray:
-    """A pair says little that its words do not, so it counts for less."""
+    """Weight a pair of words less than a single word, since it mostly repeats its words."""
     return np.array([0.8 if " " in term else 1 for term in terms])
 
 
@@ -110,57 +119,59 @@ def mentions(values: pd.Series, subject: str) -> list[Aspect]:
     return aspects
 
 
-def _weighted(present: Any, rarity: np.ndarray) -> Any:
-    """TF-IDF."""
+def _tf_idf(present: Any, idf: np.ndarray) -> Any:
+    """Weight the terms that are present by `idf`, and scale each row to unit length."""
     from sklearn.preprocessing import normalize
 
-    return normalize(present.multiply(rarity).tocsr())
+    return normalize(present.multiply(idf).tocsr())
 
 
 def of_text(name: str, values: pd.Series, supervision: Supervision) -> Derivation | None:
-    from scipy.special import ndtri
+    """Learn a text column's vocabulary, its ridge regression and its keywords."""
     from sklearn.linear_model import ridge_regression
 
-    finder = counter(min_df=FEWEST_ROWS, max_df=0.95, max_features=_MOST_TERMS)
+    vectoriser = counter(min_df=FEWEST_ROWS, max_df=0.95, max_features=_MOST_TERMS)
     try:
-        present = finder.fit_transform(texts(values))
-    except ValueError:  # no word is in some rows but not in all
+        present = vectoriser.fit_transform(texts(values))
+    except ValueError:  # Every term is too rare, or is in nearly all the rows.
         return None
-    counts, terms = np.ravel(present.sum(axis=0)), finder.get_feature_names_out()
-    rarity = (1 + np.log(len(values) / counts)) * _pair_weights(terms)
-    weighted, targets = _weighted(present, rarity.astype(np.float32)), supervision.targets
+    counts, terms = np.ravel(present.sum(axis=0)), tuple(vectoriser.get_feature_names_out())
+    idf = ((1 + np.log(len(values) / counts)) * _pair_weights(terms)).astype(np.float32)
+    tf_idf, targets, known = _tf_idf(present, idf), supervision.targets, supervision.known
 
     def fit(training: np.ndarray, penalty: float) -> np.ndarray:
-        """As in NB-SVM, a term that goes with the target on its own is penalised less."""
-        wanted, own = targets[training].astype(np.float32), present[training]
-        rows = np.ravel(own.sum(axis=0)) + _PRIOR_ROWS
-        effects = np.abs(own.T @ wanted).max(axis=1) / rows / (wanted.std() + 1e-20) + _LEAST_EFFECT
+        """Fit the coefficients. As in NB-SVM, a term with a marginal effect is penalised less."""
+        y, has_term = targets[training].astype(np.float32), present[training]
+        rows = np.ravel(has_term.sum(axis=0)) + _PRIOR_ROWS
+        effects = np.abs(has_term.T @ y).max(axis=1) / rows / (y.std() + 1e-20) + _LEAST_EFFECT
         gains = np.sqrt(effects / np.average(effects, weights=rows), dtype=np.float32)
-        scaled = weighted[training].multiply(gains).tocsr()
-        found = ridge_regression(scaled, wanted, penalty, solver="lsqr", tol=1e-3)
-        return gains[:, None] * found.reshape(targets.shape[1], -1).T
+        scaled = tf_idf[training].multiply(gains).tocsr()
+        coefficients = ridge_regression(scaled, y, penalty, solver="lsqr", tol=1e-3)
+        return gains[:, None] * coefficients.reshape(targets.shape[1], -1).T
 
-    def miss(penalty: float) -> float:
-        """At the score's best scale, which the network will find."""
-        held_out = supervision.fold % 3 == 0
-        if not (supervision.known & ~held_out).any():
+    def validation_score(penalty: float) -> float:
+        """Score a penalty on every third fold. Scale is ignored, as the model will rescale."""
+        validation = known & (supervision.fold % 3 == 0)
+        if not (training := known & ~validation).any():
             return 0.0
-        found = weighted[held_out & supervision.known] @ fit(supervision.known & ~held_out, penalty)
-        return -float(
-            np.vdot(found, targets[held_out & supervision.known]) / (np.linalg.norm(found) or 1)
-        )
+        scores = tf_idf[validation] @ fit(training, penalty)
+        return float(np.vdot(scores, targets[validation]) / (np.linalg.norm(scores) or 1))
 
-    penalty = min(_PENALTIES, key=miss)
-    scores = supervision.cross_fit(
-        lambda training, held_out: weighted[held_out] @ fit(training, penalty)
-    )
-    # A term is telling if chance would hardly give its rows such targets, among all these terms.
-    shares = counts / len(values)
-    spread = np.sqrt(np.outer(counts * (1 - shares), targets.var(axis=0)) + 1e-300)
-    surprise = np.abs(present.T @ targets / spread).max(axis=1) * (counts >= 0.01 * len(values))
-    order = np.argsort(-surprise * _pair_weights(terms))[:_MOST_TELLING]
-    telling = order[surprise[order] > -ndtri(0.005 / spread.size)].tolist()
-    words = Words(
-        name, tuple(terms), rarity.astype(np.float32), fit(supervision.known, penalty), telling
-    )
-    return Derivation(words, np.hstack([scores, present[:, telling].toarray()]))
+    penalty = max(_PENALTIES, key=validation_score)
+    scores = supervision.cross_fit(lambda training, held: tf_idf[held] @ fit(training, penalty))
+    keywords = _keywords(present, counts, terms, targets)
+    words = Words(name, terms, idf, fit(known, penalty), keywords)
+    return Derivation(words, np.hstack([scores, present[:, keywords].toarray()]))
+
+
+def _keywords(present: Any, counts: Any, terms: Iterable[str], targets: np.ndarray) -> list[int]:
+    """Find the terms whose rows have the most unusual targets, among those in 1% of the rows.
+
+    Each must pass a two-sided z-test at the 1% level, with a Bonferroni correction.
+    """
+    from scipy.special import ndtri
+
+    errors = np.sqrt(np.outer(counts * (1 - counts / len(targets)), targets.var(axis=0)) + 1e-300)
+    z = np.abs(present.T @ targets / errors).max(axis=1) * (counts >= 0.01 * len(targets))
+    order = np.argsort(-z * _pair_weights(terms))[:_MOST_KEYWORDS]
+    return order[z[order] > -ndtri(0.005 / errors.size)].tolist()

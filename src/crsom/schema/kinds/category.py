@@ -1,4 +1,4 @@
-"""Words that recur: text, booleans and pandas' categories."""
+"""Categories: text that recurs, booleans, and pandas' categoricals."""
 
 from collections import Counter
 from dataclasses import replace
@@ -11,39 +11,31 @@ from pandas.api.types import infer_dtype
 
 from crsom.errors import within_limit
 from crsom.runtime.records import record
+from crsom.schema import spelling
 from crsom.schema.aspects import Aspect, Levels, Phrase
 from crsom.schema.cells import Cells
 from crsom.schema.column import Column
 from crsom.schema.derived import effects
 from crsom.schema.derived.base import Derivation, Supervision
-from crsom.schema.kinds.number import TRUTH
 from crsom.schema.notes import Notes
-from crsom.schema.spelling import (
-    GENOTYPE,
-    NO_VALUE,
-    NOT_AVAILABLE,
-    by_fold,
-    distinct,
-    fold,
-    misspellings,
-    spellings_of,
-)
+from crsom.schema.spelling import NOT_AVAILABLE, distinct, fold, map_distinct, spellings_of
 
-#: Text with more different values than this, most of them rare, names rows.
+#: Text with more different values than this, most of them rare, is an identifier.
 FEW_LEVELS = 20
 # Only this many of the commonest levels get an indicator.
 _MOST_INDICATORS = 1_000
-# Among more levels than this, such as names or codes, case may tell two apart.
+# Spellings that differ only in case are merged if there are at most this many. Among more, such as
+# names or codes, case may be what tells two apart.
 _MOST_MERGED = 100
 
 
 @record("levels indicated quoted")
 class Category(Column):
-    """Two levels are one number, 0 or 1. More levels are an indicator each."""
+    """A category. Two levels are read as one number, 0 or 1, and more are one-hot encoded."""
 
     kind = "category"
     levels: tuple[str, ...] = ()
-    #: The places of the levels that have an indicator, if not all do.
+    #: The positions of the levels that have an indicator, or None if all do.
     indicated: tuple[int, ...] | None = None
     #: Whether the table held the levels as text, and not as numbers or booleans.
     quoted: bool = True
@@ -60,17 +52,17 @@ class Category(Column):
             return self
         counts, merged = cells.counts, {}
         if cells.are_written and (cells.are_labels or len(counts) <= _MOST_MERGED):
-            merged = misspellings(counts)
+            merged = spelling.misspellings(counts)
         if merged:
             pairs = ", ".join(f"{old!r} as {new!r}" for old, new in list(merged.items())[:5])
             more = ", …" if len(merged) > 5 else ""
             cells.notes.add(f"Column {self.name!r}: read {pairs}{more}")
-        held = getattr(cells.dtype, "categories", cells.series)
-        quoted = infer_dtype(held) not in ("boolean", "integer", "floating")
+        stored = getattr(cells.dtype, "categories", cells.series)
+        quoted = infer_dtype(stored) not in ("boolean", "integer", "floating")
         return replace(self, levels=tuple(sorted(counts.keys() - merged.keys())), quoted=quoted)
 
     def parse(self, cells: pd.Series, notes: Notes) -> pd.Series:
-        """A categorical in which each known level has its own spelling. Others stay as written."""
+        """Convert to a categorical, in which each known level has its usual spelling."""
         if typed := isinstance(cells.dtype, pd.CategoricalDtype):
             cells = cells.cat.remove_unused_categories()
             places, spellings = cells.cat.codes, spellings_of(cells.cat.categories.tolist())
@@ -81,22 +73,21 @@ class Category(Column):
             self.levels[code] if code >= 0 else None if word in gaps else word
             for word, code in zip(spellings, self.match(spellings).tolist(), strict=True)
         ]
-        codes, found = pd.factorize(np.array([*words, None], object), sort=not ordered)
-        return pd.Series(pd.Categorical.from_codes(codes[places], found, ordered), cells.index)
+        codes, levels = pd.factorize(np.array([*words, None], object), sort=not ordered)
+        return pd.Series(pd.Categorical.from_codes(codes[places], levels, ordered), cells.index)
 
     def learn(self, values: pd.Series) -> Self:
         counts = values.value_counts().sort_index().loc[lambda counts: counts > 0]
         advice = "Drop it or merge categories."
         within_limit("categories", len(counts), f"Column {self.name!r}", advice)
-        # A level that only one row has is that row's own cell, and teaches nothing.
+        # A level of one row would reveal that row's cell, and nothing can be learned from it.
         recurring = replace(self, levels=tuple(counts.index[counts > 1]), indicated=None)
-        return recurring._indicating(values, _MOST_INDICATORS)
+        return recurring._with_indicators(values, _MOST_INDICATORS)
 
     def extended(self, values: pd.Series) -> Self:
         places, words = distinct(values)
-        recurring = np.array(words, object)[
-            np.bincount(places + 1, minlength=len(words) + 1)[1:] > 1
-        ]
+        counts = np.bincount(places + 1, minlength=len(words) + 1)[1:]
+        recurring = np.array(words, object)[counts > 1]
         new = sorted({*recurring[self.match(recurring.tolist()) < 0]} - NOT_AVAILABLE)
         if not (new := new[: _MOST_INDICATORS - self.n_indicators]):
             return self
@@ -113,59 +104,56 @@ class Category(Column):
         many = len(self.levels) > effects.MANY_LEVELS
         return effects.of_levels(self.name, values, supervision) if many else None
 
-    def beside_derived(self, values: pd.Series) -> Self:
-        return self._indicating(values, effects.MANY_LEVELS)
+    def after_deriving(self, values: pd.Series) -> Self:
+        return self._with_indicators(values, effects.MANY_LEVELS)
 
-    def _indicating(self, values: pd.Series, most: int) -> Self:
+    def _with_indicators(self, values: pd.Series, most: int) -> Self:
+        """Keep indicators for only the `most` commonest levels."""
         if len(self.levels) <= most:
             return self
-        counts = self.level_counts(values)
-        return replace(
-            self, indicated=tuple(np.sort(np.argsort(-counts, kind="stable")[:most]).tolist())
-        )
+        commonest = np.argsort(-self.level_counts(values), kind="stable")[:most]
+        return replace(self, indicated=tuple(sorted(commonest.tolist())))
 
     @cached_property
     def _slots(self) -> np.ndarray:
-        """Each level's indicator, and then that of no level; -1 where there is none."""
-        slots, own = np.full(len(self.levels) + 1, -1), self.indicated or range(len(self.levels))
-        slots[list(own)] = np.arange(len(own))
+        """Each level's indicator, or -1 if it has none. A last -1 serves for unknown values."""
+        slots, kept = np.full(len(self.levels) + 1, -1), self.indicated or range(len(self.levels))
+        slots[list(kept)] = np.arange(len(kept))
         return slots
 
     @cached_property
-    def _exact(self) -> dict[str, int]:
+    def _code_of(self) -> dict[str, int]:
         return {level: code for code, level in enumerate(self.levels)}
 
     @cached_property
     def aliases(self) -> dict[str, int]:
-        """The folded spellings that can mean only one level."""
-        alike = by_fold(self.levels)
-        loose = {
-            key: self._exact[own[0]]
-            for key, own in alike.items()
-            if len(own) == 1 and not GENOTYPE.fullmatch(key)
+        """Map each folded spelling that can mean only one level to that level's position."""
+        groups = spelling.by_fold(self.levels)
+        aliases = {
+            key: self._code_of[levels[0]]
+            for key, levels in groups.items()
+            if len(levels) == 1 and not spelling.GENOTYPE.fullmatch(key)
         }
-        # A spreadsheet saves the code 01067 as 1067, and TRUE and 1 turn into each other.
-        short = Counter(key.lstrip("0") for key in alike if key.isdigit())
-        for key, code in list(loose.items()):
-            if key.isdigit() and short[key.lstrip("0")] == 1:
-                loose.setdefault(key.lstrip("0") or "0", code)
-        for word, value in TRUTH.items():
-            pair = word, f"{value:g}"
-            for own, other in pair, pair[::-1]:
-                if own in loose and len(alike) <= 2:
-                    loose.setdefault(other, loose[own])
-        return loose
+        # A spreadsheet saves the code 01067 as 1067.
+        unpadded = Counter(key.lstrip("0") for key in groups if key.isdigit())
+        for key, code in list(aliases.items()):
+            if key.isdigit() and unpadded[key.lstrip("0")] == 1:
+                aliases.setdefault(key.lstrip("0") or "0", code)
+        # In a binary column, TRUE and 1 often turn into each other, as do FALSE and 0.
+        for key, other in ("true", "1"), ("1", "true"), ("false", "0"), ("0", "false"):
+            if key in aliases and len(groups) <= 2:
+                aliases.setdefault(other, aliases[key])
+        return aliases
 
     def match(self, words: list[str]) -> np.ndarray:
-        """Each word's place among the levels, or -1."""
-        exact = self._exact
-        found = (exact[w] if w in exact else self.aliases.get(fold(w), -1) for w in words)
-        return np.fromiter(found, np.intp, len(words))
+        """Find each word's position among the levels, exactly or else by an alias; -1 if none."""
+        exact = self._code_of
+        codes = [exact[w] if w in exact else self.aliases.get(fold(w), -1) for w in words]
+        return np.array(codes, np.intp)
 
     def codes(self, values: pd.Series) -> np.ndarray:
-        """(n,): each value's place among the levels, or -1."""
-        places, words = distinct(values)
-        return np.array([*(self._exact.get(word, -1) for word in words), -1])[places]
+        """(n,): each parsed value's position among the levels, or -1."""
+        return map_distinct(values, lambda word: self._code_of.get(word, -1), -1)
 
     @property
     def left_out(self) -> str | None:
@@ -192,9 +180,7 @@ class Category(Column):
         return np.flatnonzero(slots >= 0), slots[slots >= 0]
 
     def monitored_values(self, values: pd.Series) -> np.ndarray:
-        places, words = distinct(values)
-        unknown = [0 if w in self._exact else np.nan if w in NO_VALUE else 1 for w in words]
-        return np.array([*unknown, np.nan])[places]
+        return spelling.flag_unknown(values, self._code_of.__contains__)
 
     @property
     def monitored_levels(self) -> tuple[str, ...]:

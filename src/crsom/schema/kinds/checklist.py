@@ -1,4 +1,4 @@
-"""Answers that tick several options, such as "bus;train;bike"."""
+"""Multiple-choice answers that tick several options, such as "bus;train;bike"."""
 
 import re
 from collections import Counter
@@ -15,21 +15,27 @@ from crsom.schema.aspects import Aspect, Flag
 from crsom.schema.cells import Cells
 from crsom.schema.column import Column
 from crsom.schema.notes import Notes
-from crsom.schema.spelling import NO_VALUE, NOT_AVAILABLE, distinct, fold
+from crsom.schema.spelling import NOT_AVAILABLE, as_text, distinct, flag_unknown, fold
 
+# The separators that are tried, in this order.
 _SEPARATORS = ";|,"
+# Only this many of the commonest options get an indicator.
 _KEPT_OPTIONS = 1_000
-# Up to a fifth of the ticks may be answers that somebody wrote in under "Other".
+# At least this share of the ticks must be of options that recur. The rest may be answers that
+# somebody wrote in under "Other".
 _RECURRING_SHARE = 0.8
-# Between commas, anything longer on average is a clause.
+# If the parts between commas have more words than this on average, they are clauses of prose.
 _MOST_WORDS = 4
 
 
 @record("separator options")
 class Checklist(Column):
-    """An indicator for each option that at least two rows tick. Its values are text."""
+    """A multi-hot column, with an indicator for each option that at least two rows tick.
 
-    kind = "checklist"
+    Its values are the answers as text.
+    """
+
+    kind, n_numbers = "checklist", 0
     separator: str = ";"
     options: tuple[str, ...] = ()
 
@@ -46,19 +52,14 @@ class Checklist(Column):
         return self
 
     def parse(self, cells: pd.Series, notes: Notes) -> pd.Series:
-        places, spellings = distinct(cells)
-        words = pd.Series(spellings, dtype=str)
-        return words.mask(words.isin(NOT_AVAILABLE)).reindex(places).set_axis(cells.index)
+        return (answers := as_text(cells)).mask(answers.isin(NOT_AVAILABLE))
 
     def learn(self, values: pd.Series) -> Self:
         return self._with_options(values.value_counts().to_dict())
 
     def extended(self, values: pd.Series) -> Self:
-        new = (
-            option
-            for option in self.learn(values).options
-            if fold(option) not in self.option_places
-        )
+        seen = self.learn(values).options
+        new = (option for option in seen if fold(option) not in self.option_places)
         return replace(self, options=(*self.options, *new)[:_KEPT_OPTIONS])
 
     def aspects(self, values: pd.Series) -> list[Aspect]:
@@ -75,7 +76,7 @@ class Checklist(Column):
         return aspects
 
     def _with_options(self, answers: Mapping[str, int]) -> Self:
-        """Each option goes by its commonest spelling."""
+        """Learn the options from the answers' counts, each under its commonest spelling."""
         ticks, rows = _ticks(answers, self.separator), Counter[str]()
         spelling: dict[str, str] = {}
         for option, count in sorted(ticks.items(), key=lambda item: (-item[1], item[0])):
@@ -85,30 +86,23 @@ class Checklist(Column):
 
     @cached_property
     def option_places(self) -> dict[str, int]:
+        """Each option's position, by its folded spelling."""
         return {fold(option): place for place, option in enumerate(self.options)}
 
     @cached_property
     def separators(self) -> str:
-        """New rows may have another separator, so long as no option holds it."""
+        """The separators that new rows may use: the trained one, and any that is in no option."""
         free = set(_SEPARATORS) - set("".join(self.options))
         return "".join(sorted(free | {self.separator}))
 
-    @cached_property
-    def _between(self) -> re.Pattern[str]:
-        return re.compile(f"[{self.separators}]")
-
     def _ticked(self, answer: str) -> set[int]:
-        return {self.option_places.get(fold(part), -1) for part in self._between.split(answer)} - {
-            -1
-        }
+        """Return the positions of the known options that an answer ticks."""
+        parts = map(fold, re.split(f"[{self.separators}]", answer))
+        return {self.option_places[part] for part in parts if part in self.option_places}
 
     @property
     def left_out(self) -> str | None:
         return None if self.options else "constant"
-
-    @property
-    def n_numbers(self) -> int:
-        return 0
 
     @property
     def n_indicators(self) -> int:
@@ -124,9 +118,7 @@ class Checklist(Column):
 
     def monitored_values(self, values: pd.Series) -> np.ndarray:
         """An answer is unknown if it ticks none of the options."""
-        places, answers = distinct(values)
-        unknown = [0 if self._ticked(a) else np.nan if a in NO_VALUE else 1 for a in answers]
-        return np.array([*unknown, np.nan])[places]
+        return flag_unknown(values, self._ticked)
 
     @property
     def monitored_levels(self) -> tuple[str, ...]:
@@ -141,10 +133,12 @@ class Checklist(Column):
 
 
 def _split(answer: str, separator: str) -> list[str]:
+    """Split an answer into its distinct, non-empty parts, in order."""
     return list(dict.fromkeys(filter(None, map(str.strip, answer.split(separator)))))
 
 
 def _ticks(answers: Mapping[str, int], separator: str) -> Counter[str]:
+    """Count how many rows tick each option, given how many rows have each answer."""
     ticks = Counter[str]()
     for answer, count in answers.items():
         for option in _split(answer, separator):
@@ -153,8 +147,9 @@ def _ticks(answers: Mapping[str, int], separator: str) -> Counter[str]:
 
 
 def _separator(cells: Cells) -> str | None:
-    """What parts the cells into options that recur and combine freely, if anything does."""
+    """Find a separator that splits the cells into options that recur and combine freely."""
     answers = cells.sampled
+    # Cells that mostly end in a stop are sentences.
     if 2 * sum(answer.endswith((".", "!", "?")) for answer in answers) > len(answers):
         return None
     for separator in filter("".join(answers).__contains__, _SEPARATORS):
@@ -164,9 +159,10 @@ def _separator(cells: Cells) -> str | None:
             continue
         if separator == "," and len(" ".join(options).split()) > _MOST_WORDS * len(options):
             continue
-        # In "Paris, France" or "Yes, often" each part keeps its place. Options lead or follow.
+        # In "Paris, France" or "Yes, often" each part always has the same position. In a checklist,
+        # at least a third of the options come first in some answers and later in others.
         lists = [_split(answer, separator) for answer in answers]
-        free = options & {o for own in lists for o in own[:1]} & {o for x in lists for o in x[1:]}
+        free = options & {x[0] for x in lists if x} & {later for x in lists for later in x[1:]}
         if len(answers) > len(options) > 1 and 3 * len(free) >= len(options):
             return separator
     return None

@@ -7,33 +7,35 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
 
 from crsom.runtime.records import record
 from crsom.schema.aspects import Aspect
 from crsom.schema.cells import Cells
-from crsom.schema.column import Column
-from crsom.schema.kinds.clock import is_time, seconds, spelled, timed_aspect
-from crsom.schema.notes import Notes
+from crsom.schema.kinds.clock import TimedeltaColumn, is_time, seconds, spelled, timed_aspect
 from crsom.schema.spelling import words_of
 
+# The units of time that a cell may name, and their names in pandas by their first letters.
 _UNIT = re.compile(
     r"ms|w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?"
 )
 _AS_PANDAS = {"w": "W", "d": "days", "h": "h", "m": "min", "s": "s"}
-_SHORT = re.compile(r"(-?)(\d+):([0-5]\d(?:\.\d+)?)")
+# A duration such as 3:45, which may be minutes and seconds, or hours and minutes.
+_TWO_PARTS = re.compile(r"(-?)(\d+):([0-5]\d(?:\.\d+)?)")
+# Numbers with units, or h:mm:ss, or both, as in "1 day, 2:00:00".
 _DURATION = re.compile(
     rf"-?(?=\d)(?:\d+(?:\.\d+)? ?(?:{_UNIT.pattern}),? ?)*(?:\+?\d+:[0-5]\d:[0-5]\d(?:\.\d+)?)?"
 )
+# An ISO 8601 duration, such as PT2H50M.
 _ISO = re.compile(r"P(?=.*\d)(?:\d+D)?T(?:\d+H)?(?:\d+M)?(?:\d+(?:\.\d+)?S)?")
+# Words in a column's name which show that cells like 9:26 are durations, and not times of day.
 _NAME = re.compile(r"duration|elapsed|length|\b(?:lap|pace|runtime)\b")
-# A day's business is seldom over by this hour, and a race or a call seldom lasts as long.
+# Times of day often come after this hour, but a race or a call seldom lasts so many hours.
 _MORNING = 7
 
 
 @record()
-class Duration(Column):
-    """A model reads it in seconds."""
+class Duration(TimedeltaColumn):
+    """A length of time, which a model reads in seconds."""
 
     kind = "duration"
 
@@ -46,55 +48,45 @@ class Duration(Column):
             return False
         if is_typed:
             return True
-        read = cls(cells.name)._read
-        some = [cell for cell in list(cells.sampled)[:50] if read(cell) is not None]
-        if not some:
+        is_readable = cls(cells.name)._is_readable
+        if not any(map(is_readable, [*cells.sampled][:50])):  # This rules out most text cheaply.
             return False
         # With one unit throughout, "45 m" is a number, and may be metres.
         units = {unit[0] for cell in cells.sampled for unit in re.findall(r"[a-z:P]+", cell)}
         varied = len(units) > 1 or bool(units & {":", "P"})
-        return varied and cells.mostly(lambda cell: read(cell) is not None, cls.kind)
+        return varied and cells.mostly(is_readable, cls.kind)
 
     def adapted(self, cells: Cells) -> Self:
-        if not cells.holds.startswith("timedelta"):
-            cells.require(lambda cell: self._read(cell) is not None, self.kind)
-            if cell := next(filter(_SHORT.fullmatch, cells.sampled), None):
-                parts = "hours and minutes" if self._in_hours else "minutes and seconds"
-                topic = f"Column {self.name!r}: took durations in two parts for {parts}"
-                cells.notes.add(topic, cell=cell, warn=False)
+        super().adapted(cells)
+        is_typed = cells.holds.startswith("timedelta")
+        if not is_typed and (cell := next(filter(_TWO_PARTS.fullmatch, cells.sampled), None)):
+            parts = "hours and minutes" if self._in_hours else "minutes and seconds"
+            topic = f"Column {self.name!r}: took durations in two parts for {parts}"
+            cells.notes.add(topic, cell=cell, warn=False)
         return self
-
-    def parse(self, cells: pd.Series, notes: Notes) -> pd.Series:
-        if infer_dtype(cells).startswith("timedelta"):
-            return pd.to_timedelta(cells).astype("timedelta64[us]")
-        return self._read_rest(cells, np.full(len(cells), None, "m8[us]"), self._read, notes)
 
     @property
     def _in_hours(self) -> bool:
+        """Whether the column's name says that 3:45 is hours and minutes."""
         return bool(re.search(r"\b(?:hours?|hrs?|hh?)\b", words_of(self.name)))
 
     def _read(self, cell: str) -> timedelta | None:
         with suppress(ValueError, OverflowError):
-            if short := _SHORT.fullmatch(cell):
+            if short := _TWO_PARTS.fullmatch(cell):
                 length = timedelta(minutes=int(short[2]), seconds=float(short[3]))
                 return length * (60 if self._in_hours else 1) * (-1 if short[1] else 1)
             if _ISO.fullmatch(cell):
                 return pd.Timedelta(cell).to_pytimedelta()
             if _DURATION.fullmatch(cell := cell.lower()):
-                cell = _UNIT.sub(
-                    lambda unit: "ms" if unit[0] == "ms" else _AS_PANDAS[unit[0][0]], cell
-                )
+                cell = _UNIT.sub(lambda m: "ms" if m[0] == "ms" else _AS_PANDAS[m[0][0]], cell)
                 return pd.Timedelta(cell).to_pytimedelta()
         return None
 
     def numbers(self, values: pd.Series) -> np.ndarray:
         return seconds(values)[:, None]
 
-    def spell_monitored(self, gauge: float) -> str:
-        return spelled(gauge)
-
-    def spell(self, values: pd.Series) -> list[str]:
-        return [spelled(length) for length in np.nan_to_num(seconds(values)).tolist()]
+    def spell_monitored(self, value: float) -> str:
+        return spelled(value)
 
     def aspects(self, values: pd.Series) -> list[Aspect]:
         return [timed_aspect(self, values, 60)]
@@ -104,9 +96,9 @@ class Duration(Column):
 
 
 def _are_times_of_day(cells: Cells) -> bool:
-    """Whether cells like 8:30 all fit on a clock, and a quarter lie past the small hours."""
-    if cells.holds.startswith("timedelta"):  # as `read_table` gives both kinds
-        hours = pd.to_timedelta(cells.some).total_seconds() / 3_600
+    """Whether cells like 8:30 all fit on a clock, and a quarter of them are after `_MORNING`."""
+    if cells.holds.startswith("timedelta"):  # `read_table` gives both kinds as timedeltas.
+        hours = pd.to_timedelta(cells.raw_sample).total_seconds() / 3_600
         return 0 <= hours.min() <= hours.max() <= 24 and 4 * (hours >= _MORNING).mean() >= 1
     timed = [cell for cell in cells.sampled.elements() if re.match(r"\d+:\d", cell)]
     if 2 * len(timed) < cells.sampled.total() or not all(map(is_time, timed)):

@@ -1,7 +1,7 @@
-"""Text that names rows and does not describe them. It is shown, but no model reads it."""
+"""Text that identifies rows and does not describe them. Reports show it, but no model reads it."""
 
 from dataclasses import replace
-from typing import Self
+from typing import ClassVar, Self
 
 import pandas as pd
 from pandas.api.types import infer_dtype
@@ -11,12 +11,15 @@ from crsom.schema.cells import INSPECTED_CELLS, Cells
 from crsom.schema.column import Column
 from crsom.schema.kinds.category import FEW_LEVELS
 from crsom.schema.notes import Notes
-from crsom.schema.spelling import BLANK, distinct
+from crsom.schema.spelling import BLANK, as_text
 
 
 @record("missing")
 class Identifier(Column):
-    kind = "id"
+    """A column of names or ids, most of which occur only once or twice."""
+
+    kind, n_numbers = "id", 0
+    left_out: ClassVar[str | None] = "identifier"
     #: The words that stand for a gap.
     missing: tuple[str, ...] = ()
 
@@ -24,7 +27,8 @@ class Identifier(Column):
     def fits(cls, cells: Cells) -> bool:
         if cells.are_labels:
             return False
-        # Even among the most levels that a category may have, a sample meets about ten ties.
+        # A full sample with no repeats is no category: even with the most levels that are allowed,
+        # about ten repeats would be expected.
         if cells.holds == "nested" or len(cells.sampled) == INSPECTED_CELLS:
             return True
         counts = cells.counts
@@ -36,18 +40,7 @@ class Identifier(Column):
         return self if cells.are_labels else replace(self, missing=tuple(sorted(cells.gaps)))
 
     def parse(self, cells: pd.Series, notes: Notes) -> pd.Series:
-        """Text as it was written, but for outer spaces. Ids that must match have one spelling."""
-        if self.missing and infer_dtype(cells) == "string":
-            words = cells.str.strip()
-        else:
-            places, spellings = distinct(cells)
-            words = pd.Series(spellings, dtype=str).reindex(places).set_axis(cells.index)
+        """Strip outer spaces. Declared ids are tidied fully, so that equal ones match."""
+        is_text = self.missing and infer_dtype(cells) == "string"
+        words = cells.str.strip() if is_text else as_text(cells)
         return words.mask(words.isin(BLANK.union(self.missing)))
-
-    @property
-    def left_out(self) -> str | None:
-        return "identifier"
-
-    @property
-    def n_numbers(self) -> int:
-        return 0

@@ -19,25 +19,30 @@ from crsom.schema.derived import effects
 from crsom.schema.derived.base import Derivation, Supervision
 from crsom.schema.notes import Notes
 from crsom.schema.numerals import OTHER_MARK, SIGN, by_form, common_unit, number, unit_of
-from crsom.schema.size import MANY, Size
+from crsom.schema.size import SYSTEMATIC_SHARE, Magnitude
 from crsom.schema.spelling import NO_VALUE, spellings_of
 
+# The beginnings of pandas' names for types that are numbers already, or convert to them.
 _TYPES = ("integer", "floating", "decimal", "mixed-integer-float", "timedelta", "empty")
-# Up to this many cells are read faster one by one.
+# Up to this many cells are parsed faster one by one than through `read_regular`.
 _FEW_CELLS = 100
-TRUTH = {"true": 1.0, "false": 0.0}
+# Among numbers, these words are read as 1 and 0.
+_BOOLEANS = {"true": 1.0, "false": 0.0}
 
 
-@record("decimal unit fraction size")
+@record("decimal unit fraction size=magnitude")
 class Number(Column):
+    """A column of numbers, which may be written with separators, a currency or a unit."""
+
     kind = "number"
     #: The decimal mark, if any cell has shown it.
     decimal: str | None = None
-    #: What goes with each number: "kg", "%" or "$".
+    #: The unit or sign that is written with each number, such as "kg", "%" or "$".
     unit: str = ""
     #: Whether the numbers are fractions of one, among which "15%" is 0.15.
     fraction: bool = False
-    size: Size | None = None
+    #: The training values' order of magnitude, against which new cells are checked.
+    magnitude: Magnitude | None = None
 
     @classmethod
     def fits(cls, cells: Cells) -> bool:
@@ -47,8 +52,10 @@ class Number(Column):
             return False
         if cells.holds.startswith(_TYPES) or not (cells.sampled or cells.counts):
             return True
+        # Among a few labels, "None" is a class and not a gap.
         if cells.are_labels and len(cells.sampled) <= FEW_VALUES and "None" in cells.counts:
             return False
+        # Most text is ruled out cheaply: a number has a digit after at most a currency code.
         if not any(re.match(r"\W*[A-Z]{,3}\W*\d", cell) for cell in [*cells.sampled][:50]):
             return False
         unit = common_unit(forms := by_form([*cells.sampled.elements()]))
@@ -58,28 +65,32 @@ class Number(Column):
         return numeric and not _are_codes(cells)
 
     def adapted(self, cells: Cells) -> Self:
+        """Infer the unit and the decimal mark, and raise if they conflict with training's."""
         if not cells.are_written:
             return self
-        written = spellings_of([cell for cell in cells.some if isinstance(cell, str)])
+        written = spellings_of([cell for cell in cells.raw_sample if isinstance(cell, str)])
         forms = by_form([cell for cell in written if cell not in NO_VALUE])
         unit, style = self.unit or common_unit(forms), cells.style
-        foreign = {cell: own for cell in forms if (own := unit_of(cell)) not in ("", unit)}
-        if unit and sum(forms[cell] for cell in foreign) >= MANY * len(cells.some):
-            told = f"is in {unit!r}, but has cells in {listing(sorted({*foreign.values()}))}"
-            raise InputError(f"Column {self.name!r} {told}. Write them all in that one unit.")
-        sure = style.decimal or numerals.decimal_mark(map(numerals.without_unit, forms))
-        new = replace(self, decimal=sure or style.usual_decimal or self.decimal, unit=unit)
+        others = {cell: other for cell in forms if (other := unit_of(cell)) not in ("", unit)}
+        if unit and sum(forms[cell] for cell in others) >= SYSTEMATIC_SHARE * len(cells.raw_sample):
+            problem = f"is in {unit!r}, but has cells in {listing(sorted({*others.values()}))}"
+            raise InputError(f"Column {self.name!r} {problem}. Write them all in that one unit.")
+        mark = style.decimal or numerals.decimal_mark(map(numerals.without_unit, forms))
+        new = replace(self, decimal=mark or style.usual_decimal or self.decimal, unit=unit)
         cells.require(lambda cell: new._read(cell) is not None, self.kind)
         if unit == "%" != self.unit and (self.fraction or self._are_fractions(cells)):
             return replace(new, unit="", fraction=True)
-        if self.size and not (sure and all(unit_of(cell) == self.unit for cell in forms)):
-            swapped = new if sure else replace(new, decimal=OTHER_MARK[new.decimal or "."])
-            self.size.check_cells(self.name, self.unit, written, new._read, swapped._read)
+        if self.magnitude and not (mark and all(unit_of(cell) == self.unit for cell in forms)):
+            swapped = new if mark else replace(new, decimal=OTHER_MARK[new.decimal or "."])
+            self.magnitude.check_cells(self.name, self.unit, written, new._read, swapped._read)
         return new
 
     def _are_fractions(self, cells: Cells) -> bool:
+        """Whether the numbers without a percent sign, in training or else here, are at most 1."""
+        if self.magnitude:
+            return self.magnitude.high <= 0
         bare = [x for cell in cells.sampled if "%" not in cell and (x := self._read(cell))]
-        return self.size.high <= 0 if self.size else max(map(abs, bare), default=2) <= 1 > min(bare)
+        return bool(bare) and max(map(abs, bare)) <= 1 > min(bare)
 
     def parse(self, cells: pd.Series, notes: Notes) -> pd.Series:
         if cells.dtype.kind in "biuf":
@@ -92,14 +103,14 @@ class Number(Column):
             typed = np.array([holds.startswith(_TYPES) or isinstance(x, Real) for x in cells], bool)
             known = cells.astype(object).where(typed & cells.notna(), np.nan).to_numpy(float)
         values = self._read_rest(cells, known, self._read, notes)
-        whole = np.all((np.abs(found := values.to_numpy()) < 2**53) & (found == np.rint(found)))
+        whole = np.all((np.abs(floats := values.to_numpy()) < 2**53) & (floats == np.rint(floats)))
         return values.astype(np.int64) if whole else values
 
     def spell(self, values: pd.Series) -> list[str]:
         return [self._with_unit(f"{value:.10g}") for value in self.numbers(values)[:, 0].tolist()]
 
-    def spell_monitored(self, gauge: float) -> str:
-        return self._with_unit(f"{gauge:z.12g}")
+    def spell_monitored(self, value: float) -> str:
+        return self._with_unit(f"{value:z.12g}")
 
     def _with_unit(self, number: str) -> str:
         if self.unit in ("", "%"):
@@ -116,17 +127,21 @@ class Number(Column):
         return effects.of_codes(self.name, values, supervision)
 
     def _read(self, cell: str) -> float | None:
+        """Parse one cell, or return None if it is not a number or is in another unit."""
         mark, unit = self.decimal or ".", unit_of(cell)
-        known = unit in ("", self.unit) or (not self.unit and SIGN.match(unit))
+        fits_unit = unit in ("", self.unit) or (not self.unit and SIGN.match(unit))
         # "12,5" among points can mean only one thing, so the other mark is tried second.
-        for tried in (mark, OTHER_MARK[mark]) if known else ():
+        for tried in (mark, OTHER_MARK[mark]) if fits_unit else ():
             if (value := number(numerals.without_unit(cell) if unit else cell, tried)) is not None:
                 return value / 100 if self.fraction and unit == "%" else value
-        return TRUTH.get(cell.lower())
+        return _BOOLEANS.get(cell.lower())
 
 
 def _are_codes(cells: Cells) -> bool:
-    """Whether digits would be lost as numbers. Months and hours (01, 02) recur, and are numbers."""
+    """Whether the cells are codes that would lose digits as numbers: 01067, or 16 digits or more.
+
+    Two-digit cells with a leading zero are numbers if any cell recurs, as months and hours do.
+    """
     sampled = cells.sampled
     if 2 * sum(map(str.isdigit, sampled)) <= len(sampled):
         return False

@@ -13,36 +13,33 @@ from crsom.schema.derived.base import Derivation, Supervision
 from crsom.schema.derived.effects import MANY_LEVELS
 from crsom.schema.kinds.identifier import Identifier
 
-# People's names and addresses have a few words too, but capitals on nearly all of them.
+# Cells are free text if they average `_SENTENCE_WORDS` words. Down to `_FEWEST_WORDS` they must
+# also have this share in lower case, as names and addresses have capitals on nearly every word.
 _FEWEST_WORDS, _LOWER_SHARE, _SENTENCE_WORDS = 2.5, 0.15, 7
 
 
 @record()
 class Text(Identifier):
-    kind = "text"
-    idle = "free text"
+    """A column of prose. It gives only derived numbers, and its length is what is monitored."""
+
+    kind, if_unused, left_out = "text", "free text", None
 
     @classmethod
     def fits(cls, cells: Cells) -> bool:
         if cells.are_labels or not cells.are_written or len(cells.sampled) <= MANY_LEVELS:
             return False
-        some = [re.sub(r"\S+[@/_]\S+", "", cell[:500]) for cell in [*cells.sampled][:300]]
-        spaced = [cell for cell in some if " " in cell or not cell.isascii()]
-        found = [word for word in re.findall(words.WORD, " ".join(spaced)) if word.isalpha()]
-        length, lower = len(found) / len(some), sum(not word[0].isupper() for word in found)
-        return length >= _SENTENCE_WORDS or (
-            length >= _FEWEST_WORDS and lower >= _LOWER_SHARE * len(found)
-        )
-
-    @property
-    def left_out(self) -> None:
-        return None
+        # The starts of a few hundred cells are enough. Addresses and paths are not words.
+        sample = [re.sub(r"\S+[@/_]\S+", "", cell[:500]) for cell in [*cells.sampled][:300]]
+        spaced = [cell for cell in sample if " " in cell or not cell.isascii()]
+        tokens = [word for word in re.findall(words.WORD, " ".join(spaced)) if word.isalpha()]
+        has_lower_case = sum(not word[0].isupper() for word in tokens) >= _LOWER_SHARE * len(tokens)
+        return len(tokens) / len(sample) >= (_FEWEST_WORDS if has_lower_case else _SENTENCE_WORDS)
 
     def monitored_values(self, values: pd.Series) -> np.ndarray:
         return np.array([len(text) or np.nan for text in words.texts(values)])
 
-    def spell_monitored(self, gauge: float) -> str:
-        return f"{gauge:,.0f} characters"
+    def spell_monitored(self, value: float) -> str:
+        return f"{value:,.0f} characters"
 
     def aspects(self, values: pd.Series) -> list[Aspect]:
         return words.mentions(values, self.subject)

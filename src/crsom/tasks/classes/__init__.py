@@ -1,1 +1,1 @@
-"""Classification: its labels, its log loss, and the loss of a mixture of units."""
+"""Classification: the target `Classes`, the objective `LogLoss`, and `ClassMixture`."""

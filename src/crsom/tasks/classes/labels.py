@@ -21,23 +21,29 @@ from crsom.wording import percent
 
 #: The truth of a row that has no label.
 UNLABELLED = -1
-#: Up to this many whole numbers, or this many counted from 0 or 1, may be classes.
+#: Whole numbers may be class labels if there are at most `FEW_CLASSES` different ones, or at most
+#: `MOST_CODES` that count up from 0 or 1.
 FEW_CLASSES, MOST_CODES = 20, 100
-#: The threshold at which the likeliest class is predicted, of any number of classes.
+#: The default threshold. It stands for "predict the likeliest class", however many there are.
 EVEN_ODDS = 0.5
+# A description lists the classes one by one if there are at most this many.
 _CLASSES_NAMED = 6
 
 
 @record("labels unlabelled rarer positive threshold")
 class Classes(Target):
-    """The truth is each row's place among `labels`, or `UNLABELLED`."""
+    """The target of classification.
+
+    The truth is each row's position in `labels`, or `UNLABELLED`. The outputs are probabilities.
+    """
 
     kind = "classification"
     labels: np.ndarray
     #: A label that means "no label". None, NaN and blank text always do.
     unlabelled: Any = None
-    #: Of two classes, the place of the rarer in training, and of the one whose risk is in question.
+    #: For two classes, the position of the one that was rarer in training.
     rarer: int = 1
+    #: For two classes, the position of the one that the threshold applies to.
     positive: int = 1
     #: The probability from which the positive class is predicted.
     threshold: float = EVEN_ODDS
@@ -48,35 +54,36 @@ class Classes(Target):
 
     @classmethod
     def learn(cls, y: Any, classes: Any = None, unlabelled: Any = None) -> Self:
-        """The classes are sorted, unless they are ordered categories."""
-        names, given = names_of(y), _series(y if classes is None else classes)
-        found = _labels(given, unlabelled)[1]
-        ordered = getattr(given.dtype, "ordered", False)
-        labels = _typed(found.sort_values()) if ordered else np.unique(_typed(found))
+        """Find the labels in `classes` if it is given, and otherwise in `y`.
+
+        They are sorted by value, except that ordered categories keep their order.
+        """
+        names, source = names_of(y), _series(y if classes is None else classes)
+        distinct = _factorize(source, unlabelled)[1]
+        ordered = getattr(source.dtype, "ordered", False)
+        labels = _typed(distinct.sort_values()) if ordered else np.unique(_typed(distinct))
         within_limit("classes", len(labels), "The target", "Is it a quantity, or an identifier?")
         target = cls(names, labels, unlabelled)
         if len(labels) != 2:
             return target
-        own = given if classes is None else _series(y)
-        counts = np.bincount(target.encode(own, len(own)) + 1, minlength=3)
-        rarer = int(counts[2] <= counts[1])
+        y = source if classes is None else _series(y)
+        _, first, second = np.bincount(target.encode(y, len(y)) + 1, minlength=3)
+        rarer = int(second <= first)
         return replace(target, rarer=rarer, positive=rarer)
 
     def deciding(self, positive: Any, threshold: Any) -> Self:
-        """With this positive class, or by default the rarer one, and this threshold."""
+        """Return this target with a `positive` label (None for the rarer) and a `threshold`."""
         if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
             raise InputError(f"threshold must be a number from 0 to 1, not {threshold!r}.")
         if self.n_outputs != 2 and (positive is not None or threshold != EVEN_ODDS):
-            raise InputError(
-                "A positive class and a threshold are for two classes, and the target has "
-                f"{self.n_outputs}."
-            )
+            rule = "A positive class and a threshold are for two classes"
+            raise InputError(f"{rule}, and the target has {self.n_outputs}.")
         place = self.rarer if positive is None else self.place(positive)
         return replace(self, positive=place, threshold=float(threshold))
 
     @classmethod
     def to_train(cls, y: Any, classes: Any, unlabelled: Any, earlier: Target | None) -> "Classes":
-        """The classes of a classifier. One that goes on training keeps its `earlier` ones."""
+        """Return the target for a classifier's fit. A continued fit keeps the `earlier` classes."""
         if isinstance(earlier, Classes):
             if classes is not None and set(classes) != set(earlier.labels):
                 raise InputError(
@@ -86,8 +93,8 @@ class Classes(Target):
             return replace(earlier, unlabelled=unlabelled)
         target = cls.learn(y, classes, unlabelled)
         if len(labels := target.labels.tolist()) < 2:
-            found = f"only one class, {labels[0]!r}" if labels else "no labels"
-            raise InputError(f"The target has {found}. A classifier needs at least two classes.")
+            problem = f"only one class, {labels[0]!r}" if labels else "no labels"
+            raise InputError(f"The target has {problem}. A classifier needs at least two classes.")
         return target
 
     @classmethod
@@ -97,6 +104,7 @@ class Classes(Target):
         if count < 2:
             only = f"only one class, {str(y.cat.categories[0])!r}"
             raise InputError(f"{name} has {only}. A classifier needs at least two.")
+        # Many classes with fewer than two rows each, on average, are probably an identifier.
         if count > max(FEW_CLASSES, y.count() / 2):
             raise InputError(
                 f"{name} has {count:,} classes in {y.count():,} rows, which is too few rows a "
@@ -121,20 +129,24 @@ class Classes(Target):
 
     @property
     def has_threshold(self) -> bool:
-        """Whether any but the likeliest class may be predicted."""
+        """Whether a threshold has been set, so that the likeliest class may not be predicted."""
         return self.threshold != EVEN_ODDS
 
     @property
     def class_names(self) -> list[str]:
         return [str(label) for label in self.labels]
 
+    @property
+    def _listed(self) -> str:
+        return f"the classes {listing(self.labels.tolist())}"
+
     def column(self, name: str) -> Column:
         numeric = self.labels.dtype.kind in "biuf"
         return Number(name) if numeric else Category(name, tuple(self.class_names))
 
     def extended(self, y: Any) -> Self:
-        """With any labels that the model never saw after its own."""
-        seen = _labels(_series(y), self.unlabelled)[1]
+        """Append any labels in `y` that the model never saw, in sorted order."""
+        seen = _factorize(_series(y), self.unlabelled)[1]
         new = seen[self._places(seen) < 0].tolist()
         if not new:
             return self
@@ -143,18 +155,16 @@ class Classes(Target):
         return replace(self, labels=np.array([*self.labels.tolist(), *new], object))
 
     def _places(self, labels: pd.Index) -> np.ndarray:
+        """Return each label's position among the classes, or `UNLABELLED` if it is not one."""
         known = {label: place for place, label in enumerate(pd.Index(self.labels))}
         return np.array([known.get(label, UNLABELLED) for label in labels], np.int32)
 
     def encode(self, y: Any, n_rows: int) -> np.ndarray:
-        places, seen = _labels(_series(y), self.unlabelled)
+        places, seen = _factorize(_series(y), self.unlabelled)
         check_length(len(places), n_rows)
         codes = self._places(seen)
         if len(new := seen[codes < 0]):
-            raise InputError(
-                f"The labels {listing(new.tolist())} are not among the classes "
-                f"{listing(self.labels.tolist())}."
-            )
+            raise InputError(f"The labels {listing(new.tolist())} are not among {self._listed}.")
         return np.append(codes, np.int32(UNLABELLED))[places]
 
     def blank(self, n_rows: int) -> np.ndarray:
@@ -176,7 +186,7 @@ class Classes(Target):
         return np.where(np.isnan(outputs[:, 0]), UNLABELLED, self.chosen(outputs))
 
     def chosen(self, outputs: Any) -> Any:
-        """(n,): the place of each row's predicted class."""
+        """(n,): the position of each row's predicted class. ONNX export traces this."""
         if not self.has_threshold:
             return outputs.argmax(axis=1)
         flagged = outputs[:, self.positive] >= self.threshold
@@ -187,19 +197,16 @@ class Classes(Target):
         return outputs[np.arange(len(outputs)), self.chosen(outputs)]
 
     def margin(self, outputs: np.ndarray) -> np.ndarray:
-        """(n,): 0 where a prediction could go either way, and 1 where it is certain."""
-        if not self.has_threshold:
-            least = np.full(len(outputs), 1 / outputs.shape[1])
-        else:
+        """(n,): the confidence, rescaled to be 0 at the decision boundary and 1 at certainty."""
+        boundary: Any = np.float64(1 / outputs.shape[1])
+        if self.has_threshold:
             flagged = self.chosen(outputs) == self.positive
-            least = np.where(flagged, self.threshold, 1 - self.threshold)
-        return np.clip((self.confidence(outputs) - least) / np.maximum(1 - least, 1e-9), 0, 1)
+            boundary = np.where(flagged, self.threshold, 1 - self.threshold)
+        return np.clip((self.confidence(outputs) - boundary) / np.maximum(1 - boundary, 1e-9), 0, 1)
 
     def place(self, output: Any) -> int:
         if (place := self._places(pd.Index([output]))[0]) < 0:
-            raise InputError(
-                f"{output!r} is not among the classes {listing(self.labels.tolist())}."
-            )
+            raise InputError(f"{output!r} is not among {self._listed}.")
         return int(place)
 
     def leading(self, outputs: np.ndarray) -> np.ndarray:
@@ -209,16 +216,19 @@ class Classes(Target):
         return np.ones(len(outputs), np.intp) if self.n_outputs == 2 else self.leading(outputs)
 
     def evened(self, outputs: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # Each class is weighted by the inverse of its predicted total. A thousandth of the whole
+        # weight is added to each total, so that a class that is never predicted cannot dominate.
         return weights * (outputs @ (1 / (weights @ outputs + 1e-3 * weights.sum()))), outputs
 
     def orientation(self, outputs: np.ndarray) -> np.ndarray:
         return np.where((self.n_outputs == 2) & (self.leading(outputs) == 0), -1, 1)
 
     def spell_change(self, change: float) -> str:
+        # Small changes in a probability get up to four decimals, so that they do not read as zero.
         return f"{change:+z.{2 if abs(change) >= 0.02 else 3 if abs(change) >= 0.002 else 4}f}"
 
     def outcomes(self, truth: np.ndarray, group: np.ndarray, count: int) -> dict[str, np.ndarray]:
-        """The positive class's share or, among more than two, the commonest class and its share."""
+        """Give the positive class's share or, among more classes, the commonest and its share."""
         cells = np.bincount(group * self.n_outputs + truth, minlength=count * self.n_outputs)
         counts = cells.reshape(count, -1)
         shares = counts / np.where(counts.any(axis=1), counts.sum(axis=1), np.nan)[:, None]
@@ -231,7 +241,7 @@ class Classes(Target):
         share, label = outcome.get("share"), outcome["outcome"]
         if self.n_outputs == 2:
             share, label = label, self.labels[self.positive]
-        if not (isinstance(label, str) and label[:1].isalpha()):  # "17% 1" would be a riddle
+        if not (isinstance(label, str) and label[:1].isalpha()):  # "17% 1" would be unclear.
             label = f"{self.names[0]} = {label}" if self.names else f"class {label}"
         return f"{percent(share)} {label}"
 
@@ -250,17 +260,22 @@ class Classes(Target):
     def main_score(self, truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> float:
         return float(np.average(self.guesses(outputs) == truth, weights=weights.astype(float)))
 
-    def suggestions(self, unseen: np.ndarray) -> np.ndarray:
-        """The likeliest class, whatever the threshold."""
-        return replace(self, threshold=EVEN_ODDS).guesses(unseen)
+    def suggestions(self, outputs: np.ndarray) -> np.ndarray:
+        """Suggest the likeliest class, whatever the threshold."""
+        return replace(self, threshold=EVEN_ODDS).guesses(outputs)
 
 
 def are_whole(numbers: pd.Series) -> bool:
+    """Whether the numbers are all integers that float64 holds exactly. Gaps are ignored."""
     return bool((numbers.dropna() % 1 == 0).all() and numbers.abs().max() < 2**53)
 
 
 def as_labels(column: pd.Series) -> pd.Series:
-    """A column as categories. A gap among whole numbers must not turn class 1 into class 1.0."""
+    """Convert a column to categories.
+
+    A missing cell makes pandas store whole numbers as floats, so those are turned back into
+    integers: class 1 must not become class 1.0. Other floats become text.
+    """
     labels = column.astype("category").cat.remove_unused_categories()
     if (names := labels.cat.categories).dtype.kind != "f":
         return labels
@@ -268,6 +283,7 @@ def as_labels(column: pd.Series) -> pd.Series:
 
 
 def _series(y: Any) -> pd.Series:
+    """Convert any one-column y to a Series, keeping a categorical type if it has one."""
     if isinstance(y, pd.DataFrame) and y.shape[1] == 1 and y.dtypes.iloc[0] == "category":
         return y.iloc[:, 0]
     if isinstance(y, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
@@ -275,15 +291,21 @@ def _series(y: Any) -> pd.Series:
     return pd.Series(column_or_1d(as_array(y), warn=True), copy=False)
 
 
-def _labels(y: pd.Series, unlabelled: Any) -> tuple[np.ndarray, pd.Index]:
-    """Each row's place among the distinct labels of `y`, or -1 if it has none."""
+def _factorize(y: pd.Series, unlabelled: Any) -> tuple[np.ndarray, pd.Index]:
+    """Return each row's position among the distinct labels (-1 for none), and those labels.
+
+    Blank text and the `unlabelled` value count as no label.
+    """
     places, seen = pd.factorize(y)
     real = np.array([bool(str(label).strip()) and label != unlabelled for label in seen], bool)
     return np.append(np.where(real, np.cumsum(real) - 1, -1), -1)[places], seen[real]
 
 
 def _typed(labels: pd.Index) -> np.ndarray:
-    """Distinct labels as an array of their natural type."""
+    """Convert distinct labels to an array of their natural type, or raise if they are no classes.
+
+    The messages have the phrases that scikit-learn's estimator checks look for.
+    """
     holds = infer_dtype(labels.tolist())
     if holds in ("mixed", "mixed-integer"):
         raise InputError(f"Unknown label type: the labels mix kinds: {listing(labels.tolist())}.")

@@ -1,1 +1,1 @@
-"""Regression: its quantities, their deviance, and the loss of a mixture of units."""
+"""Regression: the target `Values`, the objective `Deviance`, and `ValueMixture`."""

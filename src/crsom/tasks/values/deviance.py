@@ -1,4 +1,4 @@
-"""The head for quantities: one output or many, each with a mean that stays within its range."""
+"""The objective for regression, with one output or many: squared error, or Tweedie deviance."""
 
 from functools import cached_property
 from typing import Self
@@ -10,13 +10,19 @@ from crsom.runtime.records import record
 from crsom.tasks.links import IDENTITY, LOG, LOG_REACH
 from crsom.tasks.objective import Objective
 
-# From this skewness, a target that is never negative is taken to grow by factors.
-_LONG_TAIL = 2.0
+# A target that is never negative gets the log link if its skewness is above this, which is that of
+# an exponential distribution.
+_LONG_TAIL_SKEWNESS = 2.0
 
 
 @record("scale bounds logarithmic")
 class Deviance(Objective):
-    """A logit is the standardised mean or, for a long tail, the logarithm of the mean."""
+    """The squared error of the standardised target or, if it has a long tail, a Tweedie deviance.
+
+    In the first case a logit is the standardised mean. In the second, which is `logarithmic`, the
+    target is divided by its mean and a logit is the logarithm of the predicted ratio. Either way,
+    predictions are clipped to the range of the training targets.
+    """
 
     kind = "regression"
     #: (2, outputs): what is subtracted from the target, and what it is then divided by.
@@ -27,18 +33,21 @@ class Deviance(Objective):
 
     @classmethod
     def learn(cls, truth: np.ndarray, weights: np.ndarray, *, may_bend: bool) -> Self:
-        """For `truth` with a value for every output. Only a head that `may_bend` is logarithmic."""
+        """Fit the scale and the bounds. Every output must have at least one value in `truth`.
+
+        The log link is chosen only if `may_bend` allows it, and every output has a long tail.
+        """
         known = ~np.isnan(truth)
-        # In units of the largest value, since the square of 1e300 is not a float.
-        size = np.abs(truth).max(axis=0, where=known, initial=1e-300)
-        scaled, shares = np.where(known, truth / size, 0), known * weights[:, None].astype(float)
-        mean = np.average(scaled, 0, shares)
-        spread = np.sqrt(np.average((scaled - mean) ** 2, 0, shares))
-        spread *= spread > 1e-14 * abs(mean)
-        skewed = np.average((scaled - mean) ** 3, 0, shares) > _LONG_TAIL * spread**3
-        logarithmic = may_bend and bool(skewed.all() and spread.all() and scaled.min() >= 0)
-        scale = [0 * mean, mean] if logarithmic else [mean, spread]
-        return cls(size * np.array(scale), extremes(truth), logarithmic)
+        # Moments are taken in units of the largest value, because squaring 1e300 would overflow.
+        peak = np.abs(truth).max(axis=0, where=known, initial=1e-300)
+        scaled, weights = np.where(known, truth / peak, 0), known * weights[:, None].astype(float)
+        mean = np.average(scaled, 0, weights)
+        std = np.sqrt(np.average((scaled - mean) ** 2, 0, weights))
+        std *= std > 1e-14 * abs(mean)  # Anything less is the rounding error of a constant.
+        skewed = np.average((scaled - mean) ** 3, 0, weights) > _LONG_TAIL_SKEWNESS * std**3
+        logarithmic = may_bend and bool(skewed.all() and std.all() and scaled.min() >= 0)
+        scale = [0 * mean, mean] if logarithmic else [mean, std]
+        return cls(peak * np.array(scale), extremes(truth), logarithmic)
 
     def unit(self, towards: np.ndarray) -> np.ndarray:
         return self.scale[1, towards, None]
@@ -55,12 +64,12 @@ class Deviance(Objective):
         return ~np.isnan(truth).all(axis=1)
 
     def encoded(self, truth: np.ndarray) -> np.ndarray:
-        centre, size = self.scale
-        return np.ascontiguousarray((truth - centre) / np.where(size > 0, size, np.inf), np.float32)
+        centre, unit = self.scale
+        return np.ascontiguousarray((truth - centre) / np.where(unit > 0, unit, np.inf), np.float32)
 
     def loss(self, logits: np.ndarray, encoded: np.ndarray) -> np.ndarray:
         if self.logarithmic:
-            root = np.exp(np.clip(logits, -LOG_REACH, LOG_REACH) / 2)
+            root = np.exp(np.clip(logits, -LOG_REACH, LOG_REACH) / 2)  # The mean's square root.
             return np.nansum(2 * (np.sqrt(encoded) - root) ** 2 / root, axis=1)
         return np.nansum((logits - encoded) ** 2, axis=1) / 2
 
@@ -70,40 +79,37 @@ class Deviance(Objective):
     def linearised(self, encoded: np.ndarray) -> np.ndarray:
         if not self.logarithmic:
             return encoded
-        # Zeros are put a little below the other values.
+        # Zero has no logarithm, so values are raised to half the positive ones' first percentile.
         return np.log(np.maximum(encoded, np.percentile(encoded[encoded > 0], 1) / 2))
 
     def calibration(
         self, scores: np.ndarray, encoded: np.ndarray, weights: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """A fit to logarithms gives geometric means, which fall short of means by a factor."""
-        offset = np.zeros(self.width)
-        if self.logarithmic:
-            root = np.exp(np.clip(scores, -LOG_REACH, LOG_REACH) / 2)
-            above, below = (
-                weights @ np.nan_to_num(encoded / root),
-                weights @ (root * (encoded == encoded)),
-            )
-            offset = np.log((above + 1e-9) / (below + 1e-9))
-        return np.eye(self.width), offset
+        """Leave the scores as they are, except for an offset under the log link.
 
-    def _means(self, logits: np.ndarray) -> np.ndarray:
+        Least squares on logarithms predicts geometric means, which are lower than means. The
+        offset that minimises the deviance corrects this, and has a closed form.
+        """
+        if not self.logarithmic:
+            return np.eye(self.width), np.zeros(self.width)
+        root = np.exp(np.clip(scores, -LOG_REACH, LOG_REACH) / 2)
+        observed = weights @ np.nan_to_num(encoded / root)
+        expected = weights @ (root * ~np.isnan(encoded))
+        return np.eye(self.width), np.log((observed + 1e-9) / (expected + 1e-9))
+
+    def coordinates(self, logits: np.ndarray) -> np.ndarray:
+        """Give the predicted means on the encoded target's scale."""
         means = np.exp(np.clip(logits, -LOG_REACH, LOG_REACH)) if self.logarithmic else logits
         return np.clip(means, *self._scaled_bounds.astype(logits.dtype))
 
     @cached_property
     def _scaled_bounds(self) -> np.ndarray:
-        return np.clip(
-            (self.bounds - self.scale[0]) / np.where(self.scale[1] > 0, self.scale[1], 1),
-            -1e30,
-            1e30,
-        )
+        """(2, outputs): `bounds` on the encoded target's scale, and within the range of float32."""
+        centre, unit = self.scale
+        return np.clip((self.bounds - centre) / np.where(unit > 0, unit, 1), -1e30, 1e30)
 
     def outputs(self, logits: np.ndarray) -> np.ndarray:
-        return np.clip(self._means(logits) * self.scale[1] + self.scale[0], *self.bounds)
-
-    def coordinates(self, logits: np.ndarray) -> np.ndarray:
-        return self._means(logits)
+        return np.clip(self.coordinates(logits) * self.scale[1] + self.scale[0], *self.bounds)
 
     @property
     def reading(self) -> tuple[np.ndarray, np.ndarray]:

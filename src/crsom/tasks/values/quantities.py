@@ -19,55 +19,49 @@ from crsom.tasks.target import Target, check_length, names_of
 from crsom.tasks.values.strays import strays
 from crsom.wording import compact
 
+# `bands` aims for this many bands.
 _BANDS = 10
 
 
 @record("shape unknown")
 class Values(Target):
-    """The truth is floats of shape (n, outputs), with NaN for a missing one."""
+    """The target of regression.
+
+    The truth is floats of shape (n, outputs), with NaN for a missing value.
+    """
 
     kind = "regression"
     #: The shape of one row of y.
     shape: tuple[int, ...] = ()
-    #: Codes that stand for "not known", such as -999.
+    #: Sentinel values, such as -999, that recurred in training and stand for a missing value.
     unknown: tuple[float, ...] = ()
 
     @classmethod
     def learn(cls, y: Any) -> Self:
         values = _floats(y)
-        found = (strays(own) for own in values.reshape(len(values), -1).T)
-        codes = {value for own in found for value, count in own.items() if count > 1}
+        outputs = values.reshape(len(values), -1).T
+        codes = {value for output in outputs for value, n in strays(output).items() if n > 1}
         return cls(names_of(y), values.shape[1:], tuple(sorted(codes)))
 
     def to_learn_from(self, y: Any, n_rows: int) -> np.ndarray:
-        truth, labels = self.encode(y, n_rows), getattr(y, "index", None)
-        given = _floats(y).reshape(n_rows, -1)
-        for name, own, kept in zip(
-            self.names or ["y"] * self.n_outputs, given.T, truth.T, strict=True
-        ):
-            for value in strays(own):
-                kept[at := np.flatnonzero(own == value)] = np.nan
-                named = labels[at] if isinstance(labels, pd.Index) else at
-                (notes := Notes()).add(_stray_note(name, value), named.tolist())
-                notes.warn()
+        truth, index = self.encode(y, n_rows), getattr(y, "index", None)
+        index = index if isinstance(index, pd.Index) else pd.RangeIndex(n_rows)
+        for at, values in enumerate(_floats(y).reshape(n_rows, -1).T):
+            truth[_flag_strays(self.names[at] if self.names else "y", values, index), at] = np.nan
         return truth
 
     @classmethod
     def of_column(cls, column: pd.Series) -> pd.Series:
         if column.min() == column.max():
             raise InputError(f"The target {column.name!r} is {column.min():g} in every row.")
-        notes = Notes()
-        for value in strays(column.to_numpy(float, na_value=np.nan)):
-            notes.add(_stray_note(column.name, value), column.index[column == value].tolist())
-            column = column.mask(column == value)
-        notes.warn()
-        return column
+        values = column.to_numpy(float, na_value=np.nan)
+        return column.mask(_flag_strays(column.name, values, column.index))
 
     def describe(self, y: pd.Series, guessed: bool) -> str:
-        said = f"regression, on numbers from {y.min():,.6g} to {y.max():,.6g}"
+        text = f"regression, on numbers from {y.min():,.6g} to {y.max():,.6g}"
         if guessed and are_whole(y) and y.nunique() <= min(MOST_CODES, y.count() / 2):
-            return f"{said}. If they are classes, give --task classification."
-        return said
+            return f"{text}. If they are classes, give --task classification."
+        return text
 
     @property
     def n_outputs(self) -> int:
@@ -107,22 +101,20 @@ class Values(Target):
         return outputs
 
     def place(self, output: Any) -> int:
-        places = {
-            name: at
-            for names in (range(self.n_outputs), self.names)
-            for at, name in enumerate(names)
-        }
+        places: dict[Any, int] = {at: at for at in range(self.n_outputs)}
+        places |= {name: at for at, name in enumerate(self.names)}
         if output not in places:
             raise InputError(f"{output!r} is not among the outputs {listing(places)}.")
         return places[output]
 
     def evened(self, outputs: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Centre each output, and scale it to the first one's mean absolute deviation."""
         centred = outputs - outputs.mean(axis=0)
-        sizes = np.abs(centred).mean(axis=0) + 1e-300
-        return weights, centred / sizes * sizes[0]
+        deviations = np.abs(centred).mean(axis=0) + 1e-300
+        return weights, centred / deviations * deviations[0]
 
     def outcomes(self, truth: np.ndarray, group: np.ndarray, count: int) -> dict[str, np.ndarray]:
-        """The mean of the first output."""
+        """Give each group's mean of the first output."""
         sizes = np.bincount(group, minlength=count)
         return {"outcome": np.bincount(group, truth[:, 0], count) / np.where(sizes, sizes, np.nan)}
 
@@ -138,9 +130,9 @@ class Values(Target):
         return dict(zip(keys, truth.T, strict=True))
 
     def bands(self, truth: np.ndarray) -> tuple[list[str], Callable[[np.ndarray], np.ndarray]]:
-        """Round edges cut the bulk of the first output into about ten bands."""
+        """Cut the middle 96% of the first output into about ten bands, with round edges."""
         low, high = np.percentile(truth[:, 0], [2, 98])
-        # Fine bands round a few rows would give their values away.
+        # With few rows, narrow bands would reveal their values, so one coarse step is used.
         spread = high - low if len(truth) >= _BANDS else 0
         rough = spread / _BANDS or max(abs(low), abs(high)) or 1.0
         steps = 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10])
@@ -158,11 +150,18 @@ class Values(Target):
         return r2_score(truth, outputs, sample_weight=weights)
 
 
-def _stray_note(name: Any, value: float) -> str:
-    return f"In {name!r}, {value:.12g} lies far from every other value, and counts as unknown"
+def _flag_strays(name: Any, values: np.ndarray, index: pd.Index) -> np.ndarray:
+    """(n,): whether each value is a stray. A warning names those rows by their `index`."""
+    notes, stray_values = Notes(), list(strays(values))
+    for value in stray_values:
+        topic = f"In {name!r}, {value:.12g} lies far from every other value, and counts as unknown"
+        notes.add(topic, index[values == value].tolist())
+    notes.warn()
+    return np.isin(values, stray_values)
 
 
 def _floats(y: Any) -> np.ndarray:
+    """Check `y`, and convert it to float64. NaN is allowed, and infinity is not."""
     if y is None:
         raise InputError("A regressor requires y to be passed, but the target y is None.")
     if infer_dtype(np.asarray(y).ravel()[:1000]).startswith(("date", "time")):

@@ -1,4 +1,4 @@
-"""Finding a quantity's wild cells, and its codes for "not known"."""
+"""Finding strays in a regression target: gross outliers, and sentinels such as -999."""
 
 import re
 
@@ -6,41 +6,49 @@ import numpy as np
 
 # With fewer different values than this, a far one may just be the last of a few levels.
 _FEWEST_VALUES = 10
+# At most this many different values at each end can be strays.
 _MOST_STRAYS = 3
-# A stray is this many times further from the rest than they are wide.
+# A stray's distance from the other values is more than this many times their range.
 _FAR = 5.0
-_CODE = re.compile(r"-1|-?9+|9+[78]")
+# The usual codes for a missing value: -1, a run of nines, and a survey's 97, 98, 997 or 998.
+_SENTINEL = re.compile(r"-1|-?9+|9+[78]")
 
 
 def strays(values: np.ndarray) -> dict[float, int]:
-    """Each value that can hardly be real, and how often it occurs.
+    """Find the values that can hardly be real, and count the rows that have each.
 
-    A recurring zero is real. So is a cap or a jackpot, unless it is all nines, and so is the end
-    of a long tail, which is far only until logarithms are taken.
+    Zero is always real. So is a far positive value that recurs, such as a cap or a jackpot, unless
+    it looks like a sentinel.
     """
     distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     if len(distinct) < _FEWEST_VALUES + _MOST_STRAYS:
         return {}
-    found, ends = list[int](), range(_MOST_STRAYS, 0, -1)
-    low, middle, high = distinct[[_MOST_STRAYS, len(distinct) // 2, -1 - _MOST_STRAYS]]
-    for sign, ordered in (1, distinct), (-1, -distinct[::-1]):
-        places = np.arange(len(distinct))[::sign]
-        for count in ends:
-            nearest, last = ordered[-count], ordered[-count - 1]
-            far = nearest - last > _FAR * max(high - low, last - sign * middle)
-            # A tail that already reaches many times its middle's spread may go on as far again.
-            reach = (last - sign * middle) / np.subtract(*np.percentile(distinct, [75, 25]))
-            if far and nearest - sign * middle > max(reach, 1) * _FAR * (last - sign * middle):
-                found += places[-count:].tolist()
-                break
-    if distinct[0] < 0 <= distinct[1] and counts[0] > 2:  # the only negative value, and it recurs
-        is_code = _CODE.fullmatch(f"{distinct[0]:g}")
-        usual_gap = 2 * np.median(np.diff(distinct)) if is_code else high - low
-        if distinct[1] - distinct[0] > usual_gap:
-            found.append(0)
+    width = distinct[-1 - _MOST_STRAYS] - distinct[_MOST_STRAYS]
+    far = _far_end(distinct, 1, width) + _far_end(distinct, -1, width)
+    # The only negative value is suspect if it recurs, and if there is a wide gap above it.
+    if distinct[0] < 0 <= distinct[1] and counts[0] > 2:
+        is_sentinel = _SENTINEL.fullmatch(f"{distinct[0]:g}")
+        if distinct[1] - distinct[0] > (2 * np.median(np.diff(distinct)) if is_sentinel else width):
+            far.append(0)
     return {
-        float(distinct[at]): int(counts[at])
-        for at in found
-        if distinct[at]
-        and (counts[at] == 1 or distinct[at] < 0 or _CODE.fullmatch(f"{distinct[at]:.0f}"))
+        value: count
+        for value, count in zip(distinct[far].tolist(), counts[far].tolist(), strict=True)
+        if value and (count == 1 or value < 0 or _SENTINEL.fullmatch(f"{value:.0f}"))
     }
+
+
+def _far_end(distinct: np.ndarray, sign: int, width: float) -> list[int]:
+    """Return the positions of the far values at the top (`sign` 1) or the bottom (-1).
+
+    `distinct` is sorted, and `width` is its range without the values that could be strays.
+    """
+    ordered, median = sign * distinct[::sign], sign * distinct[len(distinct) // 2]
+    interquartile = np.subtract(*np.percentile(distinct, [75, 25]))
+    for count in range(_MOST_STRAYS, 0, -1):
+        candidate, last = ordered[-count], ordered[-count - 1]
+        tail = last - median
+        # A tail that is already many interquartile ranges long may well go on as many times as far.
+        beyond_tail = candidate - median > max(tail / interquartile, 1) * _FAR * tail
+        if beyond_tail and candidate - last > _FAR * max(width, tail):
+            return list(range(len(distinct))[::sign][-count:])
+    return []

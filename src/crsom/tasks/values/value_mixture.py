@@ -7,13 +7,17 @@ from crsom.runtime.records import record
 from crsom.tasks.mixture_loss import UNIT_SHARE, Gradients, MixtureLoss
 from crsom.tasks.values.deviance import Deviance
 
-#: Makes the squared error of a standardised target pull about as hard as a log loss does.
+#: This weight makes the gradient of a standardised squared error about as large as a log loss's.
 VALUE_WEIGHT = 2.5
 
 
 @record("objective")
 class ValueMixture(MixtureLoss):
-    """loss = weight × the mean over outputs of (1 − β) (Σ a_j v_j − y)² + β Σ a_j (v_j − y)²."""
+    """The mixture loss for regression.
+
+    Unit j predicts v_j. The loss is `VALUE_WEIGHT` times the mean over the outputs of (1 − β) (Σ
+    a_j v_j − y)² + β Σ a_j (v_j − y)².
+    """
 
     kind, rate = "regression", 0.05
     objective: Deviance
@@ -24,18 +28,19 @@ class ValueMixture(MixtureLoss):
     def loss_and_gradients(
         self, activation: np.ndarray, values: np.ndarray, truth: np.ndarray, grid: Grid
     ) -> Gradients:
-        # The loss is also (mean − y)² + β (mean square − mean²): two mixtures of one table.
-        count, encoded = values.shape[1], self.objective.encoded(truth)
+        # The loss equals (mean − y)² + β (mean square − mean²), where both means are weighted by
+        # the activations. One product with a table of the values and their squares gives both.
+        width, encoded = values.shape[1], self.objective.encoded(truth)
         table = np.concatenate([values, values * values], axis=1)
         mixed = activation @ table
-        known, mean = encoded == encoded, mixed[:, :count]
-        miss = np.where(known, mean - encoded, 0)
-        weights = known * values.dtype.type(VALUE_WEIGHT / count)
-        loss = np.vdot(weights, miss * miss + UNIT_SHARE * (mixed[:, count:] - mean * mean))
-        error = np.concatenate([2 * weights * (miss - UNIT_SHARE * mean), UNIT_SHARE * weights], 1)
-        at_table = activation.T @ error
-        at_values = at_table[:, :count] + 2 * values * at_table[:, count:]
-        return Gradients(float(loss), error @ table.T, at_values)
+        known, mean = encoded == encoded, mixed[:, :width]
+        error = np.where(known, mean - encoded, 0)
+        weights = known * values.dtype.type(VALUE_WEIGHT / width)
+        loss = np.vdot(weights, error * error + UNIT_SHARE * (mixed[:, width:] - mean * mean))
+        at_mixed = np.hstack([2 * weights * (error - UNIT_SHARE * mean), UNIT_SHARE * weights])
+        at_table = activation.T @ at_mixed
+        at_values = at_table[:, :width] + 2 * values * at_table[:, width:]
+        return Gradients(float(loss), at_mixed @ table.T, at_values)
 
     def logits(self, mixed: np.ndarray) -> np.ndarray:
         return mixed
