@@ -25,8 +25,8 @@ To add a loss for classes or for values, these places need an entry:
    gets another link's formulas.
 3. The estimator's `_learn_objective`, in `estimators/`, which chooses the Objective for a fit.
 4. For `encoder=None`, a `MixtureLoss` and a branch in `choosing.mixture_loss`.
-5. For `partial_fit`, `streams/level.py` and `streams/replay.py`, which know only `LogLoss` and
-   `Deviance`. A subclass of either is treated as its parent.
+5. For `partial_fit`, `streams/target_shift.py` and `streams/replay.py`, which know only `LogLoss`
+   and `Deviance`. A subclass of either is treated as its parent.
 6. A case in `tests/predictors/test_gradients.py`, which checks against finite differences.
 
 ONNX export needs no entry, because it traces `outputs` and `coordinates`; they may use only the
@@ -35,8 +35,8 @@ search for `.link` finds them.
 
 A new kind of y needs all that, and also a subclass of `Target`, an estimator, and entries in
 `TARGETS` and `task_of` (`choosing.py`), the table of models in `workflow/mapping.py`, `task` in
-`cli/options.py` and `workflow/options.py`, `evaluate/scoring.py` and `onnx/export.py`. Elsewhere,
-code that tests for `Classes` treats any other Target as `Values`.
+`cli/options.py` and `workflow/options.py`, `evaluate/evaluation.py` and `onnx/export.py`.
+Elsewhere, code that tests for `Classes` treats any other Target as `Values`.
 """
 
 from crsom.tasks.choosing import TARGETS, task_of
