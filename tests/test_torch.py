@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_blobs
 
 import crsom
-from crsom.fitting.mixture_descent import gradients, size_at
+from crsom.fitting.mixture_descent import bandwidth_at, gradients
 from crsom.lattice.neighbourhood import Neighbourhood
 
 torch = pytest.importorskip("torch")
@@ -28,7 +28,7 @@ def test_values_and_gradients_equal_the_numpy_layers(task):
     predict = model.predict_proba if classifies else model.predict
     assert_allclose(predict(z), layer(points).detach(), atol=1e-5)
 
-    neighbourhood = Neighbourhood(layer.geometry, size_at(layer.geometry, 3, 0.3))
+    neighbourhood = Neighbourhood(layer.geometry, bandwidth_at(layer.geometry, 3, 0.3))
     _, expected = gradients(model.model_.network, z, y, neighbourhood)
     assert_allclose(layer.prototypes.grad, expected["prototypes"], atol=1e-3)
     assert_allclose(layer.values.grad, expected["values"], atol=1e-4)

@@ -30,7 +30,7 @@ def _text(rng: np.random.Generator, between: str = " ") -> dict:
         "id": [f"C-{at:07}" for at in rng.permutation(ROWS)],
         "email": [f"user{at}@example.org" for at in rng.permutation(ROWS)],
         "city": _levels(rng, "Town", 2_000),
-        "plan": _levels(rng, "Plan", 5),
+        "plan": _levels(rng, "FoldPlan", 5),
         "joined": np.datetime64("2015-01-01") + rng.integers(3_000, size=ROWS),
         "review": _sentences(rng, between),
         "age": rng.integers(18, 90, ROWS),

@@ -11,7 +11,7 @@ from benchmarks.markdown import print_table
 from benchmarks.results import Record
 from crsom.data.folds import assign_folds
 from crsom.evaluate.chance import beats_chance, normal_scores
-from crsom.evaluate.cross_validation import SMALL_TABLE, Plan
+from crsom.evaluate.cross_validation import SMALL_TABLE, FoldPlan
 from crsom.evaluate.uncertainty import Round, Sampling
 
 
@@ -99,7 +99,7 @@ def _ridge_passes(design: Design, random: np.random.Generator) -> bool:
     if design.rows >= SMALL_TABLE:
         held = assign_folds(group, strata, [0.2], random) == 0
         return beats_chance(wanted[held], predict(held), Sampling(np.arange(held.sum())))
-    plan, rounds = Plan.of(design.rows, scores=True), []
+    plan, rounds = FoldPlan.of(design.rows, scores=True), []
     for _ in range(plan.rounds):
         fold, outputs = (
             assign_folds(group, strata, [1 / plan.folds] * plan.folds, random),

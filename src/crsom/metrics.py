@@ -10,8 +10,8 @@ from crsom.errors import DataWarning, InputError
 from crsom.estimators.base import MapEstimator
 from crsom.estimators.supervised import ClassPredictor
 from crsom.evaluate.separation import semantic_relevance_index
-from crsom.lattice.regions import pieces, topographic_errors
-from crsom.monitoring.detector import REFIT
+from crsom.lattice.regions import connected_regions, topographic_errors
+from crsom.monitoring.detector import REFIT_ADVICE
 from crsom.monitoring.map_drift import map_drift
 
 __all__ = [
@@ -41,7 +41,7 @@ def column_drift(model: MapEstimator, X: Any) -> pd.DataFrame:
     """
     rows, detector = model.read(X), model.model_.completed.detector
     if not detector.profile.is_detailed:
-        warnings.warn(REFIT, DataWarning, stacklevel=2)
+        warnings.warn(REFIT_ADVICE, DataWarning, stacklevel=2)
     return detector.table(rows)
 
 
@@ -75,7 +75,7 @@ def map_fidelity(model: MapEstimator, X: Any) -> float:
     target, unit_outputs = model.model_.target, model.model_.network.unit_outputs
     if target is None or unit_outputs is None:
         raise InputError(f"{type(model).__name__} predicts no target, so it has no fidelity.")
-    winner, predicted = model.winner(X), target.guesses(model.model_.outputs(X))
+    winner, predicted = model.winner(X), target.decisions(model.model_.outputs(X))
     return target.main_score(predicted, unit_outputs[winner], np.ones(len(winner)))
 
 
@@ -88,8 +88,8 @@ def territory_counts(model: MapEstimator) -> pd.Series:
     """For each class, the number of separate side-connected regions of units that it leads."""
     if not isinstance(model, ClassPredictor) or not model.model_.target:
         raise InputError(f"{type(model).__name__} has no classes, so it has no territories.")
-    unit_classes = model.model_.target.guesses(model.unit_proba_)
+    unit_classes = model.model_.target.decisions(model.unit_proba_)
     # Take the first unit of each connected region, and count those units by their class.
-    first_units = np.unique(pieces(model.geometry_, unit_classes), return_index=True)[1]
+    first_units = np.unique(connected_regions(model.geometry_, unit_classes), return_index=True)[1]
     counts = np.bincount(unit_classes[first_units], minlength=len(model.classes_))
     return pd.Series(counts, pd.Index(model.classes_, name="class"), name="territories")

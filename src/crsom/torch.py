@@ -10,10 +10,10 @@ from crsom.data.rows import Rows
 from crsom.errors import import_extra
 from crsom.estimators.classifier import MapClassifier
 from crsom.estimators.regressor import MapRegressor
-from crsom.fitting.mixture_descent import KOHONEN_WEIGHT, ORDERED, SHARPNESS, size_at
+from crsom.fitting.mixture_descent import KOHONEN_WEIGHT, ORDERED, SHARPNESS, bandwidth_at
 from crsom.fitting.summaries import summarised, with_sampling_explainer
 from crsom.lattice.grid import Grid
-from crsom.lattice.prototypes import flat_sheet
+from crsom.lattice.prototypes import pca_prototypes
 from crsom.model.state import Model
 from crsom.networks.mixture import MixtureMap
 from crsom.runtime.settings import check_choice
@@ -82,11 +82,11 @@ class MapLayer(torch.nn.Module):
     def lay_out(self, points: torch.Tensor) -> None:
         """Spread the prototypes over the two main axes of `points`, so that they start in order."""
         with torch.no_grad():
-            self.prototypes.copy_(torch.as_tensor(flat_sheet(self.geometry, _array(points))))
+            self.prototypes.copy_(torch.as_tensor(pca_prototypes(self.geometry, _array(points))))
 
     def schedule(self, progress: float) -> None:
         """Shrink the neighbourhood to suit a share of training done, from 0 to 1."""
-        bandwidth = size_at(self.geometry, self.values.shape[1], progress)
+        bandwidth = bandwidth_at(self.geometry, self.values.shape[1], progress)
         self.neighbourhood = _softmax(-self.squared_grid_distances / bandwidth)
         self.encoder_share = float(np.interp(progress, [0, ORDERED], _ENCODER_SHARE))
 

@@ -24,7 +24,9 @@ def risks(count, share, signal, rng):
 
 def scored(y, outputs, linear=None, groups=None, threshold=0.5):
     sampling = Sampling(np.arange(len(y)) if groups is None else groups)
-    return score_classes(Classes.learn(y).deciding(None, threshold), y, outputs, linear, sampling)
+    return score_classes(
+        Classes.learn(y).with_threshold(None, threshold), y, outputs, linear, sampling
+    )
 
 
 def test_ranking_measures_and_curves_agree_with_scikit_learn_through_ties():

@@ -105,11 +105,11 @@ def test_the_perceptrons_gradients(name, widths):
 def reference_loss(a, values, truth):
     if truth.ndim == 1:
         a, Q = a[truth >= 0], softmax(values, axis=1).T[truth[truth >= 0]]
-        together, singly = -np.log((a * Q).sum(1)).sum(), -(a * np.log(Q)).sum()
-        return (1 - UNIT_SHARE) * together + UNIT_SHARE * singly
-    together = (a @ values - truth) ** 2
+        linked, singly = -np.log((a * Q).sum(1)).sum(), -(a * np.log(Q)).sum()
+        return (1 - UNIT_SHARE) * linked + UNIT_SHARE * singly
+    linked = (a @ values - truth) ** 2
     singly = np.einsum("nu,nuk->nk", a, (values - truth[:, None]) ** 2)
-    mixed = np.nansum((1 - UNIT_SHARE) * together + UNIT_SHARE * singly)
+    mixed = np.nansum((1 - UNIT_SHARE) * linked + UNIT_SHARE * singly)
     return VALUE_WEIGHT * mixed / truth.shape[1]
 
 

@@ -53,7 +53,7 @@ class Clustering:
 
     @classmethod
     def of_reasons(cls, grid: Grid, sample: ReasonSample, hits: np.ndarray) -> Self:
-        """Clusters of like reasons. Rows are balanced, so a rare class can have its own clusters."""
+        """Clusters of like reasons. Rows are balanced, so a rare class can have its own."""
         winner, outputs, weights = sample.winner, sample.outputs, sample.balanced
         described = np.hstack([sample.contributions, _OUTPUT_WEIGHT * outputs], dtype=np.float32)
         points = _reduced(unit_averages(grid, winner, described, weights))

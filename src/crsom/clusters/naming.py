@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crsom.clusters.rules import RuleFinder, holds, spell
-from crsom.lattice.neighbourhood import tally
+from crsom.lattice.neighbourhood import sum_by_unit
 from crsom.schema import Column
 from crsom.schema.aspects import Aspect
 from crsom.schema.derived.base import Derived
@@ -62,7 +62,7 @@ def cluster_order(cluster: np.ndarray, outputs: np.ndarray | None) -> np.ndarray
     weight = sizes.astype(float)
     if outputs is not None:
         departures = outputs - outputs.mean(axis=0)
-        totals = tally(cluster, len(sizes), departures / (np.abs(departures).max() or 1))
+        totals = sum_by_unit(cluster, len(sizes), departures / (np.abs(departures).max() or 1))
         weight = np.square(totals).sum(axis=1) / np.maximum(sizes, 1)
     return np.array([at for at in np.argsort(-weight, kind="stable") if sizes[at]])
 

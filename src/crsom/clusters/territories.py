@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from crsom.lattice.grid import Grid
-from crsom.lattice.regions import pieces
+from crsom.lattice.regions import connected_regions
 from crsom.networks.kohonen import Network
 from crsom.tasks import Classes, Target
 
@@ -32,7 +32,7 @@ class Territories:
     def of(cls, network: Network, target: Target | None, clusters: np.ndarray) -> "Territories":
         grid, shares = network.grid, network.unit_outputs
         if isinstance(target, Classes) and shares is not None:
-            owner = target.guesses(shares)
+            owner = target.decisions(shares)
             landless = np.setdiff1d(np.arange(shares.shape[1]), owner).tolist()
             # Halfway from the class's usual share to its greatest.
             level = (shares.max(axis=0) + np.median(shares, axis=0)) / 2
@@ -40,7 +40,12 @@ class Territories:
             names = target.class_names
             confidence = target.confidence(shares)
             return cls(
-                names, owner, pieces(grid, owner), confidence, _rivals(grid, owner), enriched_units
+                names,
+                owner,
+                connected_regions(grid, owner),
+                confidence,
+                _rivals(grid, owner),
+                enriched_units,
             )
         names = [f"cluster {number}" for number in range(clusters.max() + 1)]
         return cls(names, clusters, clusters, None, _rivals(grid, clusters), {})

@@ -18,7 +18,7 @@ from crsom.runtime.records import record
 from crsom.schema import Schema
 from crsom.schema.derived.base import Derived, Supervision
 from crsom.schema.kinds.number import Number
-from crsom.schema.size import FEWEST_CELLS
+from crsom.schema.magnitude import FEWEST_CELLS
 from crsom.schema.table import INSPECTED_ROWS
 
 # Columns of whole numbers are tested for being category codes only in a table of at most this many

@@ -12,7 +12,7 @@ from sklearn.utils import check_array
 from crsom.data.interchange import as_pandas, with_gaps
 from crsom.errors import InputError, within_limit
 from crsom.schema import Notes, Schema
-from crsom.schema.size import SIZED_ROWS
+from crsom.schema.magnitude import MAGNITUDE_ROWS
 from crsom.schema.table import INSPECTED_ROWS
 
 Index = slice | np.ndarray
@@ -101,7 +101,9 @@ class Rows:
         schema = replace(Schema.learn(frame, notes, sample=sample), named=self.names is not None)
         table = schema.parse(frame, range(self.width), notes)
         notes.warn()
-        schema = schema.sized(table, self.subset(sample_positions(len(self), SIZED_ROWS)).index)
+        schema = schema.with_magnitudes(
+            table, self.subset(sample_positions(len(self), MAGNITUDE_ROWS)).index
+        )
         return replace(self, table=table, schema=schema)
 
     def parsed_as(self, schema: Schema, spare: Collection[str] = ()) -> "Rows":

@@ -60,7 +60,7 @@ class MapClassifier(ClassPredictor, MapNetwork):
     def _learn_target(self, y: Any, resume: bool, classes: Any = None) -> Classes:
         check_number("compactness", self.compactness, 0, 1)
         target = Classes.to_train(y, classes, self.unlabelled, self._target if resume else None)
-        return target.deciding(self.positive, self.threshold)
+        return target.with_threshold(self.positive, self.threshold)
 
     def _learn_objective(
         self, target: Classes, truth: np.ndarray, weights: np.ndarray, resume: bool

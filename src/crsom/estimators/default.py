@@ -174,7 +174,7 @@ class MapNetwork(MapPredictor, ABC):
         if not weights.any():
             raise InputError("Every sample weight is zero.")
         target = self._learn_target(y, resume, classes)
-        truth = (target.encode if resume else target.to_learn_from)(y, len(rows))
+        truth = (target.encode if resume else target.encode_for_fit)(y, len(rows))
         table = TrainingSet(rows, truth, weights, read_groups(groups, len(rows))).nonzero()
         if resume:
             self._check_unchanged()

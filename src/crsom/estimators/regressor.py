@@ -45,7 +45,7 @@ class MapRegressor(RegressorMixin, MapNetwork):
             return next_deviance(earlier, truth, weights)
         if np.isnan(truth).all(axis=0).any():
             raise InputError("The target has no values: input y contains NaN alone.")
-        return Deviance.learn(truth, weights, may_bend=self.encoder is not None)
+        return Deviance.learn(truth, weights, allow_log_link=self.encoder is not None)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -19,8 +19,14 @@ from crsom.lattice.batch_rule import Statistics
 from crsom.lattice.grid import Grid
 from crsom.lattice.neighbourhood import Neighbourhood
 from crsom.lattice.online_rule import Learner, RadialLayer
-from crsom.lattice.online_training import STREAM_ROWS, OnlineTraining, Schedule, Span, read_sizes
-from crsom.lattice.prototypes import clear_of_rows, flat_sheet
+from crsom.lattice.online_training import (
+    STREAM_ROWS,
+    OnlineTraining,
+    Schedule,
+    Span,
+    read_bandwidths,
+)
+from crsom.lattice.prototypes import clear_of_rows, pca_prototypes
 from crsom.model.state import Model
 from crsom.networks.kohonen import Network
 from crsom.runtime.settings import check_choice, check_number, generator
@@ -142,12 +148,12 @@ class SOM(MapEstimator):
         side = int(np.clip(round(math.sqrt(5 * math.sqrt(n_rows))), *_SIDES))
         grid = Grid.of(self.grid, self.topology, self.wrap, side)
         features = Features(rows, Encoding.learn(rows, self.scale))
-        prototypes = flat_sheet(grid, features.sample(batch.START_ROWS))
+        prototypes = pca_prototypes(grid, features.sample(batch.START_ROWS))
         return features, Network(grid, {"prototypes": prototypes})
 
     def _bandwidths(self, grid: Grid) -> Span:
-        widest = max(batch.widest_size(grid), _LAST_BANDWIDTH)
-        return read_sizes(self.neighbourhood, (widest, _LAST_BANDWIDTH))
+        widest = max(batch.widest_bandwidth(grid), _LAST_BANDWIDTH)
+        return read_bandwidths(self.neighbourhood, (widest, _LAST_BANDWIDTH))
 
     def _epochs(self, grid: Grid, n_rows: int, resume: bool = False) -> float:
         if self.epochs != "auto":
@@ -179,7 +185,7 @@ class SOM(MapEstimator):
         self, network: Network, features: Features, n_rows: int, log: TrainingLog
     ) -> Network:
         """Run the ordering phase: batch rounds on a sample, while the bandwidth shrinks."""
-        log.reach(0.0, lambda: network)
+        log.report_progress(0.0, lambda: network)
         grid, sample, rng = network.grid, features.sample(), generator(self.random_state)
         rounds = batch.ordering_rounds(
             grid, network.prototypes, sample, self._bandwidths(grid), _ORDERING_ROUNDS, rng
@@ -206,4 +212,4 @@ class SOM(MapEstimator):
         rows_seen = statistics.counts.sum()
         log.record(log.passes + rows_seen / n_rows, loss=statistics.distance / rows_seen)
         rounds = _ORDERING_ROUNDS + math.ceil(self._epochs(network.grid, n_rows))
-        log.reach(done / rounds, lambda: network)
+        log.report_progress(done / rounds, lambda: network)

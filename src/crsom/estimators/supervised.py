@@ -108,7 +108,7 @@ class ClassPredictor(ClassifierMixin, MapPredictor):
     def __setattr__(self, name: str, value: Any) -> None:
         if name in ("positive", "threshold") and self.__sklearn_is_fitted__():
             settings = {"positive": self.positive, "threshold": self.threshold, name: value}
-            target = cast(Classes, self._target).deciding(**settings)
+            target = cast(Classes, self._target).with_threshold(**settings)
             self.model_ = replace(self.model_, target=target)
         super().__setattr__(name, value)
 

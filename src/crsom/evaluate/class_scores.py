@@ -34,7 +34,7 @@ def score_classes(
 ) -> "ClassScores":
     """Score a model's probabilities beside the `linear` baseline's, which may be None."""
     positive = target.positive if target.n_outputs == 2 else None
-    model = ClassMeasures(truth, outputs, target.guesses(outputs), positive)
+    model = ClassMeasures(truth, outputs, target.decisions(outputs), positive)
     counts, chance, measure = model.counts[model.counts > 0], model.at_chance(), "accuracy"
     imbalanced = counts.max() > IMBALANCE * counts.min()
     if positive is None and imbalanced:
@@ -43,7 +43,7 @@ def score_classes(
         measure = "auc"
     lead, of_linear = Lead(), {}
     if linear is not None:
-        baseline = ClassMeasures(truth, linear, target.guesses(linear), positive)
+        baseline = ClassMeasures(truth, linear, target.decisions(linear), positive)
         estimates, of_linear = baseline.estimates, baseline.values()
         lead = Lead.of(model.estimates[measure], estimates[measure], chance[measure], sampling)
     encoded = target.encoded(truth).astype(np.float64)

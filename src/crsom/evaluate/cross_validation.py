@@ -33,7 +33,7 @@ LARGE_TABLE = 5_000
 _THREADED_CELLS = 20_000
 
 
-class Plan(NamedTuple):
+class FoldPlan(NamedTuple):
     """How much cross-validation to do: `rounds` repeats of k-fold, where k is `folds`."""
 
     rounds: int
@@ -45,7 +45,7 @@ class Plan(NamedTuple):
     scores: bool
 
     @classmethod
-    def of(cls, n_rows: int, *, scores: bool) -> "Plan":
+    def of(cls, n_rows: int, *, scores: bool) -> "FoldPlan":
         large = n_rows > LARGE_TABLE
         if scores:
             return cls(2 if n_rows < SMALL_TABLE else 1, 3 if large else 5, n_rows, True)
@@ -57,7 +57,7 @@ class Plan(NamedTuple):
 class OutOfFold:
     """Each array runs over the training rows. Outputs are NaN for a row that was never held out."""
 
-    plan: Plan
+    plan: FoldPlan
     rounds: list[Round]
     #: The copies' outputs, averaged over the rounds.
     outputs: np.ndarray
@@ -84,7 +84,7 @@ class CrossValidation:
     preprocessing: Preprocessing | None
     table: Part
     target: Target
-    plan: Plan
+    plan: FoldPlan
 
     def run(self, seed: int) -> OutOfFold:
         """Fit a copy for each fold of each round, in parallel, and gather their predictions."""

@@ -14,7 +14,7 @@ import numpy as np
 from crsom.errors import InputError
 from crsom.evaluate.baseline import fit_linear
 from crsom.evaluate.class_scores import score_classes
-from crsom.evaluate.cross_validation import CrossValidation, OutOfFold, Plan, quietly
+from crsom.evaluate.cross_validation import CrossValidation, FoldPlan, OutOfFold, quietly
 from crsom.evaluate.placing import place
 from crsom.evaluate.refitting import Preprocessing
 from crsom.evaluate.row_set import RowSet
@@ -50,7 +50,7 @@ class Evaluation:
         rows: RowSet,
         seed: int,
         preprocessing: Preprocessing | None = None,
-        flaw: str | None = None,
+        leakage_reason: str | None = None,
     ) -> None:
         self._estimator, self._seed, self._preprocessing = estimator, seed, preprocessing
         self.model: Model = estimator.model_
@@ -58,7 +58,7 @@ class Evaluation:
         self.rows, self.target = rows, rows.target
         self.predicts = self.model.target is not None
         #: Why cross-validation would flatter the model, if it would, as the start of a sentence.
-        self.flaw = flaw
+        self.leakage_reason = leakage_reason
 
     @cached_property
     def fitted(self) -> RowResults:
@@ -77,7 +77,7 @@ class Evaluation:
         if not (self.predicts and self.rows.known[self.rows.trained].any()):
             return None
         training = self.rows.parts[-1]
-        plan = Plan.of(len(training.rows), scores=self.cross_validates)
+        plan = FoldPlan.of(len(training.rows), scores=self.cross_validates)
         folds = CrossValidation(self._estimator, self._preprocessing, training, self.target, plan)
         return folds.run(self._seed)
 
@@ -119,7 +119,7 @@ class Evaluation:
         """Whether the verdict rests on cross-validation, since test rows are absent or too few."""
         if not self.rows.held_out:
             return True
-        if self.flaw or not (test := self._test_scored):
+        if self.leakage_reason or not (test := self._test_scored):
             return False
         n_training = int(self.rows.known[self.rows.trained].sum())
         return test.scores.inconclusive and n_training > len(test.index)
@@ -171,7 +171,7 @@ class Evaluation:
         return self.scored.scores if self.scored else None
 
     @property
-    def scores_in_question(self) -> Scores | None:
+    def explored_scores(self) -> Scores | None:
         """The scores of the explored rows alone, however few they are."""
         scored = self._test_scored if self.rows.held_out else self.scored
         return scored.scores if scored else None

@@ -42,12 +42,12 @@ def place(
     its out-of-fold prediction. The units were trained on the row's label, so the nearest of them
     all would be right more often than the copy was.
     """
-    network, predictions = model.network, target.guesses(outputs)
+    network, predictions = model.network, target.decisions(outputs)
     distinct, inverse = np.unique(neighbours, return_inverse=True)
     embedded = model.over_blocks(training.subset(distinct), network.embed, None)
     # Two predictions agree if they are the same class, or fall in the same band of values.
     band_of = target.bands(predictions)[1]
-    row_bands, unit_bands = band_of(predictions), band_of(target.guesses(network.colours))
+    row_bands, unit_bands = band_of(predictions), band_of(target.decisions(network.colours))
     winner, position = np.empty(len(neighbours), np.intp), np.empty((len(neighbours), 2))
     for band in np.unique(row_bands):
         members, units = np.flatnonzero(row_bands == band), np.flatnonzero(unit_bands == band)

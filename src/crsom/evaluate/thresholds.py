@@ -51,7 +51,7 @@ def sweep(evaluation: Evaluation, target: Classes) -> Sweep:
     risk = outputs[:, target.positive].astype(np.float64)
     steps = 1000 if risk.mean() < _RARE else 100
     thresholds = np.union1d(np.arange(steps + 1) / steps, target.threshold)
-    predicted = target.guesses(outputs) == target.positive
+    predicted = target.decisions(outputs) == target.positive
 
     def reaching(among: np.ndarray) -> np.ndarray:
         counts = among.sum() - np.searchsorted(np.sort(risk[among]), thresholds)

@@ -14,7 +14,7 @@ from crsom.tasks.classes.labels import are_whole
 from crsom.tasks.target import names_of
 
 
-def read_truth(
+def encode_targets(
     trained: Target | None, parts: Sequence[tuple[Any, int]], name: str | None
 ) -> tuple[Target, list[np.ndarray]]:
     """Return the target that covers all the `parts`, and the truth of each.

@@ -40,13 +40,13 @@ class ReasonSample:
 
         def explain(block: np.ndarray) -> tuple[np.ndarray, ...]:
             points, outputs = network.run(block)
-            towards = target.outcome(outputs)
+            towards = target.compared_output(outputs)
             parts = explainer.contributions(network, encoding, block, outputs, towards, rough=True)
             return network.winners(points), outputs, parts
 
         halves = in_order(explain, np.array_split(features, min(len(features), 2)), n_jobs)
         winner, outputs, parts = map(np.concatenate, zip(*halves, strict=True))
-        scale, (balanced, outputs) = np.abs(parts).max() or 1.0, target.evened(outputs, weights)
+        scale, (balanced, outputs) = np.abs(parts).max() or 1.0, target.balanced(outputs, weights)
         return cls(winner, (parts / scale).astype(np.float32), outputs / scale, weights, balanced)
 
     @property

@@ -37,7 +37,7 @@ class SamplingExplainer(Explainer):
         spreads = np.sqrt(np.maximum(average @ np.square(features) - np.square(means), 0))
         return cls(shares @ outputs.astype(float), shares, means, spreads, outputs)
 
-    def made_up(self, encoding: Encoding, count: int) -> np.ndarray:
+    def synthetic_rows(self, encoding: Encoding, count: int) -> np.ndarray:
         """Draw `count` synthetic rows like the training rows, the same ones every time.
 
         Each background group is a Gaussian, and the draws form a Latin hypercube.
@@ -59,7 +59,7 @@ class SamplingExplainer(Explainer):
         owners, n_columns = encoding.owners, len(encoding.schema.columns)
         used = np.flatnonzero([name not in encoding.ignored for name in encoding.schema.names])
         n_orders, n_players = _ROUGH_ORDERS if rough else _ORDERS, min(len(used), _MAX_PLAYERS)
-        background = self.made_up(encoding, n_orders // 2).repeat(2, axis=0)
+        background = self.synthetic_rows(encoding, n_orders // 2).repeat(2, axis=0)
         orders = antithetic_orders(n_orders, n_players)
         # The covariance of features and outputs among the groups gives a linear first guess.
         centre = self.shares @ self.means

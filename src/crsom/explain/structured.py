@@ -18,7 +18,7 @@ from crsom.networks.reason_map import ReasonMap
 from crsom.predictors.ensemble.members import Ensemble
 from crsom.runtime.compiled import kernel
 from crsom.runtime.records import record
-from crsom.tasks.links import read_off
+from crsom.tasks.links import inverse_link
 from crsom.tasks.objective import Objective
 
 # Rows are explained in tiles whose attributions have about this many cells, to bound the memory.
@@ -79,7 +79,7 @@ class StructuredExplainer(Explainer):
     ) -> np.ndarray:
         encoder = cast(ReasonMap, network).encoder
         ensemble, objective = cast(Ensemble, encoder.predictor), encoder.objective
-        contributions = self.on_own_scale(ensemble, objective, features, towards, rough)
+        contributions = self.on_objective_scale(ensemble, objective, features, towards, rough)
         return contributions * objective.unit(towards)
 
     @cached_property
@@ -92,7 +92,7 @@ class StructuredExplainer(Explainer):
             plans[rough] = antithetic_orders(2 * pairs, n_columns), groups.repeat(2)
         return plans
 
-    def on_own_scale(
+    def on_objective_scale(
         self,
         ensemble: Ensemble,
         objective: Objective,
@@ -147,7 +147,7 @@ def _swap(
                     continue
                 for k in range(width):
                     path[turn + 1, k] = path[turn, k] + (new[column, k] - old[column, k])
-            read_off(link, bounds, path, towards[row], outputs)
+            inverse_link(link, bounds, path, towards[row], outputs)
             for turn in range(n_columns):
                 out[row, order[turn]] += (outputs[turn + 1] - outputs[turn]) / len(orders)
 

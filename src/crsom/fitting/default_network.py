@@ -120,11 +120,13 @@ class TrainingPlan:
         )
         some = sample.drawn[:: len(features) // _RELEVANCE_ROWS + 1]
         leading = objective.coordinates(sample.logits[some]).argmax(axis=1)
-        parts = explainer.on_own_scale(ensemble, objective, features[some], leading, rough=True)
+        parts = explainer.on_objective_scale(
+            ensemble, objective, features[some], leading, rough=True
+        )
         relevance = np.sqrt(np.mean(parts**2, axis=0))[encoding.owners]
 
         def watch(done: float, network: Any) -> None:
-            log.reach(done, network)
+            log.report_progress(done, network)
             log.show(PROGRESS + (1 - PROGRESS) * done)
 
         network = lay_out(
@@ -134,7 +136,7 @@ class TrainingPlan:
         explainer = replace(explainer, base=np.average(network.outputs(features), 0, weights))
         model = Model(encoding, network, self.target, explainer=explainer)
         model = summarised(model, examples.features.rows)
-        log.reach(1.0, lambda: network)
+        log.report_progress(1.0, lambda: network)
         reasons = ReasonSample.of(
             explainer, network, encoding, self.target, features, weights, self.n_jobs
         )

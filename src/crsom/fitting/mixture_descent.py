@@ -11,8 +11,8 @@ from crsom.fitting.default_network import TrainingPlan
 from crsom.fitting.summaries import summarised, with_sampling_explainer
 from crsom.lattice import soft_winner
 from crsom.lattice.grid import Grid
-from crsom.lattice.neighbourhood import Neighbourhood, shrink, tally, unit_averages
-from crsom.lattice.prototypes import clear_of_rows, flat_sheet
+from crsom.lattice.neighbourhood import Neighbourhood, shrink, sum_by_unit, unit_averages
+from crsom.lattice.prototypes import clear_of_rows, pca_prototypes
 from crsom.model.state import Model
 from crsom.networks.mixture import MixtureMap
 from crsom.predictors.adam import Adam, Rule, rate_decay
@@ -35,7 +35,7 @@ _JUDGED = 0.85
 BATCH, FEWEST_STEPS, _START_ROWS = 128, 300, 2_000
 
 
-def size_at(grid: Grid, n_outputs: int, progress: float) -> float:
+def bandwidth_at(grid: Grid, n_outputs: int, progress: float) -> float:
     """The neighbourhood's size: from half the map down to a unit or two, within a territory."""
     final = min(_FINAL_SIZE, max(grid.n_units / n_outputs / 8, 0.3))
     return float(shrink(max((max(grid.shape) / 2) ** 2, final), final, progress / ORDERED))
@@ -55,7 +55,7 @@ def gradients(
     loss, error, at_values = network.units.loss_and_gradients(activation, values, truth, grid)
     error = activation * (error - np.vecdot(error, activation)[:, None])
     drawn = error.T @ points - error.sum(axis=0)[:, None] * prototypes
-    sums = tally(winners, grid.n_units, np.column_stack([points, np.ones_like(points[:, 0])]))
+    sums = sum_by_unit(winners, grid.n_units, np.column_stack([points, np.ones_like(points[:, 0])]))
     pull = neighbourhood.spread(sums / neighbourhood.totals)
     kohonen = KOHONEN_WEIGHT / SHARPNESS * (pull[:, -1:] * prototypes - pull[:, :-1])
     return loss, {
@@ -89,8 +89,8 @@ def descend(
     for step, index in zip(range(steps), order, strict=False):
         progress = span[0] + (span[1] - span[0]) * step / steps
         if step % 4 == 0:
-            neighbourhood = Neighbourhood(grid, size_at(grid, n_outputs, progress))
-            log.reach(progress, smoothed)
+            neighbourhood = Neighbourhood(grid, bandwidth_at(grid, n_outputs, progress))
+            log.report_progress(progress, smoothed)
         points = network.embed(examples.features.take(index))
         loss, found = gradients(network, points, examples.truth[index], neighbourhood)
         for name, gradient in found.items():
@@ -119,7 +119,7 @@ def train(
         winner = earlier.locate(examples.features.rows.subset(index)).winner
         prototypes = unit_averages(plan.grid, winner, sample, examples.weights[index], _FINAL_SIZE)
     else:
-        prototypes = flat_sheet(plan.grid, sample)
+        prototypes = pca_prototypes(plan.grid, sample)
     values = np.tile(units.start_values(), (plan.grid.n_units, 1)).astype(np.float32)
     weights, start = {"prototypes": prototypes, "values": values}, ORDERED if earlier else 0.0
     network = MixtureMap(plan.grid, weights, units, _PLAIN_SHARPNESS / length(sample) ** 2)
@@ -136,6 +136,6 @@ def train(
     weights = network.weights | {"prototypes": clear_of_rows(network.prototypes, sample)}
     network = replace(network, weights=weights, temperature=temperature)
     rows = examples.features.rows
-    log.reach(1.0, lambda: network)
+    log.report_progress(1.0, lambda: network)
     model = Model(examples.features.encoding, network, plan.target)
     return summarised(with_sampling_explainer(model, rows), rows)

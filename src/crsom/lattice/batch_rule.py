@@ -94,7 +94,7 @@ def gather_remotely(
     return distributed.compute(distributed.total(parts))[0]
 
 
-def widest_size(grid: Grid) -> float:
+def widest_bandwidth(grid: Grid) -> float:
     """A bandwidth that orders the whole map: the neighbourhood spans a third of its longer side."""
     return (max(grid.shape) / 3) ** 2
 

@@ -27,7 +27,7 @@ def _squared_distances(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
     return squared[0], squared[1]
 
 
-def tally(units: np.ndarray, n_units: int, values: np.ndarray) -> np.ndarray:
+def sum_by_unit(units: np.ndarray, n_units: int, values: np.ndarray) -> np.ndarray:
     """(n_units, k): the sum of the `values` (n, k) of the rows on each unit."""
     ones, rows = np.ones(len(units), values.dtype), np.arange(len(units))
     return csr_array((ones, (units, rows)), (n_units, len(units))) @ values
@@ -41,7 +41,7 @@ def unit_averages(
     Three wider neighbourhoods and the overall mean are added with ever smaller weights. They
     matter only for a unit that has no rows near it.
     """
-    sums = tally(winner, grid.n_units, np.column_stack([values * weights[:, None], weights]))
+    sums = sum_by_unit(winner, grid.n_units, np.column_stack([values * weights[:, None], weights]))
     blurred = 1e-30 * sums.sum(axis=0, dtype=np.float64)
     for wider in range(4):
         blurred = blurred + 1e-4**wider * Neighbourhood(grid, bandwidth * 6**wider).spread(sums)

@@ -26,7 +26,7 @@ _CURVE_POINTS, _MIN_ROWS_PER_POINT = 100, 100
 _UPDATES_PER_CALL = 1 << 30
 
 
-def read_sizes(neighbourhood: Any, auto: Span) -> Span:
+def read_bandwidths(neighbourhood: Any, auto: Span) -> Span:
     """Check a `neighbourhood` setting, and return its first and last bandwidth."""
     if isinstance(neighbourhood, str) and neighbourhood == "auto":
         return auto
@@ -66,7 +66,7 @@ class OnlineTraining:
     rng: np.random.Generator
     log: TrainingLog
 
-    def unwatched(self) -> "OnlineTraining":
+    def without_log(self) -> "OnlineTraining":
         """The same training, without a log."""
         return replace(self, log=TrainingLog.silent())
 
@@ -76,7 +76,7 @@ class OnlineTraining:
         rows_per_point = max(schedule.steps // _CURVE_POINTS, _MIN_ROWS_PER_POINT)
         rows_per_call = max(min(rows_per_point, _UPDATES_PER_CALL // learner.n_weights), 1)
         done, recorded, loss = 0, 0, 0.0
-        log.reach(0.0, network)
+        log.report_progress(0.0, network)
         for block in features.shuffled(self.rng, schedule.steps):
             points = features.take(block)
             bandwidths, rates = schedule.at(np.arange(done, done + len(block)))
@@ -88,4 +88,4 @@ class OnlineTraining:
                 if done - recorded >= rows_per_point or done == schedule.steps:
                     log.record(done / len(features), loss=loss / (done - recorded))
                     recorded, loss = done, 0.0
-                log.reach(done / schedule.steps, network)
+                log.report_progress(done / schedule.steps, network)

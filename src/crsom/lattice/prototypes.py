@@ -11,7 +11,7 @@ from crsom.lattice.search import Search
 _CLEARANCE = 0.25
 
 
-def flat_sheet(grid: Grid, points: np.ndarray) -> np.ndarray:
+def pca_prototypes(grid: Grid, points: np.ndarray) -> np.ndarray:
     """(units, dimensions): PCA initialization, with the grid's longer side on the first axis."""
     axes, spreads = principal_axes(points, 2)
     plane = grid.coordinates - grid.coordinates.mean(axis=0)

@@ -16,7 +16,7 @@ def mean_side_gaps(grid: Grid, prototypes: np.ndarray) -> np.ndarray:
     return np.bincount(units, np.concatenate(distances).repeat(2)) / np.bincount(units)
 
 
-def pieces(grid: Grid, owner: np.ndarray) -> np.ndarray:
+def connected_regions(grid: Grid, owner: np.ndarray) -> np.ndarray:
     """(units,): number the connected components of units that share a side and an `owner`."""
     joined = grid.sides[owner[grid.sides[:, 0]] == owner[grid.sides[:, 1]]]
     links = coo_array((np.ones(len(joined), bool), joined.T), (grid.n_units, grid.n_units))

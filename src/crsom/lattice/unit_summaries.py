@@ -5,7 +5,7 @@ import numpy as np
 from crsom.data.privacy import FEWEST_POOLED
 from crsom.data.sample import Sample
 from crsom.lattice.grid import Grid
-from crsom.lattice.neighbourhood import Neighbourhood, tally
+from crsom.lattice.neighbourhood import Neighbourhood, sum_by_unit
 
 # A unit's mean is shrunk towards its neighbours' mean, which counts for this many rows.
 _PRIOR_ROWS = 3.0
@@ -18,7 +18,9 @@ _MAX_LEVELS = 64
 def group_sums(group: np.ndarray, count: int, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each group's sum of `values` and its number of values that are present, each (count, k)."""
     present = np.isfinite(values)
-    return tally(group, count, np.where(present, values, 0.0)), tally(group, count, present * 1.0)
+    return sum_by_unit(group, count, np.where(present, values, 0.0)), sum_by_unit(
+        group, count, present * 1.0
+    )
 
 
 def unit_means(

@@ -72,7 +72,11 @@ def _explain(
 ) -> np.ndarray:
     assert model.target
     explainer, network, encoding = require_explainer(model), model.network, model.encoding
-    chosen = model.target.leading(outputs) if towards is None else np.full(len(features), towards)
+    chosen = (
+        model.target.predicted_output(outputs)
+        if towards is None
+        else np.full(len(features), towards)
+    )
     return explainer.contributions(network, encoding, features, outputs, chosen, rough=rough)
 
 

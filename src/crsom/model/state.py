@@ -84,7 +84,7 @@ class Model:
         grid, hits, explainer = network.grid, self.counts.hits, self.explainer
         importances, clustering = self.importances, self.clustering
         if not clustering and target and isinstance(explainer, SamplingExplainer):
-            features = explainer.made_up(encoding, _SYNTHETIC_ROWS)
+            features = explainer.synthetic_rows(encoding, _SYNTHETIC_ROWS)
             weights = np.ones(len(features))
             sample = ReasonSample.of(explainer, network, encoding, target, features, weights, 1)
             importances, clustering = sample.importances, Clustering.of_reasons(grid, sample, hits)

@@ -2,7 +2,7 @@
 
 from crsom.data.rows import Rows
 from crsom.monitoring.column_tests import Change
-from crsom.monitoring.detector import REFIT, DriftDetector
+from crsom.monitoring.detector import REFIT_ADVICE, DriftDetector
 from crsom.monitoring.profile import ColumnCounts
 from crsom.wording import counted
 
@@ -41,7 +41,7 @@ class ColumnMonitor:
         if unnamed := changes[_MOST_NAMED:]:
             sentences.append(f"There are changes in {counted(len(unnamed), 'more column')}.")
         self._named.update(change.column for change in changes)
-        return sentences if self.detector.profile.is_detailed else [*sentences, REFIT]
+        return sentences if self.detector.profile.is_detailed else [*sentences, REFIT_ADVICE]
 
     @property
     def is_clear(self) -> bool:

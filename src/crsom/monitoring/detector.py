@@ -20,7 +20,7 @@ _SCREENED_ROWS, _SCREENED_COLUMNS = 256, 32
 # A warning names at most this many columns.
 _MOST_NAMED = 3
 #: What a user is told of a model whose profile is not detailed.
-REFIT = (
+REFIT_ADVICE = (
     "This model holds no distributions of its columns, so only plainly broken ones can be noticed. "
     "Fit it again to have them checked in full."
 )

@@ -23,11 +23,11 @@ def novelty(
     """Return the novelty (n,) of parsed `rows`, given each one's `distance` from its winner."""
     scores, values = distance / reach, MonitoredValues(schema, profile.monitored, rows)
     for span in rows.spans():
-        scores[span] = np.maximum(scores[span], of_cells(profile, values.of(rows.take(span))))
+        scores[span] = np.maximum(scores[span], cell_novelty(profile, values.of(rows.take(span))))
     return scores
 
 
-def of_cells(profile: Profile, values: np.ndarray) -> np.ndarray:
+def cell_novelty(profile: Profile, values: np.ndarray) -> np.ndarray:
     """Return the larger of the range and emptiness scores (n,), from rows' monitored `values`.
 
     The ONNX export traces this function, so it must stay plain NumPy.

@@ -26,7 +26,7 @@ from crsom.runtime.compiled import kernel
 from crsom.runtime.records import record
 from crsom.schema import Schema
 from crsom.schema.kinds.number import Number
-from crsom.schema.size import FEWEST_CELLS
+from crsom.schema.magnitude import FEWEST_CELLS
 
 #: The rows of `ColumnCounts.beyond`.
 BELOW, ABOVE, EXTREME = range(3)

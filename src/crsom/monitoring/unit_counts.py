@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from crsom.data.rows import block_size, sample_positions
-from crsom.lattice.neighbourhood import Neighbourhood, tally
+from crsom.lattice.neighbourhood import Neighbourhood, sum_by_unit
 from crsom.networks.kohonen import Network
 from crsom.runtime.records import record
 
@@ -92,7 +92,7 @@ def _left_out_distances(
     points, prototypes = (points / scale).astype("f4"), (prototypes / scale).astype("f4")
 
     # Each unit's sum of points, with its number of rows as a last column.
-    sums = tally(winner, grid.n_units, np.column_stack([points, np.ones(len(points), "f4")]))
+    sums = sum_by_unit(winner, grid.n_units, np.column_stack([points, np.ones(len(points), "f4")]))
     neighbourhoods = [Neighbourhood(grid, bandwidth) for bandwidth in _BANDWIDTHS]
     smoothed, hit = [each.spread(sums) for each in neighbourhoods], sums[:, -1] > 0
     means = [(each[hit, :-1] / each[hit, -1:]).ravel() for each in smoothed]

@@ -14,10 +14,10 @@ import numpy as np
 
 from crsom.data.pca import principal_axes
 from crsom.lattice import soft_winner
-from crsom.lattice.batch_rule import Statistics, widest_size
+from crsom.lattice.batch_rule import Statistics, widest_bandwidth
 from crsom.lattice.grid import Grid
 from crsom.lattice.neighbourhood import Neighbourhood, shrink, unit_averages
-from crsom.lattice.prototypes import clear_of_rows, flat_sheet
+from crsom.lattice.prototypes import clear_of_rows, pca_prototypes
 from crsom.lattice.search import Search
 from crsom.networks.reason_map import Encoder, Projection, ReasonMap
 from crsom.predictors.predictor import Predictor
@@ -157,9 +157,9 @@ def _order(
     last = min(_LAST_SIZE, max(grid.n_units / objective.width / 12, 0.3))
     sizes = [last] * _SETTLING_ROUNDS
     if sample.earlier is None:
-        prototypes = flat_sheet(grid, points[drawn])
+        prototypes = pca_prototypes(grid, points[drawn])
         sizes = [
-            *shrink(max(widest_size(grid), last), last, np.linspace(0, 1, _ORDERING_ROUNDS)),
+            *shrink(max(widest_bandwidth(grid), last), last, np.linspace(0, 1, _ORDERING_ROUNDS)),
             *sizes,
         ]
     else:

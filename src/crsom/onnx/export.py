@@ -7,7 +7,7 @@ import numpy as np
 
 from crsom.model.queries import unit_clusters
 from crsom.model.state import Model
-from crsom.monitoring.novelty import of_cells
+from crsom.monitoring.novelty import cell_novelty
 from crsom.monitoring.values import LARGEST
 from crsom.onnx.features import add_inputs
 from crsom.onnx.graph import Graph
@@ -25,7 +25,7 @@ def write_onnx(model: Model, title: str, path: PathLike) -> None:
     match, position, outputs = traced(model.network, features)
     results, metadata = _predicted(model.target, outputs) if model.target else ({}, {})
     novelty = match.distance / model.counts.reach
-    novelty = np.maximum(novelty, of_cells(profile, np.clip(monitored, -LARGEST, LARGEST)))
+    novelty = np.maximum(novelty, cell_novelty(profile, np.clip(monitored, -LARGEST, LARGEST)))
     cluster = match.winner.rows_of(unit_clusters(model)).astype(np.int64)
     results |= {"position": position, "cluster": cluster, "novelty": novelty}
     for name, value in results.items():

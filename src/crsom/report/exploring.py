@@ -16,7 +16,7 @@ from crsom.errors import DataWarning, InputError
 from crsom.evaluate.evaluation import Evaluation
 from crsom.evaluate.refitting import Preprocessing
 from crsom.evaluate.row_set import Part, RowSet
-from crsom.evaluate.truth import read_truth
+from crsom.evaluate.truth import encode_targets
 from crsom.report.report import Report
 from crsom.report.wrappers import transform, unwrap
 from crsom.runtime.settings import check_number, generator
@@ -78,19 +78,19 @@ def explore(
     random_state : int, generator or None
         For the folds and the shuffles.
     """
-    # `flaw` is the reason, if there is one, why cross-validated scores would be too good.
-    datasets, flaw = _datasets(X, y, train, held_out), None
+    # `leakage_reason` is the reason, if there is one, why cross-validated scores would be too good.
+    datasets, leakage_reason = _datasets(X, y, train, held_out), None
     if hasattr(model, "to_estimator"):  # It is a PyTorch layer.
         datasets = [(model.as_numpy(points), model.as_numpy(labels)) for points, labels in datasets]
         model = model.to_estimator(*datasets[-1])
-        flaw = "These points were learned from their targets"
+        leakage_reason = "These points were learned from their targets"
     model, steps = unwrap(model, X)
     # The user's tables, then the same as they leave the pipeline, and then as the model reads them.
     raw, ys = zip(*datasets, strict=True)
     inputs = [_consolidated(transform(steps, table)) for table in raw]
     tables = [model.read(table) for table in inputs]
     labels = [(y, len(table)) for y, table in zip(ys, tables, strict=True)]
-    study_target, truths = read_truth(model.model_.target, labels, target)
+    study_target, truths = encode_targets(model.model_.target, labels, target)
     parts = list(map(Part, tables, truths, _groups_by_table(groups, tables)))
     if clusters is not None:
         check_number("clusters", clusters, 1, model.geometry_.n_units, whole=True)
@@ -98,8 +98,9 @@ def explore(
         raise InputError(f"id_column {id_column!r} is not a column of X, as the model gets it.")
     notes = [notes] if isinstance(notes, str) else [str(note) for note in notes]
     if model.model_.grouped and groups is None and (train is not None or not held_out):
-        flaw = "The model was fitted with groups that explore was not given"
-        note = f"{flaw}, so its folds split them, and flatter the training rows. Give groups=."
+        leakage_reason = "The model was fitted with groups that explore was not given"
+        note = f"{leakage_reason}, so its folds split them, and flatter the training rows."
+        note += " Give groups=."
         notes.append(note)
         warnings.warn(note, DataWarning, stacklevel=2)
     # The report works on a copy, so that refitting the user's estimator does not change it.
@@ -107,7 +108,9 @@ def explore(
     frames = raw if steps and all(isinstance(table, pd.DataFrame) for table in raw) else ()
     rows = RowSet(model.encoding_, parts, study_target, held_out=held_out, raw_tables=frames)
     preprocessing = Preprocessing(steps, raw[-1]) if steps else None
-    study = Study(Evaluation(model, rows, seed, preprocessing, flaw), model.snapshots_, clusters)
+    study = Study(
+        Evaluation(model, rows, seed, preprocessing, leakage_reason), model.snapshots_, clusters
+    )
     if title is None:
         title = f"Map of {', '.join(study_target.names)}" if study_target.names else "Map"
     shape = check_image_shape(image_shape, model.encoding_.schema)

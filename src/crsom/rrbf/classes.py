@@ -54,7 +54,7 @@ class RestrictedClassifier(ClassPredictor, RestrictedNetwork):
         resume = stream and self.__sklearn_is_fitted__()
         rows = self._training_rows(X, resume=resume)
         target = Classes.to_train(y, classes, None, self._target if resume else None)
-        target = target.deciding(self.positive, self.threshold)
+        target = target.with_threshold(self.positive, self.threshold)
         rows, codes = _labelled(rows, target.encode(y, len(rows)))
         one_hot = target.encoded(np.arange(target.n_outputs))
 

@@ -13,7 +13,7 @@ from crsom.estimators.base import MapEstimator
 from crsom.lattice.batch_rule import START_ROWS
 from crsom.lattice.grid import Grid
 from crsom.lattice.online_rule import Learner, RadialLayer, propagate
-from crsom.lattice.online_training import OnlineTraining, Schedule, Span, read_sizes
+from crsom.lattice.online_training import OnlineTraining, Schedule, Span, read_bandwidths
 from crsom.model.state import Model
 from crsom.networks.radial import RadialNetwork
 from crsom.rrbf import defaults
@@ -119,7 +119,7 @@ class RestrictedNetwork(MapEstimator):
         start = auto_start if self.start == "auto" else self.start
         for grid in grids:
             auto = recipe.bandwidths[0] * max(grid.shape), recipe.bandwidths[1]
-            bandwidths = read_sizes(self.neighbourhood, auto)
+            bandwidths = read_bandwidths(self.neighbourhood, auto)
             sample = propagate(training.features.sample(START_ROWS), layers)
             prototypes = first_prototypes(start, grid, sample, training.rng)
             output = np.zeros((grid.n_units, n_outputs), np.float32)
@@ -127,7 +127,9 @@ class RestrictedNetwork(MapEstimator):
             network = RadialNetwork.of(layers, output, output[0].copy(), self._link, recipe.rates)
             # Learning curves and snapshots are of the whole network, so they wait for its top map.
             is_top = len(layers) == len(grids)
-            network = self._learn(network, training if is_top else training.unwatched(), bandwidths)
+            network = self._learn(
+                network, training if is_top else training.without_log(), bandwidths
+            )
             layers = network.layers
         return network
 

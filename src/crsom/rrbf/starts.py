@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from crsom.lattice.batch_rule import ordering_rounds, widest_size
+from crsom.lattice.batch_rule import ordering_rounds, widest_bandwidth
 from crsom.lattice.grid import Grid
-from crsom.lattice.prototypes import flat_sheet
+from crsom.lattice.prototypes import pca_prototypes
 
 #: The choices for the `start` setting, which `RestrictedNetwork` describes.
 STARTS = ("huddled", "ordered", "origin", "spread")
@@ -26,8 +26,8 @@ def first_prototypes(
 ) -> np.ndarray:
     """Return prototypes for a map that will read rows like `sample`. Labels play no part."""
     if start == "ordered":
-        prototypes = flat_sheet(grid, sample)
-        bandwidths = widest_size(grid), min(widest_size(grid), _ORDERED_BANDWIDTH)
+        prototypes = pca_prototypes(grid, sample)
+        bandwidths = widest_bandwidth(grid), min(widest_bandwidth(grid), _ORDERED_BANDWIDTH)
         *_, last = ordering_rounds(grid, prototypes, sample, bandwidths, _ORDERING_ROUNDS, rng)
         return last[0]
     noise = rng.uniform(-1, 1, (grid.n_units, sample.shape[1])).astype(np.float32)

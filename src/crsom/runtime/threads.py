@@ -73,7 +73,7 @@ def _thread_count(n_jobs: int | None, allowed: int) -> int:
     return n_jobs if n_jobs > 0 else max(n_jobs + (os.cpu_count() or 1) + 1, 1)
 
 
-def side_by_side(jobs: Sequence[Job[Any]], n_jobs: int | None) -> list[Any]:
+def run_jobs(jobs: Sequence[Job[Any]], n_jobs: int | None) -> list[Any]:
     """Run the jobs in parallel, and return their results in order.
 
     The generators stay on the calling thread and only their tasks go to the pool, so Ctrl-C stops

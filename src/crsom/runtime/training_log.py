@@ -62,7 +62,7 @@ class TrainingLog:
         """The epochs recorded in this round of training."""
         return self.history["epoch"][-1] - self._epochs_before if self.history else 0.0
 
-    def reach(self, progress: float, network: Callable[[], Any]) -> None:
+    def report_progress(self, progress: float, network: Callable[[], Any]) -> None:
         """Report the share of training that is done. Call it often, from 0 up to 1.
 
         `network` returns the network as it stands, and is called only if a snapshot is due.

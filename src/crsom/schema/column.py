@@ -43,7 +43,7 @@ class Column(ABC):
         """Return this column with the format, such as the decimal mark, that these cells have."""
         return self
 
-    def doubts(self, cells: Cells) -> bool:
+    def is_ambiguous(self, cells: Cells) -> bool:
         """Whether more cells are needed to tell how these are written."""
         return False
 

@@ -14,8 +14,8 @@ from crsom.schema.cells import Cells, Style
 from crsom.schema.column import Column
 from crsom.schema.kinds import KINDS
 from crsom.schema.kinds.number import Number
+from crsom.schema.magnitude import FEWEST_CELLS, WIDEST, Magnitude
 from crsom.schema.notes import Notes
-from crsom.schema.size import FEWEST_CELLS, WIDEST, Magnitude
 
 #: Columns are inferred and fitted from at most this many rows, to bound the time taken.
 INSPECTED_ROWS = 200_000
@@ -83,7 +83,7 @@ class Schema:
         by_name = dict(zip(self.names, self.columns, strict=True))
         return replace(self, columns=tuple(by_name[name] for name in names))
 
-    def sized(self, values: pd.DataFrame, sample: Any) -> Self:
+    def with_magnitudes(self, values: pd.DataFrame, sample: Any) -> Self:
         """Add each number column's magnitude, measured in the parsed rows at `sample`."""
         if len(self.columns) > WIDEST:
             return self
@@ -164,10 +164,10 @@ class Schema:
         learned = self.learn(others, notes, style, kinds, sample)
         return replace(self, columns=known.columns + learned.columns)._with_shared_formats()
 
-    def doubts(self, frame: pd.DataFrame, style: Style) -> bool:
+    def is_ambiguous(self, frame: pd.DataFrame, style: Style) -> bool:
         """Whether more rows are needed to settle a format. `frame` has exactly these columns."""
         pairs = zip(self.columns, _cells(frame, Notes(), style), strict=True)
-        return any(column.doubts(cells) for column, cells in pairs)
+        return any(column.is_ambiguous(cells) for column, cells in pairs)
 
     def parse(self, frame: pd.DataFrame, places: Iterable[int], notes: Notes) -> pd.DataFrame:
         """Return `frame` with these columns' cells parsed. Numeric columns are not copied."""

@@ -88,7 +88,7 @@ def next_deviance(earlier: Deviance, truth: np.ndarray, weights: np.ndarray) -> 
     """Return the objective for the next chunk: wider bounds and, if needed, a new scale."""
     if np.isnan(truth).all(axis=0).any():
         return earlier
-    new = Deviance.learn(truth, weights, may_bend=False)
+    new = Deviance.learn(truth, weights, allow_log_link=False)
     low, high = np.minimum(earlier.bounds, new.bounds)[0], np.maximum(earlier.bounds, new.bounds)[1]
     # On a logarithmic scale, the mean stands for the spread as well.
     spread, mean = earlier.scale[1], earlier.scale[int(earlier.logarithmic)]

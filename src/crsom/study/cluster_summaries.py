@@ -10,7 +10,7 @@ from crsom.data.privacy import FEWEST_POOLED
 from crsom.data.rows import sample_positions, sample_size
 from crsom.evaluate.thresholds import output_word, risk_name, two_classes
 from crsom.explain.contrast import traits
-from crsom.study.explained_rows import Contributions, affordable, said_of
+from crsom.study.explained_rows import Contributions, cell_phrases, within_budget
 from crsom.study.findings import Study
 from crsom.study.verdict import main_clusters
 from crsom.wording import percent
@@ -71,7 +71,7 @@ def _outcomes(study: Study) -> list[tuple[str, int | None]]:
     if not judged.any():
         if not study.predicts:
             return [("", None)] * count
-        judged, truth, said = ~judged, target.guesses(study.evaluation.outputs), "predicted {}"
+        judged, truth, said = ~judged, target.decisions(study.evaluation.outputs), "predicted {}"
     cluster = study.cluster[judged]
     sizes = np.bincount(cluster, minlength=count)
     if risky and not study.rows.known.any():  # unlike a share of predictions, it has no threshold
@@ -109,9 +109,11 @@ def _tendencies(study: Study) -> list[list[str]]:
     texts = [name for name, kind in study.model.encoding.kinds.items() if kind == "text"]
     if not (texts and study.model.explainer):
         return found
-    explained = Contributions.of(study.evaluation, affordable(study.evaluation, index, _READ_TEXTS))
+    explained = Contributions.of(
+        study.evaluation, within_budget(study.evaluation, index, _READ_TEXTS)
+    )
     for name in texts:
-        words = said_of(study.evaluation, explained, name)
+        words = cell_phrases(study.evaluation, explained, name)
         counts = pd.crosstab(study.cluster[explained.index], words)
         excess = counts - np.outer(counts.sum(axis=1), counts.sum() / len(words))
         excess = excess.where((counts >= FEWEST_POOLED) & (excess > 0))

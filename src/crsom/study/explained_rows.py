@@ -55,7 +55,7 @@ class Contributions:
             output = target.positive
         towards = np.full(len(index), output)
         if output is None:
-            towards = target.leading(evaluation.outputs[index, : target.n_outputs])
+            towards = target.predicted_output(evaluation.outputs[index, : target.n_outputs])
         orientation = np.where(is_binary & (towards == 0), -1, 1)
         names = model.encoding.schema.names
         parts = np.empty((len(index), len(names)))
@@ -75,7 +75,7 @@ class Contributions:
         return chosen & (self.towards == np.bincount(self.towards[chosen], minlength=1).argmax())
 
 
-def affordable(evaluation: Evaluation, among: np.ndarray, most: int | None = None) -> np.ndarray:
+def within_budget(evaluation: Evaluation, among: np.ndarray, most: int | None = None) -> np.ndarray:
     """Sample the sorted rows `among` down to the time budget, preferring the explored rows."""
     model, n_explored = evaluation.model, evaluation.rows.count
     kind, n_columns = require_explainer(model).kind, len(model.encoding.schema.columns)
@@ -90,7 +90,7 @@ def affordable(evaluation: Evaluation, among: np.ndarray, most: int | None = Non
     return np.append(explored, training[sample_positions(len(training), most - len(explored))])
 
 
-def said_of(evaluation: Evaluation, explained: Contributions, column: str) -> np.ndarray:
+def cell_phrases(evaluation: Evaluation, explained: Contributions, column: str) -> np.ndarray:
     """Phrase what a column holds in each explained row. Free text gives its weightiest word."""
     encoding, index = evaluation.model.encoding, explained.index
     at = explained.parts.columns.get_loc(column)

@@ -149,7 +149,7 @@ class Study:
         if not len(index) or (self.predicts and not scored):
             return None
         names, band = self.target.bands(rows.truth[index])
-        predicted = band(self.target.guesses(scored.outputs)) if scored else self.territory[index]
+        predicted = band(self.target.decisions(scored.outputs)) if scored else self.territory[index]
         predicted_names = names if scored else self.territories.names
         cell = np.full(rows.total, -1)
         cell[index] = band(rows.truth[index]) * len(predicted_names) + predicted

@@ -11,7 +11,7 @@ from crsom.evaluate.class_scores import ClassScores
 from crsom.evaluate.scores import COLUMNS
 from crsom.explain.contrast import contrast
 from crsom.lattice.regions import topographic_errors
-from crsom.study.explained_rows import Contributions, said_of
+from crsom.study.explained_rows import Contributions, cell_phrases
 from crsom.study.findings import Study
 from crsom.tasks import Classes
 
@@ -93,7 +93,7 @@ def score_table(study: Study) -> pd.DataFrame:
         "drift": study.drift,
     }
     table = pd.DataFrame({"model": measures}, columns=COLUMNS).astype(np.float64)
-    scores = study.evaluation.scores_in_question
+    scores = study.evaluation.explored_scores
     return (pd.concat([scores.table, table]) if scores else table).rename_axis("measure")
 
 
@@ -107,12 +107,12 @@ def explanation(study: Study, chosen: np.ndarray) -> pd.DataFrame:
     index = np.flatnonzero(chosen)
     index = index[sample_positions(len(index), model.explainer.quick_rows)]
     mean_outputs = evaluation.outputs[index, : target.n_outputs].mean(axis=0)
-    towards = int(target.leading(mean_outputs[None])[0])
+    towards = int(target.predicted_output(mean_outputs[None])[0])
     explained = Contributions.of(evaluation, index, towards, rough=len(index) > _MAX_EXACT_ROWS)
     table.insert(0, "contribution", explained.parts.mean())
     table = table.sort_values("contribution", key=abs, ascending=False, kind="stable")
     leading = table.index[:_PHRASED_COLUMNS]
-    reasons = {name: _majority(said_of(evaluation, explained, name)) for name in leading}
+    reasons = {name: _majority(cell_phrases(evaluation, explained, name)) for name in leading}
     table.insert(1, "reason", pd.Series(reasons, dtype=object))
     return table
 

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from crsom.evaluate.scores import FEW_ROWS, Scores, Verdict
-from crsom.monitoring.detector import REFIT
+from crsom.monitoring.detector import REFIT_ADVICE
 from crsom.study.cluster_table import judged_by_held_out
 from crsom.study.findings import Study
 from crsom.wording import counted, percent
@@ -40,9 +40,9 @@ def verdict(study: Study) -> Verdict:
     if rows.held_out and _include_training_rows(study):
         headline = "These rows seem to include the training rows, so they cannot test the map."
         detail += " But the very rows that it was trained on flatter it."
-    elif evaluation.flaw and scores.cross_validated:
-        headline = f"{evaluation.flaw}, so these scores flatter the map."
-    elif (test_scores := evaluation.scores_in_question) and test_scores is not scores:
+    elif evaluation.leakage_reason and scores.cross_validated:
+        headline = f"{evaluation.leakage_reason}, so these scores flatter the map."
+    elif (test_scores := evaluation.explored_scores) and test_scores is not scores:
         detail += f" {_test_rows_alone(test_scores)}"
         measure = test_scores.table.index[0]
         if test_scores.table.loc[measure, "high"] < scores.table.loc[measure, "low"]:
@@ -77,7 +77,7 @@ def _test_rows_alone(scores: Scores) -> str:
 def summary(study: Study) -> dict[str, Any]:
     """The verdict and the scores as plain data, with None for what is not known."""
     plain: dict[str, Any] = {"role": study.role, "rows": study.rows.count, "drift": study.drift}
-    if explored_scores := study.evaluation.scores_in_question:
+    if explored_scores := study.evaluation.explored_scores:
         plain |= explored_scores.summary()
         if (scores := study.evaluation.scores) and scores is not explored_scores:
             plain["cross_validated"] = scores.summary()
@@ -167,7 +167,7 @@ def _new_rows_verdict(study: Study) -> Verdict:
         return Verdict(changed.headline, f"{changed.detail} {placed}")
     is_detailed, checked = study.model.detector.profile.is_detailed, study.column_drift["checked"]
     unchanged = f"No change was found in the {counted(checked.sum(), 'column')} checked."
-    detail = f"{placed} {unchanged if is_detailed else REFIT}"
+    detail = f"{placed} {unchanged if is_detailed else REFIT_ADVICE}"
     if study.drift >= _DRIFTED:
         state = "have drifted from" if study.drift < _UNLIKE else "are unlike"
         return Verdict(f"These rows {state} the training rows.", detail)

@@ -208,7 +208,7 @@ class TableFile(ExitStack):
         """Sample the file, or stop at a block that settles how a model's columns are written."""
         reservoir, expected = Reservoir(INSPECTED_ROWS), self._expected
         for block in blocks:
-            if expected.columns and not expected.doubts(block[expected.names], self._style):
+            if expected.columns and not expected.is_ambiguous(block[expected.names], self._style):
                 return block
             reservoir.add(block)
         return reservoir.rows

@@ -20,7 +20,8 @@ To add a loss for classes or for values, these places need an entry:
 
 1. A subclass of `Objective`, with `@record` and a `kind` of its own. Model files find the class by
    that `kind`, provided that its module is imported.
-2. In `links.py`, a new link number with a branch in both `write_gradients` and `read_off`, unless
+2. In `links.py`, a new link number with a branch in both `write_gradients` and `inverse_link`,
+unless
    an existing link has the same gradient. A number without a branch raises no error, and silently
    gets another link's formulas.
 3. The estimator's `_learn_objective`, in `estimators/`, which chooses the Objective for a fit.

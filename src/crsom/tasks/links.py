@@ -19,7 +19,7 @@ from crsom.runtime.simd import exp
 IDENTITY, LOGIT, LOG = range(3)
 #: Under the `LOG` link, logits are clipped to ± this, so that their exponentials stay well within
 #: the range of float32.
-LOG_REACH = 14.0
+LOG_LIMIT = 14.0
 
 
 @kernel
@@ -41,7 +41,7 @@ def write_gradients(
     elif link == LOG:
         for i in range(len(logit)):
             # `root` is the square root of the mean, exp(logit / 2).
-            root = exp(np.float32(-0.5) * min(abs(logit[i]), np.float32(LOG_REACH)))
+            root = exp(np.float32(-0.5) * min(abs(logit[i]), np.float32(LOG_LIMIT)))
             root = one / root if logit[i] > 0 else root
             ratio = target[i] / root
             first[i], second[i] = ratio - root, np.float32(0.5) * (ratio + root)
@@ -68,7 +68,7 @@ def write_gradients(
 
 
 @kernel
-def read_off(
+def inverse_link(
     link: int, bounds: np.ndarray, logits: np.ndarray, output: int, out: np.ndarray
 ) -> None:
     """Apply the inverse link, and write each row's output number `output` to `out`.
@@ -82,7 +82,7 @@ def read_off(
     if link != LOGIT:
         for row in range(count):
             logit = logits[row, output]
-            mean = np.exp(min(logit, np.float32(LOG_REACH))) if link == LOG else logit
+            mean = np.exp(min(logit, np.float32(LOG_LIMIT))) if link == LOG else logit
             out[row] = min(max(mean, bounds[0, output]), bounds[1, output])
     elif width == 1:
         sign = np.float32(1 - 2 * output)

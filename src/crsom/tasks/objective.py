@@ -109,10 +109,10 @@ class Objective(ABC):
     @property
     @abstractmethod
     def reading(self) -> tuple[np.ndarray, np.ndarray]:
-        """What `read_off` needs: a shift to add to the logits, and the means' float32 bounds."""
+        """For `inverse_link`: a shift to add to the logits, and the means' float32 bounds."""
 
     def unit(self, towards: np.ndarray) -> np.ndarray:
-        """(n, 1): the factors that take `read_off`'s outputs to the user's units.
+        """(n, 1): the factors that take `inverse_link`'s outputs to the user's units.
 
         `towards` is the number of the output that was read for each row.
         """

@@ -64,7 +64,7 @@ class Target(ABC):
     def encode(self, y: Any, n_rows: int) -> np.ndarray:
         """Check `y`, and convert it to the truth."""
 
-    def to_learn_from(self, y: Any, n_rows: int) -> np.ndarray:
+    def encode_for_fit(self, y: Any, n_rows: int) -> np.ndarray:
         """Encode `y` for a first fit, blanking with a warning whatever would mislead training."""
         return self.encode(y, n_rows)
 
@@ -92,7 +92,7 @@ class Target(ABC):
         """
 
     @abstractmethod
-    def guesses(self, outputs: np.ndarray) -> np.ndarray:
+    def decisions(self, outputs: np.ndarray) -> np.ndarray:
         """Convert outputs to predictions in the form of the truth. NaN outputs give no target."""
 
     @abstractmethod
@@ -101,29 +101,29 @@ class Target(ABC):
 
     @abstractmethod
     def columns(self, stem: str, truth: np.ndarray) -> dict[str, np.ndarray]:
-        """Convert the truth, or `guesses`, to table columns whose names start with `stem`."""
+        """Convert the truth, or `decisions`, to table columns whose names start with `stem`."""
 
     @abstractmethod
     def place(self, output: Any) -> int:
         """Return the position of the output that a user names by a class label or a column."""
 
-    def leading(self, outputs: np.ndarray) -> np.ndarray:
+    def predicted_output(self, outputs: np.ndarray) -> np.ndarray:
         """(n,): the position of the output that explains each row's prediction by default."""
         return np.zeros(len(outputs), np.intp)
 
-    def outcome(self, outputs: np.ndarray) -> np.ndarray:
+    def compared_output(self, outputs: np.ndarray) -> np.ndarray:
         """(n,): the position of the output to explain when rows' contributions are compared.
 
         For two classes it is the same in every row, so that the contributions' signs agree.
         """
-        return self.leading(outputs)
+        return self.predicted_output(outputs)
 
     @abstractmethod
-    def evened(self, outputs: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def balanced(self, outputs: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return row weights that balance the classes, and outputs that are on one common scale."""
 
     def orientation(self, outputs: np.ndarray) -> np.ndarray:
-        """(n,): 1 where a rise in the `leading` output is a rise in the target, and else -1."""
+        """(n,): 1 where a rise in the `predicted_output` is a rise in the target, or -1."""
         return np.ones(len(outputs))
 
     def spell_change(self, change: float) -> str:
@@ -144,7 +144,7 @@ class Target(ABC):
 
     def predicted(self, outputs: np.ndarray) -> dict[str, np.ndarray]:
         """Convert outputs to the table columns that report the predictions."""
-        return self.columns("predicted", self.guesses(outputs))
+        return self.columns("predicted", self.decisions(outputs))
 
     @abstractmethod
     def bands(self, truth: np.ndarray) -> tuple[list[str], Callable[[np.ndarray], np.ndarray]]:
@@ -159,7 +159,7 @@ class Target(ABC):
 
     def suggestions(self, outputs: np.ndarray) -> np.ndarray:
         """Suggest a truth for each row, from the outputs of a model that was not trained on it."""
-        return self.guesses(outputs)
+        return self.decisions(outputs)
 
 
 def names_of(y: Any) -> list[str]:

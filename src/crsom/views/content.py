@@ -10,7 +10,7 @@ from crsom.data.rows import sample_positions
 from crsom.evaluate.thresholds import output_word, sweep
 from crsom.lattice.search import Search
 from crsom.study.cluster_summaries import ClusterSummary, cluster_summaries
-from crsom.study.explained_rows import Contributions, affordable
+from crsom.study.explained_rows import Contributions, within_budget
 from crsom.study.findings import Study
 from crsom.study.frames import class_hits
 from crsom.views import explanations, geometry, names, palette
@@ -39,7 +39,7 @@ def content(
     explained, reasons = None, None
     if study.model.explainer and not study.at_chance:  # at chance, reasons would be noise
         limit = None if with_rows else _AVERAGED_ROWS
-        explained = Contributions.of(evaluation, affordable(evaluation, index, limit))
+        explained = Contributions.of(evaluation, within_budget(evaluation, index, limit))
         reasons = explanations.reasons(study, extract, explained, columns, with_rows)
     clusters, confusion = cluster_summaries(study), study.confusion
     moving = sample_positions(int(np.sum(index < study.rows.count)) * with_rows, _ANIMATED_ROWS)
@@ -49,7 +49,7 @@ def content(
         "task": "classes" if study.classifies else "values" if study.predicts else "clusters",
         "atChance": study.at_chance,
         "crossValidated": study.shown_role == "out-of-fold",
-        "flatters": bool(evaluation.flaw) or not evaluation.unseen.all(),
+        "flatters": bool(evaluation.leakage_reason) or not evaluation.unseen.all(),
         "palette": _palette(),
         "grid": _grid(study),
         "territories": _territories(study, clusters),

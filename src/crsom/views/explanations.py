@@ -10,7 +10,7 @@ from crsom.explain import effects
 from crsom.explain.spectrum import find_spectrum
 from crsom.lattice.unit_summaries import unit_means
 from crsom.model.queries import require_explainer
-from crsom.study.explained_rows import Contributions, said_of
+from crsom.study.explained_rows import Contributions, cell_phrases
 from crsom.study.findings import Study
 from crsom.views.extract import Extract
 from crsom.views.geometry import ranges
@@ -38,7 +38,7 @@ def reasons(
         if with_rows:
             column["contributions"] = parts
         if column["kind"] == "text":
-            codes, phrases = pd.factorize(said_of(study.evaluation, explained, name))
+            codes, phrases = pd.factorize(cell_phrases(study.evaluation, explained, name))
             levels = [phrase.removeprefix(f"{name} ") for phrase in phrases]
             words = {"values": codes, "levels": levels}
             effect = _named(effects.by_level(codes * 1.0, parts, are_words=True), levels)

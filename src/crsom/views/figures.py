@@ -119,7 +119,7 @@ def _score_caption(study: Study) -> str:
     """The end of a title that starts with the rows: what their score comes to."""
     if not (scores := study.evaluation.scores):
         return ""
-    if study.evaluation.flaw and scores.cross_validated:
+    if study.evaluation.leakage_reason and scores.cross_validated:
         return ", which flatter the map"
     if scores.undecided:
         return ": too few to tell from chance"

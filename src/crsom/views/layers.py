@@ -36,7 +36,7 @@ def home_ground(study: Study, model: Model) -> Series:
     if risk_target := study.risk_target:
         return series.risk_series(study, risk_target, network.colours)
     if study.predicts and isinstance(target, Classes):
-        owner, strength = target.guesses(network.colours), target.margin(network.colours) ** 1.5
+        owner, strength = target.decisions(network.colours), target.margin(network.colours) ** 1.5
     elif study.predicts:
         return _predicted_ground(study, model, 0)
     else:

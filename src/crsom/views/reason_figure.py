@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from crsom.evaluate.thresholds import output_word
-from crsom.study.explained_rows import Contributions, affordable, said_of
+from crsom.study.explained_rows import Contributions, cell_phrases, within_budget
 from crsom.study.findings import Study
 from crsom.views import sheet
 from crsom.views.palette import ALARM, COLOURS, QUIET
@@ -23,13 +23,13 @@ def _spell(amounts: list[float]) -> list[str]:
 
 def reasons(study: Study, ax: Axes, index: np.ndarray) -> None:
     """Draw a waterfall from the base value to the output of the rows at these sorted positions."""
-    explained = Contributions.of(study.evaluation, affordable(study.evaluation, index))
+    explained = Contributions.of(study.evaluation, within_budget(study.evaluation, index))
     averaged = explained.commonest(np.ones(len(explained.index), bool))
     parts, base = explained.parts[averaged].mean(), explained.base[averaged][0]
     parts = parts[parts != 0].sort_values(key=abs, ascending=False, kind="stable")
     names, amounts = list(parts.index[:_MAX_BARS]), list(parts[:_MAX_BARS])
     if len(index) == 1:
-        names = [said_of(study.evaluation, explained, name)[0] for name in names]
+        names = [cell_phrases(study.evaluation, explained, name)[0] for name in names]
     if len(rest := parts[_MAX_BARS:]):
         names, amounts = [*names, counted(len(rest), "other column")], [*amounts, rest.sum()]
     levels = base + np.cumsum([0, *amounts])

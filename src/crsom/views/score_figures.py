@@ -147,7 +147,7 @@ def calibration(study: Study, ax: Axes) -> None:
         name = f"“{literal(scores.positive, 24)}”"
         x_label, y_label = f"probability of {name}", f"share that are {name}"
     else:
-        bins = Calibration.of(target.confidence(outputs), target.guesses(outputs) == scored.truth)
+        bins = Calibration.of(target.confidence(outputs), target.decisions(outputs) == scored.truth)
         x_label, y_label = "probability of the predicted class", "share that are right"
     if study.evaluation.class_weights is not None:
         x_label += ", with class weights"

@@ -76,7 +76,7 @@ def cluster_series(study: Study, codes: np.ndarray) -> Series:
 def error_series(study: Study, index: np.ndarray) -> Series:
     outputs, truth = study.evaluation.outputs[index], study.rows.truth[index]
     if study.classifies:
-        wrong = np.where(study.rows.known[index], study.target.guesses(outputs) != truth, -1)
+        wrong = np.where(study.rows.known[index], study.target.decisions(outputs) != truth, -1)
         errors = categories("error", wrong, ["right", "wrong"], [("quiet", 0), ("alarm", 3)])
         return errors | {"foremost": 1, "follows": "error"}
     limit = ranges(np.abs(residuals := outputs[:, 0] - truth[:, 0]))[1]
@@ -91,7 +91,7 @@ def row_facts(study: Study, index: np.ndarray) -> dict[str, Series]:
     if study.has_labels and study.class_names:
         facts["label"] = categories(names[0], truth, *classes)
     if study.classifies:
-        facts["predicted"] = categories("predicted", study.target.guesses(outputs), *classes)
+        facts["predicted"] = categories("predicted", study.target.decisions(outputs), *classes)
         if target := study.risk_target:
             facts["predicted"] |= {"follows": "prediction", "foremost": target.positive}
             facts["risk"] = risk_series(study, target, outputs)

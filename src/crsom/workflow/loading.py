@@ -14,7 +14,7 @@ import pandas as pd
 from crsom.data.rows import Rows, sample_positions
 from crsom.errors import InputError
 from crsom.schema import Notes, Schema, Style
-from crsom.schema.size import SIZED_ROWS
+from crsom.schema.magnitude import MAGNITUDE_ROWS
 from crsom.schema.table import INSPECTED_ROWS
 from crsom.tables import TableFile, spill_table
 from crsom.tables.names import Names
@@ -118,7 +118,7 @@ class Loader(ExitStack):
         # Rows are ordered by numbers or dates, so durations become seconds.
         if (order := self.options.order) in values and values[order].dtype.kind == "m":
             values[order] = values[order].dt.total_seconds()
-        return schema.sized(values, sample_positions(len(values), SIZED_ROWS))
+        return schema.with_magnitudes(values, sample_positions(len(values), MAGNITUDE_ROWS))
 
     def _as_frame(self, table: Any) -> pd.DataFrame:
         """Convert any table with named columns to a DataFrame whose names are text."""

@@ -15,7 +15,7 @@ from crsom.predictors.perceptron import inputs
 from crsom.predictors.perceptron.forward import Perceptron
 from crsom.predictors.perceptron.trainer import Trainer
 from crsom.predictors.trees.boosting import boost
-from crsom.runtime.threads import Job, side_by_side
+from crsom.runtime.threads import Job, run_jobs
 from crsom.runtime.training_log import TrainingLog
 from crsom.tasks.objective import Objective
 
@@ -72,7 +72,7 @@ def train_ensemble(
         jobs.append(_linear(sample, examples))
         if recipe.trees:
             jobs.append(boost(sample, recipe.trees, seed))
-    (perceptron, own), *others = side_by_side(jobs, n_jobs)
+    (perceptron, own), *others = run_jobs(jobs, n_jobs)
     linears = others[0] if others else []
     forests, of_trees = others[1] if others[1:] else ([], 0 * own)
     # A few labels are poor judges, and only the perceptron learns from the rows without one.

@@ -214,7 +214,7 @@ def _take_step(
 def _draw_candidates(
     gain: np.ndarray, exponential_keys: np.ndarray, candidates: np.ndarray
 ) -> None:
-    """Half of the chance of being one is by merit, and half is even. `exponential_keys` are overwritten."""
+    """Sample features without replacement, half by their past gains and half evenly."""
     total = 1e-20
     for own in gain:
         total += own
@@ -241,8 +241,8 @@ def grow(
 ) -> None:
     """Write the `trees` with their `values` and `cover`, and add them to the `logits`.
 
-    Any `pair_splits` are pairs of features to keep to, each as a feature, its cut and its partner. A
-    pair's tree keeps that cut and seeks the other, and its next tree does the reverse.
+    Any `pair_splits` are pairs of features to keep to, each as a feature, its cut and its partner.
+    A pair's tree keeps that cut and seeks the other, and its next tree does the reverse.
     """
     bins, weights, penalty = problem.bins, problem.weights, problem.penalty
     given = min(len(pair_splits), 1)

@@ -99,7 +99,7 @@ class Date(Column):
         order = next((order for order in orders if order is not None), None)
         return replace(self, day_first=order, points=points, held_as="text")
 
-    def doubts(self, cells: Cells) -> bool:
+    def is_ambiguous(self, cells: Cells) -> bool:
         unsettled = cells.style.day_first is None and _order_shown(cells) is None
         return unsettled and any(map(_is_ambiguous, cells.sampled))
 

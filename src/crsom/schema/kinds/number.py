@@ -17,9 +17,9 @@ from crsom.schema.cells import FEW_VALUES, Cells
 from crsom.schema.column import Column
 from crsom.schema.derived import effects
 from crsom.schema.derived.base import Derivation, Supervision
+from crsom.schema.magnitude import SYSTEMATIC_SHARE, Magnitude
 from crsom.schema.notes import Notes
 from crsom.schema.numerals import OTHER_MARK, SIGN, by_form, common_unit, number, unit_of
-from crsom.schema.size import SYSTEMATIC_SHARE, Magnitude
 from crsom.schema.spelling import NO_VALUE, spellings_of
 
 # The beginnings of pandas' names for types that are numbers already, or convert to them.

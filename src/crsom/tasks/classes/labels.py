@@ -71,7 +71,7 @@ class Classes(Target):
         rarer = int(second <= first)
         return replace(target, rarer=rarer, positive=rarer)
 
-    def deciding(self, positive: Any, threshold: Any) -> Self:
+    def with_threshold(self, positive: Any, threshold: Any) -> Self:
         """Return this target with a `positive` label (None for the rarer) and a `threshold`."""
         if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
             raise InputError(f"threshold must be a number from 0 to 1, not {threshold!r}.")
@@ -182,7 +182,7 @@ class Classes(Target):
     def encoded(self, truth: np.ndarray) -> np.ndarray:
         return np.eye(self.n_outputs, dtype=np.float32)[truth]
 
-    def guesses(self, outputs: np.ndarray) -> np.ndarray:
+    def decisions(self, outputs: np.ndarray) -> np.ndarray:
         return np.where(np.isnan(outputs[:, 0]), UNLABELLED, self.chosen(outputs))
 
     def chosen(self, outputs: Any) -> Any:
@@ -209,19 +209,23 @@ class Classes(Target):
             raise InputError(f"{output!r} is not among {self._listed}.")
         return int(place)
 
-    def leading(self, outputs: np.ndarray) -> np.ndarray:
-        return self.guesses(outputs)
+    def predicted_output(self, outputs: np.ndarray) -> np.ndarray:
+        return self.decisions(outputs)
 
-    def outcome(self, outputs: np.ndarray) -> np.ndarray:
-        return np.ones(len(outputs), np.intp) if self.n_outputs == 2 else self.leading(outputs)
+    def compared_output(self, outputs: np.ndarray) -> np.ndarray:
+        return (
+            np.ones(len(outputs), np.intp)
+            if self.n_outputs == 2
+            else self.predicted_output(outputs)
+        )
 
-    def evened(self, outputs: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def balanced(self, outputs: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # Each class is weighted by the inverse of its predicted total. A thousandth of the whole
         # weight is added to each total, so that a class that is never predicted cannot dominate.
         return weights * (outputs @ (1 / (weights @ outputs + 1e-3 * weights.sum()))), outputs
 
     def orientation(self, outputs: np.ndarray) -> np.ndarray:
-        return np.where((self.n_outputs == 2) & (self.leading(outputs) == 0), -1, 1)
+        return np.where((self.n_outputs == 2) & (self.predicted_output(outputs) == 0), -1, 1)
 
     def spell_change(self, change: float) -> str:
         # Small changes in a probability get up to four decimals, so that they do not read as zero.
@@ -258,11 +262,11 @@ class Classes(Target):
         return self.class_names, lambda codes: codes
 
     def main_score(self, truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> float:
-        return float(np.average(self.guesses(outputs) == truth, weights=weights.astype(float)))
+        return float(np.average(self.decisions(outputs) == truth, weights=weights.astype(float)))
 
     def suggestions(self, outputs: np.ndarray) -> np.ndarray:
         """Suggest the likeliest class, whatever the threshold."""
-        return replace(self, threshold=EVEN_ODDS).guesses(outputs)
+        return replace(self, threshold=EVEN_ODDS).decisions(outputs)
 
 
 def are_whole(numbers: pd.Series) -> bool:

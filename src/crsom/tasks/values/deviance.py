@@ -7,7 +7,7 @@ import numpy as np
 
 from crsom.data.privacy import extremes
 from crsom.runtime.records import record
-from crsom.tasks.links import IDENTITY, LOG, LOG_REACH
+from crsom.tasks.links import IDENTITY, LOG, LOG_LIMIT
 from crsom.tasks.objective import Objective
 
 # A target that is never negative gets the log link if its skewness is above this, which is that of
@@ -32,10 +32,10 @@ class Deviance(Objective):
     logarithmic: bool = False
 
     @classmethod
-    def learn(cls, truth: np.ndarray, weights: np.ndarray, *, may_bend: bool) -> Self:
+    def learn(cls, truth: np.ndarray, weights: np.ndarray, *, allow_log_link: bool) -> Self:
         """Fit the scale and the bounds. Every output must have at least one value in `truth`.
 
-        The log link is chosen only if `may_bend` allows it, and every output has a long tail.
+        The log link is chosen only if `allow_log_link` allows it, and every output has a long tail.
         """
         known = ~np.isnan(truth)
         # Moments are taken in units of the largest value, because squaring 1e300 would overflow.
@@ -45,7 +45,7 @@ class Deviance(Objective):
         std = np.sqrt(np.average((scaled - mean) ** 2, 0, weights))
         std *= std > 1e-14 * abs(mean)  # Anything less is the rounding error of a constant.
         skewed = np.average((scaled - mean) ** 3, 0, weights) > _LONG_TAIL_SKEWNESS * std**3
-        logarithmic = may_bend and bool(skewed.all() and std.all() and scaled.min() >= 0)
+        logarithmic = allow_log_link and bool(skewed.all() and std.all() and scaled.min() >= 0)
         scale = [0 * mean, mean] if logarithmic else [mean, std]
         return cls(peak * np.array(scale), extremes(truth), logarithmic)
 
@@ -69,7 +69,7 @@ class Deviance(Objective):
 
     def loss(self, logits: np.ndarray, encoded: np.ndarray) -> np.ndarray:
         if self.logarithmic:
-            root = np.exp(np.clip(logits, -LOG_REACH, LOG_REACH) / 2)  # The mean's square root.
+            root = np.exp(np.clip(logits, -LOG_LIMIT, LOG_LIMIT) / 2)  # The mean's square root.
             return np.nansum(2 * (np.sqrt(encoded) - root) ** 2 / root, axis=1)
         return np.nansum((logits - encoded) ** 2, axis=1) / 2
 
@@ -92,14 +92,14 @@ class Deviance(Objective):
         """
         if not self.logarithmic:
             return np.eye(self.width), np.zeros(self.width)
-        root = np.exp(np.clip(scores, -LOG_REACH, LOG_REACH) / 2)
+        root = np.exp(np.clip(scores, -LOG_LIMIT, LOG_LIMIT) / 2)
         observed = weights @ np.nan_to_num(encoded / root)
         expected = weights @ (root * ~np.isnan(encoded))
         return np.eye(self.width), np.log((observed + 1e-9) / (expected + 1e-9))
 
     def coordinates(self, logits: np.ndarray) -> np.ndarray:
         """Give the predicted means on the encoded target's scale."""
-        means = np.exp(np.clip(logits, -LOG_REACH, LOG_REACH)) if self.logarithmic else logits
+        means = np.exp(np.clip(logits, -LOG_LIMIT, LOG_LIMIT)) if self.logarithmic else logits
         return np.clip(means, *self._scaled_bounds.astype(logits.dtype))
 
     @cached_property

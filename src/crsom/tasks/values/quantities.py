@@ -43,7 +43,7 @@ class Values(Target):
         codes = {value for output in outputs for value, n in strays(output).items() if n > 1}
         return cls(names_of(y), values.shape[1:], tuple(sorted(codes)))
 
-    def to_learn_from(self, y: Any, n_rows: int) -> np.ndarray:
+    def encode_for_fit(self, y: Any, n_rows: int) -> np.ndarray:
         truth, index = self.encode(y, n_rows), getattr(y, "index", None)
         index = index if isinstance(index, pd.Index) else pd.RangeIndex(n_rows)
         for at, values in enumerate(_floats(y).reshape(n_rows, -1).T):
@@ -97,7 +97,7 @@ class Values(Target):
     def encoded(self, truth: np.ndarray) -> np.ndarray:
         return truth
 
-    def guesses(self, outputs: np.ndarray) -> np.ndarray:
+    def decisions(self, outputs: np.ndarray) -> np.ndarray:
         return outputs
 
     def place(self, output: Any) -> int:
@@ -107,7 +107,7 @@ class Values(Target):
             raise InputError(f"{output!r} is not among the outputs {listing(places)}.")
         return places[output]
 
-    def evened(self, outputs: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def balanced(self, outputs: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Centre each output, and scale it to the first one's mean absolute deviation."""
         centred = outputs - outputs.mean(axis=0)
         deviations = np.abs(centred).mean(axis=0) + 1e-300

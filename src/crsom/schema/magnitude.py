@@ -9,9 +9,9 @@ from crsom.errors import InputError
 from crsom.runtime.records import record
 from crsom.schema.numerals import SIGN, unit_of
 
-#: Magnitudes are learned from `SIZED_ROWS` rows. A table with more columns than `WIDEST` was
+#: Magnitudes are learned from `MAGNITUDE_ROWS` rows. A table with more columns than `WIDEST` was
 #: written by a machine in one format, so it is not checked.
-SIZED_ROWS, WIDEST = 512, 2_000
+MAGNITUDE_ROWS, WIDEST = 512, 2_000
 #: With fewer cells than this, a column's unit, magnitude, mean and spread would reveal them.
 FEWEST_CELLS = 3
 #: If this share of a column's cells look wrong, the cause is systematic, and not typos or outliers.
