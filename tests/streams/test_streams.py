@@ -1,5 +1,7 @@
 """Streams and warm starts follow what the first rows did not show."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import crsom
 from crsom import SOM, MapClassifier, MapRegressor
+from crsom.metrics import map_fidelity
 
 pytestmark = pytest.mark.usefixtures("no_notes")
 either_network = pytest.mark.parametrize("encoder", ["auto", None])
@@ -39,6 +42,82 @@ def test_a_target_that_rises_from_0_to_100_is_followed(encoder, explained, rng):
     assert model.predict(X).mean() == pytest.approx(y.mean(), abs=5 if explained else 0.5)
     assert explained or model.score(X, y) > 0.8
     assert_explained(model, X[::3] - np.outer(np.arange(40), [explained, 0, 0]))
+
+
+def curve(rng, count):
+    X = rng.normal(size=(count, 4))
+    return X, 2 * X[:, 0] + np.sin(2 * X[:, 1]) + X[:, 1] * X[:, 2] / 2 + rng.normal(0, 0.3, count)
+
+
+@pytest.fixture(scope="module", params=["auto", None])
+def fitted(request):
+    model = MapRegressor((10, 10), encoder=request.param, quick=True, random_state=0)
+    return model.fit(*curve(np.random.default_rng(1), 1_200))
+
+
+def remainder(model, X):
+    """The part of the first output that the Shapley values miss, before it is shared out.
+
+    It is a root mean square, in standard deviations of that output.
+    """
+    state = model.model_
+    features = state.over_blocks(X, lambda features: features.astype(np.float32), None)
+    first, outputs = np.zeros(len(X), np.intp), state.outputs(X)[:, 0]
+    parts = state.explainer._estimate(state.network, state.encoding, features, first, False)
+    return np.sqrt(np.mean((outputs - state.explainer.base[0] - parts.sum(1)) ** 2)) / outputs.std()
+
+
+def test_little_of_a_value_is_left_to_share_out_after_a_fit(fitted, rng):
+    assert remainder(fitted, curve(rng, 100)[0]) < 0.1
+
+
+@either_network
+def test_little_of_a_probability_is_left_to_share_out_after_a_fit_or_a_stream(encoder, rng):
+    X, y = curve(rng, 900)
+    model = MapClassifier((8, 8), encoder=encoder, quick=True, random_state=0)
+    assert remainder(model.fit(X[:600], y[:600] > 0), X[:100]) < 0.1
+    for part in np.split(np.arange(600, 900), 6):
+        assert remainder(model.partial_fit(X[part], y[part] > 1), X[:100]) < 0.25
+
+
+@pytest.mark.parametrize("sizes", [[8], [30], [299], [300], [1] * 9, [5] * 3, [0, 10]], ids=str)
+def test_a_target_that_rises_by_100_after_a_fit_is_followed_in_chunks_of_any_size(
+    fitted, sizes, rng
+):
+    """A size of 0 stands for a chunk from before the rise, which leaves rows to replay."""
+    model, rise = copy.deepcopy(fitted), 100
+    for size in sizes:
+        X, y = curve(rng, size or 400)
+        model.partial_fit(X, y + rise * bool(size))
+    X, y = curve(rng, 200)
+    assert model.score(X, y + rise) > 0.7
+    assert model.base_value_ == pytest.approx(rise, abs=0.6)
+    assert np.abs(np.mean(model.contributions(X[:100]), axis=0)).max() < 0.6
+    assert map_fidelity(model, X) > map_fidelity(fitted, X) - 0.1
+    assert remainder(model, X[:100]) < 0.15
+
+
+def test_reasons_follow_a_small_chunk_that_changes_more_than_the_mean(rng):
+    X, y = curve(rng, 1_300)
+    model = MapRegressor((10, 10), quick=True, random_state=0).fit(X[100:], np.exp(y[100:] / 2))
+    model.partial_fit(X := X[:100], np.exp(y[:100] / 2) + 100)
+    assert model.base_value_ == pytest.approx(model.predict(X).mean(), abs=0.1)
+    assert map_fidelity(model, X) > 0.8
+    assert remainder(model, X) < 0.3
+
+
+def test_one_wild_target_in_a_stream_changes_no_prediction(rng):
+    X, y = curve(rng, 400)
+    model = MapRegressor((6, 6), random_state=0).partial_fit(X, y)
+    before = model.predict(X)
+    assert_allclose(model.partial_fit(X[:1], [1_000]).predict(X), before)
+
+
+@either_network
+def test_a_model_that_was_fitted_on_groups_remembers_it_through_a_stream(encoder, rng):
+    X, y = curve(rng, 300)
+    model = MapRegressor((6, 6), encoder=encoder, quick=True, random_state=0)
+    assert model.fit(X, y, groups=np.arange(300) // 3).partial_fit(X, y).model_.grouped
 
 
 def test_a_target_that_creeps_from_0_to_100_is_followed(rng):

@@ -7,7 +7,7 @@ That is known as prequential evaluation.
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -24,10 +24,10 @@ from crsom.predictors.examples import Examples, TrainingSet
 from crsom.predictors.perceptron.forward import Perceptron
 from crsom.predictors.perceptron.trainer import Trainer
 from crsom.runtime.training_log import TrainingLog
+from crsom.streams import target_shift
 from crsom.streams.growth import Growth
 from crsom.streams.resizing import grown_ensemble, grown_model
 from crsom.streams.summaries import with_latest, with_latest_explainer
-from crsom.streams.target_shift import follow_mean, next_deviance, target_changed
 from crsom.tasks.choosing import mixture_loss
 from crsom.tasks.values.deviance import Deviance
 
@@ -53,6 +53,9 @@ _SHRINKAGE = 0.05
 # A model lags behind the stream if its loss on a chunk is this many times that on the replayed
 # rows. Each loss needs at least this many rows.
 _LAGGING_RATIO, _FEWEST_LOSS_ROWS = 3.0, 20
+# Remainders are large from this root mean square, over this many rows. Each is a share of the
+# output's unit (a probability of 1, or the target's scale), or of all that is explained if larger.
+_LARGE_REMAINDER, _CHECKED_ROWS = 0.1, 32
 
 # A function from features to logits.
 _Logits = Callable[[np.ndarray], np.ndarray]
@@ -131,16 +134,19 @@ class Stream:
         """Return the model as it is after learning from a chunk."""
         strata = None if self._replayed is None else plan.objective.strata(self._replayed.truth)
         table, n_new = self.with_replay(chunk), len(chunk.rows)
+        if target_shift.are_outliers(objective_of(model), table.truth, n_new):
+            return model
         # Any new feature calls for laying the map out again, which a few rows cannot do.
         can_lay_out = len(table.rows) >= min(_ROWS_FOR_FULL_RATE, model.counts.hits.sum())
         growth = Growth.of(model.encoding, table.rows, n_new) if can_lay_out else None
         # Something new in the columns may be why the target has moved, so then it is not shifted.
-        if not growth and (moved := follow_mean(model, table, n_new)):
+        if not growth and (moved := target_shift.follow_mean(model, table, n_new)):
             model, table = moved[0], self._remember(moved[1])
             earlier = cast(Deviance, objective_of(model))
-            plan = replace(plan, objective=next_deviance(earlier, chunk.truth, chunk.weights))
+            objective = target_shift.next_deviance(earlier, chunk.truth, chunk.weights)
+            plan = replace(plan, objective=objective)
         examples = plan.examples(table, growth.new if growth else model.encoding)
-        new_target = target_changed(plan.objective, objective_of(model))
+        new_target = target_shift.target_changed(plan.objective, objective_of(model))
         update = _Update(plan, examples, n_new, strata, bool(growth or new_target), log)
         if update.shifted:
             self._validation = []
@@ -155,13 +161,16 @@ class Stream:
         long = new_target or bool(growth and _needs_long(growth, update, before, ensemble, table))
         ensemble = self._reblended(update, ensemble.alone() if new_target else ensemble)
         ensemble = self._trained(update, ensemble, _STEPS_AFTER_SHIFT if long else _FEWEST_STEPS)
+        encoder = replace(network.encoder, objective=plan.objective, predictor=ensemble)
+        trained = replace(model, network=replace(network, encoder=encoder))
         # A layout is slow, so it waits for a shift, or until a quarter of the rows are new.
         self._rows_since_layout += n_new
-        if can_lay_out and (update.shifted or 4 * self._rows_since_layout >= len(table.rows)):
+        is_due = can_lay_out and (update.shifted or 4 * self._rows_since_layout >= len(table.rows))
+        if is_due or _has_outgrown_its_map(trained, examples):
             self._rows_since_layout, trust = 0, min(2 * sum(ensemble.shares), 1.0)
-            return plan.map(examples, ensemble, trust, log, earlier=model)
-        encoder = replace(network.encoder, objective=plan.objective, predictor=ensemble)
-        return replace(model, network=replace(network, encoder=encoder))
+            mapped = plan.map(examples, ensemble, trust, log, earlier=model)
+            return replace(mapped, grouped=model.grouped)
+        return trained
 
     def _follow_mixture(self, update: _Update, model: Model) -> Model:
         """Calibrate a mixture map's temperature on the chunk, and then train the map."""
@@ -181,7 +190,7 @@ class Stream:
         steps, rows = max(round(draws / mixture.BATCH), fewest), examples.features.rows
 
         values, old = network.weights["values"], network.objective
-        if isinstance(old, Deviance) and target_changed(plan.objective, old):
+        if isinstance(old, Deviance) and target_shift.target_changed(plan.objective, old):
             values = plan.objective.encoded(values * old.scale[1] + old.scale[0])
         units = mixture_loss(plan.objective, plan.compactness)
         network = replace(network, units=units, weights=network.weights | {"values": values})
@@ -238,6 +247,24 @@ class Stream:
         loss = self._trainer.run(update.balanced, _SCHEDULE_SPAN, steps, rate_factor)
         log.record(steps * recipe.batch / n_new, loss=loss)
         return replace(ensemble, perceptron=self._trainer.perceptron)
+
+
+def _has_outgrown_its_map(model: Model, examples: Examples) -> bool:
+    """Tell whether the outputs have moved so far since the last layout that reasons miss them.
+
+    The base value and the explainer's background date from that layout. What their Shapley values
+    leave of an output is shared out among the columns, which misleads unless it is small.
+    """
+    if len(examples.truth) < target_shift.FEWEST_ROWS:
+        return False
+    features = examples.features.gather(sample_positions(len(examples.truth), _CHECKED_ROWS))
+    encoder, explainer = cast(Any, model.network).encoder, cast(Any, model.explainer)
+    gaps = model.network.outputs(features) - explainer.base
+    towards, objective = np.arange(len(gaps)) % gaps.shape[1], encoder.objective
+    parts = explainer.on_objective_scale(encoder.predictor, objective, features, towards, False)
+    unit, gaps = objective.unit(towards)[:, 0], gaps[np.arange(len(gaps)), towards]
+    remainders = (gaps - unit * parts.sum(axis=1))[unit > 0] / np.maximum(unit, abs(gaps))[unit > 0]
+    return bool(remainders @ remainders > _LARGE_REMAINDER**2 * len(remainders))
 
 
 def _needs_long(

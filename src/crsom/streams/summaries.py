@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from crsom.data.rows import Rows
+from crsom.explain.sampling import SamplingExplainer
 from crsom.fitting.summaries import BACKGROUND_ROWS, count_units, with_sampling_explainer
 from crsom.model.state import Model
 from crsom.monitoring.profile import Profile
@@ -24,8 +25,14 @@ def with_latest(model: Model, rows: Rows) -> Model:
 
 
 def with_latest_explainer(model: Model, rows: Rows) -> Model:
-    """Make a chunk's `rows` the explainer's background, unless they are too few for that."""
-    return model if _are_too_few(model, rows) else with_sampling_explainer(model, rows)
+    """Make a chunk's `rows` the explainer's background, unless they are too few for that.
+
+    The old background is then kept, and the base value becomes the mean of its latest outputs.
+    """
+    if not (_are_too_few(model, rows) and isinstance(old := model.explainer, SamplingExplainer)):
+        return with_sampling_explainer(model, rows)
+    outputs = model.network.outputs(old.synthetic_rows(model.encoding, BACKGROUND_ROWS // 4))
+    return replace(model, explainer=replace(old, base=outputs.mean(axis=0, dtype=float)))
 
 
 def _are_too_few(model: Model, rows: Rows) -> bool:
