@@ -208,3 +208,40 @@ def test_whole_lines_in_quotes_are_named_as_the_cause(save):
 
 def test_tiny_numbers_keep_their_digits(save):
     assert read_table(save("a,b\n0.000000000000000456789,1\n2.5,1\n")).a[0] == 4.56789e-16
+
+
+@pytest.mark.parametrize("n_boxes", [2, 12])
+@pytest.mark.parametrize("end", ["", ","])
+def test_a_surveys_tick_boxes_may_repeat_the_second_header_line(save, n_boxes, end):
+    boxes = [f"Pet {chr(65 + at)}" for at in range(n_boxes)]
+    rows = [["Id", "Which?", *[""] * (n_boxes - 1), "Town"], ["", *boxes, "Response"]]
+    for n in range(12):
+        ticks = (box if (n + at) % 3 else "" for at, box in enumerate(boxes))
+        rows.append([str(900 + n), *ticks, ["Ely", "Bath"][n % 2]])
+    frame = read_table(save("".join(",".join(row) + end + "\n" for row in rows)))
+    assert list(frame) == ["Id", *(f"Which?: {box}" for box in boxes), "Town"]
+    assert frame.Id.tolist() == list(range(900, 912))
+
+
+@pytest.mark.parametrize("padding", ["", ",,"])
+@pytest.mark.parametrize("names", [["site", "depth", "count"], ["depth", "count"]])
+def test_keys_and_values_above_the_header_are_skipped(save, names, padding):
+    block = "".join(f"{x}{padding}\n" for x in ["Lake:,Long", "Height:,310", "Begun:,2020-01-03"])
+    text = block + CLEAN[names].to_csv(index=False, lineterminator=",\n")
+    pd.testing.assert_frame_equal(read_table(save(text)), CLEAN[names])
+
+
+def test_a_first_row_that_recurs_whole_is_data(save):
+    assert read_table(save("drug,well\n" * 4 + "placebo,ill\n" * 4)).shape == (8, 2)
+
+
+def test_counted_names_are_a_header_although_some_rows_rise_too(save):
+    frame = read_table(save("0,1,2\n" + "0.5,1.5,1.75\n2.5,0.5,0.25\n" * 4))
+    assert (list(frame), len(frame)) == (["0", "1", "2"], 8)
+
+
+def test_an_odd_first_row_does_not_displace_a_header_with_a_blank_corner(save):
+    frame = read_table(
+        save(",a,b\n1,view,degree\n" + "".join(f"{n},pro,no\n" for n in range(2, 40)))
+    )
+    assert (list(frame), len(frame)) == (["a", "b"], 39)

@@ -9,6 +9,8 @@ import pytest
 
 import crsom
 from crsom.errors import InputError
+from crsom.schema import Schema
+from crsom.schema.kinds.category import Category
 from crsom.tables import TableFile, read_table, spill_table, write_table
 
 pytestmark = pytest.mark.filterwarnings("error::crsom.DataWarning")
@@ -157,7 +159,7 @@ def test_arff_keeps_its_names_and_levels(save):
     assert frame.isna().sum().tolist() == [1, 1, 0, 1]
 
 
-@pytest.mark.parametrize("rest", ["a string\n@data\nx\n", "a real\n@data\n{0 1}\n"])
+@pytest.mark.parametrize("rest", ["a real\n@data\n1,2\n", "a real\n@data\n{0 1}\n"])
 def test_arff_that_cannot_be_read_is_refused_as_such(save, rest):
     with pytest.raises(InputError, match="ARFF"):
         read_table(save(f"@relation r\n@attribute {rest}"))
@@ -176,3 +178,66 @@ def test_stata_codes_that_share_a_label_stay_codes(tmp_path):
     SURVEY.to_stata(tmp_path / "survey", write_index=False, value_labels=labels)
     frame = read_table(tmp_path / "survey")
     assert (frame.mood.iloc[0], frame.age.tolist()) == ("low", SURVEY.age.tolist())
+
+
+def test_arff_is_read_in_every_form_that_weka_accepts(save):
+    text = (
+        "@relation r\r\n@attribute at date\r\n@attribute day DATE 'dd/MM/yyyy'\r\n"
+        "@attribute kind{ oak , 'red, tall' , \"it's\" }\r\n@attribute\tnote\tstring\r\n@DATA\r\n"
+        "2024-02-03T10:30:00 , 01/02/2024 , oak , 5% off\r\n% a comment\r\n\r\n"
+        "'2024-02-04T00:00:00',?,'red, tall','Ann\\'s'\r\n?,02/02/2024,\"it's\",?\r\n"
+    )
+    frame = read_table(save(text))
+    assert frame["at"][0] == pd.Timestamp(2024, 2, 3, 10, 30)
+    assert frame.day[0] == pd.Timestamp(2024, 2, 1)
+    assert frame.kind.tolist() == ["oak", "red, tall", "it's"]
+    assert frame.note.dropna().tolist() == ["5% off", "Ann's"]
+
+
+@pytest.fixture
+def poll(tmp_path):
+    at = np.arange(66.0)
+    frame = pd.DataFrame({"trust": at % 11, "often": 3 - at % 3, "town": at % 2})
+    labels = {
+        "trust": {0: "not at all", 10: "fully"},
+        "often": {1: "never", 2: "at times", 3: "daily"},
+        "town": {0: "York", 1: "Bath"},
+    }
+    how = {"variable_value_labels": labels, "variable_measure": {"often": "ordinal"}}
+    pytest.importorskip("pyreadstat").write_sav(frame, path := str(tmp_path / "poll.sav"), **how)
+    return path
+
+
+def test_a_scale_with_labelled_ends_is_numbers_and_an_ordinal_variable_is_in_order(poll):
+    frame = read_table(poll)
+    assert frame.trust.tolist() == [*range(11)] * 6
+    assert frame.often.dtype == pd.CategoricalDtype(["never", "at times", "daily"], ordered=True)
+    assert frame.often[0] == "daily"
+    assert not frame.town.cat.ordered
+
+
+def test_a_column_that_a_model_knows_by_its_labels_keeps_them(poll):
+    known = Schema((Category("trust", ("1", "2", "fully", "not at all")), Category("town", ("0",))))
+    with TableFile(poll, expected=known) as file:
+        assert file.read().iloc[0].tolist() == ["not at all", "0"]
+
+
+def test_a_sas_transport_file_is_read_in_the_encoding_that_is_given(tmp_path):
+    frame, path = pd.DataFrame({"word": ["QQQ", "no"]}), tmp_path / "words.xpt"
+    pytest.importorskip("pyreadstat").write_xport(frame, str(path))
+    path.write_bytes(path.read_bytes().replace(b"QQQ", "нет".encode("cp1251")))
+    assert read_table(path, encoding="cp1251").word.tolist() == ["нет", "no"]
+
+
+def test_a_folder_keeps_later_parts_columns_and_its_partitions_zeros(tmp_path):
+    pytest.importorskip("pyarrow")
+    later = {"x": [3, 4], "tag": ["u", "v"], "seen": pd.to_datetime(["2024-02-03"] * 2)}
+    for folder, columns in ("zip=007/year=2023", {"x": [1, 2]}), ("zip=120/year=2024", later):
+        (part := tmp_path / "a=b" / folder).mkdir(parents=True)
+        pd.DataFrame(columns).to_parquet(part / "part.parquet")
+    frame = read_table(tmp_path / "a=b")
+    assert frame.iloc[0].dropna().to_dict() == {"x": 1, "zip": "007", "year": 2023}
+    assert frame.iloc[3].tolist() == [4, "v", pd.Timestamp(2024, 2, 3), "120", 2024]
+    chunks = TableFile(tmp_path / "a=b").chunks(written=True)
+    write_table((cells for _, cells in chunks), tmp_path / "copy.parquet")
+    assert pd.read_parquet(tmp_path / "copy.parquet").tag.dropna().tolist() == ["u", "v"]

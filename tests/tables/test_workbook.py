@@ -102,3 +102,11 @@ def test_a_header_of_two_lines_may_have_merged_cells(sheet_of):
     rows += [[f"P{n}", 120.5 + n, 80.5 + n, "ab"[n % 2]] for n in range(30)]
     table = read_table(sheet_of(rows, ["A1:A2", "B1:C1", "D1:D2"]))
     assert list(table) == ["id", "Pressure: upper", "Pressure: lower", "arm"]
+
+
+@pytest.mark.parametrize("n_errors", [10, 17])
+def test_a_column_that_is_mostly_errors_is_still_numbers(sheet_of, n_errors):
+    cells = (["#DIV/0!", "#VALUE!"] * 10)[:n_errors] + [1.5] * (20 - n_errors)
+    with pytest.warns(DataWarning, match="'ratio': blanked.*'#DIV/0!'"):
+        frame = read_table(sheet_of([["n", "ratio"], *enumerate(cells)]))
+    assert (len(frame), frame.ratio.dropna().tolist()) == (20, [1.5] * (20 - n_errors))

@@ -12,7 +12,7 @@ from pandas.api.types import infer_dtype, is_list_like
 
 from crsom.errors import InputError
 from crsom.schema.notes import Notes
-from crsom.schema.spelling import BLANK, NO_VALUE, NOT_AVAILABLE, distinct, spellings_of
+from crsom.schema.spelling import BLANK, ERRORS, NO_VALUE, NOT_AVAILABLE, distinct, spellings_of
 
 #: Patterns are tried on a random sample of this many of a column's cells.
 INSPECTED_CELLS = 1_000
@@ -74,8 +74,9 @@ class Cells:
 
     @cached_property
     def sampled(self) -> Counter[str]:
-        """The sample's tidy spellings and their counts, without those that mean no value."""
-        return Counter(word for word in spellings_of(self.raw_sample) if word not in NO_VALUE)
+        """The sample's tidy spellings and their counts, without gaps and spreadsheets' errors."""
+        skipped = NO_VALUE | ERRORS
+        return Counter(word for word in spellings_of(self.raw_sample) if word not in skipped)
 
     @cached_property
     def gaps(self) -> Collection[str]:
@@ -90,7 +91,7 @@ class Cells:
         """How many cells have each word, leaving out those that stand for a gap."""
         counts, (places, words) = Counter[str](), distinct(self.series)
         for word, count in zip(words, np.bincount(places + 1)[1:].tolist(), strict=True):
-            if word not in self.gaps:
+            if word not in self.gaps and word not in ERRORS:
                 counts[word] += count
         return counts
 

@@ -15,6 +15,8 @@ BLANK = frozenset({"", "?"})
 NOT_AVAILABLE = BLANK | {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
 #: The spellings of a missing number or date. The extra ones could be real categories.
 NO_VALUE = NOT_AVAILABLE | {"None", "na", "NaT", "-", "--", "–", "—", "."}
+#: What a spreadsheet shows for a formula that failed. Such a cell is blanked, with a warning.
+ERRORS = {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#ERROR!"}
 
 #: A folded genotype, such as AA, Aa or A/a, in which letter case carries the meaning.
 GENOTYPE = re.compile(r"(?:([a-z])\1/?)+|([a-z])/\2")

@@ -21,7 +21,8 @@ from crsom.schema import Notes
 from crsom.schema.numerals import is_number
 from crsom.schema.spelling import NO_VALUE, NOT_AVAILABLE, fold
 from crsom.tables import sources
-from crsom.tables.layout import SEPARATORS, Layout, Row, is_value, pad, split, squeeze
+from crsom.tables.header import Row, is_value
+from crsom.tables.layout import SEPARATORS, Layout, pad, split, squeeze
 from crsom.tables.names import unique_names
 from crsom.tables.sources import Blocks, ReadOptions, Source
 
@@ -92,8 +93,8 @@ class DelimitedFile(Source):
         # A file is binary if over 5% of its start is control characters.
         if len(re.findall(r"[\0-\x08\x0e-\x19]", start)) > 0.05 * len(start):
             raise InputError("It is not a table. If it is text, give --encoding.")
-        if re.match(r'\s*(?:<[?!]|<html|%PDF|\[?\s*\{\s*")', start):
-            raise InputError("It is JSON, markup or PDF, not a table. Save it as CSV.")
+        if re.match(r"\s*(?:<[?!]|<html|%PDF|\[\s*[][])", start):
+            raise InputError("It is markup, PDF or JSON without records. Save it as CSV.")
         return lines
 
     def rows(self) -> Iterator[Row]:

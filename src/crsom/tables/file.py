@@ -27,6 +27,7 @@ from crsom.tables.delimited import DelimitedFile, write_rows
 from crsom.tables.names import ROW_NAMES, Names
 from crsom.tables.sampling import Reservoir
 from crsom.tables.sources import Blocks, ReadOptions, Source, find_encoding, open_bytes
+from crsom.tables.totals import without_totals
 from crsom.tables.typed import open_typed
 
 #: The kinds of some columns, by name.
@@ -36,8 +37,9 @@ Kinds = Mapping[str, str]
 def read_table(
     path: PathLike, *, target: str | None = None, kinds: Kinds | None = None, **options: Any
 ) -> pd.DataFrame:
-    """Read a table as people save it: text, a workbook, Parquet, Stata, SPSS, SAS or ARFF.
+    """Read a table as people save it: text, a workbook, Parquet, JSON, SQLite and more.
 
+    The other formats are JSON Lines, Stata, SPSS, SAS and ARFF.
     Whatever is not given is worked out from the file. Anything blanked gives a `DataWarning`, and
     anything ambiguous an `InputError` that names the option to settle it. Row names are the index.
 
@@ -111,8 +113,7 @@ class TableFile(ExitStack):
                 start = file.read(1 << 16)
         if start.startswith(workbook.MAGIC):
             return workbook.Sheet(path, self._scratch(), options, expected)
-        numbers = Names(column.name for column in self._expected.columns if column.kind == "number")
-        if typed := open_typed(path, start, options.encoding, self.notes, numbers):
+        if typed := open_typed(path, start, options, self.notes, self._expected):
             return typed
         encoding = options.encoding or find_encoding(path, self.notes)
         return DelimitedFile(path, replace(options, encoding=encoding), expected)
@@ -142,7 +143,8 @@ class TableFile(ExitStack):
         if guess_labels and not self._source.marks_missing_as_na:
             self._style = replace(self._style, missing=BLANK)
         with self._naming_errors():
-            return self._parse(self._learn(kinds, drop, whole=True)).reset_index(drop=True)
+            whole = self._parse(cells := self._learn(kinds, drop, whole=True)), cells
+            return next(without_totals(iter([whole]), self.notes))[0].reset_index(drop=True)
 
     def chunks(
         self, kinds: Kinds | None = None, *, drop: Collection[str] = (), written: bool = False
@@ -153,9 +155,9 @@ class TableFile(ExitStack):
         """
         with self._naming_errors():
             self._learn(kinds, drop, whole=False)
-            for block, cells in self._blocks(self.notes, written):
+            parsed = ((self._parse(x), cells) for x, cells in self._blocks(self.notes, written))
+            for values, cells in without_totals(parsed, self.notes):
                 # Integers become floats, since they would in any chunk that has a gap.
-                values = self._parse(block)
                 if len(integers := values.select_dtypes("integer", exclude="timedelta").columns):
                     values = values.astype(dict.fromkeys(integers, float))
                 values.attrs = {CHECKED: True} if self._expected.columns else {}
@@ -228,12 +230,12 @@ class TableFile(ExitStack):
         return cells.astype(dict.fromkeys(stored, "category")) if stored else cells
 
     def _parse(self, cells: pd.DataFrame) -> pd.DataFrame:
-        """Parse cells into values. A column is categorical only if the file stores it so."""
+        """Parse cells into values. Only stored categories and ordered levels are categorical."""
         values = self.schema.parse(cells, range(cells.shape[1]), self.notes)
         for at in np.flatnonzero((values.dtypes == "category") & (cells.dtypes != "category")):
-            column = values.iloc[:, at].array
-            levels = column.categories.astype(str).array
-            values.isetitem(at, levels.take(column.codes, allow_fill=True))
+            if not (column := values.iloc[:, at].array).ordered:
+                levels = column.categories.astype(str).array
+                values.isetitem(at, levels.take(column.codes, allow_fill=True))
         return values
 
     def _scratch(self) -> Path:

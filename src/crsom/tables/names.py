@@ -39,6 +39,14 @@ class Names(list[str]):
         similar = self._spellings.get(fold(name), [])
         return next((each for each in similar if len(similar) == 1 or each == name.strip()), None)
 
+    def choose(self, sheet: str | int | None, noun: str) -> str:
+        """Return the sheet or table with this name or position, or else the only one."""
+        wanted = "1" if sheet is None and len(self) == 1 else str(sheet or "")
+        if name := self.match(wanted) or {str(at): x for at, x in enumerate(self, 1)}.get(wanted):
+            return name
+        problem = f"{len(self)} {noun}s" if sheet is None else f"no {noun} {sheet!r}"
+        raise InputError(f"It has {problem}. Give --sheet, with one of {self}.")
+
     def find(self, name: str) -> str:
         """Do as `match`, but raise an `InputError` that suggests the nearest names if it fails."""
         if matched := self.match(name):

@@ -53,11 +53,7 @@ def _read_sheet(path: Path, sheet: str | int | None) -> tuple[str, list[list[Any
             book = calamine.CalamineWorkbook.from_filelike(file)
         names, visible = Names(book.sheet_names), calamine.SheetVisibleEnum.Visible
         candidates = [each.name for each in book.sheets_metadata if each.visible == visible]
-        if sheet is not None:
-            by_position = {str(position): name for position, name in enumerate(names, 1)}
-            if not (name := names.match(str(sheet)) or by_position.get(str(sheet))):
-                raise InputError(f"It has no sheet {sheet!r} (--sheet). Its sheets are {names}.")
-            candidates = [name]
+        candidates = candidates if sheet is None else [names.choose(sheet, "sheet")]
         sheets = (book.get_sheet_by_name(n, load_merged_cells=merges) for n in candidates or names)
         # One column counts for only a tenth, so that a long list of notes loses to a small table.
         chosen = max(sheets, key=lambda each: each.height * (each.width - 0.9))
