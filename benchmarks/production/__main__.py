@@ -5,6 +5,7 @@ PARTS = {
     "novelty": novelty.novelty,
     "false-alarms": drift.false_alarms,
     "faults": drift.faults,
+    "broken": drift.broken,
     "serving": serving.serving,
 }
 

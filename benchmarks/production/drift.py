@@ -78,6 +78,44 @@ def faults(data: Path) -> None:
     print_table("Spoiled columns that were named, by the batch's rows", by_fault.mean(), ".0%")
 
 
+def broken(data: Path) -> None:
+    """Which batches get a column called broken, which is what `predict` warns of."""
+    found = []
+    for table in load_each(SPOILED, data):
+        train, test = (table.X.iloc[rows] for rows in halves(len(table.X), 0))
+        model = crsom.SOM((2, 2), epochs=1, random_state=0).fit(train)
+        for column in [
+            name for name in train.select_dtypes("number") if train[name].nunique() > 20
+        ]:
+            known, fresh = train.dropna(subset=column).sort_values(column), test[:200]
+            sweep = np.linspace(*known[column].iloc[[0, -1]], 7)
+            batches = {
+                "swept over its range": [fresh.assign(**{column: value}) for value in sweep],
+                "its lowest, middle or highest rows": [
+                    known[:15],
+                    known[len(known) // 2 :][:15],
+                    known[-15:],
+                ],
+            }
+            for factor in 1_000, 10, 0.1, 0.001:
+                batches[f"× {factor:,}"] = [fresh.assign(**{column: fresh[column] * factor})]
+            found.append(
+                {
+                    name: any(_is_broken(model, rows, column) for rows in each)
+                    for name, each in batches.items()
+                }
+            )
+    shares = pd.DataFrame(found).mean().to_frame("broken")
+    print_table(f"Of {len(found)} number columns, those that were called broken", shares, ".0%")
+
+
+def _is_broken(model: crsom.SOM, batch: pd.DataFrame, column: str) -> bool:
+    try:
+        return crsom.metrics.column_drift(model, batch).broken[column]
+    except crsom.InputError:  # A factor of 1,000 may be refused, as a swapped decimal mark.
+        return True
+
+
 def _alarms(model: crsom.SOM, batch: pd.DataFrame) -> bool:
     with warnings.catch_warnings(record=True, action="always", category=crsom.DataWarning) as told:
         model.predict(batch)

@@ -5,8 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import fisher_exact
+from sklearn.inspection import partial_dependence
 
 import crsom
+from crsom.datasets import make_tickets
 from crsom.metrics import column_drift
 from crsom.monitoring.proportions import upper_tail
 
@@ -46,7 +48,9 @@ def model(tmp_path_factory):
         ("weight", lambda x: x * 1_000, "is far above its training range", True),
         ("weight", lambda x: x / 1_000, "is far below its training range", True),
         ("weight", lambda x: x.mask(x.index < 30, x * 1_000), "is far above", True),
-        ("weight", lambda x: 50.0, "hardly varies any more", True),
+        ("weight", lambda x: 50.0, "hardly varies any more", False),
+        ("weight", lambda x: x + 45, "has left its usual range: it is above", True),
+        ("tip", lambda x: x / 1_000, "has left its usual range: it is below", True),
         ("weight", lambda x: x + 7, "has shifted: it is above", False),
         ("tip", lambda x: x.fillna(1.0), "is empty in 0% of the rows", False),
         ("depot", lambda x: None, "is empty in 100%", True),
@@ -54,6 +58,7 @@ def model(tmp_path_factory):
         ("depot", lambda x: x.replace("east", "north"), "has shifted: it has", False),
         ("day", lambda x: pd.NaT, "is empty in 100%", True),
         ("day", lambda x: pd.Timestamp("1970-01-01"), "is far before its training range", True),
+        ("day", lambda x: pd.Timestamp("2025-01-01"), "is one and the same in 100%", False),
     ],
 )
 def test_the_changed_column_alone_is_named_with_its_change(model, column, spoil, reason, broken):
@@ -107,6 +112,61 @@ def test_predict_warns_only_of_a_broken_column_that_matters(model, count):
     assert caught[0].filename == __file__
     with warnings.catch_warnings(action="error"):
         model.predict(X.assign(noise=np.nan, weight=X["weight"] + 5))
+
+
+@pytest.fixture(scope="module")
+def seasons():
+    """A year's rows, and a model that leans on a seasonal column and on a long-tailed one."""
+    rng, day = np.random.default_rng(0), np.arange(3_650) / 10
+    warmth = 10 - 12 * np.cos(2 * np.pi * day / 365) + rng.normal(0, 0.2, len(day))
+    X = pd.DataFrame({"day": day, "warmth": warmth, "spend": rng.lognormal(5, 2, len(day))})
+    model = crsom.MapRegressor((6, 6), quick=True, random_state=0)
+    return X, model.fit(X, warmth + day / 30 + 4 * np.log(X["spend"]))
+
+
+@pytest.mark.filterwarnings("error::crsom.DataWarning")
+@pytest.mark.parametrize("column", ["day", "warmth", "spend"])
+def test_values_that_the_model_knows_are_a_shift_and_bring_no_warning(seasons, column):
+    X, model = seasons
+    ordered = X.sort_values(column)
+    subsets = [ordered[:15], ordered[1_800:1_900], ordered[-15:]]
+    sweep = [
+        X[::40].assign(**{column: value})
+        for value in np.linspace(*ordered[column].iloc[[0, -1]], 5)
+    ]
+    for rows in subsets + sweep:
+        model.predict(rows)
+        assert column_drift(model, rows).loc[column, ["drifted", "broken"]].tolist() == [
+            True,
+            False,
+        ]
+    model.predict(ordered[-1:])
+    partial_dependence(model, X[::10], [column], percentiles=(0, 1), grid_resolution=5)
+    with pytest.warns(crsom.DataWarning, match=f"'{column}' is far .*Do not trust"):
+        model.predict(X[::40].assign(**{column: X[column][::40] * 1_000}))
+
+
+@pytest.mark.parametrize("width", [1, 500], ids=["all rows profiled", "a sample profiled"])
+def test_one_days_rows_may_all_have_one_date(width):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(10_100, width))).add_prefix("x")
+    X["day"] = pd.date_range("2024-01-01", periods=101).repeat(100)
+    som = crsom.SOM((2, 2), epochs=1, random_state=0).fit(X[:-100])
+    assert not column_drift(som, X[-100:]).loc["day", "drifted"]
+
+
+def test_one_timestamp_and_unknown_words_are_named_in_a_report():
+    X, new = make_tickets(600), make_tickets(100, 1).drop(columns="hours")
+    model = crsom.MapRegressor((6, 6), quick=True, random_state=0).fit(X[new.columns], X["hours"])
+    assert not column_drift(model, new)["drifted"].any()
+    reversed_words = new["message"].str[::-1]  # They are as long as before.
+    report = crsom.explore(
+        model, new.assign(opened=pd.Timestamp("2026-01-05 09:30"), message=reversed_words)
+    )
+    assert "'opened' is one and the same in 100% of its values" in report.verdict
+    assert "'message' has no word that the model knows in" in report.verdict
+    with pytest.warns(crsom.DataWarning, match="'message' has no word.*Do not trust"):
+        model.predict(new.assign(message=reversed_words))
 
 
 def test_a_stream_moves_what_counts_as_usual():

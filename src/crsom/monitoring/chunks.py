@@ -24,7 +24,7 @@ class ColumnMonitor:
 
     def add(self, rows: Rows) -> list[str]:
         """Count a chunk, and return a sentence for each column that it is the first to break."""
-        counts = self.detector.profile.count(self.detector.schema, rows)
+        counts = self.detector.profile.count(self.detector.encoding, rows)
         total = self._total = self._total + counts if self._total else counts
         broken = self.detector.changes(counts, shifts=False)
         new = [change for change in broken if change.column not in self._named]

@@ -3,6 +3,7 @@
 Every test asks whether the share of rows with some property has changed. A change counts if it is
 statistically significant, after a Bonferroni correction, and its effect is large enough to matter.
 A changed column is *broken* if it is plainly unfit to predict from, and otherwise only *shifted*.
+Values that the training rows had too never break a column, however they are distributed.
 """
 
 from collections.abc import Iterator
@@ -11,9 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from crsom.data.privacy import FEWEST_POOLED
-from crsom.monitoring.profile import EXTREME, ColumnCounts, Profile
+from crsom.monitoring.profile import EXTREME, UNINFORMATIVE, ColumnCounts, Profile
 from crsom.monitoring.proportions import BROKEN_SHARE, Proportions, spell_share
+from crsom.monitoring.ranges import EDGES
 from crsom.schema import Schema
+from crsom.schema.kinds.text import Text
 
 # The false alarm rate, over all columns, of each of three families of tests: missing values,
 # values out of range, and shifts. A column gets only one of the two tests of shifts.
@@ -22,13 +25,15 @@ _FALSE_ALARM_RATE = 0.01
 # have risen significantly have together gained this share of the rows.
 _LEAST_TOTAL_GAIN = 0.2
 # A column is broken if the share of its values above some edge has changed by this much, since
-# they then hardly overlap with the training values.
+# they then hardly overlap with the training values, and if most lie where training had none.
 _DISJOINT_SHIFT = 0.9
 # A column is also broken if this share of its values are beyond the fences. The share is low
 # because a change of unit leaves zeros and small values within them.
 _BROKEN_OUT_OF_RANGE = 0.1
 # Fewer values than this are too few to show that a distribution has left its range or is stuck.
 _FEWEST_SHIFTED_ROWS = 10
+# A date is stuck if it has this many times the rows of the commonest date in training.
+_STUCK_RATIO = 5
 # Even with a Cauchy tail, at most this share of new extremes land a whole range beyond the old.
 _FAR_EXTREMES = 0.25
 
@@ -61,7 +66,7 @@ def find_changes(
     if only_broken and not _may_be_broken(profile.training, batch):
         return []
     tests, changes = ColumnTests(profile, schema, batch), dict[int, Change]()
-    shift_tests = [tests.value_shift, tests.level_shift] if shifts else []
+    shift_tests = [tests.uninformative, tests.value_shift, tests.level_shift] if shifts else []
     for test in [tests.missing_values, tests.out_of_range, *shift_tests]:
         for at, reason, broken in test():
             if at not in changes or (broken and not changes[at].broken):
@@ -81,8 +86,8 @@ def _may_be_broken(training: ColumnCounts, batch: ColumnCounts) -> bool:
     if batch.rows < _FEWEST_SHIFTED_ROWS:
         return False
     shifts = np.abs(batch.above / present - training.above / np.maximum(training.present, 1))
-    # If all values lie between two edges, the share above one of those has changed by about half.
-    return bool(shifts.max(initial=0) > 0.4)
+    is_uninformative = batch.beyond[UNINFORMATIVE:] >= BROKEN_SHARE * present
+    return bool((shifts > _DISJOINT_SHIFT).any() or is_uninformative.any())
 
 
 class ColumnTests:
@@ -98,6 +103,10 @@ class ColumnTests:
         self.columns = [schema.columns[at] for at in profile.monitored]
         self._has_levels = np.array([bool(column.monitored_levels) for column in self.columns])
         self._present = batch.present, profile.training.present
+        # The outermost bins have no limit, so a value there is unknown whatever else they hold.
+        is_known = np.pad(profile.training.bins[1:-1] > 0, [(1, 1), (0, 0)])[: len(batch.bins)]
+        #: (columns,): the values in ranges where the training rows had none.
+        self._unknown = batch.bins.sum(axis=0, where=~is_known)
         #: The significance level for one column, by the Bonferroni correction.
         self._alpha = _FALSE_ALARM_RATE / len(self.columns)
 
@@ -126,7 +135,23 @@ class ColumnTests:
             where = f"in {spell_share(batch.out_of_range[at] / batch.rows)} of the rows"
             what = "has values that the model does not know" if has_levels[at] else self._far(at)
             broken_share = BROKEN_SHARE if has_levels[at] else _BROKEN_OUT_OF_RANGE
-            yield at, f"{what} {where}", outside.has_spread(at, broken_share)
+            # The ends of a long tail lie beyond the fences, though the model was trained on them.
+            is_new = self._unknown[at] or batch.beyond[EXTREME, at]
+            yield at, f"{what} {where}", is_new and outside.has_spread(at, broken_share)
+
+    def uninformative(self) -> Failures:
+        """Test whether most dates have become the same one, or most texts have no known word."""
+        # Each sum is over one row of counts, or over none if the profile lacks that row.
+        count, usual = (c.beyond[UNINFORMATIVE:].sum(axis=0) for c in (self._batch, self._training))
+        shares = Proportions(count, usual, *self._present)
+        risen = shares.risen(self._alpha) & (count >= _FEWEST_SHIFTED_ROWS)
+        for at in np.flatnonzero(risen).tolist():
+            column, where = self.columns[at], shares.spelled(at, "its values")
+            # A day's rows all have one date, so it takes far more of them than any date had before.
+            is_stuck = column.advances and count[at] >= _STUCK_RATIO * usual[at]
+            if shares.has_spread(at) and (is_stuck or isinstance(column, Text)):
+                what = "is one and the same" if is_stuck else "has no word that the model knows"
+                yield at, f"{what} in {where}", not is_stuck
 
     def value_shift(self) -> Failures:
         """Test whether the distribution of ordered values, such as numbers or dates, has shifted.
@@ -134,9 +159,9 @@ class ColumnTests:
         As in a Kolmogorov-Smirnov test, the cumulative shares are compared, here at the profile's
         edges. The edge with the largest significant difference is the one that is reported.
         """
-        if not len(edges := self._profile.edges):
+        if not len(edges := self._profile.edges[:EDGES]):
             return
-        above = Proportions(self._batch.above, self._training.above, *self._present)
+        above = Proportions(self._batch.above[:EDGES], self._training.above[:EDGES], *self._present)
         below, alpha = above.complement(), self._alpha / len(edges)
         # New rows are bound to have later dates than the training rows, which is not drift.
         may_rise = np.array([not column.advances for column in self.columns])
@@ -148,14 +173,17 @@ class ColumnTests:
             side = int(risen[edge, at])
             where = f"{self.columns[at].sides[side]} {self._spell(at, edges[edge, at], digits=3)}"
             shares = (below, above)[side].spelled((edge, at), "its values")
-            # In a sound batch, a column with few distinct values can have just one of them, and
-            # all dates can be of one day. So only a continuous column can be called broken.
+            # A column with few distinct values can move on to the next, as a year does, and all
+            # dates can be of one day. So only a continuous column can be stuck or broken.
             can_break = 2 * len(np.unique(above.training[:, at])) > len(edges) and may_rise[at]
-            can_break &= self._present[0][at] >= _FEWEST_SHIFTED_ROWS
-            if can_break and shifts[edge, at] > _DISJOINT_SHIFT:
+            can_break &= (present := self._present[0][at]) >= _FEWEST_SHIFTED_ROWS
+            # One value in every row is no change of unit. It is how a column's effect is probed.
+            varies = self._batch.beyond[UNINFORMATIVE:, at].sum() < present
+            is_unknown = varies and self._unknown[at] >= BROKEN_SHARE * present
+            if can_break and is_unknown and shifts[edge, at] > _DISJOINT_SHIFT:
                 yield at, f"has left its usual range: it is {where} in {shares}", True
             elif can_break and set(above.batch[:, at].tolist()) == {0, 1}:
-                yield at, f"hardly varies any more: it is {where} in {shares}", True
+                yield at, f"hardly varies any more: it is {where} in {shares}", False
             else:
                 yield at, f"has shifted: it is {where} in {shares}", False
 
@@ -184,7 +212,7 @@ class ColumnTests:
 
     def _far(self, at: int) -> str:
         """Say on which side of its training range a column's values lie."""
-        below, above, _ = self._batch.beyond[:, at]
+        below, above = self._batch.beyond[:EXTREME, at]
         side = "outside" if below and above else self.columns[at].sides[bool(above)]
         if not self._profile.is_detailed:
             return f"is far {side} its training range"

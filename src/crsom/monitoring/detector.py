@@ -32,7 +32,7 @@ class DriftDetector:
     def __init__(
         self, encoding: Encoding, profile: Profile, importances: np.ndarray | None
     ) -> None:
-        self.schema, self.profile = encoding.schema, profile
+        self.encoding, self.schema, self.profile = encoding, encoding.schema, profile
         used = np.array([name not in encoding.ignored for name in self.schema.names])
         #: (columns,): the shares of the contributions, or even shares if the model has none.
         self.importances = used / used.sum() if importances is None else importances
@@ -50,7 +50,7 @@ class DriftDetector:
     def table(self, rows: Rows) -> pd.DataFrame:
         """Return the result of `crsom.metrics.column_drift`, for rows that are already parsed."""
         changes = {name: Change(name, "", False) for name in self.schema.names}
-        for change in self.changes(self.profile.count(self.schema, rows)):
+        for change in self.changes(self.profile.count(self.encoding, rows)):
             changes[change.column] = change
         # The user's own labels for the columns need not be text.
         labels = {str(name): name for name in rows.names} if rows.names is not None else {}
@@ -65,7 +65,7 @@ class DriftDetector:
         """Give a `DataWarning` if an important column is plainly broken. `predict` calls this."""
         if len(rows) > _SCREENED_ROWS:
             rows = rows.subset(sample_positions(len(rows), _SCREENED_ROWS))
-        counts = self._important.count(self.schema, rows)
+        counts = self._important.count(self.encoding, rows)
         if changes := find_changes(self._important, self.schema, counts, only_broken=True):
             named = " ".join(map(str, self._ranked(changes)[:_MOST_NAMED]))
             advice = "Do not trust these predictions; crsom.metrics.column_drift tells more."

@@ -4,7 +4,8 @@ Each monitored column has these limits on its monitored values, which `ranges.py
 
     ends    the lowest and the highest of its usual values
     fences  the ends, each moved outwards by a margin; a value beyond a fence is out of range
-    edges   quantiles between the ends, which serve as the edges of a histogram
+    edges   quantiles between the ends, which serve as the edges of a histogram, and then a few
+            that bound all the values
 
 Training rows and new rows are counted against the same limits, by the same code. A profile holds
 only counts and rounded numbers, and no row's own cell.
@@ -29,7 +30,7 @@ from crsom.schema.kinds.number import Number
 from crsom.schema.magnitude import FEWEST_CELLS
 
 #: The rows of `ColumnCounts.beyond`.
-BELOW, ABOVE, EXTREME = range(3)
+BELOW, ABOVE, EXTREME, UNINFORMATIVE = range(4)
 # A value is extreme if it lies this many margins beyond an end. A fence lies one margin beyond.
 _EXTREME_MARGINS = 10.0
 # A profile is learned from about this many cells, and no fewer than this many rows. Each column is
@@ -47,8 +48,9 @@ class ColumnCounts:
     rows: float
     #: (columns,): the missing values.
     missing: np.ndarray
-    #: (3, columns): the values below the lower fence, those above the upper one, and the extreme
-    #: ones on either side. An unknown level counts as above.
+    #: (4, columns): the values below the lower fence, those above the upper one, the extreme ones
+    #: on either side, and the uninformative ones. An unknown level counts as above. A profile may
+    #: lack the last row, and then goes without the test of it.
     beyond: np.ndarray
     #: (edges, columns): the values above each edge.
     above: np.ndarray
@@ -64,6 +66,11 @@ class ColumnCounts:
     def out_of_range(self) -> np.ndarray:
         """(columns,): the values beyond either fence."""
         return self.beyond[BELOW] + self.beyond[ABOVE]
+
+    @property
+    def bins(self) -> np.ndarray:
+        """(edges + 1, columns): the histogram, from the highest values to the lowest."""
+        return np.diff(np.sort(self.above, axis=0), axis=0, prepend=0, append=self.present[None])
 
     def __add__(self, other: "ColumnCounts") -> "ColumnCounts":
         return ColumnCounts(*map(add, vars(self).values(), vars(other).values()))
@@ -115,13 +122,19 @@ class Profile:
         ranges = Ranges(values)
         ends, margins = ranges.fences(has_levels)
         # Dates rise as time passes, so their upper fence leaves space for that.
-        margins[1] = np.maximum(margins[1], [columns[at].advances for at in monitored])
-        edges = np.where(has_levels, 0, ranges.edges(ends[1]))
+        advances = np.array([columns[at].advances for at in monitored])
+        margins[1] = np.maximum(margins[1], advances)
+        edges = np.where(has_levels, 0, ranges.edges(ends, margins))
 
         missing = np.count_nonzero(np.isnan(values) & used, axis=1)
         emptiest = float(np.quantile(missing, 0.99, method="higher") / used.sum())
-        levels = MonitoredValues(schema, monitored, rows).level_counts(block)
-        training = _count_block(values, levels, ends, margins, edges)
+        reader = MonitoredValues(schema, monitored, rows)
+        uninformative = reader.uninformative(block, values, encoding.derived)
+        # Rows that share a date in a sample stand for many more that share it in the table.
+        unsampled = len(rows) // len(block) - 1
+        uninformative += (uninformative - 1).clip(0) * (advances > 0) * unsampled
+        levels = reader.level_counts(block)
+        training = _count_block(values, uninformative, levels, ends, margins, edges)
         # A level that only one row has is not kept, so it counts as unknown, and it shows that
         # more new levels will come. If many columns have one, so will the others in time.
         unknown = training.beyond[ABOVE]
@@ -144,7 +157,7 @@ class Profile:
             self.used.shape == self.strict.shape == training.missing.shape == (count,)
             and self.ends.shape == self.margins.shape == (2, count)
             and self.edges.shape == training.above.shape == (len(self.edges), count)
-            and training.beyond.shape == (3, count)
+            and training.beyond.shape in ((3, count), (4, count))
             and len(training.levels) == self.is_detailed * n_levels
             and self.used.dtype == self.strict.dtype == bool
             and bool((self.margins > 0).all())
@@ -162,28 +175,34 @@ class Profile:
         monitored = [self.monitored[at] for at in kept]
         return replace(self, monitored=monitored, training=training, **arrays)
 
-    def count(self, schema: Schema, rows: Rows) -> ColumnCounts:
+    def count(self, encoding: Encoding, rows: Rows) -> ColumnCounts:
         """Count parsed `rows` against this profile's limits, a block at a time."""
-        values = MonitoredValues(schema, self.monitored, rows)
+        reader = MonitoredValues(encoding.schema, self.monitored, rows)
 
         def of_block(block: Block) -> ColumnCounts:
-            levels = values.level_counts(block) if len(self.training.levels) else np.zeros(0, int)
-            return _count_block(values.of(block), levels, self.ends, self.margins, self.edges)
+            levels = reader.level_counts(block) if len(self.training.levels) else np.zeros(0, int)
+            uninformative = reader.uninformative(
+                block, values := reader.of(block), encoding.derived
+            )
+            counts = _count_block(
+                values, uninformative, levels, self.ends, self.margins, self.edges
+            )
+            return replace(counts, beyond=counts.beyond[: len(self.training.beyond)])
 
         return reduce(add, (of_block(rows.take(span)) for span in rows.spans()))
 
 
 def _count_block(
-    values: np.ndarray, levels: np.ndarray, ends: np.ndarray, margins: np.ndarray, edges: np.ndarray
+    values: Any, uninformative: Any, levels: Any, ends: Any, margins: Any, edges: Any
 ) -> ColumnCounts:
-    """Count one block's monitored `values`. Its `levels` have been counted already."""
+    """Count a block's `values`. The `uninformative` and `levels` are counted already."""
     outwards = margins * [[-1], [1]]
     # The limits are the two fences, the two limits of extreme values, and then the edges.
     limits = np.concatenate([ends + outwards, ends + _EXTREME_MARGINS * outwards, edges])
     missing, above = np.zeros(values.shape[1], np.int64), np.zeros(limits.shape, np.int64)
     _count(values, limits, missing, above)
     present = len(values) - missing
-    beyond = np.array([present - above[0], above[1], present - above[2] + above[3]])
+    beyond = np.array([present - above[0], above[1], present - above[2] + above[3], uninformative])
     return ColumnCounts(len(values), missing, beyond, above[4:], levels)
 
 

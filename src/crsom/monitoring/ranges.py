@@ -16,11 +16,13 @@ PAST_FENCES = 0.004
 _MOST_WIDENING = 1_000.0
 # Tails are extrapolated as those of Student's t with three degrees of freedom.
 _TAIL_INDEX = 1 / 3
-# A distribution is compared at this many edges.
-_EDGES = 20
+#: A distribution is compared at this many edges.
+EDGES = 20
 # Ends are rounded to a power of 2 times the first of these. An edge lies the second of these of
 # the way between two quantiles. Both are irrational, so that no end or edge is a round value.
 _END_STEP, _EDGE_OFFSET = 1 / (10 * np.pi), 1 - 2 / (1 + np.sqrt(5))
+# The outermost edges lie at least this many margins beyond the least and the greatest value.
+_SLACK = 0.02
 # A constant column has no range to set its margins by. So its rounded range, which is a few percent
 # of its value, is multiplied by this.
 _CONSTANT_MARGIN = 100.0
@@ -60,20 +62,33 @@ class Ranges:
             margins[side] *= np.clip(extrapolation * np.sort(worst)[-1 - rank], 1, _MOST_WIDENING)
         return np.where(has_levels, 0, ends), np.where(has_levels, LEVEL_MARGIN, margins)
 
-    def edges(self, high: np.ndarray) -> np.ndarray:
-        """Return the edges (edges, columns), given the `high` end of each column's range.
+    def edges(self, ends: np.ndarray, margins: np.ndarray) -> np.ndarray:
+        """Return `EDGES` edges at quantiles, and then four bounds, for each column.
 
-        Each is a quantile, taken as the mean of a few rows and then moved part of the way to the
+        Each quantile is taken as the mean of a few rows and then moved part of the way to the
         next larger one. So none lies on a value that many rows share, where rounding would decide
         their side. A column with few values has fewer quantiles, and repeats them.
         """
-        n_bins = np.clip(self._present // FEWEST_POOLED, 1, _EDGES)
-        bins = np.arange(_EDGES)[:, None] * n_bins // _EDGES
+        n_bins, high = np.clip(self._present // FEWEST_POOLED, 1, EDGES), ends[1]
+        bins = np.arange(EDGES)[:, None] * n_bins // EDGES
         first = (2 * bins + 1) * self._present // (2 * n_bins) - FEWEST_POOLED // 2
         means = sum(self._at(first + member) / FEWEST_POOLED for member in range(FEWEST_POOLED))
         means = np.where(self._present < FEWEST_POOLED, high, np.minimum(means, high))
         next_larger = np.where(means[None] > means[:, None], means[None], high).min(axis=1)
-        return means + _EDGE_OFFSET * (next_larger - means)
+        quantiles = means + _EDGE_OFFSET * (next_larger - means)
+        return np.vstack([quantiles, *self._bounds(ends, margins)])
+
+    def _bounds(self, ends: np.ndarray, margins: np.ndarray) -> list[np.ndarray]:
+        """Return edges that mark off the ranges where there are no values at all.
+
+        Two lie outside the least and the greatest value. The other two span the gap between zero
+        and the least positive value, into which a change to a larger unit puts a column. Each
+        distance is rounded to a power of 2, which says little of the row that set it.
+        """
+        distance = abs(self._at(np.outer([0, 1], self._present - 1)) - ends) + _SLACK * margins
+        outer = ends + np.ldexp([[-1.0], [1.0]], np.frexp(distance)[1])
+        least = self._at(np.count_nonzero(self._sorted <= 0, axis=1))
+        return [outer, 0 * least, np.ldexp(_EDGE_OFFSET, np.frexp(least)[1])]
 
     def _range(self, left_out: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the ends and default margins, without the `left_out` farthest values a side."""

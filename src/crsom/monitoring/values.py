@@ -5,12 +5,14 @@ itself. For a category it is 1 if the level is unknown and otherwise 0, and leve
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crsom.data.rows import Block, Rows
 from crsom.schema import Schema
+from crsom.schema.derived.words import Words
 from crsom.schema.kinds.number import Number
 
 #: Values are clipped to this magnitude, infinity included, so that their differences are finite.
@@ -51,6 +53,23 @@ class MonitoredValues:
         if numeric:  # Plain number columns are read all at once, since there may be thousands.
             values[:, numeric] = frame.take(sources, axis=1).to_numpy(np.float64, na_value=np.nan)
         return values
+
+    def uninformative(self, block: Any, values: np.ndarray, derived: Sequence[Any]) -> np.ndarray:
+        """(monitored,): count the `values` of a block that tell no row from another.
+
+        In a text those are the ones with no known word, and among dates those that are the
+        commonest. In any other column they are all the values, if they are all the same.
+        """
+        present = ~np.isnan(values)
+        counts = present.sum(axis=0) * (np.fmin.reduce(values) == np.fmax.reduce(values))
+        vocabularies = {words.column: words for words in derived if isinstance(words, Words)}
+        for at, column in enumerate(self.columns):
+            if words := vocabularies.get(column.name):
+                terms = words.present(block.iloc[:, self._positions[at]])
+                counts[at] = np.count_nonzero(present[:, at] & (terms.getnnz(axis=1) == 0))
+            elif column.advances:
+                counts[at] = np.unique_counts(values[present[:, at], at]).counts.max(initial=0)
+        return counts
 
     def level_counts(self, block: Block) -> np.ndarray:
         """Count the rows with each level, for one column that has levels after another."""

@@ -51,13 +51,13 @@ def faded_counts(earlier: UnitCounts, latest: UnitCounts, n_rows: int) -> UnitCo
 
 def faded_profile(model: Model, rows: Rows) -> Profile:
     """Return the model's profile with a chunk's `rows` added. Its ranges only ever widen."""
-    old, schema = model.profile, model.encoding.schema
+    old, encoding = model.profile, model.encoding
     assert old
     if not old.is_detailed:  # It has no distributions to add to, so it can only be replaced.
-        return old if _are_too_few(model, rows) else Profile.learn(model.encoding, rows)
-    new = Profile.learn(model.encoding, rows, also=old.monitored)
+        return old if _are_too_few(model, rows) else Profile.learn(encoding, rows)
+    new = Profile.learn(encoding, rows, also=old.monitored)
     faded = old.training * _decay(len(rows))
-    if not (old.fits(schema) and np.array_equal(old.monitored, new.monitored)):
+    if not (old.fits(encoding.schema) and np.array_equal(old.monitored, new.monitored)):
         # There are new levels or columns to count, so only the old ranges still hold.
         _, old_at, at = np.intersect1d(old.monitored, new.monitored, return_indices=True)
         ends, where = new.ends.copy(), np.zeros(len(new.monitored), bool)
@@ -66,8 +66,8 @@ def faded_profile(model: Model, rows: Rows) -> Profile:
     if new.training.rows >= _RESTART_RATIO * faded.rows:
         return _widened(new, old.ends, old.used)
     # The old edges are kept, so that counts add up. Ranges widen where a fence has been passed.
-    wider = _widened(old, new.ends, old.count(schema, rows).beyond.sum(axis=0) > 0)
-    training, emptiest = faded + wider.count(schema, rows), max(old.emptiest, new.emptiest)
+    wider = _widened(old, new.ends, old.count(encoding, rows).out_of_range > 0)
+    training, emptiest = faded + wider.count(encoding, rows), max(old.emptiest, new.emptiest)
     strict = old.strict & new.strict
     return replace(wider, used=new.used, strict=strict, training=training, emptiest=emptiest)
 

@@ -87,7 +87,7 @@ def _measure_shift(
 def _columns_moved(model: Model, rows: Rows, start: int) -> bool:
     """Tell whether a column has left the profile from row `start`, by Kolmogorov and Smirnov."""
     profile, latest = model.detector.profile, rows.subset(np.arange(start, len(rows)))
-    both = profile.training, profile.count(model.encoding.schema, latest)
+    both = profile.training, profile.count(model.encoding, latest)
     old, new = (np.append(counts.above, counts.levels) / counts.rows for counts in both)
     # The standard deviation of a row's part in a share is at most a half.
     error = np.sqrt(sum(1 / counts.rows for counts in both)) / 2
