@@ -6,6 +6,7 @@ from pathlib import Path
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.model_selection import train_test_split
 
@@ -52,6 +53,22 @@ def run(page, names):
 )
 def test_a_pages_python_runs(page, reader):
     run(page, reader)
+
+
+@pytest.mark.parametrize("mixed", [False, True], ids=["make_churn", "with dates and gaps"])
+def test_the_serving_recipe_gives_pythons_answers(mixed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X = crsom.datasets.make_churn(600)
+    y = X.pop("churn")
+    if mixed:
+        X["idle"] = pd.to_timedelta(X.pop("days_since_login"), "D")
+        X["joined"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(X["age"], "D")
+        X = X.astype({"devices": "Int64", "region": "category", "paperless": "boolean"})
+        X = X.mask(np.random.default_rng(0).random(X.shape) < 0.05)
+    model = crsom.MapClassifier(quick=True, random_state=0).fit(X[:500], y[:500])
+    served = run(ROOT / "docs/serving.md", {"model": model, "X_test": X[500:]})
+    assert served["prediction"].tolist() == model.predict(X[500:]).tolist()
+    np.testing.assert_allclose(served["novelty"], model.novelty(X[500:]), atol=1e-4)
 
 
 def test_the_worked_examples_find_what_was_planted(tmp_path, monkeypatch):

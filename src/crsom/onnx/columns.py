@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import singledispatch
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,8 @@ _FROM_YEAR_0, _DAYS_IN_400_YEARS, _DAYS_IN_4_YEARS, _DAYS_IN_5_MONTHS = 719_468,
 
 # Every spelling of a missing value has the code 0. Sorting them keeps exports reproducible.
 _MISSING_CODES = dict.fromkeys(sorted(NO_VALUE), 0)
+# The white space, other than spaces, that is ignored around a word.
+_PADDING = "\t\n\r\xa0"
 
 
 class Exported(NamedTuple):
@@ -152,12 +154,20 @@ def _look_up(keys: Tensor, codes: Mapping[Any, int], default: int) -> Tensor:
     )
 
 
-def _word_codes(text: Tensor, codes: Mapping[str, int], default: int) -> Tensor:
-    """Look each word up in `codes`, ignoring the spaces around it. Blank text gets the code 0."""
-    # ONNX has no strip, but splitting at spaces with maxsplit=0 does the same. It adds an axis that
-    # has one word or none, which the sum removes.
-    trimmed = text.apply("StringSplit", like=text.like[..., None], maxsplit=0)
-    return _look_up(trimmed, {**codes, "": 0}, default).sum(-1)
+def _word_codes(text: Tensor, codes: Mapping[str, int], default: int) -> Any:
+    """Look each word up in `codes`, ignoring the white space around it. A blank gets the code 0.
+
+    ONNX has no strip. Splitting at spaces with maxsplit=0 trims those, and adds an axis that has
+    one word or none. Other white space is split at, and is padding if that leaves only one word.
+    """
+    spellings = {word.replace(" ", "\xa0"): code for word, code in codes.items()} | {**codes, "": 0}
+    parts, axes = text, tuple(range(-len(_PADDING), 0))
+    for space in _PADDING:
+        parts = parts.apply("StringSplit", like=parts.like[..., None], delimiter=space)
+    trimmed = (t.apply("StringSplit", like=t.like[..., None], maxsplit=0) for t in (text, parts))
+    whole, words = (cast(Any, _look_up(each, spellings, default).sum(-1)) for each in trimmed)
+    is_padded = (whole == default) & (np.count_nonzero(words, axes) < 2)
+    return np.where(is_padded, words.sum(axes), whole)
 
 
 def _split_text(text: Tensor, separators: str) -> Tensor:

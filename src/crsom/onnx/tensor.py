@@ -19,7 +19,6 @@ _OPERATORS: dict[Any, str] = {
     np.add: "Add",
     np.bitwise_and: "And",
     np.bitwise_or: "Or",
-    np.cos: "Cos",
     np.divide: "Div",
     np.equal: "Equal",
     np.exp: "Exp",
@@ -42,6 +41,8 @@ _OPERATORS: dict[Any, str] = {
 }
 # The ufuncs that are traced as combinations of others.
 _COMPOSED: dict[Any, Callable[..., Any]] = {
+    # Before version 1.29, onnxruntime has a sine for doubles but no cosine.
+    np.cos: lambda a: np.sin(a + np.pi / 2),
     np.floor_divide: lambda a, b: np.floor(a / b),
     np.fmax: lambda a, b: np.where(np.isnan(a) | (b > a), b, a),
     np.log2: lambda a: np.log(a) / np.log(2),
@@ -113,15 +114,15 @@ class Tensor(NDArrayOperatorsMixin):
     def T(self) -> "Tensor":
         return self.apply("Transpose", like=self.like.T)
 
-    def sum(self, axis: int, keepdims: bool = False) -> "Tensor":
+    def sum(self, axis: Any, keepdims: bool = False) -> "Tensor":
         return self._reduced("ReduceSum", axis, keepdims)
 
     def max(self, axis: int, keepdims: bool = False) -> "Tensor":
         return self._reduced("ReduceMax", axis, keepdims)
 
-    def _reduced(self, operator: str, axis: int, keepdims: bool) -> "Tensor":
+    def _reduced(self, operator: str, axis: Any, keepdims: bool) -> "Tensor":
         like = self.like.max(axis, keepdims=keepdims)
-        return self.apply(operator, [axis % self.ndim], like=like, keepdims=int(keepdims))
+        return self.apply(operator, np.ravel(axis) % self.ndim, like=like, keepdims=int(keepdims))
 
     def argmax(self, axis: int) -> "Tensor":
         return self.apply("ArgMax", like=self.like.argmax(axis), axis=axis, keepdims=0)
@@ -132,7 +133,11 @@ class Tensor(NDArrayOperatorsMixin):
         out = options.pop("out", ())
         if method != "__call__" or options or not (ufunc in _OPERATORS or ufunc in _COMPOSED):
             return NotImplemented
-        if ufunc in _COMPOSED:
+        # Up to version 1.30, onnxruntime cannot multiply a vector and an empty batch as matrices.
+        if ufunc is np.matmul and min(_like(operand).ndim for operand in inputs) == 1:
+            a, b = inputs
+            result = (a * b).sum(-1) if _like(b).ndim == 1 else (a[:, None] * b).sum(-2)
+        elif ufunc in _COMPOSED:
             result = _COMPOSED[ufunc](*inputs)
         else:
             with np.errstate(all="ignore"):
