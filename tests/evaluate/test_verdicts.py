@@ -1,5 +1,7 @@
 """Measures, the test of chance and suspicion, on probabilities that are made up without a model."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -10,7 +12,8 @@ from crsom.evaluate.class_scores import score_classes
 from crsom.evaluate.curves import Calibration, Curves
 from crsom.evaluate.suspicion import SUSPECT, class_suspicion, value_suspicion
 from crsom.evaluate.uncertainty import Round, Sampling
-from crsom.tasks import Classes
+from crsom.evaluate.value_scores import score_values
+from crsom.tasks import Classes, Values
 
 
 def risks(count, share, signal, rng):
@@ -62,6 +65,47 @@ def test_chance_passes_little_noise_and_nearly_every_signal(count, share):
     signal = [beats_chance(np.eye(2)[y], outputs, sampling) for y, outputs in draws[:20]]
     assert np.mean(noise) <= 0.05
     assert np.mean(signal) >= 0.9
+
+
+def scored_values(y, predicted):
+    sampling = Sampling(np.arange(len(y)))
+    return score_values(Values.learn(y), y[:, None], predicted[:, None], None, sampling)
+
+
+@pytest.mark.parametrize("count", [2, 5, 10])
+def test_a_good_model_on_a_few_rows_is_never_called_no_better_than_chance(count):
+    rng, verdicts = np.random.default_rng(0), []
+    for _ in range(25):
+        x, noise = rng.normal(size=(2, count))
+        y, outputs = risks(count, 0.5, 1.5, rng)
+        verdicts.append(scored_values(x + noise, x).verdict())
+        verdicts += [scored(y, outputs).verdict()] if 0 < y.sum() < count else []
+    text = " ".join(map(" ".join, verdicts))
+    assert "Too few rows were scored to tell" in text
+    assert not re.search(r"no better than chance|\b(nan|inf)\b", text)
+
+
+def test_noise_on_plenty_of_rows_is_called_noise():
+    rng = np.random.default_rng(0)
+    y, outputs = risks(200, 0.5, 1.5, rng)
+    for scores in scored(rng.permutation(y), outputs), scored_values(*rng.normal(size=(2, 200))):
+        assert scores.verdict().headline == "The map does no better than chance."
+
+
+@pytest.mark.parametrize("count", [100, 1_000])
+@pytest.mark.parametrize("tail", ["light", "long"])
+def test_the_interval_of_r2_holds_the_truth_in_95_percent_of_samples(tail, count):
+    rng = np.random.default_rng(0)
+    # The predictions are the true means, for which R² has a closed form.
+    truth = 1 / 1.49 if tail == "light" else (np.e - 1) / (np.exp(1.49) - 1)
+    covered = []
+    for x, noise in rng.normal(size=(300, 2, count)):
+        y, mean = x + 0.7 * noise, x
+        scores = (
+            scored_values(y, mean) if tail == "light" else scored_values(*np.exp([y, mean + 0.245]))
+        )
+        covered.append(scores.main["low"] <= truth <= scores.main["high"])
+    assert 0.92 <= np.mean(covered) <= 0.99
 
 
 def test_rows_of_one_group_do_not_count_as_independent():

@@ -68,8 +68,8 @@ class Scores(ABC):
 
     @property
     def undecided(self) -> bool:
-        """Whether the main score is above chance, on too few rows to show that it is not luck."""
-        return not self.beats_chance and self.few and bool(self.main["model"] > self.main["chance"])
+        """Whether the test of chance failed, but on so few rows that a good model might fail it."""
+        return not self.beats_chance and self.few
 
     @property
     def inconclusive(self) -> bool:

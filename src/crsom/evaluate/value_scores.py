@@ -14,6 +14,12 @@ from crsom.wording import percent
 
 # A smaller R² would be spelled as 0%.
 _LEAST_EXPLAINED = 0.005
+# A target has a long tail from this kurtosis, which is the exponential distribution's. What lies
+# beyond the scored rows is then taken to add this share of the standard error that the rest of the
+# kurtosis gives to their variance. `benchmarks.verdicts intervals` measures the coverage.
+_LONG_TAIL, _UNSEEN_TAIL = 9.0, 1 / 3
+# A handful of rows may leave 1 − R² wholly open. Its interval is then a factor of 100 either way.
+_MOST_RADIUS = np.log(100)
 
 
 def score_values(
@@ -30,7 +36,8 @@ def score_values(
     if linear is not None:
         baseline = _measures(truth, linear / scale)
         lead = Lead.of(r2, _r2(truth, linear / scale), 0.0, sampling)
-    intervals, chance = {"r2": _r2_interval(r2, sampling)}, _measures(truth, truth.mean(axis=0))
+    intervals = {"r2": _r2_interval(truth, outputs, sampling)}
+    chance = _measures(truth, truth.mean(axis=0))
     table = score_table(_measures(truth, outputs), intervals, chance, baseline)
     table.loc[["rmse", "mae"]] *= scale
     names = target.output_names
@@ -87,9 +94,22 @@ def _measures(truth: np.ndarray, outputs: np.ndarray) -> Measures:
     return {"r2": _r2(truth, outputs).value, "rmse": rmse, "mae": np.abs(residual).mean()}
 
 
-def _r2_interval(r2: Estimate, sampling: Sampling) -> tuple[float, float]:
-    """Return a 95% interval, found on the logarithm of 1 − R² so that it stays below 1."""
-    unexplained = 1 - r2.value + 1e-300
-    student_t = stdtrit(max(sampling.groups.max(), 1), 0.975)
-    radius = student_t * sampling.standard_error(r2.influence / unexplained)
-    return 1 - unexplained * np.exp(radius), 1 - unexplained * np.exp(-radius)
+@np.errstate(divide="ignore", invalid="ignore")
+def _r2_interval(truth: np.ndarray, outputs: np.ndarray, sampling: Sampling) -> tuple[float, float]:
+    """Return a 95% jackknife interval, found on the logarithm of 1 − R² so that it stays below 1.
+
+    With a long tail a few rows decide the score, so Student's t has Satterthwaite's degrees of
+    freedom. The tail also goes on beyond these rows, where a model explains little of it.
+    """
+    n, errors, squares = len(truth), (outputs - truth) ** 2, (truth - truth.mean(axis=0)) ** 2
+    left_out = (errors.sum(axis=0) - errors) / (squares.sum(axis=0) - squares * n / max(n - 1, 1))
+    influence = (n - 1) * np.log(left_out.mean(axis=1) + 1e-300)
+    freedom = np.fmin(2 * n / (_kurtosis(influence) - 1), max(sampling.groups.max(), 1))
+    radius = np.fmin(stdtrit(freedom, 0.975) * sampling.standard_error(influence), _MOST_RADIUS)
+    least, most = (1 - _r2(truth, outputs).value) * np.exp([-radius, radius])
+    unseen = _UNSEEN_TAIL * np.sqrt(np.fmax(_kurtosis(truth).mean() - _LONG_TAIL, 0) / n)
+    return min(1 - most, (1 - most) / (1 + unseen)), 1 - least
+
+
+def _kurtosis(values: np.ndarray) -> np.ndarray:
+    return np.mean((values - values.mean(axis=0)) ** 4, axis=0) / values.var(axis=0) ** 2
