@@ -85,7 +85,7 @@ def test_the_worked_examples_find_what_was_planted(tmp_path, monkeypatch):
     assert "no better than chance" in found["control"].verdict
 
     names = " ".join(found["support"].clusters["name"])
-    assert "Saturdays or Sundays" in names
+    assert "= Saturday or Sunday" in names
     assert "mentions refund" in names
 
 

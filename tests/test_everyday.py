@@ -18,7 +18,7 @@ FILLER = re.findall(
 
 def stamps(rng):
     cells = pd.Series(pd.Timestamp("2023") + pd.to_timedelta(rng.integers(10**6, size=COUNT), "m"))
-    return cells, cells.dt.day_of_week == 6, "Sundays"
+    return cells, cells.dt.day_of_week == 6, "= Sunday"
 
 
 def day_first(rng):
@@ -28,12 +28,12 @@ def day_first(rng):
 
 def working_days(rng):
     cells = stamps(rng)[0]
-    return cells, cells.dt.day_of_week < 5, "Mondays to Fridays"
+    return cells, cells.dt.day_of_week < 5, "= Monday to Friday"
 
 
 def winters(rng):
     cells = stamps(rng)[0]
-    return cells, cells.dt.month.isin([12, 1, 2]), "December to February"
+    return cells, cells.dt.month.isin([12, 1, 2]), "= December to February"
 
 
 def lengths(rng):
@@ -60,7 +60,7 @@ def odd_levels(rng):
 
 def gaps(rng):
     cells = pd.Series(rng.normal(size=COUNT)).mask(rng.random(COUNT) < 0.3)
-    return cells, cells.isna(), "no the column"
+    return cells, cells.isna(), "the column is missing"
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_a_name_says_which_of_two_dates_it_means():
     rng = np.random.default_rng(0)
     (sent, wanted, _), (paid, *_) = stamps(rng), stamps(rng)
     report = crsom.map_table(pd.DataFrame({"paid": paid, "sent": sent, "y": wanted}), "y")
-    assert "Sundays (sent)" in report.clusters["name"].tolist()
+    assert "weekday of sent = Sunday" in report.clusters["name"].tolist()
 
 
 def test_whole_numbers_are_used_as_codes_where_that_predicts_better():
@@ -121,10 +121,11 @@ def test_a_model_keeps_no_word_from_under_five_rows(tmp_path):
 
 
 def test_clusters_of_embeddings_are_named_by_the_text_beside_them():
-    cells, wanted, words = reviews(rng := np.random.default_rng(0))
+    cells, wanted, _ = reviews(rng := np.random.default_rng(0))
     X = pd.DataFrame(rng.normal(size=(COUNT, 24)) + 3 * wanted[:, None]).add_prefix("e")
     model = crsom.SOM(clusters=2, random_state=0).fit(X)
-    assert crsom.explore(model, X.assign(note=cells)).clusters["name"][1] == words
+    names = crsom.explore(model, X.assign(note=cells)).clusters["name"]
+    assert names[1] == "note often mentions “refund”"
 
 
 def test_a_reason_names_the_word_that_matters_whether_it_is_there_or_not():
@@ -135,3 +136,11 @@ def test_a_reason_names_the_word_that_matters_whether_it_is_there_or_not():
         rows = table.index[among][:10]
         assert {report.explain(row).loc["note", "reason"] for row in rows} == {words}
     assert report.explain(0).loc["sent", "selected"] == table["sent"][0]
+
+
+def test_a_count_is_no_code_for_having_an_uneven_effect():
+    rng = np.random.default_rng(0)
+    calls = rng.poisson(12, 4_000)
+    y = 0.3 * (calls % 2) + rng.normal(size=4_000)
+    model = crsom.MapRegressor(epochs=1, random_state=0).fit(pd.DataFrame({"calls": calls}), y)
+    assert not model.encoding_.derived

@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.metrics import adjusted_rand_score, f1_score
 
 import crsom
-from crsom.model.queries import unit_clusters
+from crsom.model.queries import clustering_of
 
 CAUSES = ["calls >= 4", "plan == 'travel' and roaming > 1", "`day minutes` > 270"]
 PREDICTORS = [
@@ -110,7 +110,7 @@ def test_planted_causes_come_back_as_connected_clusters_with_true_rules(churn):
         assert f1_score(X.eval(planted), picked) > 0.8
         assert own["precision"] == pytest.approx(np.mean(cluster[picked] == number), abs=0.08)
         assert own["outcome"] == pytest.approx(np.mean(y[cluster == number] == "left"))
-    labels, sides = unit_clusters(churn.model_), churn.geometry_.sides
+    labels, sides = clustering_of(churn.model_).unit_clusters, churn.geometry_.sides
     inner = sides[labels[sides[:, 0]] == labels[sides[:, 1]]]
     joined = coo_array((np.ones(len(inner)), inner.T), (len(labels),) * 2)
     assert connected_components(joined)[0] == len(table)
@@ -130,12 +130,12 @@ def test_a_som_predicts_its_clusters(wine_table, tmp_path):
     assert adjusted_rand_score(y, som.predict(X)) > 0.7
 
 
-def test_a_cluster_with_no_good_rule_says_so():
+def test_a_district_that_no_rule_comes_close_to_is_given_none():
     X = np.random.default_rng(0).normal(size=(3_000, 40))
     model = crsom.MapRegressor(clusters=6, random_state=0).fit(X[:2_000], X[:2_000].sum(axis=1))
     table = crsom.explore(model, X[2_000:], X[2_000:].sum(axis=1)).clusters
     assert len(lacking := table[table["rule"] == ""]) >= 4
-    assert lacking["name"].str.startswith("no simple rule").all()
+    assert lacking["name"].str.match("no clear mark|low x|high x").all()
 
 
 def test_a_model_of_version_1_has_clusters_and_asks_to_be_refitted_for_reasons():

@@ -1,9 +1,14 @@
 import sys
 
 from benchmarks import results
-from benchmarks.reasons import clusters, contributions, kinds
+from benchmarks.reasons import clusters, contributions, kinds, steadiness
 
-PARTS = {"kinds": kinds, "clusters": clusters, "contributions": contributions}
+PARTS = {
+    "kinds": kinds,
+    "clusters": clusters,
+    "contributions": contributions,
+    "steadiness": steadiness,
+}
 
 if __name__ == "__main__":
     sys.exit(results.run_part("reasons", PARTS))

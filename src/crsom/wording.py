@@ -1,5 +1,7 @@
 """Numbers as they are written in sentences and labels."""
 
+import math
+
 
 def counted(count: int, noun: str) -> str:
     """Write a count with its noun, as in "1 row" or "2,000 categories"."""
@@ -25,3 +27,15 @@ def compact(value: float, digits: int = 3) -> str:
     value = float(f"{value:z.{digits}g}")
     scale, suffix = (1e6, "M") if abs(value) >= 1e6 else (1e3, "k")
     return f"{value / scale:.12g}{suffix}" if 1e4 <= abs(value) < 1e12 else f"{value:.12g}"
+
+
+def distinguishable(values: list[float]) -> list[str]:
+    """Numbers in one style, with three digits of their spread or of a lone one's size."""
+    largest = max(map(abs, values), default=0) or 1.0
+    spread = max(max(values) - min(values), largest * 1e-6) if len(set(values)) > 1 else largest
+    if not 1e-4 < largest < 1e12:
+        return [f"{value:z.{3 + int(math.log10(largest / spread))}g}" for value in values]
+    decimals = 2 - math.floor(math.log10(min(spread, largest)))
+    # A thousands separator would make a year hard to recognise.
+    separator = "," * (largest >= 1e4)
+    return [f"{round(value, decimals):z{separator}.{max(decimals, 0)}f}" for value in values]

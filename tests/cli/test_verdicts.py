@@ -26,10 +26,9 @@ def test_a_rare_class_is_judged_by_its_ranking(map_of, options):
     assert "well by their risk of 'bad'" in run.err
     # Counts and outcomes are of the same rows, and the terminal says which.
     assert clusters["rows"] @ clusters["outcome"] == pytest.approx(run.json["classes"]["bad"])
-    assert "Figures are of all 3,000 rows, with the training rows placed out of fold" in run.err
-    assert "precision and recall are on held-out rows" in run.err
+    assert "Figures are of all 3,000 rows. Each cluster is exactly the rows that its" in run.err
     riskiest = clusters.loc[clusters["outcome"].idxmax()]
-    assert f"{riskiest['name']} (precision " in run.err
+    assert f"{riskiest['name']}\n" in run.err
 
 
 def test_a_rare_class_with_no_wrong_label_is_hardly_suspect():

@@ -58,7 +58,8 @@ def test_any_model_survives_saving_and_trains_on(
         assert again.history_ == model.history_
         for actual, expected in zip(outputs(again, X), outputs(model, X), strict=True):
             assert_array_equal(actual, expected, strict=True)
-        assert not np.array_equal(again.partial_fit(X, y).prototypes_, model.prototypes_)
+        trained_on = outputs(again.partial_fit(X, y), X)
+        assert not all(map(np.array_equal, trained_on, outputs(model, X)))
 
 
 def test_a_new_process_predicts_the_same(saved, wine_table, tmp_path):

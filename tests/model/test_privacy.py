@@ -78,7 +78,7 @@ def test_no_knot_cut_or_range_is_a_rows_own_feature(staff):
 )
 def test_no_prototype_is_a_row(model, staff):
     X, y = staff[0][["salary"]].assign(cost=staff[1])[:8], np.arange(8) % 2
-    points = model.fit(X, y).model_.over_points(X, lambda points: points, 1)
+    points = model.fit(X, y).model_.over_points(X, lambda points, _: points, 1)
     gaps = np.linalg.norm(points[:, None] - points, axis=2) + 1e9 * np.eye(len(X))
     assert (model.locate(X).distance > 0.2 * gaps.min(axis=1)).all()
 

@@ -246,3 +246,21 @@ def test_the_command_exports_and_refuses(path, capsys):
     assert "can be exported" in capsys.readouterr().err
     assert main(["export", str(path), str(path)]) == 1
     assert "would overwrite" in capsys.readouterr().err
+
+
+def test_the_clusters_of_an_export_follow_every_kind_of_condition(path):
+    rng, count = np.random.default_rng(0), 3_000
+    rows = pd.DataFrame(
+        {
+            "debt": np.where(rng.random(count) < 0.2, np.nan, rng.normal(size=count).round(1)),
+            "job": rng.choice(["fixed", "freelance", "none", "part time", None], count),
+            "when": pd.Timestamp("2022") + pd.to_timedelta(rng.integers(730, size=count), "D"),
+        }
+    )
+    y = 3 * rows["debt"].isna() + 2 * (rows["debt"] >= 0.5) + 2 * (rows["when"].dt.day_of_week > 4)
+    model = crsom.MapRegressor(clusters=12, random_state=0).fit(
+        rows, y + 2 * rows["job"].isin(["none", None])
+    )
+    rules = " ".join(crsom.explore(model, rows).clusters["rule"])
+    assert all(part in rules for part in ("debt.isna()", "0.5", "day_of_week", "job.isna()")), rules
+    assert_agrees(model, rows[:600], path)

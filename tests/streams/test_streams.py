@@ -41,7 +41,7 @@ def test_a_target_that_rises_from_0_to_100_is_followed(encoder, explained, rng):
         model.partial_fit(X, y := level + 2 * X[:, 1])
     assert model.predict(X).mean() == pytest.approx(y.mean(), abs=5 if explained else 0.5)
     assert explained or model.score(X, y) > 0.8
-    assert_explained(model, X[::3] - np.outer(np.arange(40), [explained, 0, 0]))
+    assert_explained(model, X[::3] - np.outer(np.arange(0, 80, 2), [explained, 0, 0]))
 
 
 def curve(rng, count):

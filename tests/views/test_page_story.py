@@ -200,8 +200,8 @@ def test_dates_words_and_levels_are_shown_by_what_acts(show):
     fair = report.rows["predicted"][200:]
     apart = (fair - model.predict(X[200:])).nlargest(2).index
     page.evaluate(choose, apart.tolist())
-    match = re.search(r"never saw them predict (\S+) on average", page.inner_text("#selection"))
-    assert number(match[1]) == pytest.approx(fair[apart].mean(), abs=1)
+    ends_at = page.inner_text("#selection .waterfall").split()[-1]
+    assert number(ends_at) == pytest.approx(fair[apart].mean(), abs=1)
 
 
 def test_a_spectrums_relevance_peaks_at_the_telling_wavelength(show):
@@ -244,7 +244,7 @@ def test_texts_are_described_by_the_words_that_they_have(show):
     X = pd.DataFrame({"message": [" ".join(row) for row in words]})
     model = crsom.MapClassifier(grid=(6, 6), epochs=20, random_state=0).fit(X[200:], y[200:])
     page = show(crsom.explore(model, X[:200], y[:200]).to_html())
-    assert "does not mention" not in page.inner_text("#clusters")
+    assert not any("does not mention" in name for name in page.texts("#clusters .entry b"))
     page.click("#clusters .entry:has-text('post')")
     assert set(page.inner_text("#selection .step b").split(", ")) <= set(topics["post"].split())
 

@@ -5,8 +5,19 @@ from dataclasses import replace
 from typing import Self
 
 import numpy as np
+from scipy.cluster.vq import kmeans, vq
+from sklearn.cluster import kmeans_plusplus
 
+from crsom.clusters.clustering import (
+    DISSOLVES,
+    REPLICATES,
+    Clustering,
+    best_jaccard,
+    contingency,
+    replicates,
+)
 from crsom.data.pca import principal_axes
+from crsom.data.rows import sample_positions
 from crsom.explain.reason_sample import ReasonSample
 from crsom.lattice.grid import Grid
 from crsom.lattice.neighbourhood import unit_averages
@@ -15,11 +26,12 @@ from crsom.runtime.records import record
 # There are at most this many clusters, beyond one for each output and one for the rest.
 _MOST_EXTRA = 10
 _KEPT_AXES = 32
+
+# Stability is measured on this many rows.
+_MEASURED_ROWS = 1_000
 # Two groups stay apart if that explains this share of the variance or, among many classes, this
 # share of what one class does.
 _WORTH_A_CLUSTER, _WORTH_OF_A_CLASS = 0.03, 0.2
-# The outputs count beside their reasons, or a cause's weak cases would be cut from its strong ones.
-_OUTPUT_WEIGHT = 0.5
 # A cluster has more training rows than this, unless the table is tiny.
 _FEWEST_ROWS = 4
 
@@ -27,16 +39,22 @@ _FEWEST_ROWS = 4
 Merge = tuple[float, int, int]
 
 
-@record("points sizes labels natural")
-class Clustering:
+@record("points sizes labels natural stabilities")
+class Districts(Clustering):
+    """Clusters that are regions of the map. A row belongs to its winner's."""
+
+    kind = "districts"
+
     #: (units, dimensions): what the units are compared by.
     points: np.ndarray
-    #: (units,): how much each counts.
+    #: (units,): how much each one counts.
     sizes: np.ndarray
-    #: (units,): each unit's cluster, numbered from 0 in order of falling hits.
+    #: (units,): each unit's cluster.
     labels: np.ndarray
     #: How many clusters the points themselves suggest.
     natural: int
+    #: (clusters,): None unless it was measured for these very labels, which needs the rows.
+    stabilities: np.ndarray | None = None
 
     @classmethod
     def of_rows(cls, grid: Grid, prototypes: np.ndarray, hits: np.ndarray) -> Self:
@@ -49,29 +67,72 @@ class Clustering:
         costs *= np.arange(1, len(costs) + 1) ** 1.5
         counts = range(2, min(10, len(costs)) + 1)
         count = max(counts, key=lambda k: costs[k - 2] / costs[k - 1], default=2)
-        return cls(points, hits, _labels(grid, merges, count, hits), count)
+        return cls({}, points, hits, _labels(grid, merges, count, hits), count)
 
     @classmethod
     def of_reasons(cls, grid: Grid, sample: ReasonSample, hits: np.ndarray) -> Self:
-        """Clusters of like reasons. Rows are balanced, so a rare class can have its own."""
-        winner, outputs, weights = sample.winner, sample.outputs, sample.balanced
-        described = np.hstack([sample.contributions, _OUTPUT_WEIGHT * outputs], dtype=np.float32)
-        points = _reduced(unit_averages(grid, winner, described, weights))
-        sizes = np.bincount(winner, weights, grid.n_units)
+        """Clusters of like reasons. Rows are balanced, so that a rare class can have its own."""
+        points = unit_averages(grid, sample.winner, sample.scores, sample.balanced)
+        sizes, n_outputs = (
+            np.bincount(sample.winner, sample.balanced, grid.n_units),
+            sample.outputs.shape[1],
+        )
         merges = _merges(grid, points, sizes)
         costs = np.array([cost for cost, _, _ in merges[::-1]])
-        least = min(_WORTH_A_CLUSTER, _WORTH_OF_A_CLASS / outputs.shape[1]) * costs.sum()
-        worth = np.flatnonzero(costs[: _MOST_EXTRA + outputs.shape[1]] > least)
+        least = min(_WORTH_A_CLUSTER, _WORTH_OF_A_CLASS / n_outputs) * costs.sum()
+        worth = np.flatnonzero(costs[: _MOST_EXTRA + n_outputs] > least)
         count = int(_cluster_counts(merges, hits)[-2 - worth[-1]]) if len(worth) else 1
-        return cls(points, sizes, _labels(grid, merges, count, hits), count)
+        return cls({}, points, sizes, _labels(grid, merges, count, hits), count)
+
+    def measured(
+        self, grid: Grid, sample: ReasonSample, count: int | None, hits: np.ndarray
+    ) -> Self:
+        """Cut into `count` clusters, or else into as many as recur, and with their stability.
+
+        Each replicate is clustered from scratch by k-means, so that it owes nothing to this map.
+        """
+        districts, index = (
+            self.cut(grid, count, hits),
+            sample_positions(len(sample.winner), _MEASURED_ROWS),
+        )
+        labels, total = districts.labels[sample.winner[index]], districts.labels.max() + 1
+        stabilities, rng = np.zeros(total), np.random.default_rng(0)
+        for scores, weights in replicates(sample):
+            rows = scores[index][weights[index] > 0]
+            centres = k_means(rows, total, rng) if len(rows) else scores[:1]
+            other = vq(sample.scores[index], centres)[0]
+            stabilities += (
+                best_jaccard(contingency(labels, other, (total, len(centres)))) / REPLICATES
+            )
+        # Each of many classes keeps its cluster, even where k-means would seldom find them all.
+        fewest = sample.outputs.shape[1] if sample.outputs.shape[1] > 2 else 1
+        if count or total <= fewest or stabilities.min() >= DISSOLVES:
+            return replace(districts, stabilities=stabilities)
+        fewer = max(total - (np.count_nonzero(stabilities < DISSOLVES) + 1) // 2, fewest)
+        return replace(districts, natural=int(fewer)).measured(grid, sample, None, hits)
 
     def cut(self, grid: Grid, count: int | None, hits: np.ndarray) -> Self:
-        """Into `count` clusters, or by default the natural number."""
         count = min(count or self.natural, grid.n_units)
         if count == self.labels.max() + 1:
             return self
-        merges = _merges(grid, self.points, self.sizes)
-        return replace(self, labels=_labels(grid, merges, count, hits))
+        labels = _labels(grid, _merges(grid, self.points, self.sizes), count, hits)
+        return replace(self, labels=labels, stabilities=None, names={})
+
+    @property
+    def unit_clusters(self) -> np.ndarray:
+        return self.labels
+
+    @property
+    def stability(self) -> np.ndarray:
+        return (
+            np.full(self.labels.max() + 1, np.nan) if self.stabilities is None else self.stabilities
+        )
+
+
+def k_means(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Up to `count` centres, by Lloyd's algorithm from a k-means++ start."""
+    start = kmeans_plusplus(points, min(count, len(points)), random_state=int(rng.integers(2**31)))
+    return kmeans(points, start[0])[0]
 
 
 def _reduced(points: np.ndarray) -> np.ndarray:

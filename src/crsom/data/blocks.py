@@ -13,22 +13,27 @@ from crsom.runtime.threads import in_order
 
 
 def map_features(
-    encoding: Encoding, X: Any, compute: Callable[[np.ndarray], Any], n_jobs: int | None, width: int
+    encoding: Encoding, X: Any, compute: Callable[..., Any], n_jobs: int | None, width: int
 ) -> Any:
-    """Apply `compute` to the features of each block of `X`, and concatenate the results.
+    """Apply `compute` to each block of `X`, as features and as `Rows`, and concatenate the results.
 
     `compute` returns an array or a tuple of arrays. Blocks are sized for work that takes `width`
-    numbers for each row. A Dask table gives a lazy result.
+    numbers for each row. A Dask table gives a lazy result, whose type is found from a call
+    that has None for its rows.
     """
     if is_distributed(X):
         dtype = precision(set(X.dtypes) if hasattr(X, "columns") else [X.dtype])
-        example = compute(np.zeros((1, encoding.width), dtype))
+        example = compute(np.zeros((1, encoding.width), dtype), None)
         return over_blocks(X, lambda rows: map_features(encoding, rows, compute, 1, width), example)
     rows = encoding.read(X)
     if len(rows) == 1:  # BLAS will not use threads for one row, so they need not be limited.
-        return compute(encoding.encode(rows, slice(0, 1)))
+        return compute(encoding.encode(rows, slice(0, 1)), rows)
     spans = rows.spans(max(encoding.width, width))
-    parts = list(in_order(lambda span: compute(encoding.encode(rows, span)), spans, n_jobs))
+
+    def of_block(span: slice) -> Any:
+        return compute(encoding.encode(rows, span), rows.subset(np.arange(span.start, span.stop)))
+
+    parts = list(in_order(of_block, spans, n_jobs))
     if isinstance(parts[0], tuple):
         return tuple(map(np.concatenate, zip(*parts, strict=True)))
     return np.concatenate(parts)

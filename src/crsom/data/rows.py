@@ -63,6 +63,8 @@ class Rows:
     index: np.ndarray | None = None
     #: Once the table is parsed, the columns that a model may use. The table may have others.
     schema: Schema | None = None
+    #: The same table as the user gave it, if parsing has replaced it.
+    source: pd.DataFrame | None = None
 
     @classmethod
     def of(cls, table: Any) -> "Rows":
@@ -104,22 +106,25 @@ class Rows:
         schema = schema.with_magnitudes(
             table, self.subset(sample_positions(len(self), MAGNITUDE_ROWS)).index
         )
-        return replace(self, table=table, schema=schema)
+        return replace(self, table=table, schema=schema, source=frame)
 
     def parsed_as(self, schema: Schema, spare: Collection[str] = ()) -> "Rows":
         """Parse these rows by a model's `schema`. The `spare` columns may be absent."""
-        places, table = schema.find(self.names, spare), self.table
+        places, table, source = schema.find(self.names, spare), self.table, None
         if self.schema:
             return self
         if isinstance(table, pd.DataFrame) or not schema.is_plain:
             table = table.toarray() if sparse.issparse(table) else table
             table = table if isinstance(table, pd.DataFrame) else pd.DataFrame(table, copy=False)
-            needed = [-1 if n in spare else at for n, at in zip(schema.names, places, strict=True)]
+            source, needed = (
+                table,
+                [-1 if n in spare else at for n, at in zip(schema.names, places, strict=True)],
+            )
             table = schema.adapted(table, needed, notes := Notes()).parse(table, needed, notes)
             notes.warn()
         if -1 in places:
             schema = schema.only(n for n, at in zip(schema.names, places, strict=True) if at >= 0)
-        return replace(self, table=table, schema=schema)
+        return replace(self, table=table, schema=schema, source=source)
 
     def __len__(self) -> int:
         return self.table.shape[0] if self.index is None else len(self.index)

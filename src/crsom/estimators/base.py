@@ -20,7 +20,7 @@ from crsom.errors import InputError
 from crsom.lattice.grid import Grid
 from crsom.lattice.search import Placement
 from crsom.model.file import write_model
-from crsom.model.queries import row_novelty, unit_clusters
+from crsom.model.queries import row_clusters, row_novelty
 from crsom.model.state import Model
 from crsom.onnx.export import write_onnx
 from crsom.predictors.predictor import Weights
@@ -165,7 +165,7 @@ class MapEstimator(TransformerMixin, BaseEstimator):
         """Each row's position (x, y) on the map, of shape (n, 2). Labels play no part in it."""
         rows, network = self._checked(X), self.model_.network
         return self.model_.over_points(
-            rows, lambda points: network.position(points, network.winners(points)), self.n_jobs
+            rows, lambda z, barred: network.position(z, network.winners(z, barred)), self.n_jobs
         )
 
     def winner(self, X: Any) -> np.ndarray:
@@ -174,8 +174,12 @@ class MapEstimator(TransformerMixin, BaseEstimator):
 
     def cluster(self, X: Any) -> np.ndarray:
         """Each row's cluster, of shape (n,). They are numbered from 0, the largest first."""
-        rows, model, labels = self._checked(X), self.model_, unit_clusters(self.model_)
-        return model.over_points(rows, lambda z: labels[model.network.winners(z)], self.n_jobs)
+        rows, model = self._checked(X), self.model_.completed
+
+        def of_block(features: np.ndarray, block: Rows) -> np.ndarray:
+            return row_clusters(model, block, model.network.winners(model.network.embed(features)))
+
+        return model.over_rows(rows, of_block, self.n_jobs)
 
     def novelty(self, X: Any) -> np.ndarray:
         """How unlike the training rows each row is, of shape (n,).
@@ -272,10 +276,14 @@ class MapEstimator(TransformerMixin, BaseEstimator):
 
     def _store(self, model: Model, log: TrainingLog) -> None:
         """Keep the result of training. A snapshot's novelty is on the final map's scale."""
-        n_clusters = None if self.clusters == "auto" else int(self.clusters)
-        self.model_ = replace(model, history=log.history, n_clusters=n_clusters)
+        self.model_ = replace(model, history=log.history, n_clusters=self._n_clusters)
         self.snapshots_ = [
-            Snapshot(progress, self._with_model(network=network))
+            Snapshot(
+                progress,
+                self._with_model(
+                    network=network, clustering=model.clustering if progress >= 1 else None
+                ),
+            )
             for progress, network in log.snapshots
         ]
 
@@ -284,6 +292,20 @@ class MapEstimator(TransformerMixin, BaseEstimator):
         other = copy.copy(self)
         other.model_, other.snapshots_ = replace(self.model_, **changes), []
         return other
+
+    @property
+    def _n_clusters(self) -> int | None:
+        return (
+            int(self.clusters)
+            if isinstance(self.clusters, int | np.integer) and self.clusters > 0
+            else None
+        )
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A fitted model follows a new number of clusters at once."""
+        super().__setattr__(name, value)
+        if name == "clusters" and self.__sklearn_is_fitted__():
+            self.model_ = replace(self.model_, n_clusters=self._n_clusters)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in vars(self)

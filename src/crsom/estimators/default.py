@@ -188,6 +188,7 @@ class MapNetwork(MapPredictor, ABC):
             self.epochs,
             self.scale,
             self.compactness,
+            self._n_clusters,
             self.quick,
             self.n_jobs,
             generator(self.random_state),

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.base import ClassifierMixin
 
 from crsom.estimators.base import MapEstimator
+from crsom.explain import related
 from crsom.model.queries import require_explainer, row_contributions
 from crsom.runtime.settings import read_weights
 from crsom.tasks import Classes, Target
@@ -22,6 +23,8 @@ class MapPredictor(MapEstimator):
         The mean output over the training rows, from which `contributions` start.
     feature_importances_ : ndarray of shape (columns,)
         Each column's share of the mean absolute contributions. They sum to 1.
+    related_columns_ : list of lists of str
+        Each list has two or more columns that say nearly the same.
     """
 
     @property
@@ -34,7 +37,9 @@ class MapPredictor(MapEstimator):
             raise AttributeError("This model holds no importances. Fit it again to get them.")
         return importances
 
-    def contributions(self, X: Any, towards: Any = None) -> pd.DataFrame:
+    def contributions(
+        self, X: Any, towards: Any = None, merge_related: bool = False
+    ) -> pd.DataFrame:
         """How much each column moves each row's output away from `base_value_`.
 
         They are Shapley values against the training rows, and add up to the output exactly.
@@ -44,6 +49,8 @@ class MapPredictor(MapEstimator):
         towards : optional
             The class whose probability is explained: by default, each row's predicted one. For
             several outputs, the name or number of one: by default the first.
+        merge_related : bool
+            Whether to give one column, named like "carat + x + y", for each of `related_columns_`.
 
         Returns
         -------
@@ -54,8 +61,20 @@ class MapPredictor(MapEstimator):
         contributions = row_contributions(self.model_, rows, output, self.n_jobs)
         # The user's own labels for the columns need not be text.
         labels = {str(name): name for name in rows.names} if rows.names is not None else {}
-        names = [labels.get(key, key) for key in schema.names] if schema.named else labels.values()
-        return pd.DataFrame(contributions, rows.labels, list(names) or schema.names)
+        names = (
+            [labels.get(key, key) for key in schema.names] if schema.named else [*labels.values()]
+        )
+        names = names or schema.names
+        if merge_related:
+            contributions, sets = related.merge_related(contributions, self.model_.related)
+            names = [" + ".join(str(names[at]) for at in s) if s[1:] else names[s[0]] for s in sets]
+        return pd.DataFrame(contributions, rows.labels, names)
+
+    @property
+    def related_columns_(self) -> list[list[str]]:
+        return [
+            [self.encoding_.schema.names[at] for at in columns] for columns in self.model_.related
+        ]
 
     @property
     def _target(self) -> Target:

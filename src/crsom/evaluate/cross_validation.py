@@ -21,6 +21,7 @@ from crsom.evaluate.placing import NEIGHBOURS, outputs_and_neighbours
 from crsom.evaluate.refitting import Preprocessing, refit
 from crsom.evaluate.row_set import Part
 from crsom.evaluate.uncertainty import Round
+from crsom.model.state import Model
 from crsom.runtime.threads import in_order, serial_blas
 from crsom.tasks import Classes, Target
 
@@ -65,6 +66,8 @@ class OutOfFold:
     linear: np.ndarray | None
     #: (n, a few): the training rows that are nearest to each row, in the copies that never saw it.
     neighbours: np.ndarray
+    #: Each copy that reads the model's own columns, with a mask of the rows that it never saw.
+    copies: list[tuple[Model, np.ndarray]]
 
 
 @contextmanager
@@ -97,12 +100,14 @@ class CrossValidation:
         dtype = np.float32 if isinstance(self.target, Classes) else np.float64
         outputs, linear = np.full((2, plan.rounds, n_rows, self.target.n_outputs), np.nan, dtype)
         neighbours = np.zeros((n_rows, plan.rounds, NEIGHBOURS), np.intp)
+        copies = []
         for (at, mask), result in zip(tasks, results, strict=True):
             if result:
-                outputs[at, mask], linear[at, mask], neighbours[mask, at] = result
+                copy, outputs[at, mask], linear[at, mask], neighbours[mask, at] = result
+                copies += [] if self.preprocessing else [(copy, mask)]
         rounds, mean = list(map(Round, folds, outputs)), outputs.mean(axis=0)
         baseline = linear.mean(axis=0) if plan.scores else None
-        return OutOfFold(plan, rounds, mean, baseline, neighbours.reshape(n_rows, -1))
+        return OutOfFold(plan, rounds, mean, baseline, neighbours.reshape(n_rows, -1), copies)
 
     def _draw_folds(self, rng: np.random.Generator) -> np.ndarray:
         """Return each row's fold. It is -1 if the row has no target, or if every copy needs it."""
@@ -112,10 +117,12 @@ class CrossValidation:
         fold[known] = assign_folds(groups, self.target.strata(truth[known]), shares, rng)
         return fold
 
-    def _fold(self, seed: int, is_test: np.ndarray) -> tuple[np.ndarray, Any, np.ndarray] | None:
+    def _fold(
+        self, seed: int, is_test: np.ndarray
+    ) -> tuple[Model, np.ndarray, Any, np.ndarray] | None:
         """Train a copy on the other rows, and predict those in the mask `is_test`.
 
-        Returns the copy's outputs, the baseline's outputs (or NaN) and the rows' neighbours, or
+        Returns the copy, its outputs, the baseline's outputs (or NaN) and the rows' neighbours, or
         None if no copy can be trained.
         """
         table, target, plan = self.table, self.target, self.plan
@@ -141,4 +148,4 @@ class CrossValidation:
         if isinstance(target, Classes):  # The copy's training rows may have lacked some classes.
             labels = copy.target.labels
             outputs = outputs @ target.encoded(target.encode(labels, len(labels)))
-        return outputs, linear, index[neighbours]
+        return copy, outputs, linear, index[neighbours]

@@ -99,8 +99,11 @@ class Evaluation:
             return fitted
         placement, outputs = Placement(*map(np.copy, fitted.placement)), fitted.outputs.copy()
         outputs[replaced] = out_of_fold.outputs[replaced[rows.trained]]
-        neighbours = out_of_fold.neighbours[replaced[rows.trained]]
-        placed = place(self.model, self.target, rows.tables[-1], neighbours, outputs[replaced])
+        index = np.flatnonzero(replaced[rows.trained])
+        neighbours = out_of_fold.neighbours[index]
+        placed = place(
+            self.model, self.target, rows.tables[-1], index, neighbours, outputs[replaced]
+        )
         placement.winner[replaced], placement.position[replaced] = placed
         return fitted._replace(placement=placement, outputs=outputs)
 

@@ -34,13 +34,18 @@ def outputs_and_neighbours(copy: Model, training: Rows, test: Rows) -> tuple[np.
 
 
 def place(
-    model: Model, target: Target, training: Rows, neighbours: np.ndarray, outputs: np.ndarray
+    model: Model,
+    target: Target,
+    training: Rows,
+    index: np.ndarray,
+    neighbours: np.ndarray,
+    outputs: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the winners and positions of rows, from their out-of-fold `neighbours` and `outputs`.
+    """Return the winners and positions of the `training` rows at `index`, out of fold.
 
-    Each row goes to the unit nearest the mean of its neighbours, among the units that agree with
-    its out-of-fold prediction. The units were trained on the row's label, so the nearest of them
-    all would be right more often than the copy was.
+    Each row goes to the unit nearest the mean of its `neighbours`, among those of its district that
+    agree with its out-of-fold `outputs`. The units were trained on the row's label, so the nearest
+    of them all would be right more often than the copy was.
     """
     network, predictions = model.network, target.decisions(outputs)
     distinct, inverse = np.unique(neighbours, return_inverse=True)
@@ -48,14 +53,14 @@ def place(
     # Two predictions agree if they are the same class, or fall in the same band of values.
     band_of = target.bands(predictions)[1]
     row_bands, unit_bands = band_of(predictions), band_of(target.decisions(network.colours))
-    winner, position = np.empty(len(neighbours), np.intp), np.empty((len(neighbours), 2))
-    for band in np.unique(row_bands):
-        members, units = np.flatnonzero(row_bands == band), np.flatnonzero(unit_bands == band)
-        units = units if len(units) else np.arange(len(unit_bands))
-        search = Search(network.prototypes[units], embedded.dtype)
-        for span in Rows(members[:, None]).spans(embedded.shape[1] * neighbours.shape[1]):
-            block = members[span]
-            points = embedded[inverse.reshape(neighbours.shape)[block]].mean(axis=1)
-            winner[block] = units[search.nearest(points)[0]]
-            position[block] = network.position(points, winner[block])
+    winner, position = np.empty(len(index), np.intp), np.empty((len(index), 2))
+    for span in Rows(index[:, None]).spans(
+        max(embedded.shape[1] * neighbours.shape[1], len(unit_bands))
+    ):
+        points = embedded[inverse.reshape(neighbours.shape)[span]].mean(axis=1)
+        barred = (row_bands[span, None] != unit_bands) * np.float32(1)
+        if (outside := model.barred(training.subset(index[span]))) is not None:
+            barred += 2 * outside
+        winner[span] = network.winners(points, barred)
+        position[span] = network.position(points, winner[span])
     return winner, position

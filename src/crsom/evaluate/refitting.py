@@ -38,7 +38,7 @@ def refit(estimator: Any, rows: Rows, y: Any, groups: Any, seed: int, *, hurried
     copy = clone(estimator)
     settings: dict[str, Any] = {"snapshots": 0, "verbose": False, "random_state": seed, "n_jobs": 1}
     # Only the copy's probabilities are used, and these rows may lack the positive class.
-    settings |= {"positive": None, "threshold": EVEN_ODDS}
+    settings |= {"positive": None, "threshold": EVEN_ODDS, "clusters": 1}
     if hasattr(copy, "quick"):
         settings["quick"] = True
     elif hurried:

@@ -7,10 +7,12 @@ one level of a category, or for empty cells, it equals the difference in the two
 
 import numpy as np
 import pandas as pd
+from sklearn.feature_extraction.text import CountVectorizer
 
 from crsom.data.privacy import FEWEST_POOLED
 from crsom.data.sample import Sample
 from crsom.lattice.unit_summaries import common_levels, group_sums
+from crsom.schema.derived.words import WORD
 
 #: The `level` of a column that differs most by its empty cells.
 MISSING = "(missing)"
@@ -18,6 +20,10 @@ MISSING = "(missing)"
 _BY_VALUE, _BY_MISSING = -1, -2
 # A group has at most this many traits, and each has at least this effect size.
 _MAX_TRAITS, _MIN_TRAIT_EFFECT = 3, 0.25
+
+# A word marks a group if this share of its texts have it, and that is this many times the rest's.
+_MIN_WORD_SHARE, _WORD_LIFT = 0.15, 2.0
+_EMBEDDING_COLUMNS = 16
 
 
 def _shares(group: np.ndarray, count: int, marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -80,12 +86,49 @@ def traits(cells: Sample, group: np.ndarray, count: int) -> list[list[str]]:
     """For each of `count` groups of rows, the few ways in which it most stands out, in words."""
     effects, levels = _effects(cells, group, count)
     phrases, sizes = [], np.bincount(group, minlength=count)
-    for effect, level, size in zip(effects, levels, sizes, strict=True):
+    for effect, level, size, words in zip(
+        effects, levels, sizes, _word_traits(cells, group, count), strict=True
+    ):
         # A trait must exceed two standard errors. With no real difference, a delta's standard
         # error is about 1 / √(3 size).
         floor = max(_MIN_TRAIT_EFFECT, 2 / np.sqrt(3 * size)) if size >= FEWEST_POOLED else np.inf
         best = [at for at in np.argsort(-np.abs(effect))[:_MAX_TRAITS] if abs(effect[at]) >= floor]
-        phrases.append([_trait(cells, at, level[at], effect[at] > 0) for at in best])
+        # Beside a text, many columns of numbers are its embedding, and mean nothing to people.
+        best = [] if words and cells.used.sum() >= _EMBEDDING_COLUMNS else best
+        phrases.append(
+            [*words, *(_trait(cells, at, level[at], effect[at] > 0) for at in best)][:_MAX_TRAITS]
+        )
+    return phrases
+
+
+def _word_traits(cells: Sample, group: np.ndarray, count: int) -> list[list[str]]:
+    """For each group, the words that many more of its texts have than the other rows' do."""
+    phrases: list[list[str]] = [[] for _ in range(count)]
+    for at in (at for at, kind in enumerate(cells.kinds) if kind == "text"):
+        finder = CountVectorizer(
+            token_pattern=WORD, binary=True, stop_words="english", min_df=0.02, max_features=500
+        )
+        try:
+            present = finder.fit_transform(
+                pd.Series(cells.spell(at, cells.values[:, at])).fillna("")
+            )
+        except ValueError:  # No word recurs, as among identifiers.
+            continue
+        inside, outside = np.nan_to_num(_shares(group, count, present.toarray() * 1.0))
+        rows = inside * np.bincount(group, minlength=count)[:, None]
+        is_marked = (
+            (inside >= _MIN_WORD_SHARE)
+            & (inside >= _WORD_LIFT * outside)
+            & (rows >= 2 * FEWEST_POOLED)
+        )
+        for traits, excess in zip(phrases, (inside - outside) * is_marked, strict=True):
+            best = [
+                word
+                for word in np.argsort(-excess, kind="stable")[:_MAX_TRAITS]
+                if excess[word] > 0
+            ]
+            if listed := " or ".join(f"“{word}”" for word in finder.get_feature_names_out()[best]):
+                traits.append(f"{cells.names[at]} often mentions {listed}")
     return phrases
 
 

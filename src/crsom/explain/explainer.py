@@ -80,14 +80,9 @@ class Explainer(ABC):
         parts = np.zeros((len(features), len(encoding.schema.columns)))
         estimate = self._estimate(network, encoding, features.astype(np.float32), towards, rough)
         parts[:, : estimate.shape[1]] = estimate
-        # The residual is shared out in proportion to magnitude, which keeps each row's ranking
-        # and its zeros. A row of zeros shares it equally among the columns that the model reads.
-        residual = outputs[np.arange(len(parts)), towards] - self.base[towards] - parts.sum(axis=1)
-        extra = np.abs(parts)
-        extra[~extra.any(axis=1)] = [name not in encoding.ignored for name in encoding.schema.names]
-        extra /= extra.sum(axis=1, keepdims=True)
-        extra *= residual[:, None]
-        return np.add(parts, extra, out=parts)
+        return adding_up(
+            parts, outputs[np.arange(len(parts)), towards] - self.base[towards], encoding
+        )
 
     @abstractmethod
     def _estimate(
@@ -98,3 +93,16 @@ class Explainer(ABC):
         towards: np.ndarray,
         rough: bool,
     ) -> np.ndarray: ...
+
+
+def adding_up(parts: np.ndarray, totals: np.ndarray, encoding: Encoding) -> np.ndarray:
+    """Adjust estimated contributions in place, so that each row's add up to its total.
+
+    The residual is shared out in proportion to magnitude, which keeps each row's ranking and its
+    zeros. A row of zeros shares it equally among the columns that the model reads.
+    """
+    extra = np.abs(parts)
+    extra[~extra.any(axis=1)] = [name not in encoding.ignored for name in encoding.schema.names]
+    extra /= extra.sum(axis=1, keepdims=True)
+    extra *= (totals - parts.sum(axis=1))[:, None]
+    return np.add(parts, extra, out=parts)

@@ -5,16 +5,18 @@ from typing import Any, cast
 
 import numpy as np
 
-from crsom.clusters.districts import Clustering
+from crsom.clusters.choosing import find_clusters
+from crsom.clusters.table import RuleTable
 from crsom.data.encoding import Encoding, inspected_rows, supervision_of
 from crsom.data.features import Features
 from crsom.data.groups import linked_groups, row_keys
 from crsom.explain.reason_sample import ReasonSample
+from crsom.explain.related import related_columns
 from crsom.explain.structured import StructuredExplainer
 from crsom.fitting.summaries import summarised
 from crsom.lattice.grid import Grid
 from crsom.model.state import Model
-from crsom.networks.layout import LayoutSample, ValidationRows, fit_units, lay_out
+from crsom.networks.layout import LayoutSample, ValidationRows, fit_units, lay_out, settle
 from crsom.networks.mixture import MixtureMap
 from crsom.networks.reason_map import ReasonMap
 from crsom.predictors.ensemble.members import Ensemble
@@ -46,6 +48,7 @@ class TrainingPlan:
     epochs: Any
     scale: Any
     compactness: float
+    n_clusters: int | None
     quick: bool
     n_jobs: int | None
     rng: np.random.Generator
@@ -113,7 +116,7 @@ class TrainingPlan:
     ) -> Model:
         """The model that has this ensemble under a map of the examples."""
         objective, encoding = self.objective, examples.features.encoding
-        sample = self._layout_sample(examples, ensemble, earlier)
+        index, sample = self._layout_sample(examples, ensemble, earlier)
         features, weights = sample.features, sample.weights
         explainer = StructuredExplainer.learn(
             ensemble, objective, features, sample.logits, sample.attributions, weights
@@ -132,20 +135,49 @@ class TrainingPlan:
         network = lay_out(
             self.grid, objective, ensemble, sample, relevance, trust, self.compactness, watch
         )
+        explainer = replace(explainer, base=np.average(network.outputs(features), 0, weights))
+        importances = np.abs(parts).sum(axis=0) / (np.abs(parts).sum() or 1)
+        model = Model(encoding, network, self.target, explainer=explainer, importances=importances)
+        if not (self.quick and self.n_clusters == 1):  # Cross-validation's copies need no clusters.
+            model = self._with_clusters(model, examples, index, sample)
+            barred = model.barred(examples.features.rows.subset(index))
+            network = (
+                network if barred is None else settle(network, sample, barred, self.compactness)
+            )
         network = fit_units(network, held, trust) if held else network
         explainer = replace(explainer, base=np.average(network.outputs(features), 0, weights))
-        model = Model(encoding, network, self.target, explainer=explainer)
-        model = summarised(model, examples.features.rows)
         log.report_progress(1.0, lambda: network)
-        reasons = ReasonSample.of(
-            explainer, network, encoding, self.target, features, weights, self.n_jobs
+        return summarised(
+            replace(model, network=network, explainer=explainer), examples.features.rows
         )
-        clustering = Clustering.of_reasons(self.grid, reasons, model.counts.hits)
-        return replace(model, importances=reasons.importances, clustering=clustering)
+
+    def _with_clusters(
+        self, model: Model, examples: Examples, index: np.ndarray, sample: LayoutSample
+    ) -> Model:
+        """The model with importances, related columns and clusters from the rows at `index`."""
+        encoding, rows = model.encoding, examples.features.rows.subset(index)
+        assert model.explainer
+        reasons = ReasonSample.of(
+            model.explainer,
+            model.network,
+            encoding,
+            self.target,
+            sample.features,
+            sample.weights,
+            examples.truth[index],
+            len(examples.truth),
+            self.n_jobs,
+        )
+        reasons = replace(reasons, related=related_columns(encoding, rows, reasons.importances))
+        table = RuleTable(encoding.schema, [rows])
+        clustering = find_clusters(self.grid, reasons, table, encoding, self.n_clusters)
+        return replace(
+            model, importances=reasons.importances, clustering=clustering, related=reasons.related
+        )
 
     def _layout_sample(
         self, examples: Examples, ensemble: Ensemble, earlier: Model | None
-    ) -> LayoutSample:
+    ) -> tuple[np.ndarray, LayoutSample]:
         """Rows from all over the table, with enough of each rare class."""
         width = max(examples.features.width, ensemble.n_columns * self.objective.width)
         most = max(min(max(_LAYOUT_ROWS, 10 * self.grid.n_units), _LAYOUT_CELLS // width), 300)
@@ -158,7 +190,7 @@ class TrainingPlan:
         units = earlier.locate(examples.features.rows.subset(index)).winner if earlier else None
         features = examples.features.gather(index)
         logits, attributions = ensemble.logits(features), ensemble.attributions(features)
-        return LayoutSample(
+        return index, LayoutSample(
             features, logits + self.objective.prior, attributions, weights, balance * weights, units
         )
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from crsom.data.rows import Rows, sample_positions, sample_size
 from crsom.errors import InputError
+from crsom.explain.related import related_columns
 from crsom.explain.sampling import SamplingExplainer
 from crsom.model.state import Model
 from crsom.monitoring.profile import Profile
@@ -29,8 +30,8 @@ def count_units(model: Model, rows: Rows) -> UnitCounts:
         raise InputError('Training diverged. Lower the learning rates, or use scale="auto".')
     width = max(rows.width, network.prototypes.shape[1])
     sample = rows.subset(sample_positions(len(rows), min(sample_size(width), _COUNTED_ROWS)))
-    points = model.over_points(sample, lambda points: points, None)
-    winner = network.winners(points)
+    points = model.over_blocks(sample, network.embed, None)
+    winner = network.winners(points, model.barred(sample))
     return UnitCounts.of(network, points, winner, network.distances(points, winner), len(rows))
 
 
@@ -41,4 +42,5 @@ def with_sampling_explainer(model: Model, rows: Rows) -> Model:
     explainer = SamplingExplainer.learn(
         features, model.network.outputs(features), np.ones(len(index))
     )
-    return replace(model, explainer=explainer, clustering=None)
+    related = related_columns(model.encoding, rows, np.ones(len(model.encoding.schema.names)))
+    return replace(model, explainer=explainer, clustering=None, related=related)

@@ -12,6 +12,9 @@ _TILE_CELLS, _MIN_TILE_ROWS = 1 << 16, 256
 # A mask of enough low bits to number the units of the largest grid that is allowed.
 _UNIT_BITS = (1 << 14) - 1
 
+#: What is added to the squared distance from a barred unit. Points lie about 1 from their mean.
+BARRED_DISTANCE = np.float32(1e4)
+
 
 @kernel
 def lowest(scores: np.ndarray, bias: np.ndarray, out: np.ndarray) -> None:
@@ -52,14 +55,21 @@ class Search:
         self._bias = np.vecdot(centred, centred + 2 * mean)
         self._directions = np.multiply(centred.T, -2, order="C")
 
-    def nearest(self, points: np.ndarray, count: int = 1) -> np.ndarray:
-        """(count, n): the nearest unit to each point, then the next nearest, and so on."""
+    def nearest(
+        self, points: np.ndarray, count: int = 1, barred: np.ndarray | None = None
+    ) -> np.ndarray:
+        """(count, n): the nearest unit to each point, then the next nearest, and so on.
+
+        `barred` (n, units) marks units that a point takes only if it has no other.
+        """
         nearest = np.empty((count, len(points)), np.intp)
         step = max(_TILE_CELLS // len(self._bias), _MIN_TILE_ROWS)
         tile = np.empty((min(step, len(points)), len(self._bias)), self._bias.dtype)
         for start in range(0, len(points), step):
             block = points[start : start + step]
             scores = np.matmul(block, self._directions, out=tile[: len(block)])
+            if barred is not None:
+                scores += barred[start : start + step] * BARRED_DISTANCE
             for rank, units in enumerate(nearest[:, start : start + step], 1):
                 lowest(scores, self._bias, units)
                 if rank < count:

@@ -4,6 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crsom.clusters.clustering import Clustering
+from crsom.clusters.rule_tree import RuleTree
+from crsom.clusters.table import RuleTable
 from crsom.data import distributed
 from crsom.data.rows import Rows, is_distributed
 from crsom.errors import InputError
@@ -27,23 +30,30 @@ def row_results(model: Model, X: Any, *, explained: bool = False) -> RowResults:
     """Return every result for the rows of X, from one pass through the network."""
     network, rows = model.network, model.encoding.read(X)
 
-    def of_block(features: np.ndarray) -> tuple[np.ndarray, ...]:
+    def of_block(features: np.ndarray, block: Rows) -> tuple[np.ndarray, ...]:
         empty = np.empty((len(features), 0))
         if not model.target:
             return *network.place(network.embed(features)), empty, empty
         points, outputs = network.run(features)
         reasons = _explain(model, features, outputs, None, rough=False) if explained else empty
-        return *network.place(points), outputs, reasons
+        return *network.place(points, model.barred(block)), outputs, reasons
 
-    *placed, outputs, contributions = model.over_blocks(rows, of_block, None)
+    *placed, outputs, contributions = model.over_rows(rows, of_block, None)
     placement = Placement(*placed)
     return RowResults(placement, outputs, contributions, _novelty(model, rows, placement.distance))
 
 
-def unit_clusters(model: Model) -> np.ndarray:
-    """Return each unit's cluster, of shape (units,)."""
+def clustering_of(model: Model) -> Clustering:
+    """Return the model's clusters, cut into the number that was asked for."""
     assert model.completed.clustering
-    return model.completed.clustering.labels
+    return model.completed.clustering
+
+
+def row_clusters(model: Model, rows: Rows | None, winner: np.ndarray) -> np.ndarray:
+    """Return the cluster of each of the parsed `rows`, which have these winners."""
+    if isinstance(clustering := clustering_of(model), RuleTree) and rows is not None:
+        return clustering.clusters(RuleTable(model.encoding.schema, [rows]))
+    return clustering.unit_clusters[winner]
 
 
 def require_explainer(model: Model) -> Explainer:
@@ -85,7 +95,9 @@ def row_novelty(model: Model, X: Any, n_jobs: int | None = None) -> np.ndarray:
     if is_distributed(X):
         return distributed.over_blocks(X, lambda block: row_novelty(model, block, 1), np.zeros(1))
     network, rows = model.network, model.encoding.read(X)
-    distance = model.over_points(rows, lambda z: network.distances(z, network.winners(z)), n_jobs)
+    distance = model.over_points(
+        rows, lambda z, barred: network.distances(z, network.winners(z, barred)), n_jobs
+    )
     return _novelty(model, rows, distance)
 
 

@@ -7,9 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from crsom.clusters.districts import Clustering
+from crsom.clusters.clustering import Clustering
+from crsom.clusters.districts import Districts
+from crsom.clusters.rule_tree import RuleTree
+from crsom.clusters.table import RuleTable
 from crsom.data.blocks import map_features
 from crsom.data.encoding import Encoding
+from crsom.data.rows import Rows
 from crsom.explain.explainer import Explainer
 from crsom.explain.reason_sample import ReasonSample
 from crsom.explain.sampling import SamplingExplainer
@@ -28,7 +32,7 @@ _SYNTHETIC_ROWS = 400
 
 @record(
     "encoding network target history unit_counts profile explainer importances clustering "
-    "n_clusters grouped"
+    "n_clusters grouped related"
 )
 class Model:
     """A fitted model. It never changes: more training returns a new one.
@@ -55,6 +59,8 @@ class Model:
     n_clusters: int | None = None
     #: Whether the training rows came in groups, which any cross-validation must then keep whole.
     grouped: bool = False
+    #: The positions of each set of columns that say nearly the same.
+    related: list[list[int]] = field(default_factory=list)
 
     @property
     def counts(self) -> UnitCounts:
@@ -63,11 +69,24 @@ class Model:
 
     def over_blocks(self, X: Any, compute: Callable[[np.ndarray], Any], n_jobs: int | None) -> Any:
         """Apply `compute` to the features of each block of rows, and concatenate the results."""
+        return self.over_rows(X, lambda features, _: compute(features), n_jobs)
+
+    def over_rows(self, X: Any, compute: Callable[..., Any], n_jobs: int | None) -> Any:
+        """Do as `over_blocks` does, but also give `compute` each block's `Rows`."""
         return map_features(self.encoding, X, compute, n_jobs, self.network.grid.n_units // 2)
 
-    def over_points(self, X: Any, compute: Callable[[np.ndarray], Any], n_jobs: int | None) -> Any:
-        """Do as `over_blocks` does, but with each block's points in the prototypes' space."""
-        return self.over_blocks(X, lambda features: compute(self.network.embed(features)), n_jobs)
+    def over_points(self, X: Any, compute: Callable[..., Any], n_jobs: int | None) -> Any:
+        """Apply `compute` to each block's points in the prototypes' space, and its barred units."""
+        embed = self.network.embed
+        return self.over_rows(
+            X, lambda features, rows: compute(embed(features), self.barred(rows)), n_jobs
+        )
+
+    def barred(self, rows: Rows | None) -> np.ndarray | None:
+        """(n, units): the units outside each row's district, if clusters are defined by rules."""
+        if rows is None or not isinstance(self.clustering, RuleTree):
+            return None
+        return self.clustering.barred(RuleTable(self.encoding.schema, [rows]))
 
     def outputs(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
         """Return each row's class probabilities or predicted values, of shape (n, outputs)."""
@@ -86,9 +105,10 @@ class Model:
         if not clustering and target and isinstance(explainer, SamplingExplainer):
             features = explainer.synthetic_rows(encoding, _SYNTHETIC_ROWS)
             weights = np.ones(len(features))
-            sample = ReasonSample.of(explainer, network, encoding, target, features, weights, 1)
-            importances, clustering = sample.importances, Clustering.of_reasons(grid, sample, hits)
-        clustering = clustering or Clustering.of_rows(grid, network.prototypes, hits)
+            sample = ReasonSample.of(explainer, network, encoding, target, features, weights)
+            importances, clustering = sample.importances, Districts.of_reasons(grid, sample, hits)
+            clustering = clustering.measured(grid, sample, self.n_clusters, hits)
+        clustering = clustering or Districts.of_rows(grid, network.prototypes, hits)
         clustering = clustering.cut(grid, self.n_clusters, hits)
         return replace(self, importances=importances, clustering=clustering)
 
@@ -112,7 +132,7 @@ class Model:
             raise ValueError("its hits do not fit its map")
         if self.profile and not self.profile.fits(encoding.schema):
             raise ValueError("its profile does not fit its columns")
-        if self.clustering and self.clustering.labels.shape != (units,):
+        if self.clustering and self.clustering.unit_clusters.shape != (units,):
             raise ValueError("its clusters do not fit its map")
         if explainer := self.explainer:  # A damaged one fails safely, so it is tried on one row.
             row, first = np.zeros((1, encoding.width), np.float32), np.zeros(1, np.intp)

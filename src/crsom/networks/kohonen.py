@@ -74,17 +74,17 @@ class Network:
     def outputs(self, features: np.ndarray) -> np.ndarray:
         return self.run(features)[1]
 
-    def winners(self, points: np.ndarray) -> np.ndarray:
-        """(n,): each point's nearest unit."""
-        return self._search(points).nearest(points)[0]
+    def winners(self, points: np.ndarray, barred: np.ndarray | None = None) -> np.ndarray:
+        """(n,): each point's nearest unit, apart from any that are `barred` (n, units) to it."""
+        return self._search(points).nearest(points, 1, barred)[0]
 
     def distances(self, points: np.ndarray, winner: np.ndarray) -> np.ndarray:
         """(n,): the distance from each point to its winner's prototype."""
         return self._search(points).distance(points, winner)
 
-    def place(self, points: np.ndarray) -> Placement:
+    def place(self, points: np.ndarray, barred: np.ndarray | None = None) -> Placement:
         """Each point's winner, runner-up, distance and position."""
-        winner, runner_up = self._search(points).nearest(points, 2)
+        winner, runner_up = self._search(points).nearest(points, 2, barred)
         return Placement(
             winner, runner_up, self.distances(points, winner), self.position(points, winner)
         )

@@ -29,7 +29,7 @@ _OUTPUT_AXES, _REASON_AXES, _FEATURE_AXES = 48, 15, 16
 # The outputs' spread beside each other part's. It must be the largest, or a unit's colour would not
 # be its rows' prediction; and a quantity has more shades to tell apart than classes have.
 _CLASS_WEIGHT, _VALUE_WEIGHT = 1.5, 1.9
-_ORDERING_ROUNDS, _SETTLING_ROUNDS = 22, 6
+_ORDERING_ROUNDS, _SETTLING_ROUNDS, _ZONED_ROUNDS = 22, 6, 4
 _ORDERING_ROWS = 1_500
 # The last neighbourhood. A narrower one would fit the points better, and tear the map more.
 _LAST_SIZE = 2.5
@@ -96,12 +96,7 @@ def lay_out(
     points = encoder(features)[1]
 
     def as_map(prototypes: np.ndarray) -> ReasonMap:
-        search = Search(prototypes, points.dtype)
-        winner = search.nearest(points)[0]
-        reach = np.mean(search.distance(points, winner) ** 2) + 1e-4
-        values = unit_averages(grid, winner, logits, sample.weights)
-        weights = {"prototypes": prototypes, "values": values, "evidence": values}
-        return ReasonMap(grid, weights, encoder, float(_SHARPNESS / reach), 1.0)
+        return _coloured(grid, encoder, prototypes, points, sample)
 
     prototypes = _order(
         grid, objective, points, drawn, sample, lambda done, now: watch(done, lambda: as_map(now))
@@ -110,6 +105,45 @@ def lay_out(
         encoder = replace(encoder, projection=_gathered(encoder, logits, points, compactness))
         points = encoder(features)[1]
     return as_map(prototypes)
+
+
+def settle(
+    network: ReasonMap, sample: LayoutSample, barred: np.ndarray, compactness: float
+) -> ReasonMap:
+    """The map after a few more batch rounds, in which each row keeps to its cluster's district.
+
+    A compact map has none, since they would spread its islands out again.
+    """
+    grid, prototypes, points = network.grid, network.prototypes, network.embed(sample.features)
+    bandwidth = _last_bandwidth(grid, network.objective)
+    for _ in range(0 if compactness else _ZONED_ROUNDS):
+        winner = Search(prototypes, points.dtype).nearest(points, 1, barred)[0]
+        prototypes = unit_averages(grid, winner, points, sample.balanced, bandwidth)
+    return _coloured(
+        grid, network.encoder, clear_of_rows(prototypes, points), points, sample, barred
+    )
+
+
+def _coloured(
+    grid: Grid,
+    encoder: Encoder,
+    prototypes: np.ndarray,
+    points: np.ndarray,
+    sample: LayoutSample,
+    barred: np.ndarray | None = None,
+) -> ReasonMap:
+    """The map with these prototypes, each of whose units has the mean logits of its rows."""
+    search = Search(prototypes, points.dtype)
+    winner = search.nearest(points, 1, barred)[0]
+    reach = np.mean(search.distance(points, winner) ** 2) + 1e-4
+    values = unit_averages(grid, winner, sample.logits, sample.weights)
+    weights = {"prototypes": prototypes, "values": values, "evidence": values}
+    return ReasonMap(grid, weights, encoder, float(_SHARPNESS / reach), 1.0)
+
+
+def _last_bandwidth(grid: Grid, objective: Objective) -> float:
+    """The neighbourhood must end up narrower than a class's territory."""
+    return min(_LAST_SIZE, max(grid.n_units / objective.width / 12, 0.3))
 
 
 def _axes(values: np.ndarray, count: int, size: float) -> np.ndarray:
@@ -153,8 +187,7 @@ def _order(
     watch: Callable[[float, np.ndarray], None],
 ) -> np.ndarray:
     """The prototypes, by Kohonen's batch rule."""
-    # A class's territory must be wider than the neighbourhood.
-    last = min(_LAST_SIZE, max(grid.n_units / objective.width / 12, 0.3))
+    last = _last_bandwidth(grid, objective)
     sizes = [last] * _SETTLING_ROUNDS
     if sample.earlier is None:
         prototypes = pca_prototypes(grid, points[drawn])

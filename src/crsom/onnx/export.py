@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from crsom.model.queries import unit_clusters
+from crsom.clusters.rule_tree import RuleTree
+from crsom.model.queries import clustering_of
 from crsom.model.state import Model
 from crsom.monitoring.novelty import cell_novelty
 from crsom.monitoring.values import LARGEST
 from crsom.onnx.features import add_inputs
 from crsom.onnx.graph import Graph
 from crsom.onnx.networks import traced
+from crsom.onnx.rules import traced_leaves
 from crsom.onnx.tensor import Tensor
 from crsom.runtime.files import PathLike, replacing
 from crsom.tasks import Classes, Target, Values
@@ -21,13 +23,24 @@ def write_onnx(model: Model, title: str, path: PathLike) -> None:
     """Trace the model into a graph of this `title`, and write that to a file."""
     graph, profile = Graph(model.encoding.schema.names), model.profile
     assert profile
-    features, monitored = add_inputs(model.encoding, profile.monitored, graph)
-    match, position, outputs = traced(model.network, features)
+    features, monitored, exported = add_inputs(model.encoding, profile.monitored, graph)
+    tree, barred, cluster = clustering_of(model), None, None
+    if isinstance(tree, RuleTree):
+        root = np.isnan(features[:, 0]).astype(np.int64)  # No feature is NaN, so this is all zeros.
+        zone, leaf = (
+            traced_leaves(tree, count, model.encoding.schema, exported, root)
+            for count in (tree.zoned, tree.count)
+        )
+        barred, cluster = (
+            zone.rows_of(tree.foreign_units * 1.0),
+            leaf.rows_of(np.argsort(tree.order)),
+        )
+    match, position, outputs = traced(model.network, features, barred)
+    cluster = match.winner.rows_of(tree.unit_clusters) if cluster is None else cluster
     results, metadata = _predicted(model.target, outputs) if model.target else ({}, {})
     novelty = match.distance / model.counts.reach
     novelty = np.maximum(novelty, cell_novelty(profile, np.clip(monitored, -LARGEST, LARGEST)))
-    cluster = match.winner.rows_of(unit_clusters(model)).astype(np.int64)
-    results |= {"position": position, "cluster": cluster, "novelty": novelty}
+    results |= {"position": position, "cluster": cluster.astype(np.int64), "novelty": novelty}
     for name, value in results.items():
         graph.output(name, value.name, value.like)
     with replacing(path) as scratch:

@@ -1,5 +1,6 @@
 """The part of an ONNX graph that does what `Encoding.encode` does: from inputs to features."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,23 +13,31 @@ from crsom.onnx.graph import Graph
 from crsom.onnx.tensor import Tensor
 
 
-def add_inputs(encoding: Encoding, monitored: list[int], graph: Graph) -> tuple[Any, Any]:
-    """Add the inputs. Returns the features, and the `monitored` columns' values or None."""
-    schema = encoding.schema
+def add_inputs(
+    encoding: Encoding, monitored: list[int], graph: Graph
+) -> tuple[Any, Any, Callable[[str], Exported]]:
+    """Add the inputs.
+
+    Returns the features, the `monitored` columns' values or None, and each column by its name.
+    """
+    schema, columns = encoding.schema, list[Exported]()
+
+    def exported(name: str) -> Exported:
+        at = schema.names.index(name)
+        return columns[at] if columns else Exported.of(table[:, at])
+
     values: Any
     if schema.is_plain and not schema.named:
         table = Tensor.input(graph, "X", float, "numbers; NaN for a gap", len(schema.columns))
-        sources = [Exported.of(table[:, schema.names.index(d.column)]) for d in encoding.derived]
         numbers, indicators, values = [table], [], table[:, monitored] if monitored else None
     else:
         columns = _columns(encoding, graph)
-        sources = [columns[schema.names.index(derived.column)] for derived in encoding.derived]
         numbers = [part for column in columns for part in column.numbers]
         indicators = [part for column in columns for part in column.indicators]
         values = _stacked([columns[at].monitored for at in monitored])
-    for derived, source in zip(encoding.derived, sources, strict=True):
-        numbers += export_derived(derived, source)
-    return _features(encoding, _stacked(numbers), indicators), values
+    for derived in encoding.derived:
+        numbers += export_derived(derived, exported(derived.column))
+    return _features(encoding, _stacked(numbers), indicators), values, exported
 
 
 def _columns(encoding: Encoding, graph: Graph) -> list[Exported]:

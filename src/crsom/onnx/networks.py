@@ -10,6 +10,7 @@ import numpy as np
 
 from crsom.errors import InputError
 from crsom.lattice import soft_winner
+from crsom.lattice.search import BARRED_DISTANCE
 from crsom.networks.kohonen import Network
 from crsom.networks.mixture import MixtureMap
 from crsom.networks.reason_map import Encoder, ReasonMap
@@ -26,7 +27,7 @@ _TREES_AT_ONCE = 128
 class Match:
     """The search for each point's winner: the unit whose prototype is nearest."""
 
-    def __init__(self, prototypes: np.ndarray, points: Tensor) -> None:
+    def __init__(self, prototypes: np.ndarray, points: Tensor, barred: Any = None) -> None:
         # Centring on the prototypes' mean keeps the precision of columns that are far from zero.
         mean = prototypes.mean(axis=0, dtype=np.float64)
         self._centred = points.constant(prototypes, np.float64) - mean
@@ -34,7 +35,8 @@ class Match:
         bias = np.square(prototypes - mean).sum(axis=1)
         #: (n, units): −‖z − w_j‖², except for a term that is the same for every unit.
         self.nearness: Any = self._points @ (2 * self._centred).T - bias
-        self.winner: Tensor = self.nearness.argmax(1)
+        allowed = self.nearness if barred is None else self.nearness - BARRED_DISTANCE * barred
+        self.winner: Tensor = allowed.argmax(1)
 
     @property
     def distance(self) -> Any:
@@ -43,11 +45,11 @@ class Match:
         return np.sqrt((difference * difference).sum(1))
 
 
-def traced(network: Network, features: Any) -> tuple[Match, Tensor, Tensor | None]:
+def traced(network: Network, features: Any, barred: Any) -> tuple[Match, Tensor, Tensor | None]:
     """Trace a network. Returns the winners, the map positions, and the outputs if it has any."""
     if isinstance(network, ReasonMap):
         logits, points = _encoded(network.encoder, features)
-        match = Match(network.prototypes, points)
+        match = Match(network.prototypes, points, barred)
         mixed = _activation(match, network.sharpness) @ network.intercepts
         outputs: Any = network.encoder.objective.outputs(mixed + network.slope * logits)
     elif isinstance(network, MixtureMap):
@@ -133,7 +135,7 @@ def _position(network: ReasonMap | MixtureMap, match: Match) -> Any:
     # A unit at the map's edge lacks some neighbours, which are marked -1.
     units, exists = winner.rows_of(near.astype(np.int32)), winner.rows_of((near >= 0).astype(float))
     nearness = match.nearness.apply("GatherElements", units, like=exists.like, axis=1)
-    excess = (nearness[:, :1] - nearness) * exists
+    excess = np.maximum(nearness[:, :1] - nearness, 0) * exists
     typical = excess.sum(1, keepdims=True) / (exists.sum(1, keepdims=True) - 1)
     shares: Any = np.exp(-excess / (network.blur * typical + 1e-30)) * exists
     step = (shares[:, None] * winner.rows_of(steps.swapaxes(1, 2))).sum(2)

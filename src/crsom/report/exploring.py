@@ -105,12 +105,11 @@ def explore(
         warnings.warn(note, DataWarning, stacklevel=2)
     # The report works on a copy, so that refitting the user's estimator does not change it.
     model, seed = copy.copy(model), int(generator(random_state).integers(2**31))
+    model.clusters = clusters or model.clusters
     frames = raw if steps and all(isinstance(table, pd.DataFrame) for table in raw) else ()
     rows = RowSet(model.encoding_, parts, study_target, held_out=held_out, raw_tables=frames)
     preprocessing = Preprocessing(steps, raw[-1]) if steps else None
-    study = Study(
-        Evaluation(model, rows, seed, preprocessing, leakage_reason), model.snapshots_, clusters
-    )
+    study = Study(Evaluation(model, rows, seed, preprocessing, leakage_reason), model.snapshots_)
     if title is None:
         title = f"Map of {', '.join(study_target.names)}" if study_target.names else "Map"
     shape = check_image_shape(image_shape, model.encoding_.schema)

@@ -1,17 +1,20 @@
 """`Report`, which `explore` returns. It is the public face of a `Study`, which does the work."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from crsom.errors import InputError, import_extra, listing
+from crsom.model.queries import clustering_of
 from crsom.runtime.files import PathLike, replacing
 from crsom.study import frames, verdict
+from crsom.study.cluster_table import cluster_table
 from crsom.study.findings import Study
 from crsom.views.extract import Extract, by_table, candidates
 from crsom.views.framing import Excerpt, Framing, Source
@@ -97,13 +100,44 @@ class Report:
     def clusters(self) -> pd.DataFrame:
         """One row for each cluster, under the number that `model.cluster` gives it.
 
-        `rule` is a `DataFrame.query` expression of at most four conditions, and `name` says it in a
-        few words. `precision` and `recall` are the rule's, on rows that it was not found from. A
-        cluster with no good rule has an empty one, and its name says so. `rows` counts the
-        report's `rows`, and `outcome` is theirs: the positive class's share, the commonest of many
-        classes (with its `share`), or the mean value.
+        `rule` is a `DataFrame.query` expression, and `name` says it in a few words. Where the rule
+        defines the cluster, its `precision` and `recall` are 1. Where no short rules fit the table,
+        the clusters are districts of the map. Each is then named by what marks it, and has a rule
+        only if one comes close. `rows` counts the report's `rows`, and `outcome` is theirs: the
+        positive class's share, the commonest of many classes (with its `share`), or the mean value.
+        `stability` says, from 0 to 1, how closely the cluster recurs when the rows are resampled.
         """
-        return self._study.clusters
+        return cluster_table(self._study.evaluation, self._study.cluster, self._study.clusters)
+
+    def rename_clusters(self, names: Mapping[int, str]) -> Self:
+        """Give clusters names of your own, by their numbers. `report.model.save` keeps them."""
+        clustering, study = clustering_of(self._model.model_), self._study
+        if unknown := set(names) - set(range(len(clustering.stability))):
+            raise InputError(f"There is no cluster {listing(unknown)}.")
+        given = {int(number): str(name) for number, name in names.items()}
+        renamed = replace(clustering, names=clustering.names | given)
+        self._model.model_ = replace(self._model.model_.completed, clustering=renamed)
+        study.clusters = [
+            replace(c, name=renamed.names.get(c.number, c.name)) for c in study.clusters
+        ]
+        return self
+
+    @cached_property
+    def profile(self) -> pd.DataFrame:
+        """The clusters side by side: each one's median, or commonest level, of every column.
+
+        The last row, "all", is the whole table's. The most relevant columns come first.
+        """
+        return frames.profile_table(self._study)
+
+    @cached_property
+    def interactions(self) -> pd.DataFrame:
+        """Pairs of columns whose effects depend on each other: `first`, `second` and `strength`.
+
+        The strength, by which they are sorted, is the share of the predictions' variance that the
+        pair has beyond its two separate effects. It is 1 for a pure interaction.
+        """
+        return frames.interaction_table(self._study)
 
     @property
     def main_clusters(self) -> list[verdict.ClusterLine]:

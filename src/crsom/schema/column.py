@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from crsom.runtime.records import record
-from crsom.schema.aspects import Aspect, reference
 from crsom.schema.cells import Cells
 from crsom.schema.derived.base import Derivation, Supervision
 from crsom.schema.notes import Notes
@@ -120,15 +119,6 @@ class Column(ABC):
     def spell(self, values: pd.Series) -> list[str]:
         """Format the values for people to read."""
         return [str(value) for value in values.tolist()]
-
-    @property
-    def subject(self) -> str:
-        """The column's values in a `DataFrame.query` expression."""
-        return reference(self.name)
-
-    def aspects(self, values: pd.Series) -> list[Aspect]:
-        """What a rule may ask of these values."""
-        return []
 
     def _read_rest(
         self, cells: pd.Series, values: np.ndarray, read: Callable[[str], Any], notes: Notes

@@ -8,6 +8,7 @@ import pandas as pd
 
 from crsom.data.rows import sample_positions
 from crsom.evaluate.evaluation import Evaluation
+from crsom.explain.explainer import adding_up
 from crsom.explain.reasons import in_words
 from crsom.model.queries import require_explainer, row_contributions
 from crsom.tasks import Classes, Target
@@ -61,13 +62,13 @@ class Contributions:
         parts = np.empty((len(index), len(names)))
         for number in np.unique(towards).tolist():
             mask = towards == number
-            parts[mask] = contributions_at(evaluation, index[mask], number, rough=rough)
+            parts[mask] = _out_of_fold(evaluation, index[mask], number, rough)
         base = require_explainer(model).base[towards]
         return cls(index, towards, base, pd.DataFrame(parts, None, names), orientation)
 
     @property
     def outputs(self) -> np.ndarray:
-        """(n,): the base plus the contributions. This is never the out-of-fold output."""
+        """(n,): the base plus the contributions, which for a training row is out of fold."""
         return self.base + self.parts.to_numpy().sum(axis=1)
 
     def commonest(self, chosen: np.ndarray) -> np.ndarray:
@@ -108,3 +109,36 @@ def contributions_at(
     """(n, the model's columns): the contributions of the rows at these sorted positions."""
     model, tables = evaluation.model, (rows.subset(at) for rows, at in evaluation.rows.split(index))
     return np.concatenate([row_contributions(model, rows, towards, rough=rough) for rows in tables])
+
+
+def _out_of_fold(
+    evaluation: Evaluation, index: np.ndarray, towards: int, rough: bool
+) -> np.ndarray:
+    """Explain the report's own outputs, and so a training row by the copies that predicted it."""
+    model, rows = evaluation.model, evaluation.rows
+    parts, n_copies = (
+        np.zeros((len(index), len(model.encoding.schema.columns))),
+        np.zeros(len(index)),
+    )
+    trained = np.flatnonzero(rows.trained[index])
+    among_training = index[trained] - (rows.total - len(rows.tables[-1]))
+    folds = evaluation.out_of_fold if len(trained) else None
+    for copy, is_test in folds.copies if folds else ():
+        output = towards
+        if isinstance(copy.target, Classes):  # Its training rows may have lacked some classes.
+            name = cast(Classes, model.target).class_names[towards]
+            output = pd.Index(copy.target.class_names).get_indexer([name])[0]
+        if output >= 0 and (unseen := is_test[among_training]).any():
+            table = rows.tables[-1].subset(among_training[unseen])
+            parts[trained[unseen]] += row_contributions(copy, table, output, rough=rough)
+            n_copies[trained[unseen]] += 1
+    parts /= np.maximum(n_copies, 1)[:, None]
+    if not n_copies.all():
+        parts[n_copies == 0] = contributions_at(
+            evaluation, index[n_copies == 0], towards, rough=rough
+        )
+    if not folds:
+        return parts
+    # Each copy has a base value of its own, which differs a little from the model's.
+    totals = evaluation.outputs[index, towards] - require_explainer(model).base[towards]
+    return adding_up(parts, totals, model.encoding)

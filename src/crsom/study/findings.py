@@ -1,11 +1,10 @@
 """One model and its rows, with every finding about them computed on first use."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
-from crsom.clusters.naming import cluster_order
 from crsom.clusters.territories import Territories
 from crsom.data.rows import sample_positions
 from crsom.data.sample import Sample
@@ -16,8 +15,13 @@ from crsom.evaluate.thresholds import two_classes
 from crsom.explain.contrast import traits
 from crsom.lattice.search import Placement
 from crsom.lattice.unit_summaries import typical_values
+from crsom.model.queries import clustering_of, row_clusters
 from crsom.monitoring.map_drift import map_drift
-from crsom.study.cluster_table import cluster_table
+from crsom.study.cluster_table import (
+    ClusterDescription,
+    describe_clusters,
+    presentation_order,
+)
 from crsom.study.relevance_table import relevance_table
 from crsom.tasks import Classes
 
@@ -32,15 +36,11 @@ class Study:
     If the model is no better than chance, no territory or trait is claimed.
     """
 
-    def __init__(
-        self, evaluation: Evaluation, snapshots: list[Snapshot], n_clusters: int | None
-    ) -> None:
+    def __init__(self, evaluation: Evaluation, snapshots: list[Snapshot]) -> None:
         self.evaluation, self.rows, self.model = evaluation, evaluation.rows, evaluation.model
         self.grid, self.target = self.model.network.grid, self.rows.target
         #: Copies of the estimator that were taken during its training.
         self.snapshots = snapshots
-        #: How many clusters to cut the map into, or None for the number that the model chose.
-        self._n_clusters = n_clusters
         self.class_names: list[str] = getattr(self.target, "class_names", [])
         self.unit_outputs = self.model.network.unit_outputs
         self.predicts = evaluation.predicts
@@ -94,25 +94,27 @@ class Study:
     @cached_property
     def unit_clusters(self) -> np.ndarray:
         """(units,): each unit's cluster."""
-        model = self.model.completed
-        assert model.clustering
-        n_clusters = self._n_clusters or model.n_clusters
-        return model.clustering.cut(self.grid, n_clusters, model.counts.hits).labels
+        return clustering_of(self.model).unit_clusters
 
     @cached_property
     def cluster(self) -> np.ndarray:
         """(n,): each row's cluster."""
-        return self.unit_clusters[self.winner]
+        winners = np.split(self.winner, [self.rows.count])
+        return np.concatenate(
+            list(map(partial(row_clusters, self.model), self.rows.tables, winners))
+        )
 
     @cached_property
-    def clusters(self) -> pd.DataFrame:
-        """Each cluster's name, rule, rows and outcome, and the rule's precision and recall."""
-        return cluster_table(self.evaluation, self.unit_clusters, self.relevance.index)
+    def clusters(self) -> list[ClusterDescription]:
+        """Each cluster's description, in the order of their numbers."""
+        return describe_clusters(self.evaluation, self.cluster, self.relevance.index)
 
-    @cached_property
-    def cluster_order(self) -> np.ndarray:
-        """The clusters that have rows, led by those whose predictions are the least usual."""
-        return cluster_order(self.cluster, self.evaluation.outputs if self.predicts else None)
+    @property
+    def main_clusters(self) -> list[ClusterDescription]:
+        """The clusters in the order to present them: none at chance, or if there is only one."""
+        if self.at_chance or len(self.clusters) < 2:
+            return []
+        return [self.clusters[at] for at in presentation_order(self.evaluation, self.cluster)]
 
     @cached_property
     def territories(self) -> Territories:

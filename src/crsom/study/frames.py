@@ -10,6 +10,8 @@ from crsom.errors import InputError
 from crsom.evaluate.class_scores import ClassScores
 from crsom.evaluate.scores import COLUMNS
 from crsom.explain.contrast import contrast
+from crsom.explain.interactions import interaction_strengths
+from crsom.explain.related import leader, merge_related
 from crsom.lattice.regions import topographic_errors
 from crsom.study.explained_rows import Contributions, cell_phrases
 from crsom.study.findings import Study
@@ -19,6 +21,9 @@ from crsom.tasks import Classes
 _MAX_EXACT_ROWS = 20
 # An explanation gives a reason in words for this many of its leading columns.
 _PHRASED_COLUMNS = 20
+
+# Interactions are sought among this many of the most relevant columns, on this many rows.
+_INTERACTING_COLUMNS, _INTERACTING_ROWS = 12, 1_000
 # The columns of an explanation that hold medians.
 _MEDIANS = ["selected", "rest"]
 
@@ -141,3 +146,52 @@ def _majority(phrases: np.ndarray) -> str | None:
     """The phrase that more than half of the rows share, if there is one."""
     counts = pd.Series(phrases).value_counts()
     return counts.index[0] if 2 * counts.iloc[0] > len(phrases) else None
+
+
+def profile_table(study: Study) -> pd.DataFrame:
+    """Each cluster's median or commonest level of each column, and then the whole table's."""
+    index, count = study.rows.sample, len(study.clusters)
+    cells, table = study.rows.cells(index), {}
+    values = pd.DataFrame(cells.values)
+    typical = pd.concat(
+        [
+            values.groupby(study.cluster[index]).median().reindex(range(count)),
+            values.median().to_frame("all").T,
+        ]
+    )
+    for at in (cells.names.index(name) for name in study.relevance.index if name in cells.names):
+        if cells.kinds[at] == "category":
+            counts = pd.crosstab(study.cluster[index], values[at])
+            typical[at] = (
+                pd.concat([counts.idxmax(axis=1), pd.Series({"all": counts.sum().idxmax()})])
+                if counts.size
+                else np.nan
+            )
+        if cells.used[at] and cells.kinds[at] != "text":
+            table[cells.names[at]] = cells.spell(at, typical[at].to_numpy(float))
+    return pd.DataFrame(table, pd.Index(typical.index, name="cluster"))
+
+
+def interaction_table(study: Study) -> pd.DataFrame:
+    """The pairs of columns that interact, the strongest first."""
+    model, names, pairs = study.model, study.model.encoding.schema.names, []
+    if not study.predicts:
+        raise InputError("This model predicts no target, so its columns have no interactions.")
+    if not study.at_chance:
+        relevance = study.relevance["relevance"][names].to_numpy()
+        totals, sets = merge_related(relevance[None], model.related)
+        sets = [sets[at] for at in np.argsort(-totals[0], kind="stable")[:_INTERACTING_COLUMNS]]
+        features = study.rows.features(sample_positions(study.rows.total, _INTERACTING_ROWS))
+        others = np.random.default_rng(0).permutation(features)
+
+        def outputs_with(columns: list[int]) -> np.ndarray:
+            mixed = np.where(np.isin(model.encoding.owners, columns), others, features)
+            return model.network.outputs(mixed).astype(np.float64)
+
+        named = [names[leader(columns, relevance)] for columns in sets]
+        pairs = [
+            (named[i], named[j], strength)
+            for (i, j), strength in interaction_strengths(outputs_with, sets).items()
+        ]
+    table = pd.DataFrame(pairs, columns=["first", "second", "strength"])
+    return table.sort_values("strength", ascending=False, kind="stable", ignore_index=True)

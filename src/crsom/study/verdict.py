@@ -3,12 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.special import bdtrc
 
 from crsom.evaluate.scores import FEW_ROWS, Scores, Verdict
 from crsom.monitoring.detector import REFIT_ADVICE
-from crsom.study.cluster_table import judged_by_held_out
+from crsom.study.cluster_table import scored_rows
 from crsom.study.findings import Study
 from crsom.wording import counted, percent
 
@@ -27,7 +26,7 @@ class ClusterLine(NamedTuple):
     #: The number of its rows, and their outcome.
     size: str
     name: str
-    #: Its rule's precision and recall. This is empty if it has no rule, which its name then says.
+    #: Its full rule, if the name is not that, and a warning if it may not recur. It may be empty.
     quality: str
 
 
@@ -85,37 +84,27 @@ def summary(study: Study) -> dict[str, Any]:
 
 
 def main_clusters(study: Study) -> list[ClusterLine]:
-    """One line for each cluster, in `study.cluster_order`. There are none at chance."""
-    if study.at_chance or len(table := study.clusters) < 2:
-        return []
-    is_scored, lines = study.rows.known & study.evaluation.unseen, []
-    n_scored = np.bincount(study.cluster[is_scored], minlength=len(table))
-    for number, cluster in table.iloc[study.cluster_order].iterrows():
-        size = counted(cluster["rows"], "row")
-        if pd.notna(cluster["outcome"]):
-            size += f", {study.target.spell_outcome(cluster)}"
-            if n_scored[number] < cluster["rows"]:
-                size += f" of the {n_scored[number]:,} scored"
-        lines.append(ClusterLine(size, cluster["name"], _quality(cluster)))
+    """One line for each of the study's main clusters."""
+    n_scored, lines = (
+        np.bincount(study.cluster[scored_rows(study.evaluation)], minlength=len(study.clusters)),
+        [],
+    )
+    for cluster in study.main_clusters:
+        size = ", ".join(filter(None, [counted(cluster.rows, "row"), cluster.outcome]))
+        if cluster.outcome and 0 < n_scored[cluster.number] < cluster.rows:
+            size += f" of the {n_scored[cluster.number]:,} scored"
+        lines.append(ClusterLine(size, cluster.name, cluster.remarks))
     return lines
 
 
 def cluster_key(study: Study) -> str:
     """Say which rows the numbers in `main_clusters` were taken from."""
     rows = f"Figures are of all {counted(study.rows.total, 'row')}"
+    if all(cluster.is_exact for cluster in study.clusters):
+        return f"{rows}. Each cluster is exactly the rows that its rule picks."
     if study.predicts and (study.rows.known & study.rows.trained).any():
         rows += ", with the training rows placed out of fold"
-    uses_test_rows = judged_by_held_out(study.evaluation)
-    validation_rows = "held-out rows" if uses_test_rows else "rows that it was not found from"
-    return f"{rows}. A rule's precision and recall are on {validation_rows}."
-
-
-def _quality(cluster: pd.Series) -> str:
-    if not cluster["rule"]:
-        return ""
-    if cluster[["precision", "recall"]].isna().any():
-        return "too few rows to test the rule"
-    return f"precision {percent(cluster['precision'])}, recall {percent(cluster['recall'])}"
+    return f"{rows}. The clusters are districts of the map, which a rule can only approximate."
 
 
 def score_bars(study: Study) -> dict[str, tuple[float, str]]:

@@ -135,8 +135,8 @@ class Target(ABC):
         """Summarise the truth in each of `count` groups of known rows, as table columns."""
 
     @abstractmethod
-    def spell_outcome(self, outcome: pd.Series) -> str:
-        """Put one group's row of `outcomes` into words."""
+    def spell_outcomes(self, outcomes: pd.DataFrame) -> list[str]:
+        """Put each row of a table of `outcomes` in words, with digits that tell them apart."""
 
     def like_a_row(self, outputs: np.ndarray) -> Any:
         """Shape one row's outputs like a row of `predict_proba`, or of a regressor's `predict`."""

@@ -1,6 +1,5 @@
 """Everything that the page's scripts draw, as plain containers and arrays."""
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 from crsom.data.rows import sample_positions
 from crsom.evaluate.thresholds import output_word, sweep
 from crsom.lattice.search import Search
-from crsom.study.cluster_summaries import ClusterSummary, cluster_summaries
+from crsom.study.cluster_table import ClusterDescription
 from crsom.study.explained_rows import Contributions, within_budget
 from crsom.study.findings import Study
 from crsom.study.frames import class_hits
@@ -25,6 +24,7 @@ _ANIMATED_ROWS = 1_500
 _AVERAGED_ROWS = 10_000
 # The page reads these attributes of a confusion matrix.
 _CONFUSION = "actual", "predicted", "counts"
+_CLUSTER_FIELDS = "number", "name", "rule", "remarks", "rows", "outcome", "leader"
 
 
 def content(
@@ -41,7 +41,7 @@ def content(
         limit = None if with_rows else _AVERAGED_ROWS
         explained = Contributions.of(evaluation, within_budget(evaluation, index, limit))
         reasons = explanations.reasons(study, extract, explained, columns, with_rows)
-    clusters, confusion = cluster_summaries(study), study.confusion
+    clusters, confusion = study.main_clusters, study.confusion
     moving = sample_positions(int(np.sum(index < study.rows.count)) * with_rows, _ANIMATED_ROWS)
     page = {
         "role": study.role,
@@ -145,7 +145,7 @@ def _grid(study: Study) -> dict[str, Any]:
     }
 
 
-def _territories(study: Study, clusters: list[ClusterSummary]) -> dict[str, Any]:
+def _territories(study: Study, clusters: list[ClusterDescription]) -> dict[str, Any]:
     territories, by_class = study.territories, names.shows_classes(study)
     enriched = geometry.enriched_units(territories) if by_class else {}
     anchors = geometry.anchors(study.grid, territories)
@@ -164,12 +164,19 @@ def _territories(study: Study, clusters: list[ClusterSummary]) -> dict[str, Any]
 
 
 def _clusters(
-    study: Study, clusters: list[ClusterSummary], parts: Contributions | None, columns: list[Series]
+    study: Study,
+    clusters: list[ClusterDescription],
+    parts: Contributions | None,
+    columns: list[Series],
 ) -> dict[str, Any] | None:
     """The clusters, with their means of any `parts`. A page with rows computes those itself."""
     if not clusters:
         return None
-    listed = [asdict(cluster) | names.place_of(study, cluster)._asdict() for cluster in clusters]
+    listed = [
+        {field: getattr(cluster, field) for field in _CLUSTER_FIELDS}
+        | names.place_of(study, cluster)._asdict()
+        for cluster in clusters
+    ]
     if parts:
         for entry in listed:
             inside = study.cluster[parts.index] == entry["number"]

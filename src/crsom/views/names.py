@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crsom.study.cluster_summaries import ClusterSummary
+from crsom.study.cluster_table import ClusterDescription
 from crsom.study.findings import Study
 from crsom.views import geometry
 
@@ -21,7 +21,7 @@ class Place(NamedTuple):
     width: float
 
 
-def place_of(study: Study, cluster: ClusterSummary) -> Place:
+def place_of(study: Study, cluster: ClusterDescription) -> Place:
     units, centres = study.unit_clusters == cluster.number, study.grid.coordinates
     x, y, unit = geometry.deepest_point(study.grid, units)
     return Place(x, y, unit, float(np.count_nonzero(units & (centres[:, 1] == centres[unit, 1]))))
@@ -32,12 +32,12 @@ def shows_classes(study: Study) -> bool:
     return study.classifies and not study.risk_target
 
 
-def names_clusters(study: Study, clusters: list[ClusterSummary]) -> bool:
+def names_clusters(study: Study, clusters: list[ClusterDescription]) -> bool:
     """Whether the first map carries the clusters' names, rather than just the classes'."""
     return bool(clusters) and not (shows_classes(study) and len(clusters) > _MAX_BESIDE_CLASSES)
 
 
-def class_anchors(study: Study, clusters: list[ClusterSummary]) -> list[geometry.Anchor]:
+def class_anchors(study: Study, clusters: list[ClusterDescription]) -> list[geometry.Anchor]:
     """Anchors for the classes that are not already named as some cluster's outcome."""
     if not shows_classes(study):
         return []

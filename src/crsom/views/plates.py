@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
 
-from crsom.study.cluster_summaries import ClusterSummary, cluster_summaries
+from crsom.study.cluster_table import ClusterDescription
 from crsom.study.findings import Study
 from crsom.views import names, sheet
 from crsom.views.sheet import INK, literal
@@ -26,7 +26,7 @@ _MAX_KEYED = 12
 
 def write(ax: Axes, study: Study) -> None:
     """Write the names on a map. One that does not fit goes in a key under it, by its number."""
-    clusters = cluster_summaries(study)
+    clusters = study.main_clusters
     size = "small" if len(study.territories.names) <= 12 else "x-small"
     classes = sheet.distinct_literals(study.territories.names, 20)
     for anchor in names.class_anchors(study, clusters):
@@ -47,7 +47,7 @@ def write(ax: Axes, study: Study) -> None:
         x, y = box.get_points().mean(axis=0)
         ax.text(x, y, _paragraph(lines), size=_FONT_SIZE, **_STYLE)
         if len(lines) == 1:
-            keyed.append(f"{_title(cluster)}: {', '.join(cluster.marks) or cluster.name}")
+            keyed.append(f"{_title(cluster)}: {cluster.name}")
     _key(ax, keyed)
 
 
@@ -55,18 +55,16 @@ def _paragraph(lines: list[str]) -> str:
     return "\n".join(literal(line, 110) for line in lines)
 
 
-def _title(cluster: ClusterSummary) -> str:
+def _title(cluster: ClusterDescription) -> str:
     facts = " · ".join(filter(None, [cluster.outcome, counted(cluster.rows, "row")]))
     return f"[{cluster.number}] {facts}"
 
 
-def _forms(cluster: ClusterSummary, width: int) -> Iterator[list[str]]:
+def _forms(cluster: ClusterDescription, width: int) -> Iterator[list[str]]:
     """Yield ever shorter plates for a cluster that is `width` characters wide on the map."""
     if width >= _MIN_CHARS:
-        marks = [f"{mark}," for mark in cluster.marks[:-1]] + (cluster.marks[-1:] or [cluster.name])
-        marks = "\n".join(marks).replace("\n…", " …").split("\n")
         wrap = textwrap.TextWrapper(width + _MIN_CHARS // 2, break_long_words=False).wrap
-        yield [_title(cluster), *(line for mark in marks for line in wrap(mark))]
+        yield [_title(cluster), *wrap(cluster.name)]
     if 2 * width >= len(short := f"[{cluster.number}] {cluster.outcome}"):
         yield [short]
     yield [f"[{cluster.number}]"]

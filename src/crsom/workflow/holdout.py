@@ -36,13 +36,17 @@ class Subset:
     group: str | None
     #: The positions of these rows in `frame`, or None for all of them.
     index: np.ndarray | None = None
+    #: `frame` before it was parsed, if the user gave a DataFrame.
+    source: pd.DataFrame | None = None
 
     def __len__(self) -> int:
         return len(self.frame if self.index is None else self.index)
 
     @property
     def rows(self) -> Rows:
-        return replace(Rows.of(self.frame), index=self.index, schema=self.schema)
+        return replace(
+            Rows.of(self.frame), index=self.index, schema=self.schema, source=self.source
+        )
 
     @property
     def y(self) -> pd.Series | None:

@@ -51,6 +51,10 @@ class Table:
             return self.source.written(rows.labels[positions].to_numpy() - 1)
         return self.source.take(positions if rows.index is None else rows.index[positions])
 
+    def unparsed(self, names: pd.Index) -> pd.DataFrame | None:
+        """Some columns as the user gave them, if the table came as a DataFrame."""
+        return None if isinstance(self.source, TableFile) else self.source[names]
+
 
 def is_path(table: Any) -> bool:
     return isinstance(table, str | os.PathLike)

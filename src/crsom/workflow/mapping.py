@@ -180,7 +180,9 @@ class _Job:
                 f"ones, give --group {findings.subjects[0]!r}, or the score may flatter it."
             )
         y = self.labels.y if self.labels else None
-        return Subset(X, self.table.schema.only(used), y, options.group)
+        return Subset(
+            X, self.table.schema.only(used), y, options.group, source=self.table.unparsed(X.columns)
+        )
 
     def _split(self, data: Subset) -> tuple[Subset, Subset | None]:
         """Return the training rows and the test rows, if there are any."""

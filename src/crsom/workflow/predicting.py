@@ -11,7 +11,7 @@ import pandas as pd
 
 from crsom.errors import InputError
 from crsom.explain.reasons import leading_reasons
-from crsom.model.queries import require_explainer, row_results, unit_clusters
+from crsom.model.queries import require_explainer, row_clusters, row_results
 from crsom.monitoring.chunks import ColumnMonitor
 from crsom.report import Report, explore
 from crsom.schema import Schema
@@ -160,9 +160,11 @@ class Predictions:
         if target and self.probabilities:
             extras = {f"p_{c}": p for c, p in zip(target.labels, _rounded(outputs.T), strict=True)}
         if self.reasons:
-            reasons = leading_reasons(model.encoding, target, rows, outputs, contribs, self.reasons)
+            reasons = leading_reasons(
+                model.encoding, target, rows, contribs, outputs, model.related, self.reasons
+            )
             extras |= reasons.to_dict("series")
-        columns["cluster"] = unit_clusters(model)[placement.winner]
+        columns["cluster"] = row_clusters(model, rows, placement.winner)
         columns["map_x"], columns["map_y"] = _rounded(placement.position.T)
         self._count_unknown(values)
         return pd.DataFrame(columns | {"novelty": _rounded(novelty)} | extras)

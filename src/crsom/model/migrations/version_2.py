@@ -22,7 +22,9 @@ def from_version_2(estimator: str, settings: State, state: State) -> State:
     state["unit_counts"] = [_with_reach(counts) for counts in state["unit_counts"]]
     if state["network"]["kind"] == "reasons":
         state["network"]["encoder"]["predictor"]["kind"] = "ensemble"
-    return state
+    if state["clustering"]:
+        state["clustering"] |= {"kind": "districts", "names": {}, "stabilities": None}
+    return state | {"related": []}
 
 
 def _renamed(state: Any) -> Any:

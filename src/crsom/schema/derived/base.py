@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from crsom.runtime.records import record
-from crsom.schema.aspects import Aspect
 
 
 @record("column")
@@ -29,10 +28,6 @@ class Derived(ABC):
     @abstractmethod
     def numbers(self, values: pd.Series) -> np.ndarray:
         """(n, width) floats for the column's values, with NaN where they are not known."""
-
-    def aspects(self, values: pd.Series, subject: str) -> list[Aspect]:
-        """What else a rule may ask of the column, which is `subject` in a query."""
-        return []
 
     def reasons(self, values: pd.Series, directions: np.ndarray) -> list[str] | None:
         """Name what in each value moved the prediction, or return None if that cannot be said.

@@ -1,7 +1,6 @@
 """Calendar features: a date's place in the day, the week, the month and the year."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import singledispatch
 from typing import Any, Self
 
@@ -9,13 +8,11 @@ import numpy as np
 import pandas as pd
 
 from crsom.runtime.records import record
-from crsom.schema.aspects import Aspect, Levels, Phrase, Quantity
 from crsom.schema.derived.base import Derived
 
 WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 MONTHS = ["January", "February", "March", "April", "May", "June", "July", "August"]
 MONTHS += ["September", "October", "November", "December"]
-_EVERY_WEEKDAY = [f"{day}s" for day in WEEKDAYS]
 #: The seconds in a day.
 DAY = 86_400
 #: The days in an average Gregorian year.
@@ -43,21 +40,6 @@ _PARTS: dict[str, tuple[Callable[[np.ndarray], np.ndarray], float, bool]] = {
     "day": (lambda days: month_and_day(days)[:, 1], 31, False),
     "season": (lambda days: (month_and_day(days) @ [31, 1] - 32) / 372, YEAR_DAYS, True),
 }
-
-
-@dataclass(frozen=True)
-class _Cycle(Levels):
-    """Weekdays or months. Three or more that follow one another are said as a span."""
-
-    def _words(self, named: list[Phrase], negated: bool) -> str:
-        names = MONTHS if named[0].words in MONTHS else _EVERY_WEEKDAY
-        taken = np.isin(names, [level.words for level in named]) != negated
-        first, last = (np.flatnonzero(taken & ~np.roll(taken, step)) for step in (1, -1))
-        if len(first) == 1 and taken.sum() > 2 and (~taken).sum() > 1:
-            return f"{names[first[0]]} to {names[last[0]]}"
-        if taken.sum() <= 2:
-            return " or ".join(np.compress(taken, names))
-        return super()._words(named, negated)
 
 
 @record("parts")
@@ -93,27 +75,6 @@ class Calendar(Derived):
             x = find(days)
             numbers += [x, np.sin(2 * np.pi * x), np.cos(2 * np.pi * x)] if cyclic else [x]
         return numbers
-
-    def aspects(self, values: pd.Series, subject: str) -> list[Aspect]:
-        def named(part: str, names: list[str], first: int) -> Aspect:
-            codes = (getattr(values.dt, part) - first).fillna(-1).to_numpy(int)
-            levels = [Phrase(str(first + at), name) for at, name in enumerate(names)]
-            return _Cycle.of(codes, f"{subject}.dt.{part}", "", levels)
-
-        def counted(part: str, name: str, mark: str) -> Aspect:
-            def spell(cut: float) -> Phrase:
-                return Phrase(f"{cut:g}", f"{np.ceil(cut):g}{mark}")
-
-            numbers = getattr(values.dt, part).to_numpy(float, na_value=np.nan)
-            return Quantity.of(numbers, f"{subject}.dt.{part}", name, spell)
-
-        make = {
-            "weekday": lambda: named("day_of_week", _EVERY_WEEKDAY, 0),
-            "season": lambda: named("month", MONTHS, 1),
-            "hour": lambda: counted("hour", "time of day", ":00"),
-            "day": lambda: counted("day", "day of the month", ""),
-        }
-        return [make[part]() for part in self.parts]
 
 
 def epoch_seconds(values: pd.Series) -> np.ndarray:

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from crsom.runtime.records import record
-from crsom.schema.aspects import Aspect, Levels, Phrase
 from crsom.schema.derived.base import Derivation, Derived, Supervision
 from crsom.schema.spelling import distinct, map_distinct
 
@@ -21,12 +20,6 @@ _FEWEST_CODES, _ROWS_PER_CODE, _CODE_P_VALUE, _MAX_CORRELATION = 12, 2, 1e-4, 0.
 # Numbers that look like measurements, or show a faint trend, are codes only if the prior counts for
 # at most this many rows. At 3, a quarter of the target's variance lies between the codes.
 _STRONG_PRIOR = 3.0
-
-
-class _Codes(Levels):
-    """A list of numbers says little to a reader, and is easily fitted to luck."""
-
-    cost = 0.25
 
 
 @record("levels table")
@@ -60,16 +53,6 @@ class Effects(Derived):
     def numbers(self, values: pd.Series) -> np.ndarray:
         codes = self._codes(values)
         return np.where(codes[:, None] < 0, 0, self.table[codes])
-
-    def aspects(self, values: pd.Series, subject: str) -> list[Aspect]:
-        """A category has its levels already. Numbers get them here, as codes."""
-        if values.dtype.kind not in "iuf":
-            return []
-        codes = np.where(
-            values.isna() | (self._codes(values) >= 0), self._codes(values), len(self.levels)
-        )
-        levels = [Phrase(level, level) for level in self.levels]
-        return [_Codes.of(codes, subject, self.column, levels)]
 
 
 def of_levels(name: str, values: pd.Series, supervision: Supervision) -> Derivation | None:

@@ -12,15 +12,14 @@ import numpy as np
 import pandas as pd
 
 from crsom.runtime.records import record
-from crsom.schema.aspects import Aspect, Flag
 from crsom.schema.derived.base import Derivation, Derived, Supervision
 
 #: A term is kept only if at least this many rows have it, so that it identifies none of them.
 FEWEST_ROWS = 5
 #: A word has two letters or more, but each Chinese or Japanese character is one.
 WORD = r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]{2,}"
-# The most terms in the vocabulary, the most keywords, and the most words that rules may use.
-_MOST_TERMS, _MOST_KEYWORDS, _MOST_MENTIONED = 50_000, 12, 300
+# The most terms in the vocabulary, and the most keywords.
+_MOST_TERMS, _MOST_KEYWORDS = 50_000, 12
 # The ridge penalties that are tried. A tie goes to the earliest.
 _PENALTIES = 3.0, 1.0, 0.3, 10.0
 # A term is not given as a reason if its weight is under this share of the strongest keyword's.
@@ -99,24 +98,6 @@ class Words(Derived):
 def _pair_weights(terms: Iterable[str]) -> np.ndarray:
     """Weight a pair of words less than a single word, since it mostly repeats its words."""
     return np.array([0.8 if " " in term else 1 for term in terms])
-
-
-def mentions(values: pd.Series, subject: str) -> list[Aspect]:
-    """For the commonest words that are not mere grammar, whether each text has them."""
-    finder = counter(
-        ngram_range=(1, 1), min_df=FEWEST_ROWS, max_features=_MOST_MENTIONED, stop_words="english"
-    )
-    try:
-        present = finder.fit_transform(texts(values)).tocsc()
-    except ValueError:  # no word recurs
-        return []
-    aspects: list[Aspect] = []
-    for at, word in enumerate(finder.get_feature_names_out()):
-        pattern = rf"\b{word}\b" if len(word) > 1 else word
-        test = f"{subject}.str.contains({pattern!r}, case=False, na=False)"
-        bins = present[:, at].toarray()[:, 0].astype(np.int8)
-        aspects.append(Flag(bins, test, f"mentions {word}", f"does not mention {word}"))
-    return aspects
 
 
 def _tf_idf(present: Any, idf: np.ndarray) -> Any:

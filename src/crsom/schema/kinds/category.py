@@ -12,7 +12,6 @@ from pandas.api.types import infer_dtype
 from crsom.errors import within_limit
 from crsom.runtime.records import record
 from crsom.schema import spelling
-from crsom.schema.aspects import Aspect, Levels, Phrase
 from crsom.schema.cells import Cells
 from crsom.schema.column import Column
 from crsom.schema.derived import effects
@@ -94,11 +93,6 @@ class Category(Column):
         count = len(self.levels)
         indicated = self.indicated and (*self.indicated, *range(count, count + len(new)))
         return replace(self, levels=(*self.levels, *new), indicated=indicated)
-
-    def aspects(self, values: pd.Series) -> list[Aspect]:
-        places, words = distinct(values)
-        levels = [Phrase(repr(word) if self.quoted else word, word) for word in words]
-        return [Levels.of(places, self.subject, self.name, levels)]
 
     def derive(self, values: pd.Series, supervision: Supervision) -> Derivation | None:
         many = len(self.levels) > effects.MANY_LEVELS

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from crsom.runtime.records import record
-from crsom.schema.aspects import Aspect, Flag
 from crsom.schema.cells import Cells
 from crsom.schema.column import Column
 from crsom.schema.notes import Notes
@@ -61,19 +60,6 @@ class Checklist(Column):
         seen = self.learn(values).options
         new = (option for option in seen if fold(option) not in self.option_places)
         return replace(self, options=(*self.options, *new)[:_KEPT_OPTIONS])
-
-    def aspects(self, values: pd.Series) -> list[Aspect]:
-        ticked, between = (
-            np.zeros((len(self.options), len(values)), np.int8),
-            re.escape(self.separator),
-        )
-        ticked[self.indicators(values)[::-1]] = 1
-        aspects: list[Aspect] = []
-        for option, bins in zip(self.options, ticked, strict=True):
-            pattern = rf"(?:^|{between})\s*{re.escape(option)}\s*(?:$|{between})"
-            test = f"{self.subject}.str.contains({pattern!r}, case=False, na=False)"
-            aspects.append(Flag(bins, test, f"ticks {option}", f"does not tick {option}"))
-        return aspects
 
     def _with_options(self, answers: Mapping[str, int]) -> Self:
         """Learn the options from the answers' counts, each under its commonest spelling."""

@@ -10,7 +10,6 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from crsom.runtime.records import record
-from crsom.schema.aspects import Aspect, Phrase, Quantity
 from crsom.schema.cells import Cells
 from crsom.schema.column import Column
 from crsom.schema.derived.calendar import DAY
@@ -71,9 +70,6 @@ class Clock(TimedeltaColumn):
     def spell_monitored(self, value: float) -> str:
         return spelled(min(value, DAY) // 60 * 60)
 
-    def aspects(self, values: pd.Series) -> list[Aspect]:
-        return [timed_aspect(self, values, 3_600)]
-
     def decode(self, numbers: np.ndarray, indicators: np.ndarray) -> Any:
         since = np.arctan2(numbers[:, 0], numbers[:, 1]) * (DAY / (2 * np.pi))
         return (since.round().astype(np.int64) % DAY).astype("timedelta64[s]")
@@ -103,16 +99,6 @@ def spelled(length: float) -> str:
     minutes, rest = divmod(round(abs(length), 3), 60)
     tail = f":{rest:06.3f}".rstrip("0").rstrip(".") if rest else ""
     return f"{'-' if length < 0 else ''}{minutes // 60:.0f}:{minutes % 60:02.0f}{tail}"
-
-
-def timed_aspect(column: Column, values: pd.Series, unit: float) -> Aspect:
-    """For a column of timedeltas, with cuts that are round in a `unit` of so many seconds."""
-
-    def spell(cut: float) -> Phrase:
-        return Phrase(f"{cut * unit:.12g}", spelled(cut * unit))
-
-    subject = f"{column.subject}.dt.total_seconds()"
-    return Quantity.of(seconds(values) / unit, subject, column.name, spell)
 
 
 def seconds(values: pd.Series) -> np.ndarray:

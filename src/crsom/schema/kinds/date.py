@@ -13,7 +13,6 @@ from pandas.api.types import infer_dtype
 
 from crsom.errors import InputError
 from crsom.runtime.records import record
-from crsom.schema.aspects import Aspect, Phrase, Quantity
 from crsom.schema.cells import Cells
 from crsom.schema.column import Column
 from crsom.schema.derived.base import Derivation, Supervision
@@ -149,18 +148,12 @@ class Date(Column):
         return str(np.datetime64(round(value), "s"))[:-3].replace("T", " ")
 
     @property
-    def subject(self) -> str:
+    def query_conversion(self) -> str:
+        """What follows the column's name in a `DataFrame.query` expression, to make it dates."""
         if self.held_as != "text":
-            return super().subject + (".dt.tz_convert(None)" if self.held_as == "zoned" else "")
+            return ".dt.tz_convert(None)" if self.held_as == "zoned" else ""
         swapped = _MONTH_FIRST if self.day_first or (self.points and self.day_first is None) else ""
-        return f"{super().subject}{swapped}.astype('datetime64[us]')"
-
-    def aspects(self, values: pd.Series) -> list[Aspect]:
-        def spell(days: float) -> Phrase:
-            written = str(pd.Timestamp(round(days * DAY), unit="s")).removesuffix(" 00:00:00")
-            return Phrase(repr(written), written)
-
-        return [Quantity.of(self.monitored_values(values) / DAY, self.subject, self.name, spell)]
+        return f"{swapped}.astype('datetime64[us]')"
 
     def derive(self, values: pd.Series, supervision: Supervision) -> Derivation | None:
         calendar = Calendar.learn(self.name, values)

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from crsom.runtime.records import record
-from crsom.schema.aspects import Aspect
 from crsom.schema.cells import Cells
-from crsom.schema.kinds.clock import TimedeltaColumn, is_time, seconds, spelled, timed_aspect
+from crsom.schema.kinds.clock import TimedeltaColumn, is_time, seconds, spelled
 from crsom.schema.spelling import words_of
 
 # The units of time that a cell may name, and their names in pandas by their first letters.
@@ -87,9 +86,6 @@ class Duration(TimedeltaColumn):
 
     def spell_monitored(self, value: float) -> str:
         return spelled(value)
-
-    def aspects(self, values: pd.Series) -> list[Aspect]:
-        return [timed_aspect(self, values, 60)]
 
     def decode(self, numbers: np.ndarray, indicators: np.ndarray) -> Any:
         return (numbers[:, 0] * 1e3).round().astype(np.int64).astype("timedelta64[ms]")

@@ -12,7 +12,6 @@ from pandas.api.types import infer_dtype
 from crsom.errors import InputError, listing
 from crsom.runtime.records import record
 from crsom.schema import numerals
-from crsom.schema.aspects import Aspect, Phrase, Quantity
 from crsom.schema.cells import FEW_VALUES, Cells
 from crsom.schema.column import Column
 from crsom.schema.derived import effects
@@ -116,12 +115,6 @@ class Number(Column):
         if self.unit in ("", "%"):
             return number + self.unit
         return self.unit + number if SIGN.match(self.unit) else f"{number} {self.unit}"
-
-    def aspects(self, values: pd.Series) -> list[Aspect]:
-        def spell(cut: float) -> Phrase:
-            return Phrase(f"{cut:.12g}", self._with_unit(f"{cut:.12g}"))
-
-        return [Quantity.of(self.numbers(values)[:, 0], self.subject, self.name, spell)]
 
     def derive(self, values: pd.Series, supervision: Supervision) -> Derivation | None:
         return effects.of_codes(self.name, values, supervision)

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from crsom.runtime.records import record
-from crsom.schema.aspects import Aspect
 from crsom.schema.cells import Cells
 from crsom.schema.derived import words
 from crsom.schema.derived.base import Derivation, Supervision
@@ -40,9 +39,6 @@ class Text(Identifier):
 
     def spell_monitored(self, value: float) -> str:
         return f"{value:,.0f} characters"
-
-    def aspects(self, values: pd.Series) -> list[Aspect]:
-        return words.mentions(values, self.subject)
 
     def derive(self, values: pd.Series, supervision: Supervision) -> Derivation | None:
         return words.of_text(self.name, values, supervision)

@@ -241,13 +241,15 @@ class Classes(Target):
         commonest = np.where(counts.any(axis=1), counts.argmax(axis=1), UNLABELLED)
         return {"outcome": self.decode(commonest), "share": shares.max(axis=1)}
 
-    def spell_outcome(self, outcome: pd.Series) -> str:
-        share, label = outcome.get("share"), outcome["outcome"]
+    def spell_outcomes(self, outcomes: pd.DataFrame) -> list[str]:
         if self.n_outputs == 2:
-            share, label = label, self.labels[self.positive]
-        if not (isinstance(label, str) and label[:1].isalpha()):  # "17% 1" would be unclear.
-            label = f"{self.names[0]} = {label}" if self.names else f"class {label}"
-        return f"{percent(share)} {label}"
+            shares, labels = outcomes["outcome"], [self.labels[self.positive]] * len(outcomes)
+        else:
+            shares, labels = outcomes["share"], outcomes["outcome"].tolist()
+        prefix = f"{self.names[0]} = " if self.names else "class "
+        # A label such as 1 needs the target's name, or "17% 1" would be a riddle.
+        named = (x if isinstance(x, str) and x[:1].isalpha() else f"{prefix}{x}" for x in labels)
+        return [f"{percent(share)} {name}" for share, name in zip(shares, named, strict=True)]
 
     def predictions(self, outputs: np.ndarray) -> np.ndarray:
         return self.labels[self.chosen(outputs)]

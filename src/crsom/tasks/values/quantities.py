@@ -17,7 +17,7 @@ from crsom.schema.kinds.number import Number
 from crsom.tasks.classes.labels import MOST_CODES, are_whole
 from crsom.tasks.target import Target, check_length, names_of
 from crsom.tasks.values.strays import strays
-from crsom.wording import compact
+from crsom.wording import compact, distinguishable
 
 # `bands` aims for this many bands.
 _BANDS = 10
@@ -118,8 +118,8 @@ class Values(Target):
         sizes = np.bincount(group, minlength=count)
         return {"outcome": np.bincount(group, truth[:, 0], count) / np.where(sizes, sizes, np.nan)}
 
-    def spell_outcome(self, outcome: pd.Series) -> str:
-        return f"mean {compact(outcome['outcome'])}"
+    def spell_outcomes(self, outcomes: pd.DataFrame) -> list[str]:
+        return [f"mean {text}" for text in distinguishable(outcomes["outcome"].tolist())]
 
     def like_a_row(self, outputs: np.ndarray) -> Any:
         return self.decode(outputs[None])[0]

@@ -68,13 +68,11 @@
  */
 
 /**
- * @typedef {object} Cluster As analysis/portraits.py describes it, with its heart on the map.
+ * @typedef {object} Cluster As study/cluster_table.py describes it, with its heart on the map.
  * @property {number} number
  * @property {string} name
- * @property {string[]} marks
- * @property {boolean} tends Whether they are tendencies, and not its rule's conditions.
  * @property {string} rule
- * @property {string} quality
+ * @property {string} remarks
  * @property {number} rows
  * @property {string} outcome
  * @property {number | null} leader

@@ -6,7 +6,6 @@ import { byId, el, fill, paged } from "../base/dom.js";
 import { sum } from "../base/numbers.js";
 import { counted, percent } from "../base/words.js";
 import { picture } from "../drawing/pictures.js";
-import { conditions } from "../parts/marks.js";
 import { chooseCluster } from "../state/selection.js";
 
 const FIRST_CLUSTERS = 5;
@@ -31,10 +30,8 @@ export function clusterList(store) {
 
   /** @param {Cluster} cluster */
   function entry(cluster) {
-    const { marks, name, number, outcome, quality, rows, rule, tends, unit } = cluster;
+    const { name, number, outcome, remarks, rows, rule, unit } = cluster;
     const size = `${counted(rows, "row")} (${percent(rows / total)})`;
-    // A rule's quality goes only with the rule's own words.
-    const note = tends ? !rule && marks.length > 0 && name : quality && `rule: ${quality}`;
     return el(
       "button.entry.cluster",
       {
@@ -45,9 +42,9 @@ export function clusterList(store) {
       picture(data, store.state.colours, "plane", unit),
       el(
         "span",
-        el("b", marks.length ? conditions(marks) : name),
+        el("b", name),
         el("b.result", outcome),
-        el("span.traits", size, note && ` · ${note}`),
+        el("span.traits", size, remarks && ` · ${remarks}`),
       ),
     );
   }

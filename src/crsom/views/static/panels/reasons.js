@@ -2,12 +2,12 @@
 
 /** @import { Child } from "../base/dom.js" */
 /** @import { Account } from "../data/reasons.js" */
-/** @import { Column, Data, Rows } from "../data/types.js" */
+/** @import { Column, Data } from "../data/types.js" */
 import { el } from "../base/dom.js";
-import { indices, sum, tally } from "../base/numbers.js";
+import { indices, tally } from "../base/numbers.js";
 import { counted, whole } from "../base/words.js";
 import { accountOf, slotOf } from "../data/reasons.js";
-import { cell, output } from "../data/spelling.js";
+import { cell } from "../data/spelling.js";
 import { waterfall } from "../parts/waterfall.js";
 
 const MOST_WORDS = 3;
@@ -17,25 +17,8 @@ const UNEXPLAINED =
 /** @type {(data: Data) => string} */
 const unitsOf = ({ task }) => (task === "classes" ? " Bars are in percentage points." : "");
 
-/**
- * Reasons add up to the final model's output, while a training row is listed with that of copies.
- * @type {(data: Data, rows: Rows, account: Account) => string | null}
- */
-function outOfFold(data, { facts, trained }, account) {
-  const chosen = account.slots.map((slot) => data.reasons?.rows?.[slot] ?? -1);
-  const seen = chosen.filter((row) => trained[row] > 0 || data.role === "training").length;
-  const listed = facts.risk ?? facts.confidence ?? facts.predicted;
-  if (!seen || !facts.label || !listed) return null;
-  const fair = output(data, sum(chosen.map((row) => listed.values[row])) / chosen.length);
-  if (fair === output(data, account.output)) return null;
-  const lead = " These are the reasons of the final model, which learned from";
-  return chosen.length === 1
-    ? `${lead} this row. Copies that never saw it predict ${fair}.`
-    : `${lead} ${seen < chosen.length ? `${whole(seen)} of ` : ""}these rows. Models that never saw them predict ${fair} on average.`;
-}
-
-/** @type {(data: Data, rows: Rows, row: number) => Child} */
-export function rowReasons(data, rows, row) {
+/** @type {(data: Data, row: number) => Child} */
+export function rowReasons(data, row) {
   if (!data.reasons) return null;
   const [title, account] = [el("h3", "Why this prediction?"), accountOf(data, [row])];
   if (!account) return [title, el("p.hint", UNEXPLAINED)];
@@ -47,10 +30,7 @@ export function rowReasons(data, rows, row) {
     const said = word ? `${word}, ${cell(column, row)}` : cell(column, row);
     return el("b.clip", { title: said }, said === "–" ? "missing" : said);
   };
-  const hint = [
-    `The base value is the mean prediction for the training rows.${unitsOf(data)}`,
-    outOfFold(data, rows, account),
-  ];
+  const hint = `The base value is the mean prediction for the training rows.${unitsOf(data)}`;
   return [title, waterfall(data, account, describe), el("p.hint.below", hint)];
 }
 
@@ -71,11 +51,7 @@ export function meanReasons(data, account, size) {
   return [
     el("h3", "Why these predictions?"),
     waterfall(data, account, ({ words }) => words && commonest(words, account.slots)),
-    el(
-      "p.hint.below",
-      `${whose}.${unitsOf(data)}`,
-      data.rows && outOfFold(data, data.rows, account),
-    ),
+    el("p.hint.below", `${whose}.${unitsOf(data)}`),
   ];
 }
 

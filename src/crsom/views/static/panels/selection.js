@@ -13,7 +13,7 @@ import { roughly, splitName } from "../data/spelling.js";
 import { picture } from "../drawing/pictures.js";
 import { columnsInOrder, describeUnits, factsOf, leftOut, rowValues } from "../parts/describe.js";
 import { listing } from "../parts/listing.js";
-import { conditions, glyph, pair, shortNames, tag, themed } from "../parts/marks.js";
+import { glyph, pair, shortNames, tag, themed } from "../parts/marks.js";
 import { under } from "../state/decision.js";
 import { chooseUnits, rowNoun } from "../state/selection.js";
 import { differences } from "./differences.js";
@@ -77,20 +77,15 @@ export function selectionPanel(store) {
 }
 
 /** @type {(cluster: Cluster, held: number) => Child} */
-function nameOf({ marks, name, outcome, rows, rule }, held) {
+function nameOf({ name, outcome, rows }, held) {
   const all = held < rows && ` of all its ${counted(rows, "row")}`;
-  return el(
-    "p.rule",
-    el("b", rule ? conditions(marks) : `${name} `),
-    outcome && ["· ", outcome, all],
-  );
+  return el("p.rule", el("b", `${name} `), outcome && ["· ", outcome, all]);
 }
 
 /** @type {(cluster: Cluster) => Child} */
-function ruleOf({ quality, rule }) {
-  const hint = `Tried on rows that it was not found from: ${quality}.`;
+function ruleOf({ remarks, rule }) {
   return (
-    rule && [el("h3", "Its rule, as a pandas query"), el("code.query", rule), el("p.hint", hint)]
+    rule && [el("h3", "Its rule, as a pandas query"), el("code.query", rule), el("p.hint", remarks)]
   );
 }
 
@@ -104,7 +99,7 @@ function ofRow(store, rows, selection) {
   return [
     picture(data, state.colours, "values", row),
     rowValues(data, factsOf(rows, state.decision), row),
-    rowReasons(data, rows, row),
+    rowReasons(data, row),
     columns.length > 0 && [
       el("h3", "Its cells, the most relevant first"),
       cells,

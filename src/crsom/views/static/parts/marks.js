@@ -53,18 +53,6 @@ export function tag(palette, field, row) {
 }
 
 /**
- * A cluster's conditions, each kept on one line if it fits.
- * @param {string[]} marks
- */
-export function conditions(marks) {
-  const whole = marks.filter((mark) => mark !== "…");
-  return whole.map((mark, at) => {
-    const said = at < whole.length - 1 ? `${mark},` : at < marks.length - 1 ? `${mark}, …` : mark;
-    return [el("span.condition", said.replace(" …", "\u00a0…")), " "];
-  });
-}
-
-/**
  * Names and values, side by side.
  * @param {([name: string, value: Child] | false | null | undefined)[]} entries
  */

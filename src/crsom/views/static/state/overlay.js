@@ -9,9 +9,6 @@ import { counted, shortened } from "../base/words.js";
 
 const CLASS_NAME_LENGTH = 24;
 
-/** @param {string} line The last of a list that goes on. */
-const trailing = (line) => (line.endsWith("…") ? line : `${line}, …`);
-
 /** @type {(data: Data, layer: Layer) => boolean} */
 const showsClusters = ({ clusters }, layer) => Boolean(clusters?.named || layer.ofClusters);
 
@@ -51,7 +48,7 @@ export function labelsOf(data, layer) {
 }
 
 /** @type {(data: Data, cluster: Cluster, classNames: string[]) => Label} */
-function clusterLabel(data, { leader, marks, number, outcome, rows, width, x, y }, classNames) {
+function clusterLabel(data, { leader, name, number, outcome, rows, width, x, y }, classNames) {
   const size = counted(rows, "row");
   const named = leader ?? data.risk?.positive;
   const said =
@@ -59,15 +56,13 @@ function clusterLabel(data, { leader, marks, number, outcome, rows, width, x, y 
       ? outcome
       : outcome.replace(data.territories.names[named], () => classNames[named]);
   const title = said ? `${said} · ${size}` : size;
-  // The mark for conditions that were left out goes on the last line, and takes no line of its own.
-  const lines = marks.filter((mark) => mark !== "…");
-  /** @param {number} count */
-  const first = (count) =>
-    lines
-      .slice(0, count)
-      .map((line, at) => (at === count - 1 && count < marks.length ? trailing(line) : line));
-  const counts = new Set([lines.length, 2, 1].map((count) => Math.min(count, lines.length)));
-  const forms = [...[...counts].map((count) => [title, ...first(count)]), [said || size], [""]];
+  // A name is shown whole or not at all, since a part of it would be true of other rows.
+  const forms = [
+    [title, ...name.split(/ (?=and |with exceptions)|(?<=,) /)],
+    [title],
+    [said || size],
+    [""],
+  ];
   /** @param {number} unit */
   const holds = (unit) => data.clusters?.owner[unit] === number;
   return { forms, badge: String(number), room: width, holds, x, y };

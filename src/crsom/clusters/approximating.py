@@ -1,0 +1,56 @@
+"""A rule that comes close to a district, which no rule defines."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from crsom.clusters.candidates import candidates
+from crsom.clusters.rules import Clause, Rule
+from crsom.clusters.table import RuleTable
+
+#: A rule that has a lower F1 score than this, on validation rows, is not given.
+_LEAST_F1 = 0.7
+_MOST_CONDITIONS = 4
+# A further condition must add this much to the F1 score.
+_WORTH = 0.02
+
+
+class Approximation(NamedTuple):
+    rule: Rule
+    #: On the validation rows.
+    precision: float
+    recall: float
+
+
+def approximate(
+    table: RuleTable, names: Iterable[str], wanted: np.ndarray, validation: np.ndarray
+) -> Approximation | None:
+    """Find conditions on the columns `names` that pick the `wanted` rows, greedily by F1 score.
+
+    They are found without the `validation` rows, and scored on those.
+    """
+    training, is_wanted = table.subset(np.flatnonzero(~validation)), wanted[~validation]
+    if not (is_wanted.any() and wanted[validation].any()):
+        return None
+    options = [x for name in names for x, _ in candidates(training, name, is_wanted * 1.0, None)]
+    options += [~option for option in options]
+    holds = np.array([option.holds(training) for option in options])
+    picked, chosen, best = np.ones(len(training), bool), list[Clause](), 0.0
+    while options and len(chosen) < _MOST_CONDITIONS:
+        scores = (
+            2
+            * holds[:, picked & is_wanted].sum(axis=1)
+            / (holds[:, picked].sum(axis=1) + is_wanted.sum())
+        )
+        if scores.max() < best + _WORTH:
+            break
+        picked, best = picked & holds[scores.argmax()], scores.max()
+        chosen.append((options[scores.argmax()],))
+    rule = Rule.of(chosen)
+    picks, members = rule.holds(table)[validation], wanted[validation]
+    if not chosen or 2 * (right := np.sum(picks & members)) < _LEAST_F1 * (
+        picks.sum() + members.sum()
+    ):
+        return None
+    return Approximation(rule, right / picks.sum(), right / members.sum())

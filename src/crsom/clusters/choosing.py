@@ -1,0 +1,37 @@
+"""Choosing between rules and districts for a map of reasons."""
+
+import numpy as np
+
+from crsom.clusters.clustering import Clustering
+from crsom.clusters.districts import Districts
+from crsom.clusters.rule_tree import RuleTree
+from crsom.clusters.table import RuleTable
+from crsom.data.encoding import Encoding
+from crsom.explain.reason_sample import ReasonSample
+from crsom.lattice.grid import Grid
+from crsom.lattice.neighbourhood import sum_by_unit
+
+#: Rules are kept if they explain this share of what free districts explain of the reasons.
+AS_WELL = 0.7
+
+
+def find_clusters(
+    grid: Grid, sample: ReasonSample, table: RuleTable, encoding: Encoding, count: int | None
+) -> Clustering:
+    """Cluster a `sample` of training rows, which is also given as a `table`, by its reasons."""
+    hits = np.bincount(sample.winner, minlength=grid.n_units).astype(float)
+    districts = Districts.of_reasons(grid, sample, hits)
+    tree = RuleTree.grow(grid, sample, table, encoding, count)
+    # The two are compared at one number of clusters.
+    number = min(max(districts.natural, tree.natural), len(tree.sizes))
+    by_rules = _explained(tree.cut(grid, number, hits).clusters(table), sample)
+    by_districts = _explained(districts.labels[sample.winner], sample)
+    if by_rules >= AS_WELL * by_districts and tree.count >= (count or 1):
+        return tree
+    return districts.measured(grid, sample, count, hits)
+
+
+def _explained(clusters: np.ndarray, sample: ReasonSample) -> float:
+    """The sum of squares of the sample's scores that lies between the clusters."""
+    totals = sum_by_unit(clusters, clusters.max() + 1, sample.scores * sample.weights[:, None])
+    return float(np.sum(totals**2 / (np.bincount(clusters, sample.weights)[:, None] + 1e-30)))

@@ -1,0 +1,193 @@
+"""Clusters that are their rules: the leaves of a regression tree on the user's own columns."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, reduce
+from typing import Any, Self
+
+import numpy as np
+
+from crsom.clusters.candidates import candidates
+from crsom.clusters.clustering import (
+    DISSOLVES,
+    REPLICATES,
+    Clustering,
+    best_jaccard,
+    contingency,
+    replicates,
+)
+from crsom.clusters.conditions import Condition
+from crsom.clusters.growing import PAIR_COST, WORTH, GrownTree, ancestors, grow_tree, meets
+from crsom.clusters.rules import Clause, Rule
+from crsom.clusters.table import RuleTable
+from crsom.clusters.zoning import zone_units
+from crsom.data.encoding import Encoding
+from crsom.explain.reason_sample import ReasonSample
+from crsom.lattice.grid import Grid
+from crsom.runtime.records import record
+
+# The tree has this many leaves, unless more are asked for, so that it can be cut again later.
+_LEAVES = 20
+# By default there are at most this many clusters, beyond one for each output.
+_MOST_EXTRA = 10
+# Conditions are on this many columns at most, each with this share of the first one's effect.
+_MOST_COLUMNS, _LEAST_EFFECT = 14, 0.03
+
+
+@record("parents tests sizes stabilities unit_leaves natural zoned count")
+class RuleTree(Clustering):
+    """Leaf k + 1 takes the rows of leaf `parents[k]` that meet all of `tests[k]`.
+
+    The clusters are the first `count` leaves, so more clusters only split the ones that there are.
+    """
+
+    kind = "rules"
+
+    parents: list[int]
+    tests: list[tuple[Condition, ...]]
+    #: (leaves,): the weight of the training rows in each of the last leaves.
+    sizes: np.ndarray
+    #: (leaves, leaves): for each number of clusters, less one, each leaf's stability.
+    stabilities: np.ndarray
+    #: (units,): each unit's leaf.
+    unit_leaves: np.ndarray
+    #: How many clusters the reasons suggest.
+    natural: int
+    #: How many the map was laid out for. A row's winner is always in its own one of those.
+    zoned: int
+    count: int
+
+    @classmethod
+    def grow(
+        cls,
+        grid: Grid,
+        sample: ReasonSample,
+        table: RuleTable,
+        encoding: Encoding,
+        count: int | None,
+    ) -> Self:
+        """Find the rules for the `sample`, whose rows are the `table`."""
+        conditions, factors = _candidates(sample, table, encoding)
+        holds = np.array([condition.holds(table) for condition in conditions], np.float32).T
+        if not conditions:  # A condition that no row meets leaves the tree with one leaf.
+            holds, factors = np.zeros((len(table), 1), np.float32), np.ones(1)
+        most = max(_LEAVES, count or 0)
+        tree = grow_tree(holds, factors, sample.scores, sample.weights, most, pairs=True)
+        stabilities = _stabilities(tree, holds, factors, sample)
+        unit_leaves = zone_units(grid, sample.winner, tree.leaves, tree.parents, sample.balanced)
+        # A tree ends where a leaf would have no unit.
+        most = int(np.argmin(np.bincount(unit_leaves, minlength=len(tree.parents) + 2) > 0))
+        worth = np.flatnonzero(
+            np.array(tree.gains[: _MOST_EXTRA + sample.outputs.shape[1]]) >= WORTH
+        )
+        counts = range(1, min(worth[-1] + 2 if len(worth) else 1, most) + 1)
+        natural = max(k for k in counts if stabilities[k - 1, :k].min() >= DISSOLVES)
+        tests = [
+            tuple(conditions[at] if wanted else ~conditions[at] for at, wanted in split)
+            for split in tree.tests[: most - 1]
+        ]
+        above, count = ancestors(tree.parents, most), min(count or natural, most)
+        sizes = np.bincount(above[tree.leaves], sample.weights)
+        stabilities, parents = stabilities[:most, :most], tree.parents[: most - 1]
+        return cls(
+            {}, parents, tests, sizes, stabilities, above[unit_leaves], natural, count, count
+        )
+
+    def cut(self, grid: Grid, count: int | None, hits: np.ndarray) -> Self:
+        count = min(count or self.natural, len(self.sizes))
+        return self if count == self.count else replace(self, count=count, names={})
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """(clusters,): each cluster's leaf."""
+        sizes = np.bincount(ancestors(self.parents, self.count), self.sizes)
+        return np.argsort(-sizes, kind="stable")
+
+    @property
+    def unit_clusters(self) -> np.ndarray:
+        return np.argsort(self.order)[ancestors(self.parents, self.count)][self.unit_leaves]
+
+    @property
+    def stability(self) -> np.ndarray:
+        return self.stabilities[self.count - 1, self.order]
+
+    def leaves(self, count: int, holds: Callable[[Condition], Any], root: Any) -> Any:
+        """Each row's leaf among the first `count`, from the `root`, which is 0 for every row.
+
+        An ONNX export traces this, so it is plain NumPy.
+        """
+        leaf = root
+        for new, parent in enumerate(self.parents[: count - 1], 1):
+            leaf = np.where(
+                reduce(np.bitwise_and, map(holds, self.tests[new - 1]), leaf == parent), new, leaf
+            )
+        return leaf
+
+    def _leaves_of(self, table: RuleTable, count: int) -> np.ndarray:
+        return self.leaves(count, lambda test: test.holds(table), np.zeros(len(table), np.intp))
+
+    def clusters(self, table: RuleTable) -> np.ndarray:
+        """(n,): each row's cluster."""
+        return np.argsort(self.order)[self._leaves_of(table, self.count)]
+
+    @cached_property
+    def foreign_units(self) -> np.ndarray:
+        """(zoned, units): for each leaf, the units that lie outside its district."""
+        return (
+            ancestors(self.parents, self.zoned)[self.unit_leaves] != np.arange(self.zoned)[:, None]
+        )
+
+    def barred(self, table: RuleTable) -> np.ndarray:
+        """(n, units): the units that cannot win each row."""
+        return self.foreign_units[self._leaves_of(table, self.zoned)]
+
+    @property
+    def rules(self) -> list[Rule]:
+        """Each cluster's rule."""
+        paths: list[list[Clause]] = [[]]
+        for parent, tests in zip(self.parents[: self.count - 1], self.tests, strict=False):
+            paths.append([*paths[parent], *((test,) for test in tests)])
+            paths[parent].append(tuple(~test for test in tests))
+        return [Rule.of(paths[leaf]) for leaf in self.order]
+
+
+def _candidates(
+    sample: ReasonSample, table: RuleTable, encoding: Encoding
+) -> tuple[list[Condition], np.ndarray]:
+    """The conditions on the columns that have most effect, in that order, and their factors."""
+    effects, derived = sample.reasons.std(axis=0), {more.column: more for more in encoding.derived}
+    conditions, factors = [], []
+    for at in np.argsort(-effects, kind="stable")[:_MOST_COLUMNS]:
+        if effects[at] > _LEAST_EFFECT * effects.max():
+            name = encoding.schema.names[sample.leaders[at]]
+            for condition, factor in candidates(
+                table, name, sample.reasons[:, at], derived.get(name)
+            ):
+                conditions.append(condition)
+                factors.append(factor)
+    return conditions, np.array(factors)
+
+
+def _stabilities(
+    tree: GrownTree, holds: np.ndarray, factors: np.ndarray, sample: ReasonSample
+) -> np.ndarray:
+    """Grow the tree again on each replicate, and compare the leaves at every number of clusters.
+
+    To save time, a replicate takes its pairs of conditions from those that the tree found.
+    """
+    pairs = [meets(holds, split) for split in tree.tests if len(split) > 1]
+    holds, factors = (
+        np.column_stack([holds, *pairs]),
+        np.append(factors, [1 / PAIR_COST] * len(pairs)),
+    )
+    most = len(tree.parents) + 1
+    table = np.zeros((most, most))
+    for scores, weights in replicates(sample):
+        other = grow_tree(holds, factors, scores, weights, most, pairs=False)
+        shared = contingency(tree.leaves, other.leaves, (most, len(other.parents) + 1))
+        for count in range(1, most + 1):
+            ours, theirs = (
+                np.eye(len(t.parents) + 1)[ancestors(t.parents, count)] for t in (tree, other)
+            )
+            table[count - 1] += best_jaccard(ours.T @ shared @ theirs) / REPLICATES
+    return table
