@@ -31,6 +31,7 @@ DRESSED = {
     "declared separator": "sep=;\n" + (HEADER + BODY).replace(",", ";"),
     "group names": "Place,Values,Values\n" + HEADER + BODY,
     "units": HEADER + ",m,-\n" + BODY,
+    "dashes for units": HEADER + ",-,-\n" + BODY,
     "types and roles": HEADER + "discrete,continuous,continuous\nclass,,\n" + BODY,
     "empty rows": HEADER + "\n" + BODY.replace("40\n", "40\n,,\n  \n") + "\n,,\n",
     "second title and header": HEADER + BODY.replace("40\n", "40\nPart two,,\n" + HEADER),

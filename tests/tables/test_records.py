@@ -10,7 +10,7 @@ import pytest
 
 from crsom.cli import main
 from crsom.errors import InputError
-from crsom.tables import read_table
+from crsom.tables import TableFile, read_table, write_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -24,6 +24,7 @@ FORMS = {
     "indented": json.dumps(RECORDS, indent=2),
     "lines": LINES,
     "lines with gaps between": LINES.replace("\n", "\r\n\r\n"),
+    "old Mac line ends": LINES.replace("\n", "\r"),
     "byte-order mark": "\ufeff" + LINES,
     "UTF-16": LINES.encode("utf-16"),
     "gzip": gzip.compress(LINES.encode()),
@@ -64,6 +65,13 @@ def test_one_of_several_arrays_is_chosen_as_a_sheet_is(save):
     assert len(read_table(path, sheet="test")) == 1
 
 
+def test_a_column_of_mixed_types_can_be_written_to_parquet(save, tmp_path):
+    pytest.importorskip("pyarrow")
+    chunks = TableFile(save('[{"a": 1}, {"a": "x"}, {"a": [2]}]')).chunks(written=True)
+    write_table((cells for _, cells in chunks), tmp_path / "t.parquet")
+    assert pd.read_parquet(tmp_path / "t.parquet").a.tolist() == ["1", "x", "[2]"]
+
+
 def database(path, **tables):
     with closing(sqlite3.connect(path)) as connection:
         for name, table in tables.items():
@@ -71,6 +79,17 @@ def database(path, **tables):
         connection.execute("CREATE VIEW one AS SELECT 1 AS x")
         connection.execute("ANALYZE")
     return path
+
+
+def test_long_identifiers_keep_their_digits_among_gaps(save, tmp_path):
+    table = pd.DataFrame({"id": pd.array([2**60 + 1, None, 7], "Int64"), "x": 1})
+    for path in save(table.to_json(orient="records")), database(tmp_path / "t.db", t=table):
+        assert read_table(path).id.dropna().tolist() == [str(2**60 + 1), "7"]
+
+
+def test_objects_that_could_be_rows_or_columns_are_refused(save):
+    with pytest.raises(InputError, match="rows or columns"):
+        read_table(save(TABLE.to_json(orient="index")))
 
 
 def test_a_databases_only_table_is_read_and_the_file_is_left_alone(tmp_path):

@@ -8,7 +8,7 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import chain, compress, islice
 from pathlib import Path
 from typing import Any
@@ -75,16 +75,9 @@ class DelimitedFile(Source):
         decimal = ", decimal commas" if self.decimal == "," else ""
         self.description = f"{options.encoding}, {separator}{decimal}, {self.header}"
 
-    @contextmanager
-    def _open(self) -> Iterator[io.TextIOWrapper]:
-        with sources.open_bytes(self._path) as file, io.TextIOWrapper(file, self._encoding) as text:
-            if text.read(1) != "\ufeff":  # A byte-order mark is not part of the first cell.
-                text.seek(0)
-            yield text
-
     def _first_lines(self, count: int) -> list[str]:
         """Read the sample, of at least `count` lines, and refuse a file that is not a table."""
-        with self._open() as file:
+        with sources.open_text(self._path, self._encoding) as file:
             lines = list(islice(iter(lambda: file.readline(_MOST_CHARACTERS), ""), count))
             if max(map(len, lines), default=0) == _MOST_CHARACTERS:
                 raise InputError(f"It has a line of over {_MOST_CHARACTERS:,} characters.")
@@ -93,18 +86,18 @@ class DelimitedFile(Source):
         # A file is binary if over 5% of its start is control characters.
         if len(re.findall(r"[\0-\x08\x0e-\x19]", start)) > 0.05 * len(start):
             raise InputError("It is not a table. If it is text, give --encoding.")
-        if re.match(r"\s*(?:<[?!]|<html|%PDF|\[\s*[][])", start):
-            raise InputError("It is markup, PDF or JSON without records. Save it as CSV.")
+        if re.match(r"\s*(?:<[?!]|<html|%PDF|\[\s*[][]|(?:```|//).*\s+[{[])", start):
+            raise InputError("It is markup, PDF or JSON that is not just records. Save as CSV.")
         return lines
 
     def rows(self) -> Iterator[Row]:
-        with self._open() as file:
+        with sources.open_text(self._path, self._encoding) as file:
             yield from split(file, self.layout.sep, self.layout.padded)
 
     def blocks(self, text: Collection[str], notes: Notes, written: bool = False) -> Blocks:
         line, used = self.layout.first_line, self.layout.used
         requested = {at for name, at in zip(self.columns, used, strict=True) if name in text}
-        with self._open() as file:
+        with sources.open_text(self._path, self._encoding) as file:
             self._skip_to_data(file, notes)
             while data := self._next_block(file):
                 as_text = requested | (set(used) - self._numeric.keys())

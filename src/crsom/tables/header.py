@@ -15,7 +15,7 @@ from statistics import median_high
 
 from crsom.schema.kinds.date import is_date
 from crsom.schema.numerals import is_number, number
-from crsom.schema.spelling import NO_VALUE, fold
+from crsom.schema.spelling import NO_VALUE, NOT_AVAILABLE, fold
 
 # The degrees of oddness. A word above values is twice as telling as a new word among levels.
 _LIKE_DATA, _NEW_LEVEL, _WORD_ABOVE_VALUES = -1, 1, 2
@@ -82,8 +82,10 @@ def is_units(body: list[Row], valued: list[bool]) -> bool:
     """Tell whether the first row under the header gives units, types or descriptions."""
     oddness = _oddness(row := body[0], body[1:], valued)
     words = {cell for cell, odd in zip(row, oddness, strict=False) if odd == _WORD_ABOVE_VALUES}
-    # With an id or a label beside it, one odd word is more likely a bad entry than a unit.
-    return _LIKE_DATA not in oddness and (len(words) > 1 or set() != words == set(row) - NO_VALUE)
+    # With an id or a label beside it, one odd word is more likely a bad entry than a unit. A dash
+    # stands for no unit.
+    filled = set(row) - NOT_AVAILABLE
+    return _LIKE_DATA not in oddness and (len(words) > 1 or set() < filled <= {*words, "-"})
 
 
 def _oddness(row: Row, below: list[Row], valued: list[bool]) -> list[int]:

@@ -1,6 +1,7 @@
 """`Source`, the interface of every file format, and access to a file's bytes and encoding."""
 
 import gzip
+import io
 import re
 import zlib
 from collections.abc import Collection, Iterator, Sequence
@@ -84,6 +85,15 @@ def open_bytes(path: Path) -> Iterator[Any]:
     """Open a file for its bytes, and unzip them if it is gzipped, whatever its name."""
     with path.open("rb") as file:
         yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MAGIC) else file
+
+
+@contextmanager
+def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
+    """Open a file for its text, without any byte-order mark, and with one kind of line end."""
+    with open_bytes(path) as file, io.TextIOWrapper(file, encoding) as text:
+        if text.read(1) != "\ufeff":
+            text.seek(0)
+        yield text
 
 
 def content_size(path: Path) -> int:

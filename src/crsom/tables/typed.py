@@ -18,7 +18,7 @@ from crsom.schema import Notes, Schema
 from crsom.schema.spelling import fold, spellings_of
 from crsom.tables import sources
 from crsom.tables.names import ROW_NAMES, Names, unique_names
-from crsom.tables.sources import Blocks, ReadOptions, Source, find_encoding, open_bytes
+from crsom.tables.sources import Blocks, ReadOptions, Source, find_encoding, open_text
 
 # A block of a wide Parquet table has about this many cells (16 MB of numbers).
 _BLOCK_CELLS = 1 << 21
@@ -53,8 +53,8 @@ def open_typed(
             return _read_sqlite(path, options.sheet)
         # Without its zero bytes and its byte-order mark, the start of UTF-16 is plain ASCII.
         if match := _TEXT.match(start.replace(b"\0", b"").lstrip(b"\xff\xfe")):
-            with open_bytes(path) as file:
-                text = file.read().decode(encoding or find_encoding(path, notes)).lstrip("\ufeff")
+            with open_text(path, encoding or find_encoding(path, notes)) as file:
+                text = file.read()
             return _read_arff(text) if match[1] else _read_json(text, options.sheet)
     except (InputError, ImportError, MemoryError, UnicodeError):
         raise
@@ -72,7 +72,10 @@ class _Loaded(Source):
         self.categorical = list(self._frame.select_dtypes("category"))
 
     def blocks(self, text: Collection[str], notes: Notes, written: bool = False) -> Blocks:
-        yield from [(self._frame, self._frame)] if len(self._frame) else []
+        frame = self._frame
+        # A column of JSON or SQLite may mix types, which Parquet could not hold, so it is spelled.
+        cells = frame.apply(lambda x: x.map(str, na_action="ignore") if x.dtype == "O" else x)
+        yield from [(frame, cells)] if len(frame) else []
 
 
 def _with_labels(read: Callable[..., pd.DataFrame], expected: Schema) -> pd.DataFrame:
@@ -103,13 +106,15 @@ def _with_labels(read: Callable[..., pd.DataFrame], expected: Schema) -> pd.Data
 
 def _read_sqlite(path: Path, sheet: str | int | None) -> Source:
     """Read a table, or a view if it is asked for. The database is opened read-only."""
-    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
+    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
         query = "SELECT name FROM sqlite_master WHERE type IN (?, ?) AND name NOT GLOB 'sqlite_*'"
-        listed = database.execute(query, ("table", "table" if sheet is None else "view"))
+        listed = db.execute(query, ("table", "table" if sheet is None else "view"))
         name = Names(name for (name,) in listed).choose(sheet, "table")
+        # As in JSON, long whole numbers become text.
+        db.row_factory = lambda _, xs: [str(x) if type(x) is int and x > 1e15 else x for x in xs]
         # SQL takes no parameter for a table's name, so the name is quoted as an identifier.
         query = 'SELECT * FROM "{}"'.format(name.replace('"', '""'))
-        return _Loaded(f"SQLite, table {name!r}", pd.read_sql_query(query, database))
+        return _Loaded(f"SQLite, table {name!r}", pd.read_sql_query(query, db))
 
 
 def _read_json(text: str, sheet: str | int | None) -> Source:
@@ -118,15 +123,21 @@ def _read_json(text: str, sheet: str | int | None) -> Source:
     They are an array, or one to a line, or an array under an object's key, which `sheet` may name.
     Any other object holds a table's columns, as pandas writes them, or else is a single record.
     """
+    # Whole numbers of 16 digits or more become text, since one gap would round them to floats.
+    text = re.sub(r'(?<=[^\\]":)\s*(-?\d{16,})(?=\s*[,}])', r'"\1"', text)
     # Only in JSON Lines can one object follow another without a comma.
     how = {"lines": bool(re.search(r"\}\s*\n\s*\{", text)), "dtype": False, "precise_float": True}
     items = pd.read_json(io.StringIO(text), typ="series", convert_axes=False, **how).to_dict()
     keys = Names(key for key, x in items.items() if type(x) is list and {*map(type, x)} == {dict})
     if keys or 0 in items:  # An array's items are numbered from 0, and an object's keys are text.
-        frame = pd.json_normalize(items[keys.choose(sheet, "table")] if keys else [*items.values()])
+        records = items[keys.choose(sheet, "table")] if keys else list(items.values())
+    elif not all(isinstance(x, list | dict) for x in items.values()):
+        records = [items]
+    elif all(str(row).isdigit() for row in (columns := pd.DataFrame(items)).index):
+        records = columns.to_dict("records")
     else:
-        is_columns = {*map(type, items.values())} in ({list}, {dict})
-        frame = pd.DataFrame(items) if is_columns else pd.json_normalize(items)
+        raise InputError("Its JSON objects could be rows or columns. Save an array of records.")
+    frame = pd.json_normalize(records)
     # A null in place of a nested object would leave an empty column beside the object's fields.
     objects = {name.rpartition(".")[0] for name in frame}
     return _Loaded("JSON", frame.loc[:, ~frame.columns.isin(objects) | frame.notna().any()])
