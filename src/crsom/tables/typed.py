@@ -133,7 +133,7 @@ def _read_json(text: str, sheet: str | int | None) -> Source:
         records = items[keys.choose(sheet, "table")] if keys else list(items.values())
     elif not all(isinstance(x, list | dict) for x in items.values()):
         records = [items]
-    elif all(str(row).isdigit() for row in (columns := pd.DataFrame(items)).index):
+    elif (columns := pd.DataFrame(items)).index.astype(str).str.isdigit().all():
         records = columns.to_dict("records")
     else:
         raise InputError("Its JSON objects could be rows or columns. Save an array of records.")
