@@ -184,13 +184,13 @@ class MapNetwork(MapPredictor, ABC):
             target,
             self._learn_objective(target, table.truth, table.weights, resume),
             self.geometry_ if resume else Grid.of(self.grid, self.topology, self.wrap, side),
-            self._checked_encoder(),
-            self.epochs,
-            self.scale,
             self.compactness,
             self._n_clusters,
             self.quick,
             self.n_jobs,
+            self._checked_encoder(),
+            self.epochs,
+            self.scale,
             generator(self.random_state),
         )
 

@@ -30,7 +30,7 @@ _OUTPUT_AXES, _REASON_AXES, _FEATURE_AXES = 48, 15, 16
 # be its rows' prediction; and a quantity has more shades to tell apart than classes have.
 _CLASS_WEIGHT, _VALUE_WEIGHT = 1.5, 1.9
 _ORDERING_ROUNDS, _SETTLING_ROUNDS, _ZONED_ROUNDS = 22, 6, 4
-_ORDERING_ROWS = 1_500
+_ORDERING_ROWS, _RELEVANCE_ROWS = 1_500, 500
 # The last neighbourhood. A narrower one would fit the points better, and tear the map more.
 _LAST_SIZE = 2.5
 # The soft winner falls by e to this power over the mean squared distance to a winner.
@@ -44,6 +44,8 @@ _SLOPES, _SLOPE_DOUBT = np.linspace(1, 0.85, 4), 20.0
 class LayoutSample:
     """The training rows from which a map is laid out."""
 
+    #: Their positions among all the training rows.
+    index: np.ndarray
     features: np.ndarray
     #: The predictor's logits, with the prior, and its attributions.
     logits: np.ndarray
@@ -60,6 +62,11 @@ class LayoutSample:
         """(n,): a systematic resample of the rows' positions, by their balanced weights."""
         edges = np.cumsum(self.balanced) / self.balanced.sum()
         return np.searchsorted(edges, (np.arange(len(edges)) + 0.5) / len(edges))
+
+    @property
+    def few(self) -> np.ndarray:
+        """The positions of enough of the `drawn` rows to tell which columns matter."""
+        return self.drawn[:: len(self.drawn) // _RELEVANCE_ROWS + 1]
 
 
 class ValidationRows(NamedTuple):
