@@ -139,7 +139,7 @@ def test_a_sparse_matrix_gives_the_dense_ones_report():
         ({"id_column": "name"}, "not a column of X"),
         ({"image_shape": (3, 3)}, "needs 9 number columns"),
         ({"groups": [1, 2]}, "groups has 2 entries"),
-        ({"model": object()}, "needs a crsom model"),
+        ({"model": object()}, "must have a predict method"),
     ],
 )
 def test_a_mistake_is_named_at_once(table, model, change, message):

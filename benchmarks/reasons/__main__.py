@@ -1,13 +1,14 @@
 import sys
 
 from benchmarks import results
-from benchmarks.reasons import clusters, contributions, kinds, steadiness
+from benchmarks.reasons import clusters, contributions, foreign, kinds, steadiness
 
 PARTS = {
     "kinds": kinds,
     "clusters": clusters,
     "contributions": contributions,
     "steadiness": steadiness,
+    "foreign": foreign,
 }
 
 if __name__ == "__main__":

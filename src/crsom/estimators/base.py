@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from crsom.data.encoding import Encoding
 from crsom.data.rows import Rows, is_distributed
 from crsom.errors import InputError
+from crsom.foreign.mapping import foreign_model
 from crsom.lattice.grid import Grid
 from crsom.lattice.search import Placement
 from crsom.model.file import write_model
@@ -209,7 +210,7 @@ class MapEstimator(TransformerMixin, BaseEstimator):
 
     def save(self, path: PathLike) -> None:
         """Write the model to one file, which holds no training rows. `crsom.load` opens it."""
-        kind, model = type(self), self.model_
+        kind, model = type(self), self._own_model("saved")
         if not kind.__module__.startswith("crsom."):
             raise InputError(
                 f"A model file holds no code, so crsom.load could not make a {kind.__name__}. "
@@ -229,7 +230,12 @@ class MapEstimator(TransformerMixin, BaseEstimator):
         InputError
             If the model uses a kind of column that cannot be exported, such as free text.
         """
-        write_onnx(self.model_, type(self).__name__, path)
+        write_onnx(self._own_model("exported"), type(self).__name__, path)
+
+    def _own_model(self, action: str) -> Model:
+        if foreign := foreign_model(self.model_):
+            raise InputError(f"A map of a {foreign.name} cannot be {action}. Pickle it instead.")
+        return self.model_
 
     def read(self, X: Any) -> Rows:
         """X, parsed as this model's columns. Any method takes the result without parsing again."""

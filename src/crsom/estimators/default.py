@@ -14,6 +14,9 @@ from crsom.estimators.supervised import MapPredictor
 from crsom.fitting import mixture_descent as mixture
 from crsom.fitting import replicas
 from crsom.fitting.default_network import TrainingPlan, objective_of
+from crsom.foreign.adopting import fitted_copy, simulated_truth, target_of
+from crsom.foreign.calling import ForeignModel
+from crsom.foreign.mapping import foreign_model, map_foreign
 from crsom.lattice.grid import Grid
 from crsom.model.state import Model
 from crsom.networks.reason_map import ReasonMap
@@ -33,9 +36,10 @@ class MapNetwork(MapPredictor, ABC):
 
     Parameters
     ----------
-    encoder : "auto", tuple of int or None
+    encoder : "auto", tuple of int, None or estimator
         The sizes of the perceptron's hidden layers. None leaves the whole encoder out, so that the
-        prototypes lie among the user's own columns (see `codebook`), at a cost in accuracy.
+        prototypes lie among the user's own columns (see `codebook`), at a cost in accuracy. Or
+        give any unfitted scikit-learn-style estimator: a copy is fitted, and makes the predictions.
     warm_start : bool
         Whether `fit` keeps the layout of the fitted map.
     quick : bool
@@ -64,7 +68,7 @@ class MapNetwork(MapPredictor, ABC):
 
     @property
     def members_(self) -> dict[str, float]:
-        if not isinstance(network := self.model_.network, ReasonMap):
+        if not isinstance(network := self.model_.network, ReasonMap) or foreign_model(self.model_):
             return {}
         shares = cast(Ensemble, network.encoder.predictor).shares
         return dict(zip(("linear", "trees", "perceptron"), shares, strict=True))
@@ -107,7 +111,9 @@ class MapNetwork(MapPredictor, ABC):
         """
         earlier = self.model_ if self.warm_start and self.__sklearn_is_fitted__() else None
         with self._training(resume=bool(earlier)) as log:
-            if is_distributed(X) and not earlier:
+            if self._is_foreign:
+                model = self._map_foreign(X, y, sample_weight)
+            elif is_distributed(X) and not earlier:
                 model = self._train_distributed((X, y, sample_weight, groups), log)
             else:
                 table, plan = self._prepare(X, y, sample_weight, groups)
@@ -116,12 +122,52 @@ class MapNetwork(MapPredictor, ABC):
                     earlier.encoding.read(table.rows)  # This refuses a table that lacks a column.
                     plan = replace(plan, grid=earlier.network.grid)
                 model = self._train(plan, table, log, earlier)
-            model.encoding.announce()
+            if not self._is_foreign:  # A foreign model may use what the map leaves out.
+                model.encoding.announce()
         self._store(replace(model, grouped=groups is not None), log)
         self._stream = None
         return self
 
+    @property
+    def _is_foreign(self) -> bool:
+        return self.is_frozen or hasattr(self.encoder, "fit")
+
+    @property
+    def is_frozen(self) -> bool:
+        """Whether the predictions are those of a model that was fitted elsewhere."""
+        return isinstance(self.encoder, ForeignModel)
+
+    def _map_foreign(self, X: Any, y: Any, sample_weight: Any) -> Model:
+        if self.warm_start or getattr(self, "class_weight", None):
+            raise InputError(
+                "With an estimator as encoder, set class_weight or warm_start on that."
+            )
+        if not (foreign := self.encoder if self.is_frozen else None):
+            table, plan = self._prepare(X, y, sample_weight, None)
+            foreign, target = fitted_copy(self.encoder, table, plan.target), plan.target
+        rows = self._training_rows(X, resume=False)
+        outputs, weights = (
+            foreign.outputs(foreign.frame(rows)),
+            read_weights(sample_weight, len(rows)),
+        )
+        target = target_of(foreign, rows, outputs) if self.is_frozen else target
+        table = TrainingSet(rows, simulated_truth(target, outputs), weights).nonzero()
+        return map_foreign(self._plan(target, table, len(rows), resume=False), foreign, table)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's class, or its predicted values shaped like the y that was fitted."""
+        foreign = self.encoder
+        if (
+            self.is_frozen
+            and hasattr(foreign.model, "predict")
+            and foreign.threshold == getattr(self, "threshold", None)
+        ):
+            return foreign.call("predict", foreign.frame(self.read(X)))
+        return super().predict(X)
+
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
+        if self._is_foreign:
+            raise InputError("partial_fit cannot train an estimator that is given as the encoder.")
         # The stream is detached first, so that a chunk that fails leaves none half updated.
         resume, stream, self._stream = self.__sklearn_is_fitted__(), self._stream or Stream(), None
         with self._training(resume=resume) as log:
@@ -178,9 +224,14 @@ class MapNetwork(MapPredictor, ABC):
         table = TrainingSet(rows, truth, weights, read_groups(groups, len(rows))).nonzero()
         if resume:
             self._check_unchanged()
-        side = auto_side(max(len(rows), fewest_rows), target.n_outputs)
+        return table, self._plan(target, table, max(len(rows), fewest_rows), resume=resume)
+
+    def _plan(
+        self, target: Target, table: TrainingSet, n_rows: int, *, resume: bool
+    ) -> TrainingPlan:
+        side = auto_side(n_rows, target.n_outputs)
         check_choice("quick", self.quick, False, True)
-        return table, TrainingPlan(
+        return TrainingPlan(
             target,
             self._learn_objective(target, table.truth, table.weights, resume),
             self.geometry_ if resume else Grid.of(self.grid, self.topology, self.wrap, side),
@@ -199,8 +250,9 @@ class MapNetwork(MapPredictor, ABC):
             for width in self.encoder:
                 check_number("A layer's size", width, 1, 10_000, whole=True)
             return tuple(self.encoder)
-        if self.encoder not in (None, "auto"):
-            raise InputError(f'encoder must be "auto", None or layer sizes, not {self.encoder!r}.')
+        if self.encoder not in (None, "auto") and not self._is_foreign:
+            kinds = '"auto", None, layer sizes or an estimator'
+            raise InputError(f"encoder must be {kinds}, not {self.encoder!r}.")
         return self.encoder
 
     def _check_unchanged(self) -> None:

@@ -22,6 +22,7 @@ from crsom.evaluate.scores import Scores
 from crsom.evaluate.suspicion import SUSPECT, label_suspicion
 from crsom.evaluate.uncertainty import Round, Sampling
 from crsom.evaluate.value_scores import score_values
+from crsom.foreign.mapping import foreign_model
 from crsom.lattice.search import Placement
 from crsom.model.queries import RowResults, row_results
 from crsom.model.state import Model
@@ -54,7 +55,11 @@ class Evaluation:
     ) -> None:
         self._estimator, self._seed, self._preprocessing = estimator, seed, preprocessing
         self.model: Model = estimator.model_
-        self.estimator_name = type(estimator).__name__
+        #: The model beneath the map, if it is not ours.
+        self.foreign = foreign_model(self.model)
+        self.estimator_name = self.foreign.name if self.foreign else type(estimator).__name__
+        #: Whether copies of the model can be fitted, without which no training row is scored.
+        self.refits = not getattr(estimator, "is_frozen", False)
         self.rows, self.target = rows, rows.target
         self.predicts = self.model.target is not None
         #: Why cross-validation would flatter the model, if it would, as the start of a sentence.
@@ -74,7 +79,7 @@ class Evaluation:
     @cached_property
     def out_of_fold(self) -> OutOfFold | None:
         """The result of cross-validation, or None if no training row has a target."""
-        if not (self.predicts and self.rows.known[self.rows.trained].any()):
+        if not (self.predicts and self.refits and self.rows.known[self.rows.trained].any()):
             return None
         training = self.rows.parts[-1]
         plan = FoldPlan.of(len(training.rows), scores=self.cross_validates)
@@ -122,7 +127,7 @@ class Evaluation:
         """Whether the verdict rests on cross-validation, since test rows are absent or too few."""
         if not self.rows.held_out:
             return True
-        if self.leakage_reason or not (test := self._test_scored):
+        if self.leakage_reason or not self.refits or not (test := self._test_scored):
             return False
         n_training = int(self.rows.known[self.rows.trained].sum())
         return test.scores.inconclusive and n_training > len(test.index)

@@ -50,10 +50,13 @@ class RowSet:
         *,
         held_out: bool,
         raw_tables: Sequence[pd.DataFrame] = (),
+        made_the_map: bool = False,
     ) -> None:
         self._encoding, self.parts, self.target, self.held_out = encoding, parts, target, held_out
         #: The user's DataFrames, if a pipeline changed them on their way to the model.
         self.raw_tables = raw_tables
+        #: Whether the map of a foreign model was laid out on the explored rows.
+        self.made_the_map = made_the_map
         self.tables = [part.rows for part in parts]
         self.truth = np.concatenate([part.truth for part in parts])
         #: (n,): which rows have a target.

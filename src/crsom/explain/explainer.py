@@ -10,6 +10,7 @@ import numpy as np
 
 from crsom.data.encoding import Encoding
 from crsom.data.privacy import FEWEST_POOLED
+from crsom.data.rows import Rows
 from crsom.networks.kohonen import Network
 from crsom.runtime.records import record
 
@@ -59,8 +60,10 @@ class Explainer(ABC):
     shares: np.ndarray
     #: The explainer's name in model files.
     kind: ClassVar[str]
-    #: About how many rows it explains roughly in a fraction of a second.
-    quick_rows: ClassVar[int]
+
+    @abstractmethod
+    def affordable_rows(self, n_columns: int, *, rough: bool) -> int:
+        """How many rows it explains roughly in a moment, or exactly in several seconds."""
 
     def contributions(
         self,
@@ -69,13 +72,14 @@ class Explainer(ABC):
         features: np.ndarray,
         outputs: np.ndarray,
         towards: np.ndarray,
+        rows: Rows | None = None,
         *,
         rough: bool = False,
     ) -> np.ndarray:
         """(n, columns): the contributions to each row's output number `towards`.
 
         They add up to that output minus its base value. `rough` estimates are quicker, and good
-        enough to be averaged over many rows.
+        enough to be averaged over many rows. Only a foreign model needs the `rows` themselves.
         """
         parts = np.zeros((len(features), len(encoding.schema.columns)))
         estimate = self._estimate(network, encoding, features.astype(np.float32), towards, rough)
@@ -84,7 +88,6 @@ class Explainer(ABC):
             parts, outputs[np.arange(len(parts)), towards] - self.base[towards], encoding
         )
 
-    @abstractmethod
     def _estimate(
         self,
         network: Network,
@@ -92,7 +95,8 @@ class Explainer(ABC):
         features: np.ndarray,
         towards: np.ndarray,
         rough: bool,
-    ) -> np.ndarray: ...
+    ) -> np.ndarray:
+        raise NotImplementedError
 
 
 def adding_up(parts: np.ndarray, totals: np.ndarray, encoding: Encoding) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 
 from crsom.data.encoding import Encoding
 from crsom.data.pca import principal_axes
+from crsom.data.rows import Rows
 from crsom.explain.explainer import Explainer
 from crsom.explain.related import leader, merge_related
 from crsom.networks.kohonen import Network
@@ -47,16 +48,21 @@ class ReasonSample:
         truth: np.ndarray | None = None,
         n_rows: int = 1,
         n_jobs: int | None = 1,
+        rows: Rows | None = None,
     ) -> Self:
         """Explain roughly some rows of a table of `n_rows`, in two halves that may run together."""
 
-        def explain(block: np.ndarray) -> tuple[np.ndarray, ...]:
-            points, outputs = network.run(block)
-            towards = target.compared_output(outputs)
-            parts = explainer.contributions(network, encoding, block, outputs, towards, rough=True)
+        def explain(half: np.ndarray) -> tuple[np.ndarray, ...]:
+            points, outputs = network.run(block := features[half])
+            towards, cells = target.compared_output(outputs), rows.subset(half) if rows else None
+            parts = explainer.contributions(
+                network, encoding, block, outputs, towards, cells, rough=True
+            )
             return network.winners(points), outputs, parts
 
-        halves = in_order(explain, np.array_split(features, min(len(features), 2)), n_jobs)
+        halves = in_order(
+            explain, np.array_split(np.arange(len(features)), min(len(features), 2)), n_jobs
+        )
         winner, outputs, parts = map(np.concatenate, zip(*halves, strict=True))
         scale, error = np.abs(parts).max() or 1.0, 0.0
         if truth is not None and (known := target.known(truth)).any():

@@ -23,7 +23,7 @@ _BLOCK_CELLS = 1 << 20
 class SamplingExplainer(Explainer):
     """Treats the network as a black box, with synthetic rows as the background."""
 
-    kind, quick_rows = "sampling", 200
+    kind = "sampling"
     #: Each background group's means and standard deviations (groups, features), and its mean
     #: outputs (groups, outputs).
     means: np.ndarray
@@ -36,6 +36,9 @@ class SamplingExplainer(Explainer):
         means, outputs = average @ features, average @ outputs
         spreads = np.sqrt(np.maximum(average @ np.square(features) - np.square(means), 0))
         return cls(shares @ outputs.astype(float), shares, means, spreads, outputs)
+
+    def affordable_rows(self, n_columns: int, *, rough: bool) -> int:
+        return 200 if rough else int(400 / max(n_columns / 30, 1))
 
     def synthetic_rows(self, encoding: Encoding, count: int) -> np.ndarray:
         """Draw `count` synthetic rows like the training rows, the same ones every time.

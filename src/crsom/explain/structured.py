@@ -34,7 +34,7 @@ _SWAPS, _ORDERS, _ROUGH_ORDERS = 4_000, (24, 192), 16
 class StructuredExplainer(Explainer):
     """Explains a network whose predictor is an ensemble."""
 
-    kind, quick_rows = "ensemble", 3_000
+    kind = "ensemble"
     #: Each background group's mean logits (groups, width), each column's mean part in them
     #: (groups, columns, width), and its mean inputs to the perceptron (groups, inputs).
     logits: np.ndarray
@@ -68,6 +68,10 @@ class StructuredExplainer(Explainer):
             parts += share * np.tensordot(sampled, deeplift, 1)
         base = np.average(objective.outputs(logits), 0, weights)
         return cls(base, shares, average @ logits, parts, inputs)
+
+    def affordable_rows(self, n_columns: int, *, rough: bool) -> int:
+        cost = max(len(self.base) / 5, 1) * max(n_columns / 150, 1)
+        return 3_000 if rough else int(120_000 / cost)
 
     def _estimate(
         self,

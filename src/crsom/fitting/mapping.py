@@ -37,20 +37,27 @@ class MapPlan:
     n_jobs: int | None
 
     def layout_sample(
-        self, examples: Examples, predictor: Predictor, earlier: Model | None
+        self,
+        examples: Examples,
+        predictor: Predictor,
+        earlier: Model | None,
+        most: int = _LAYOUT_CELLS,
     ) -> LayoutSample:
-        """Rows from all over the table, with enough of each rare class."""
+        """Up to `most` rows from all over the table, with enough of each rare class."""
         n_columns = len(examples.features.encoding.schema.columns)
         width = max(examples.features.width, n_columns * self.objective.width)
-        most = max(min(max(_LAYOUT_ROWS, 10 * self.grid.n_units), _LAYOUT_CELLS // width), 300)
+        most = max(
+            min(max(_LAYOUT_ROWS, 10 * self.grid.n_units), _LAYOUT_CELLS // width, most), 300
+        )
         index = examples.spread(50 * most)
         balance, weights = self.objective.balance(examples.truth[index]), examples.weights[index]
         if len(index) > most:
             chance = np.minimum((balance + balance.mean()) * (most / 2 / balance.sum()), 1)
             kept = np.diff(np.floor(np.cumsum(chance, dtype=float)), prepend=0) > 0
             index, balance, weights = index[kept], balance[kept], (weights / chance)[kept]
-        units = earlier.locate(examples.features.rows.subset(index)).winner if earlier else None
-        features = examples.features.gather(index)
+        rows = examples.features.rows.subset(index)
+        units = earlier.locate(rows).winner if earlier else None
+        features = predictor.inputs(examples.features.gather(index), rows)
         logits = predictor.logits(features) + self.objective.prior
         attributions = predictor.attributions(features)
         balanced = balance * weights
@@ -96,6 +103,7 @@ class MapPlan:
             examples.truth[sample.index],
             len(examples.truth),
             self.n_jobs,
+            rows,
         )
         reasons = replace(reasons, related=related_columns(encoding, rows, reasons.importances))
         table = RuleTable(encoding.schema, [rows])

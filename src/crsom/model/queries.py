@@ -35,7 +35,7 @@ def row_results(model: Model, X: Any, *, explained: bool = False) -> RowResults:
         if not model.target:
             return *network.place(network.embed(features)), empty, empty
         points, outputs = network.run(features)
-        reasons = _explain(model, features, outputs, None, rough=False) if explained else empty
+        reasons = _explain(model, features, block, outputs, None, False) if explained else empty
         return *network.place(points, model.barred(block)), outputs, reasons
 
     *placed, outputs, contributions = model.over_rows(rows, of_block, None)
@@ -71,14 +71,19 @@ def row_contributions(
 ) -> np.ndarray:
     """Return contributions (n, columns) to output number `towards`, or to each row's prediction."""
 
-    def of_block(features: np.ndarray) -> np.ndarray:
-        return _explain(model, features, model.network.outputs(features), towards, rough)
+    def of_block(features: np.ndarray, rows: Rows) -> np.ndarray:
+        return _explain(model, features, rows, model.network.outputs(features), towards, rough)
 
-    return model.over_blocks(X, of_block, n_jobs)
+    return model.over_rows(X, of_block, n_jobs)
 
 
 def _explain(
-    model: Model, features: np.ndarray, outputs: np.ndarray, towards: int | None, rough: bool
+    model: Model,
+    features: np.ndarray,
+    rows: Rows,
+    outputs: np.ndarray,
+    towards: int | None,
+    rough: bool,
 ) -> np.ndarray:
     assert model.target
     explainer, network, encoding = require_explainer(model), model.network, model.encoding
@@ -87,7 +92,7 @@ def _explain(
         if towards is None
         else np.full(len(features), towards)
     )
-    return explainer.contributions(network, encoding, features, outputs, chosen, rough=rough)
+    return explainer.contributions(network, encoding, features, outputs, chosen, rows, rough=rough)
 
 
 def row_novelty(model: Model, X: Any, n_jobs: int | None = None) -> np.ndarray:

@@ -73,7 +73,12 @@ class Model:
 
     def over_rows(self, X: Any, compute: Callable[..., Any], n_jobs: int | None) -> Any:
         """Do as `over_blocks` does, but also give `compute` each block's `Rows`."""
-        return map_features(self.encoding, X, compute, n_jobs, self.network.grid.n_units // 2)
+        network = self.network
+
+        def of_block(features: np.ndarray, rows: Rows | None) -> Any:
+            return compute(network.inputs(features, rows), rows)
+
+        return map_features(self.encoding, X, of_block, n_jobs, network.grid.n_units // 2)
 
     def over_points(self, X: Any, compute: Callable[..., Any], n_jobs: int | None) -> Any:
         """Apply `compute` to each block's points in the prototypes' space, and its barred units."""

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from crsom.data.rows import Rows
 from crsom.lattice.grid import Grid
 from crsom.lattice.regions import mean_side_gaps
 from crsom.lattice.search import Placement, Search
@@ -53,6 +54,10 @@ class Network:
     def u_matrix(self) -> np.ndarray:
         """(units,): each prototype's mean distance to those that share a side with it."""
         return mean_side_gaps(self.grid, self.prototypes)
+
+    def inputs(self, features: np.ndarray, rows: Rows | None) -> np.ndarray:
+        """What the other methods take as `features`, for `rows` that were encoded as these."""
+        return features
 
     def embed(self, features: np.ndarray) -> np.ndarray:
         """Features as points in the prototypes' space, in the same precision."""

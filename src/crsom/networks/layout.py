@@ -95,6 +95,7 @@ def lay_out(
     """
     features, logits, drawn = sample.features, sample.logits, sample.drawn
     gains = (relevance / (relevance.max() or 1) + 1e-9) ** np.float32(trust / 2)
+    gains = np.pad(gains, (0, features.shape[1] - len(gains)))  # For a predictor's further inputs.
     of_outputs = _CLASS_WEIGHT if objective.link == LOGIT else _VALUE_WEIGHT
     sizes = np.array([of_outputs, min(2 * predictor.attributed_share, 1), 1])
     sizes[:2] *= trust

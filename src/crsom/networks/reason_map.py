@@ -13,6 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
+from crsom.data.rows import Rows
 from crsom.lattice import soft_winner
 from crsom.networks.kohonen import Network
 from crsom.predictors.predictor import Predictor, Projector
@@ -83,6 +84,9 @@ class ReasonMap(Network):
         """(units, width): v_j − β e_j"""
         return self.weights["values"] - np.float32(self.slope) * self.weights["evidence"]
 
+    def inputs(self, features: np.ndarray, rows: Rows | None) -> np.ndarray:
+        return self.encoder.predictor.inputs(features, rows)
+
     def embed(self, features: np.ndarray) -> np.ndarray:
         return self.encoder(features)[1]
 
@@ -91,6 +95,8 @@ class ReasonMap(Network):
 
     def run(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         logits, points = self.encoder(features)
+        if (outputs := self.encoder.predictor.outputs(features)) is not None:
+            return points, outputs
         activation, _ = soft_winner.forward(self.prototypes, points, self.sharpness)
         return points, self.encoder.objective.outputs(
             activation @ self.intercepts + self.slope * logits

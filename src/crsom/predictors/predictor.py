@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
+from crsom.data.rows import Rows
 from crsom.runtime.records import record
 
 #: From features to their logits (n, width) and their projected attributions (n, axes).
@@ -24,6 +26,14 @@ class Predictor(ABC):
 
     #: The predictor's name in model files.
     kind: ClassVar[str]
+
+    def inputs(self, features: np.ndarray, rows: Rows | None) -> np.ndarray:
+        """What the other methods take as `features`. More may be appended from the `rows`."""
+        return features
+
+    def outputs(self, features: np.ndarray) -> np.ndarray | None:
+        """(n, outputs): outputs that the map must pass on exactly, if the predictor has such."""
+        return None
 
     @abstractmethod
     def logits(self, features: np.ndarray) -> np.ndarray:
@@ -46,10 +56,12 @@ class Predictor(ABC):
 
         The axes have shape (columns, width, axes). A subclass may have a quicker way.
         """
-        return lambda features: (
-            self.logits(features) + prior,
-            np.tensordot(self.attributions(features), axes, 2),
-        )
+        return partial(self._projected, prior, axes)
+
+    def _projected(
+        self, prior: np.ndarray, axes: np.ndarray, features: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return self.logits(features) + prior, np.tensordot(self.attributions(features), axes, 2)
 
     def fits(self, n_features: int, width: int) -> bool:
         """Whether its arrays have the right shapes, which is checked when a file is loaded."""

@@ -18,7 +18,7 @@ from crsom.evaluate.refitting import Preprocessing
 from crsom.evaluate.row_set import Part, RowSet
 from crsom.evaluate.truth import encode_targets
 from crsom.report.report import Report
-from crsom.report.wrappers import transform, unwrap
+from crsom.report.wrappers import mapped, transform, unwrap
 from crsom.runtime.settings import check_number, generator
 from crsom.schema import Schema
 from crsom.study.findings import Study
@@ -43,15 +43,18 @@ def explore(
     image_shape: Sequence[int] | None = None,
     notes: Sequence[str] = (),
     clusters: int | None = None,
+    budget: int | None = None,
     random_state: Any = 0,
 ) -> Report:
     """Study how `model` maps the rows of `X`. Each part is computed when it is first used.
 
     Parameters
     ----------
-    model : any fitted crsom estimator
-        Or a pipeline, search or threshold classifier of scikit-learn's that holds one.
-        Or a trained `crsom.torch.MapLayer`, with its input points as `X`.
+    model : any fitted classifier or regressor, or a function from a table to numbers
+        A crsom estimator brings its own map, also from inside a pipeline, search or threshold
+        classifier. So does a trained `crsom.torch.MapLayer`, with its input points as `X`. Any
+        other model is *foreign*: it is called but never fitted, and a map is laid over its
+        predictions.
     X : table of shape (n, columns)
         Rows that the model was not trained on, which is taken on trust. A DataFrame may have
         further columns, such as names, which are shown but play no part.
@@ -75,6 +78,9 @@ def explore(
         Plain text about the data, for the page.
     clusters : int, optional
         How many clusters to cut the map into. By default they are the model's own.
+    budget : int, optional
+        About how many predictions a foreign model may be asked for, to find the reasons. The
+        default is a million, or 2,500 for each column if that is more.
     random_state : int, generator or None
         For the folds and the shuffles.
     """
@@ -84,7 +90,17 @@ def explore(
         datasets = [(model.as_numpy(points), model.as_numpy(labels)) for points, labels in datasets]
         model = model.to_estimator(*datasets[-1])
         leakage_reason = "These points were learned from their targets"
-    model, steps = unwrap(model, X)
+    notes = [notes] if isinstance(notes, str) else [str(note) for note in notes]
+    seed, (own, steps) = int(generator(random_state).integers(2**31)), unwrap(model, X)
+    if clusters is not None:
+        check_number("clusters", clusters, 1, own.geometry_.n_units if own else 100, whole=True)
+    if is_foreign := own is None:
+        if budget is not None:
+            check_number("budget", budget, 1, whole=True)
+        labelled = next((labels for _, labels in datasets[::-1] if labels is not None), None)
+        own, remarks = mapped(model, datasets[-1][0], labelled, budget, clusters=clusters or "auto")
+        steps, notes = [], [*notes, *remarks]
+    model = own
     # The user's tables, then the same as they leave the pipeline, and then as the model reads them.
     raw, ys = zip(*datasets, strict=True)
     inputs = [_consolidated(transform(steps, table)) for table in raw]
@@ -92,11 +108,8 @@ def explore(
     labels = [(y, len(table)) for y, table in zip(ys, tables, strict=True)]
     study_target, truths = encode_targets(model.model_.target, labels, target)
     parts = list(map(Part, tables, truths, _groups_by_table(groups, tables)))
-    if clusters is not None:
-        check_number("clusters", clusters, 1, model.geometry_.n_units, whole=True)
     if id_column is not None and id_column not in getattr(tables[0].table, "columns", ()):
         raise InputError(f"id_column {id_column!r} is not a column of X, as the model gets it.")
-    notes = [notes] if isinstance(notes, str) else [str(note) for note in notes]
     if model.model_.grouped and groups is None and (train is not None or not held_out):
         leakage_reason = "The model was fitted with groups that explore was not given"
         note = f"{leakage_reason}, so its folds split them, and flatter the training rows."
@@ -104,10 +117,17 @@ def explore(
         notes.append(note)
         warnings.warn(note, DataWarning, stacklevel=2)
     # The report works on a copy, so that refitting the user's estimator does not change it.
-    model, seed = copy.copy(model), int(generator(random_state).integers(2**31))
+    model = copy.copy(model)
     model.clusters = clusters or model.clusters
     frames = raw if steps and all(isinstance(table, pd.DataFrame) for table in raw) else ()
-    rows = RowSet(model.encoding_, parts, study_target, held_out=held_out, raw_tables=frames)
+    rows = RowSet(
+        model.encoding_,
+        parts,
+        study_target,
+        held_out=held_out,
+        raw_tables=frames,
+        made_the_map=is_foreign and train is None,
+    )
     preprocessing = Preprocessing(steps, raw[-1]) if steps else None
     study = Study(Evaluation(model, rows, seed, preprocessing, leakage_reason), model.snapshots_)
     if title is None:

@@ -5,15 +5,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from crsom.errors import InputError
 from crsom.estimators.base import MapEstimator
+from crsom.estimators.classifier import MapClassifier
+from crsom.estimators.regressor import MapRegressor
+from crsom.foreign.adopting import adopted
+from crsom.tasks import Classes
 
 
 def unwrap(estimator: Any, X: Any) -> tuple[Any, list[Any]]:
-    """Return the crsom model that predicts as `estimator` does, and the transformers before it."""
+    """Return the crsom model that predicts as `estimator` does, and the transformers before it.
+
+    The model is None if `estimator` does not end in one.
+    """
     if isinstance(estimator, MapEstimator):
         check_is_fitted(estimator)
         return estimator, []
@@ -21,6 +28,8 @@ def unwrap(estimator: Any, X: Any) -> tuple[Any, list[Any]]:
         return unwrap(estimator.best_estimator_, X)
     if isinstance(estimator, FrozenEstimator):
         return unwrap(estimator.estimator, X)
+    if not _holds_a_map(estimator):
+        return None, []
     if hasattr(estimator, "named_steps"):
         steps = [estimator[:-1]] if len(estimator) > 1 else []
         model, later_steps = unwrap(estimator[-1], transform(steps, X))
@@ -30,11 +39,34 @@ def unwrap(estimator: Any, X: Any) -> tuple[Any, list[Any]]:
 
     if isinstance(estimator, FixedThresholdClassifier | TunedThresholdClassifierCV):
         model, steps = unwrap(getattr(estimator, "estimator_", estimator.estimator), X)
-        return _with_threshold(model, estimator, X, transform(steps, X)), steps
-    raise InputError(
-        "explore needs a crsom model, or a fitted pipeline, search or threshold classifier that "
-        f"ends in one, not a {type(estimator).__name__}."
-    )
+        return model and _with_threshold(model, estimator, X, transform(steps, X)), steps
+    return None, []
+
+
+def _holds_a_map(estimator: Any) -> bool:
+    inner = estimator.get_params(deep=True).values() if isinstance(estimator, BaseEstimator) else ()
+    return any(isinstance(part, MapEstimator) for part in inner)
+
+
+def mapped(
+    model: Any, X: Any, y: Any, budget: int | None, **settings: Any
+) -> tuple[Any, list[str]]:
+    """Return an estimator that maps a foreign model on the rows of X, and notes for the reader."""
+    foreign, rows = adopted(model, X, y, budget)
+    kind: Any = MapRegressor if foreign.classes is None else MapClassifier
+    estimator = kind(encoder=foreign, n_jobs=1, **settings).fit(rows, None)
+    notes = [
+        f"The predictions are {foreign.name}'s own. Their reasons were sampled within a budget of "
+        f"about {foreign.budget:,} further predictions."
+    ]
+    if isinstance(target := estimator.model_.target, Classes):
+        estimator.threshold = foreign.threshold = target.threshold
+    if foreign.method == "decision_function":
+        notes.append(
+            f"{foreign.name} gives no probabilities, so its scores are shown squeezed between 0 "
+            "and 1. They rank the rows, but are not risks."
+        )
+    return estimator, notes
 
 
 def transform(steps: list[Any], X: Any) -> Any:

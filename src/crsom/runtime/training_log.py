@@ -14,7 +14,9 @@ def _ignore(share: float) -> None:
 
 
 @contextmanager
-def progress_bar(shown: bool, title: str = "Training") -> Iterator[Callable[[float], None]]:
+def progress_bar(
+    shown: bool, title: str = "Training", *, transient: bool = False
+) -> Iterator[Callable[[float], None]]:
     """Yield a function that moves a bar on standard error to a share from 0 to 1."""
     if not shown:
         yield _ignore
@@ -22,7 +24,7 @@ def progress_bar(shown: bool, title: str = "Training") -> Iterator[Callable[[flo
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), redirect_stdout=False) as bar:
+    with Progress(console=Console(stderr=True), redirect_stdout=False, transient=transient) as bar:
         task = bar.add_task(title, total=1.0)
         yield lambda share: bar.update(task, completed=share)
         bar.update(task, completed=1.0)

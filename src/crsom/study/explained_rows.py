@@ -11,13 +11,9 @@ from crsom.evaluate.evaluation import Evaluation
 from crsom.explain.explainer import adding_up
 from crsom.explain.reasons import in_words
 from crsom.model.queries import require_explainer, row_contributions
+from crsom.model.state import Model
 from crsom.tasks import Classes, Target
 
-# For each kind of explainer, (rows, columns): it explains that many rows exactly in several
-# seconds, if they have no more than that many columns. Beyond that, time grows with the columns.
-_BUDGET = {"ensemble": (120_000, 150), "sampling": (400, 30)}
-# An ensemble's time also grows with the number of classes, beyond this many.
-_BUDGETED_CLASSES = 5
 # This many rows are explained however long they take.
 _MIN_EXPLAINED_ROWS = 50
 
@@ -76,15 +72,18 @@ class Contributions:
         return chosen & (self.towards == np.bincount(self.towards[chosen], minlength=1).argmax())
 
 
+def affordable_rows(model: Model, *, rough: bool) -> int:
+    """How many rows there is time to explain."""
+    count = require_explainer(model).affordable_rows(
+        len(model.encoding.schema.columns), rough=rough
+    )
+    return max(count, _MIN_EXPLAINED_ROWS)
+
+
 def within_budget(evaluation: Evaluation, among: np.ndarray, most: int | None = None) -> np.ndarray:
     """Sample the sorted rows `among` down to the time budget, preferring the explored rows."""
-    model, n_explored = evaluation.model, evaluation.rows.count
-    kind, n_columns = require_explainer(model).kind, len(model.encoding.schema.columns)
-    budget_rows, budget_columns = _BUDGET[kind]
-    n_outputs = evaluation.target.n_outputs if kind == "ensemble" else 1
-    cost = max(n_outputs / _BUDGETED_CLASSES, 1) * max(n_columns / budget_columns, 1)
-    most = min(max(int(budget_rows / cost), _MIN_EXPLAINED_ROWS), most or len(among))
-    explored, training = among[among < n_explored], among[among >= n_explored]
+    most = min(affordable_rows(evaluation.model, rough=False), most or len(among))
+    explored, training = np.split(among, [np.searchsorted(among, evaluation.rows.count)])
     explored = explored[sample_positions(len(explored), most)]
     if len(explored) == most:
         return explored

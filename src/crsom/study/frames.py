@@ -1,5 +1,7 @@
 """A study's findings as DataFrames, under the user's own index, column names and units."""
 
+from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,8 +14,10 @@ from crsom.evaluate.scores import COLUMNS
 from crsom.explain.contrast import contrast
 from crsom.explain.interactions import interaction_strengths
 from crsom.explain.related import leader, merge_related
+from crsom.foreign.calling import mixed, stacked
+from crsom.foreign.mapping import foreign_model
 from crsom.lattice.regions import topographic_errors
-from crsom.study.explained_rows import Contributions, cell_phrases
+from crsom.study.explained_rows import Contributions, affordable_rows, cell_phrases
 from crsom.study.findings import Study
 from crsom.tasks import Classes
 
@@ -110,7 +114,7 @@ def explanation(study: Study, chosen: np.ndarray) -> pd.DataFrame:
     if not (model.explainer and (target := model.target)):
         return table.sort_values("effect", key=abs, ascending=False, kind="stable")
     index = np.flatnonzero(chosen)
-    index = index[sample_positions(len(index), model.explainer.quick_rows)]
+    index = index[sample_positions(len(index), affordable_rows(model, rough=True))]
     mean_outputs = evaluation.outputs[index, : target.n_outputs].mean(axis=0)
     towards = int(target.predicted_output(mean_outputs[None])[0])
     explained = Contributions.of(evaluation, index, towards, rough=len(index) > _MAX_EXACT_ROWS)
@@ -181,13 +185,7 @@ def interaction_table(study: Study) -> pd.DataFrame:
         relevance = study.relevance["relevance"][names].to_numpy()
         totals, sets = merge_related(relevance[None], model.related)
         sets = [sets[at] for at in np.argsort(-totals[0], kind="stable")[:_INTERACTING_COLUMNS]]
-        features = study.rows.features(sample_positions(study.rows.total, _INTERACTING_ROWS))
-        others = np.random.default_rng(0).permutation(features)
-
-        def outputs_with(columns: list[int]) -> np.ndarray:
-            mixed = np.where(np.isin(model.encoding.owners, columns), others, features)
-            return model.network.outputs(mixed).astype(np.float64)
-
+        outputs_with = _shuffling(study, sample_positions(study.rows.total, _INTERACTING_ROWS))
         named = [names[leader(columns, relevance)] for columns in sets]
         pairs = [
             (named[i], named[j], strength)
@@ -195,3 +193,18 @@ def interaction_table(study: Study) -> pd.DataFrame:
         ]
     table = pd.DataFrame(pairs, columns=["first", "second", "strength"])
     return table.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
+
+
+def _shuffling(study: Study, index: np.ndarray) -> Callable[[list[int]], np.ndarray]:
+    """A function for the outputs of the rows at `index`, once some columns have been shuffled."""
+    model, order = study.model, np.random.default_rng(0).permutation(len(index))
+    if foreign := foreign_model(model):
+        frame = reduce(stacked, [foreign.frame(x.subset(at)) for x, at in study.rows.split(index)])
+        every = np.arange(frame.shape[1])[:, None]
+        return lambda columns: foreign.outputs(
+            mixed(frame, np.where(np.isin(every, columns), order, np.arange(len(order))))
+        )
+    features, owners = study.rows.features(index), model.encoding.owners
+    return lambda columns: model.network.outputs(
+        np.where(np.isin(owners, columns), features[order], features)
+    ).astype(np.float64)

@@ -7,7 +7,7 @@ from crsom.data.rows import sample_positions, sample_size
 from crsom.evaluate.evaluation import Evaluation
 from crsom.lattice.grid import Grid
 from crsom.lattice.unit_summaries import group_sums
-from crsom.study.explained_rows import contributions_at
+from crsom.study.explained_rows import affordable_rows, contributions_at
 
 
 def relevance_table(evaluation: Evaluation) -> pd.DataFrame:
@@ -25,7 +25,7 @@ def relevance_table(evaluation: Evaluation) -> pd.DataFrame:
     relevance = patterns if model.importances is None else model.importances
     if model.explainer:
         # The explored rows are used alone if they make up a quarter of the sample that is wanted.
-        n_sampled = min(model.explainer.quick_rows, n_sampled)
+        n_sampled = min(affordable_rows(model, rough=True), n_sampled)
         n_rows = rows.count if rows.count >= min(n_sampled, rows.total) / 4 else rows.total
         index = sample_positions(n_rows, n_sampled)
         relevance = np.abs(contributions_at(evaluation, index, rough=True)).mean(axis=0)

@@ -123,7 +123,7 @@ def _include_training_rows(study: Study) -> bool:
     They do if every unit has at least its training hits, and that is unlikely to be chance.
     """
     hits, trained = study.hits(study.fitted_winner[: study.rows.count]), study.model.counts.hits
-    if (hits < trained).any():
+    if (hits < trained).any() or study.rows.made_the_map:
         return False
     # If the rows were new, their number in each unit would be binomial. The p-value is the
     # probability that they would be at least half of the rows in every unit.
@@ -134,6 +134,11 @@ def _include_training_rows(study: Study) -> bool:
 
 def _unscored(study: Study) -> Verdict:
     rows = counted(study.rows.count, "row")
+    if study.rows.made_the_map or (
+        not study.evaluation.refits and len(study.rows.parts) > 1 and not study.changed_columns.size
+    ):
+        headline = f"This is a map of what {study.evaluation.estimator_name} predicts for {rows}."
+        return Verdict(headline, "No held-out row has a label, so nothing is said of its accuracy.")
     has_drifted = study.rows.held_out and (study.drift >= _DRIFTED or len(study.changed_columns))
     is_new = study.role == "new" and not _include_training_rows(study)
     if not (study.predicts or has_drifted or is_new):
