@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,19 @@ _TO_PYTHON = {mark: str.maketrans(mark, ".", f"{other} '’") for mark, other in
 # Replacing every digit from 2 to 9 by 1 reduces a cell to its "form". A column has few forms, so a
 # pattern can be matched once for each form and not once for each cell.
 _ONES = bytes.maketrans(b"23456789", b"11111111")
+
+#: The start of a censored measurement, such as <0.3, which gives only a limit.
+CENSORED = re.compile(r"^\s*[<>≤≥]=?\s*")
+# The ways to write a band of numbers: (0, 5], under 5, over 5, 5+ or 5-, 0-5, and a lone number.
+_BANDS = (
+    r"[(\[](?P<low>[^,]+),(?P<high>.+)[)\]]",
+    r"(?:[<≤]=?|under|below|less than|fewer than|up to)(?P<high>.+)",
+    r"(?:[>≥]=?|over|above|more than)(?P<low>.+)",
+    r"(?P<high>.+) (?:or|and) (?:less|fewer|under|below|younger)",
+    r"(?P<low>.+?)(?:-|\+(?: [^\W\d]+)?| (?:or|and) (?:more|over|above|older))",
+    r"(?P<low>.*?\d.*?)(?:[-–—]| to )(?P<high>.+)",
+    r"(?=(?P<low>.*))(?P<high>.*)",
+)
 
 
 def number(cell: str, mark: str) -> float | None:
@@ -96,6 +110,28 @@ def unit_of(cell: str) -> str:
 
 def without_unit(cell: str) -> str:
     return _UNIT.sub("", cell).strip()
+
+
+def ordered_bands(words: Iterable[str]) -> list[str] | None:
+    """Sort levels such as "<18", "18-29" and "30+". The result is None unless all are bands.
+
+    Bands must not overlap, which rules out scores and codes, and must not mix units.
+    """
+    bands, units = {}, set()
+    for word in words:
+        # A k means thousands, and in "15-25k" it does so for both ends.
+        text = re.sub(r"(?i)(?<=\d)(?:k\b|(?=-[\d.]+k\b))", "e3", word[:_LONGEST])
+        match = next(filter(None, (re.fullmatch(form, text, re.I | re.S) for form in _BANDS)))
+        ends = [*map(str.strip, ({"low": "-inf", "high": "inf"} | match.groupdict()).values())]
+        low, high = (number(without_unit(end), ".") for end in ends)
+        if low is None or high is None or low > high:
+            return None
+        bands[word] = low, high
+        units |= {unit_of(cell).removesuffix("s") for cell in ends} - {""}
+    ordered = sorted(bands, key=bands.__getitem__)
+    is_apart = all(bands[lower][1] <= bands[upper][0] for lower, upper in pairwise(ordered))
+    has_span = any(low < high for low, high in bands.values())
+    return ordered if is_apart and has_span and len(units) <= 1 else None
 
 
 def common_unit(forms: Counter[str]) -> str:

@@ -28,8 +28,10 @@ def from_version_2(estimator: str, settings: State, state: State) -> State:
 
 
 def _renamed(state: Any) -> Any:
+    """Rename the keys at every depth. A column of numbers goes on blanking censored cells."""
     if isinstance(state, dict):
-        return {_RENAMED.get(name, name): _renamed(value) for name, value in state.items()}
+        added = {"reads_limits": False} if {"kind", "decimal", "fraction"} <= state.keys() else {}
+        return {_RENAMED.get(name, name): _renamed(value) for name, value in state.items()} | added
     return [_renamed(item) for item in state] if isinstance(state, list) else state
 
 

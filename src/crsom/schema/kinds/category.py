@@ -17,7 +17,8 @@ from crsom.schema.column import Column
 from crsom.schema.derived import effects
 from crsom.schema.derived.base import Derivation, Supervision
 from crsom.schema.notes import Notes
-from crsom.schema.spelling import NOT_AVAILABLE, distinct, fold, map_distinct, spellings_of
+from crsom.schema.numerals import ordered_bands
+from crsom.schema.spelling import ERRORS, NOT_AVAILABLE, distinct, fold, map_distinct, spellings_of
 
 #: Text with more different values than this, most of them rare, is an identifier.
 FEW_LEVELS = 20
@@ -26,6 +27,7 @@ _MOST_INDICATORS = 1_000
 # Spellings that differ only in case are merged if there are at most this many. Among more, such as
 # names or codes, case may be what tells two apart.
 _MOST_MERGED = 100
+_GAPS = NOT_AVAILABLE | ERRORS
 
 
 @record("levels indicated quoted")
@@ -61,19 +63,28 @@ class Category(Column):
         return replace(self, levels=tuple(sorted(counts.keys() - merged.keys())), quoted=quoted)
 
     def parse(self, cells: pd.Series, notes: Notes) -> pd.Series:
-        """Convert to a categorical, in which each known level has its usual spelling."""
+        """Convert to a categorical, in which each known level has its usual spelling.
+
+        It is ordered if the cells are, or if its levels are bands of numbers, such as "18-29".
+        """
         if typed := isinstance(cells.dtype, pd.CategoricalDtype):
             cells = cells.cat.remove_unused_categories()
             places, spellings = cells.cat.codes, spellings_of(cells.cat.categories.tolist())
         else:
             places, spellings = distinct(cells)
-        gaps, ordered = {""} if typed else NOT_AVAILABLE, typed and cells.cat.ordered
+        gaps, ordered = {""} if typed else _GAPS, typed and cells.cat.ordered
+        if not typed and (errors := sorted(ERRORS.intersection(spellings) - {*self.levels})):
+            rows = cells.index[cells.isin(errors)].tolist()
+            notes.add(f"Column {self.name!r}: blanked a spreadsheet's errors", rows, errors[0])
         words = [
             self.levels[code] if code >= 0 else None if word in gaps else word
             for word, code in zip(spellings, self.match(spellings).tolist(), strict=True)
         ]
         codes, levels = pd.factorize(np.array([*words, None], object), sort=not ordered)
-        return pd.Series(pd.Categorical.from_codes(codes[places], levels, ordered), cells.index)
+        values = pd.Categorical.from_codes(codes[places], levels, ordered)
+        if not ordered and self._are_bands and (bands := ordered_bands({*self.levels, *levels})):
+            values = values.set_categories(bands, ordered=True)
+        return pd.Series(values, cells.index)
 
     def learn(self, values: pd.Series) -> Self:
         counts = values.value_counts().sort_index().loc[lambda counts: counts > 0]
@@ -114,6 +125,10 @@ class Category(Column):
         slots, kept = np.full(len(self.levels) + 1, -1), self.indicated or range(len(self.levels))
         slots[list(kept)] = np.arange(len(kept))
         return slots
+
+    @cached_property
+    def _are_bands(self) -> bool:
+        return bool(ordered_bands(self.levels))
 
     @cached_property
     def _code_of(self) -> dict[str, int]:

@@ -18,7 +18,7 @@ from crsom.schema.derived import effects
 from crsom.schema.derived.base import Derivation, Supervision
 from crsom.schema.magnitude import SYSTEMATIC_SHARE, Magnitude
 from crsom.schema.notes import Notes
-from crsom.schema.numerals import OTHER_MARK, SIGN, by_form, common_unit, number, unit_of
+from crsom.schema.numerals import CENSORED, OTHER_MARK, SIGN, by_form, common_unit, number, unit_of
 from crsom.schema.spelling import NO_VALUE, spellings_of
 
 # The beginnings of pandas' names for types that are numbers already, or convert to them.
@@ -29,7 +29,7 @@ _FEW_CELLS = 100
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 
 
-@record("decimal unit fraction size=magnitude")
+@record("decimal unit fraction size=magnitude reads_limits")
 class Number(Column):
     """A column of numbers, which may be written with separators, a currency or a unit."""
 
@@ -42,6 +42,8 @@ class Number(Column):
     fraction: bool = False
     #: The training values' order of magnitude, against which new cells are checked.
     magnitude: Magnitude | None = None
+    #: Whether a censored cell, such as "<0.3", is read at its limit. Otherwise it is blanked.
+    reads_limits: bool = True
 
     @classmethod
     def fits(cls, cells: Cells) -> bool:
@@ -58,7 +60,9 @@ class Number(Column):
         if not any(re.match(r"\W*[A-Z]{,3}\W*\d", cell) for cell in [*cells.sampled][:50]):
             return False
         unit = common_unit(forms := by_form([*cells.sampled.elements()]))
-        read = cls(cells.name, unit="" if SIGN.match(unit) else unit)._read
+        # Among measurements "<0.3" is censored, but among a few values, "<5" or ">2" is a level.
+        measured = sum(not CENSORED.match(cell) for cell in cells.sampled) > FEW_VALUES
+        read = cls(cells.name, unit="" if SIGN.match(unit) else unit, reads_limits=measured)._read
         clean = cells.are_written and None not in map(read, forms)
         numeric = clean or cells.mostly(lambda cell: read(cell) is not None, cls.kind)
         return numeric and not _are_codes(cells)
@@ -102,6 +106,10 @@ class Number(Column):
             typed = np.array([holds.startswith(_TYPES) or isinstance(x, Real) for x in cells], bool)
             known = cells.astype(object).where(typed & cells.notna(), np.nan).to_numpy(float)
         values = self._read_rest(cells, known, self._read, notes)
+        rest = cells[np.isnan(known) & ~np.isnan(values.to_numpy())].astype(str)
+        if len(censored := rest[rest.str.match(CENSORED.pattern)]):
+            topic = f"Column {self.name!r}: read censored cells at their limits"
+            notes.add(topic, censored.index.tolist(), censored.iloc[0])
         whole = np.all((np.abs(floats := values.to_numpy()) < 2**53) & (floats == np.rint(floats)))
         return values.astype(np.int64) if whole else values
 
@@ -121,6 +129,7 @@ class Number(Column):
 
     def _read(self, cell: str) -> float | None:
         """Parse one cell, or return None if it is not a number or is in another unit."""
+        cell = CENSORED.sub("", cell) if self.reads_limits else cell
         mark, unit = self.decimal or ".", unit_of(cell)
         fits_unit = unit in ("", self.unit) or (not self.unit and SIGN.match(unit))
         # "12,5" among points can mean only one thing, so the other mark is tried second.
