@@ -37,9 +37,10 @@ Kinds = Mapping[str, str]
 def read_table(
     path: PathLike, *, target: str | None = None, kinds: Kinds | None = None, **options: Any
 ) -> pd.DataFrame:
-    """Read a table as people save it: text, a workbook, Parquet, JSON, SQLite and more.
+    """Read a table as people save it: text, a workbook, Parquet, JSON, SQLite or another format.
 
     The other formats are JSON Lines, Stata, SPSS, SAS and ARFF.
+
     Whatever is not given is worked out from the file. Anything blanked gives a `DataWarning`, and
     anything ambiguous an `InputError` that names the option to settle it. Row names are the index.
 

@@ -70,6 +70,7 @@ def joined_names(rows: dict[int, Row], top: int, valued: list[bool]) -> Row | No
     groups = accumulate(upper + [""] * len(lower), lambda last, cell: str(cell or last))
     cells = list(zip(groups, zip_longest(upper, lower, fillvalue=""), strict=False))
     spans = Counter(group for group, pair in cells if any(pair))
+    # A name that spans one column stands alone, without a filler such as "Response" below it.
     names = [f"{x}: {b}" if x and b and spans[x] > 1 else a or b for x, (a, b) in cells]
     oddness = sum(_oddness(lower, [row for at, row in rows.items() if at > top + 1], valued))
     # A gap in the first column is odd too, since data seldom has one there.
@@ -97,9 +98,8 @@ def _oddness(row: Row, below: list[Row], valued: list[bool]) -> list[int]:
 def _cell_oddness(cell: str, column: list[str], is_valued: bool) -> int:
     """Score how unlike the cells below it a cell is. Digits are ignored, so A1 is like A27."""
     filled = [other for other in column if other not in NO_VALUE]
-    # A date above numbers is a name.
-    is_alike = is_number if filled and all(map(is_number, filled[:3])) else is_value
-    if is_valued and is_alike(cell.lstrip("<>")):
+    # A date is like the values below it only if they are dates too. Above numbers, it is a name.
+    if is_valued and (is_number(cell.lstrip("<>")) or all(map(is_date, [cell, *filled[:1]]))):
         return _LIKE_DATA
     if re.sub(r"\d+", "0", cell) in (forms := Counter(re.sub(r"\d+", "0", x) for x in filled)):
         # A survey's tick box repeats its own name, so a column of one word tells nothing.

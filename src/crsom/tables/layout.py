@@ -46,14 +46,13 @@ class Layout:
         sampled = _columns(later[-max(5, 2_000 // (width := _usual_width(later))) :], width)
         #: Whether each column holds numbers or dates.
         self.valued = list(map(_holds_values, sampled))
-        header, names, body = self._locate_header(rows, options.header_row, {*map(fold, expected)})
+        header, names, *body = self._locate_header(rows, options.header_row, {*map(fold, expected)})
         # R leaves out the corner cell, above the row names.
         one_short = 2 <= len(header) == width - 1 and any(sampled[-1])
-        if one_short and len({row[0] for row in body} - {""}) == len(body):
-            header, names = ["", *header], ["", *names]
+        corner = [""] if one_short and len({row[0] for row in body} - {""}) == len(body) else []
         width = max(width, len(header))
         #: The header's first line as it is written, and the names, which may join two lines.
-        self.header, self.names = pad(header, width), pad(names, width)
+        self.header, self.names = pad(corner + header, width), pad(corner + names, width)
         self.valued += [False] * (width - len(self.valued))
         #: Each column's first cells.
         self.sample = _columns(body, width)
@@ -63,12 +62,10 @@ class Layout:
         self.used = range(min(filled) if header else 0, max(filled) + 1)
         self.decimal = options.decimal or self._decimal()
 
-    def _locate_header(
-        self, rows: dict[int, Row], fixed: int | None, known: set[str]
-    ) -> tuple[Row, Row, list[Row]]:
-        """Set `header_lines` and `first_line`. Return the header, the names and the data rows.
+    def _locate_header(self, rows: dict[int, Row], fixed: int | None, known: set[str]) -> list[Row]:
+        """Set `header_lines` and `first_line`. Return the header, the names, then the data rows.
 
-        The header's line is detected unless the user has `fixed` it.
+        The header's line is detected, with the help of any `known` names, unless it is `fixed`.
         """
         line, first = find_header(rows, self.valued, known) if fixed is None else (fixed, fixed + 1)
         if line and line not in rows:
@@ -85,7 +82,7 @@ class Layout:
         if not body:
             raise InputError("It has a header but no rows. If it has none, give --header-row 0.")
         self.first_line = first
-        return rows.get(line, []), names, list(body.values())
+        return [rows.get(line, []), names, *body.values()]
 
     def _decimal(self) -> str | None:
         """Detect the decimal mark, or return None if no number in the sample shows it."""

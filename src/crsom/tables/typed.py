@@ -96,7 +96,8 @@ def _with_labels(read: Callable[..., pd.DataFrame], expected: Schema) -> pd.Data
     for name, labels in labelled.select_dtypes("category").items():
         levels = labels[frame[name].sort_values().index].dropna().unique().tolist()
         words, known = {x.strip() for x in levels if isinstance(x, str)}, trained.get(fold(name))
-        if 3 * len(words) >= 2 * len(levels) > 0 if known is None else words.intersection(known):
+        is_mostly_labelled = 3 * len(words) >= 2 * len(levels) > 0
+        if is_mostly_labelled if known is None else words.intersection(known):
             # SPSS says which variables are ordinal. Stata does not, and pandas orders them all.
             is_ordinal = frame.attrs.get("variable_measure", {}).get(name, "ordinal") == "ordinal"
             labels = labels.cat.set_categories(levels, ordered=is_ordinal)
