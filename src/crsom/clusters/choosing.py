@@ -11,8 +11,9 @@ from crsom.explain.reason_sample import ReasonSample
 from crsom.lattice.grid import Grid
 from crsom.lattice.neighbourhood import sum_by_unit
 
-#: Rules are kept if they explain this share of what free districts explain of the reasons.
-AS_WELL = 0.7
+#: Rules are kept if they explain this share of what free districts do. They are far steadier, so
+#: most tables are better served by them even then. Handwritten digits come to about 0.57.
+AS_WELL = 0.65
 
 
 def find_clusters(
@@ -32,6 +33,10 @@ def find_clusters(
 
 
 def _explained(clusters: np.ndarray, sample: ReasonSample) -> float:
-    """The sum of squares of the sample's scores that lies between the clusters."""
-    totals = sum_by_unit(clusters, clusters.max() + 1, sample.scores * sample.weights[:, None])
-    return float(np.sum(totals**2 / (np.bincount(clusters, sample.weights)[:, None] + 1e-30)))
+    """The sums of squares between the clusters, of reasons and of scores, as a geometric mean."""
+    squares = []
+    for values in sample.reasons, sample.scores:
+        weighted = (values - np.average(values, 0, sample.weights)) * sample.weights[:, None]
+        totals = sum_by_unit(clusters, clusters.max() + 1, weighted)
+        squares.append(np.sum(totals**2 / (np.bincount(clusters, sample.weights)[:, None] + 1e-30)))
+    return float(np.sqrt(np.prod(squares)))

@@ -18,11 +18,9 @@ from crsom.runtime.records import record
 DISSOLVES = 0.5
 #: Stability is measured on this many replicates, each of which has this share of the rows.
 REPLICATES, _RESAMPLED = 8, 0.8
-#: Another fit would give each column a somewhat different effect, by about this share. This and
-#: the next were set so that stability matches the Jaccard similarity between real refits.
+#: Another fit would give each column a somewhat different effect, by about this share. With this,
+#: replicates agree as closely as real refits to 80% of a table's rows do.
 EFFECT_NOISE = 0.15
-#: It would also have other noise in its rows' targets, of this size beside their errors.
-ERROR_NOISE = 1.0
 
 
 @record("names")
@@ -54,7 +52,7 @@ def replicates(sample: ReasonSample) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     rng, scores = np.random.default_rng(0), sample.scores
     for _ in range(REPLICATES):
         change = sample.reasons * rng.normal(0, EFFECT_NOISE, sample.reasons.shape[1])
-        noise = ERROR_NOISE * sample.error * rng.standard_normal(scores.shape)
+        noise = sample.error * rng.standard_normal(scores.shape)
         kept = rng.permutation(len(scores)) < _RESAMPLED * len(scores)
         yield (scores + change @ sample.axes + noise).astype(np.float32), sample.weights * kept
 

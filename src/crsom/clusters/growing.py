@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 #: A split must explain this share of the reasons' variance to make a cluster by default.
-WORTH = 0.025
+WORTH = 0.015
 #: Two conditions are harder to read and to find again, so they must gain this many times more.
 PAIR_COST = 1.8
 # Pairs are sought among this many conditions, and a leaf has this many rows and this share.
@@ -30,6 +30,23 @@ class GrownTree(NamedTuple):
     gains: list[float]
     #: (n,): each row's leaf.
     leaves: np.ndarray
+
+    def deferred(self, leaf: int, count: int) -> "GrownTree":
+        """This tree with the split that made `leaf` moved to be the last of its first `count`."""
+        order = np.array(
+            [*range(leaf), *range(leaf + 1, count), leaf, *range(count, len(self.gains) + 1)]
+        )
+        number, splits = np.argsort(order), order[1:] - 1
+        parents = number[np.take(self.parents, splits)].tolist()
+        tests, gains = [self.tests[at] for at in splits], [self.gains[at] for at in splits]
+        return GrownTree(parents, tests, gains, number[self.leaves])
+
+    def last_split_beside(self, leaf: int, count: int) -> int:
+        """Of the first `count` leaves, the latest to be split from `leaf` or its sibling."""
+        parents = self.parents[: count - 1]
+        newest = max(new for new, parent in enumerate(parents, 1) if leaf in (new, parent))
+        pair = [newest, parents[newest - 1]]
+        return int(np.flatnonzero(np.isin(ancestors(parents, newest + 1), pair))[-1])
 
 
 def grow_tree(
@@ -69,10 +86,13 @@ def grow_tree(
         gains = gain(holds[rows].T @ sums[rows])
         best = int((gains * factors).argmax())
         single = float(gains[best]), ((best, True),)
-        if not pairs or np.square(centred[rows] - centred[rows].mean(axis=0)).sum() < WORTH * total:
+        if (
+            not pairs
+            or np.square(centred[rows] - centred[rows].mean(axis=0)).sum() < 2 * WORTH * total
+        ):
             return single
         pair = _best_pair(holds[rows, :_MOST_PAIRED], factors[:_MOST_PAIRED], sums[rows], gain)
-        return pair if pair[0] > max(PAIR_COST * single[0], WORTH) else single
+        return pair if pair[0] > max(PAIR_COST * single[0], 2 * WORTH) else single
 
     tree = GrownTree([], [], [], np.zeros(len(targets), np.intp))
     offers = [best_split(np.arange(len(targets)))]

@@ -10,7 +10,6 @@ import numpy as np
 from crsom.clusters.candidates import candidates
 from crsom.clusters.clustering import (
     DISSOLVES,
-    REPLICATES,
     Clustering,
     best_jaccard,
     contingency,
@@ -28,10 +27,12 @@ from crsom.runtime.records import record
 
 # The tree has this many leaves, unless more are asked for, so that it can be cut again later.
 _LEAVES = 20
-# By default there are at most this many clusters, beyond one for each output.
-_MOST_EXTRA = 10
+# By default there are at most this many clusters, beyond one for each class after the first.
+_MOST_EXTRA = 6
 # Conditions are on this many columns at most, each with this share of the first one's effect.
 _MOST_COLUMNS, _LEAST_EFFECT = 14, 0.03
+# Between columns that would part the rows alike, this power of their effects decides.
+_PREFERENCE = 0.3
 
 
 @record("parents tests sizes stabilities unit_leaves natural zoned count")
@@ -73,15 +74,17 @@ class RuleTree(Clustering):
             holds, factors = np.zeros((len(table), 1), np.float32), np.ones(1)
         most = max(_LEAVES, count or 0)
         tree = grow_tree(holds, factors, sample.scores, sample.weights, most, pairs=True)
-        stabilities = _stabilities(tree, holds, factors, sample)
+        cap = _MOST_EXTRA + max(sample.outputs.shape[1] - 2, 0)
+        worthwhile = 2 + int(np.flatnonzero(np.array(tree.gains[:cap]) >= WORTH).max(initial=-1))
+        others, natural = _regrown(tree, holds, factors, sample), worthwhile
+        stabilities = _stabilities(tree, others, worthwhile)
+        while (stability := stabilities[natural - 1, :natural]).min() < DISSOLVES:
+            tree = tree.deferred(tree.last_split_beside(int(stability.argmin()), natural), natural)
+            natural, stabilities = natural - 1, _stabilities(tree, others, worthwhile)
         unit_leaves = zone_units(grid, sample.winner, tree.leaves, tree.parents, sample.balanced)
         # A tree ends where a leaf would have no unit.
         most = int(np.argmin(np.bincount(unit_leaves, minlength=len(tree.parents) + 2) > 0))
-        worth = np.flatnonzero(
-            np.array(tree.gains[: _MOST_EXTRA + sample.outputs.shape[1]]) >= WORTH
-        )
-        counts = range(1, min(worth[-1] + 2 if len(worth) else 1, most) + 1)
-        natural = max(k for k in counts if stabilities[k - 1, :k].min() >= DISSOLVES)
+        natural = min(natural, most)
         tests = [
             tuple(conditions[at] if wanted else ~conditions[at] for at, wanted in split)
             for split in tree.tests[: most - 1]
@@ -164,30 +167,40 @@ def _candidates(
                 table, name, sample.reasons[:, at], derived.get(name)
             ):
                 conditions.append(condition)
-                factors.append(factor)
+                factors.append(factor * (effects[at] / effects.max()) ** _PREFERENCE)
     return conditions, np.array(factors)
 
 
-def _stabilities(
+def _regrown(
     tree: GrownTree, holds: np.ndarray, factors: np.ndarray, sample: ReasonSample
-) -> np.ndarray:
-    """Grow the tree again on each replicate, and compare the leaves at every number of clusters.
-
-    To save time, a replicate takes its pairs of conditions from those that the tree found.
-    """
+) -> list[GrownTree]:
+    """The tree of each replicate. To save time, its pairs of conditions are those of `tree`."""
     pairs = [meets(holds, split) for split in tree.tests if len(split) > 1]
-    holds, factors = (
-        np.column_stack([holds, *pairs]),
-        np.append(factors, [1 / PAIR_COST] * len(pairs)),
-    )
+    holds = np.column_stack([holds, *pairs])
+    factors, most = np.append(factors, [1 / PAIR_COST] * len(pairs)), len(tree.parents) + 1
+    return [
+        grow_tree(holds, factors, *replicate, most, pairs=False) for replicate in replicates(sample)
+    ]
+
+
+def _stabilities(tree: GrownTree, others: list[GrownTree], worthwhile: int) -> np.ndarray:
+    """For each number of clusters, each leaf's mean Jaccard similarity with its best match.
+
+    The match is among as many of another tree's leaves or, as some may have been merged away, among
+    any greater number up to the `worthwhile` one.
+    """
     most = len(tree.parents) + 1
-    table = np.zeros((most, most))
-    for scores, weights in replicates(sample):
-        other = grow_tree(holds, factors, scores, weights, most, pairs=False)
-        shared = contingency(tree.leaves, other.leaves, (most, len(other.parents) + 1))
-        for count in range(1, most + 1):
-            ours, theirs = (
-                np.eye(len(t.parents) + 1)[ancestors(t.parents, count)] for t in (tree, other)
-            )
-            table[count - 1] += best_jaccard(ours.T @ shared @ theirs) / REPLICATES
-    return table
+
+    def memberships(parents: list[int]) -> np.ndarray:
+        return np.eye(most)[[np.resize(ancestors(parents, k + 1), most) for k in range(most)]]
+
+    table, ours = np.zeros((most, most)), memberships(tree.parents)
+    for other in others:
+        theirs, shared = (
+            memberships(other.parents),
+            contingency(tree.leaves, other.leaves, (most, most)),
+        )
+        for k in range(most):
+            cuts = theirs[k : max(k + 1, worthwhile)]
+            table[k] += np.max([best_jaccard(ours[k].T @ shared @ cut) for cut in cuts], axis=0)
+    return table / len(others)

@@ -17,6 +17,9 @@ from crsom.tasks import Target
 
 # Rows are clustered on this many principal axes, beyond one for each output, and no more than this.
 _EXTRA_AXES, _MOST_AXES = 6, 32
+# The outputs count beside their reasons, with this weight. That makes a cluster's rows alike in
+# outcome, and the clusters steadier, as another fit changes the outputs less than the reasons.
+_OUTPUT_WEIGHT = 2.0
 
 
 @dataclass(frozen=True)
@@ -99,9 +102,8 @@ class ReasonSample:
 
     @cached_property
     def _components(self) -> tuple[np.ndarray, np.ndarray]:
-        # The outputs count beside their reasons, so that a cluster's rows are alike in outcome.
         outputs = self.outputs[:, -1:] if self.outputs.shape[1] == 2 else self.outputs
-        both = np.hstack([self.reasons, outputs], dtype=np.float32)
+        both = np.hstack([self.reasons, _OUTPUT_WEIGHT * outputs], dtype=np.float32)
         both -= np.average(both, 0, self.weights).astype(np.float32)
         axes = principal_axes(both, min(outputs.shape[1] + _EXTRA_AXES, _MOST_AXES, both.shape[1]))[
             0
