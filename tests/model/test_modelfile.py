@@ -72,19 +72,21 @@ def test_a_new_process_predicts_the_same(saved, wine_table, tmp_path):
 
 
 def test_neither_a_file_nor_a_pickle_grows_with_a_streams_rows(tmp_path):
-    X = np.random.default_rng(0).normal(size=(1500, 40))
+    X = np.random.default_rng(0).normal(size=(15_000, 40))
     model, sizes = crsom.MapClassifier(epochs=1, random_state=0), []
-    for rows in X[:200], X:
+    for rows in X[:2_000], X:
         model.partial_fit(rows, rows[:, 0] > 0).save(tmp_path / "m.crsom")
         sizes.append([(tmp_path / "m.crsom").stat().st_size, len(pickle.dumps(model))])
-    assert np.diff(sizes, axis=0).max() < 500
+    assert np.diff(sizes, axis=0).max() < 5_000  # The clusters' rules vary in length.
 
 
 @pytest.mark.parametrize("share", [0.01, 0.5, 0.999])
 def test_a_file_cut_short_or_with_a_flipped_bit_is_refused(saved, tmp_path, share):
     content = bytearray(saved.read_bytes())
     (tmp_path / "cut").write_bytes(content[: int(share * len(content))])
-    content[int(share * 0.9 * len(content))] ^= 4
+    with zipfile.ZipFile(saved) as file:  # Some bytes of a header are never read.
+        member = file.infolist()[int(share * len(file.infolist()))]
+    content[member.header_offset + len(member.FileHeader()) + member.compress_size // 2] ^= 4
     (tmp_path / "flipped").write_bytes(content)
     for name in "cut", "flipped":
         with pytest.raises(crsom.InputError, match="damaged or cut short"):

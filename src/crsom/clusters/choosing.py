@@ -11,9 +11,10 @@ from crsom.explain.reason_sample import ReasonSample
 from crsom.lattice.grid import Grid
 from crsom.lattice.neighbourhood import sum_by_unit
 
-#: Rules are kept if they explain this share of what free districts do. They are far steadier, so
-#: most tables are better served by them even then. Handwritten digits come to about 0.57.
-AS_WELL = 0.65
+#: Rules are far steadier than districts, so they are kept if they do this well beside them. That
+#: is the share that they explain of what districts do, discounted where the reasons are spread
+#: over more columns than a rule can name. Handwritten digits come to about 0.4.
+AS_WELL, _NAMED_COLUMNS = 0.55, 5
 
 
 def find_clusters(
@@ -27,7 +28,9 @@ def find_clusters(
     number = min(max(districts.natural, tree.natural), len(tree.sizes))
     by_rules = _explained(tree.cut(grid, number, hits).clusters(table), sample)
     by_districts = _explained(districts.labels[sample.winner], sample)
-    if by_rules >= AS_WELL * by_districts and tree.count >= (count or 1):
+    variances = np.sort(sample.reasons.var(axis=0)) + 1e-30
+    discount = np.sqrt(variances[-_NAMED_COLUMNS:].sum() / variances.sum())
+    if discount * by_rules >= AS_WELL * by_districts and tree.count >= (count or 1):
         return tree
     return districts.measured(grid, sample, count, hits)
 
