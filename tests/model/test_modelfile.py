@@ -76,6 +76,7 @@ def test_neither_a_file_nor_a_pickle_grows_with_a_streams_rows(tmp_path):
     model, sizes = crsom.MapClassifier(epochs=1, random_state=0), []
     for rows in X[:2_000], X:
         model.partial_fit(rows, rows[:, 0] > 0).save(tmp_path / "m.crsom")
+        model.contributions(rows[:1])  # This fills a cache of a fixed size.
         sizes.append([(tmp_path / "m.crsom").stat().st_size, len(pickle.dumps(model))])
     assert np.diff(sizes, axis=0).max() < 5_000  # The clusters' rules vary in length.
 
