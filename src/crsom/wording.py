@@ -37,5 +37,5 @@ def distinguishable(values: list[float]) -> list[str]:
         return [f"{value:z.{3 + int(math.log10(largest / spread))}g}" for value in values]
     decimals = 2 - math.floor(math.log10(min(spread, largest)))
     # A thousands separator would make a year hard to recognise.
-    separator = "," * (largest >= 1e4)
+    separator = "," if largest >= 1e4 else ""
     return [f"{round(value, decimals):z{separator}.{max(decimals, 0)}f}" for value in values]

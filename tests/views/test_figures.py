@@ -106,3 +106,17 @@ def test_a_class_that_leads_nowhere_is_still_named_where_it_is_likeliest(table, 
     monkeypatch.setattr(type(model.model_.network), "unit_outputs", shares)
     ax = crsom.explore(model, table[0], clusters=1).plot(ax=Figure().subplots())
     assert {text.get_text(): text.get_position() for text in ax.texts}["_plain"] == (1, 1)
+
+
+def test_a_regression_draws_its_errors_and_each_columns_effect(raw_table):
+    X = raw_table[0]
+    y = X["size"] + 20 * (X["colour"] == "red")
+    model = crsom.MapRegressor(random_state=0, quick=True).fit(X[40:], y[40:])
+    report, axes = crsom.explore(model, X[:40], y[:40]), Figure().subplots(4)
+    predicted = model.predict(X[:40])
+    for kind, ax, up in ("predicted", axes[0], y[:40]), ("residuals", axes[1], y[:40] - predicted):
+        dots = np.asarray(report.plot(kind, ax=ax).collections[0].get_offsets())
+        assert dots == pytest.approx(np.column_stack([predicted, up]), abs=1e-3)
+    size, colour = report.plot("effect", ax=axes[2:], columns=["size", "colour"])
+    assert np.corrcoef(*np.asarray(size.collections[0].get_offsets()).T)[0, 1] > 0.95
+    assert colour.get_yticklabels()[0].get_text() == "red"

@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin
 
 from crsom.estimators.base import MapEstimator
 from crsom.explain import related
+from crsom.model import turning
 from crsom.model.queries import require_explainer, row_contributions
 from crsom.runtime.settings import read_weights
 from crsom.tasks import Classes, Target
@@ -69,6 +70,28 @@ class MapPredictor(MapEstimator):
             contributions, sets = related.merge_related(contributions, self.model_.related)
             names = [" + ".join(str(names[at]) for at in s) if s[1:] else names[s[0]] for s in sets]
         return pd.DataFrame(contributions, rows.labels, names)
+
+    def counterfactuals(self, X: Any, vary: Any, towards: Any = None) -> pd.DataFrame:
+        """The smallest change to each row that turns its prediction.
+
+        As few columns as possible change, to round values that lie within what training saw. Each
+        answer has been checked against the model. It shows what the model needs, which is not to
+        say that the change would cause another outcome.
+
+        Parameters
+        ----------
+        vary : list of column names
+            The numbers and categories that may change. Their `related_columns_` move with them.
+        towards : optional
+            The class to reach: by default, any but the row's predicted one. For a regressor it is
+            the range (low, high) to reach, of which one end may be None.
+
+        Returns
+        -------
+        DataFrame of X's rows, changed, under X's index
+            A row that has no answer is left out, and one that needs no change is as it was.
+        """
+        return turning.counterfactuals(self.model_, self.read(X), vary, towards)[1]
 
     @property
     def related_columns_(self) -> list[list[str]]:

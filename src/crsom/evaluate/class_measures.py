@@ -112,6 +112,13 @@ class ClassMeasures:
             positives, precision = self.by_class.loc[self.positive, ["rows", "average_precision"]]
             positives /= sampling.inflation(self._aucs[1])
             ends["average_precision"] = wilson(precision, positives)
+        # The recall is a share of the positives, and the precision one of the flagged rows.
+        for measure, among in ("recall", "rows"), ("precision", "predicted"):
+            if self.positive is not None and (row := self.by_class.loc[self.positive])[among]:
+                ends[measure] = wilson(
+                    row[measure],
+                    row[among] / sampling.inflation(self.estimates["accuracy"].influence),
+                )
         return ends
 
     def at_chance(self) -> dict[str, float]:

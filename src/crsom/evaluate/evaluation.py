@@ -149,7 +149,7 @@ class Evaluation:
         linear: Any = out_of_fold.linear[index[index >= n_test] - n_test]
         if test := self._test_scored:
             linear = None if test.linear is None else np.vstack([test.linear, linear])
-        return self._score(index, self.outputs[index], linear, *rounds)
+        return self.score(index, self.outputs[index], linear, *rounds)
 
     @cached_property
     def _test_scored(self) -> ScoredRows | None:
@@ -161,16 +161,17 @@ class Evaluation:
             with quietly(), suppress(InputError):  # Too few training rows may have a target.
                 predict = fit_linear(train.rows, self.target, train.truth, train.groups, self._seed)
                 linear = predict(test.rows.subset(index))
-        return self._score(index, self.fitted.outputs[index], linear)
+        return self.score(index, self.fitted.outputs[index], linear)
 
-    def _score(
+    def score(
         self, index: np.ndarray, outputs: np.ndarray, linear: np.ndarray | None, *rounds: Round
     ) -> ScoredRows:
+        """Score these outputs, and any of the linear baseline's, for the rows at `index`."""
         if linear is not None and self.class_weights is not None:
             linear = _reweighted(linear, self.class_weights)  # It must aim at what the model does.
         truth, sampling = self.rows.truth[index], Sampling(self.rows.groups(index), rounds)
-        score: Any = score_classes if isinstance(self.target, Classes) else score_values
-        scores = score(self.target, truth, outputs, linear, sampling)
+        scorer: Any = score_classes if isinstance(self.target, Classes) else score_values
+        scores = scorer(self.target, truth, outputs, linear, sampling)
         return ScoredRows(index, truth, outputs, linear, scores)
 
     @property
@@ -211,7 +212,7 @@ class Evaluation:
         return np.pad(weights, (0, self.target.n_outputs - len(weights)), constant_values=1)
 
     @cached_property
-    def _unweighted(self) -> np.ndarray:
+    def unweighted(self) -> np.ndarray:
         """The `outputs`, as they would be without class weights."""
         weights = self.class_weights
         return self.outputs if weights is None else _reweighted(self.outputs, 1 / weights)
@@ -221,7 +222,7 @@ class Evaluation:
         """(n,): from 0 to 1, how wrong each label looks. It is NaN where that cannot be told."""
         suspicion, truth = np.full(self.rows.total, np.nan), self.rows.truth
         if self.predicts and (mask := self.rows.known & self.unseen).any():
-            suspicion[mask] = label_suspicion(self.target, truth[mask], self._unweighted[mask])
+            suspicion[mask] = label_suspicion(self.target, truth[mask], self.unweighted[mask])
         return suspicion
 
     @cached_property
@@ -232,7 +233,7 @@ class Evaluation:
     @cached_property
     def suggested(self) -> np.ndarray:
         """The target that each row looks as if it had. It is unknown where that cannot be told."""
-        return self.target.suggestions(np.where(self.unseen[:, None], self._unweighted, np.nan))
+        return self.target.suggestions(np.where(self.unseen[:, None], self.unweighted, np.nan))
 
 
 def _reweighted(probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:

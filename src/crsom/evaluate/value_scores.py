@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from crsom.evaluate.chance import beats_chance, normal_scores
 from crsom.evaluate.scores import FEW_ROWS, Lead, Measures, Scores, Verdict, score_table
-from crsom.evaluate.uncertainty import Estimate, Sampling
+from crsom.evaluate.uncertainty import Estimate, Sampling, Z
 from crsom.tasks import Target
 from crsom.wording import percent
 
@@ -36,7 +36,12 @@ def score_values(
     if linear is not None:
         baseline = _measures(truth, linear / scale)
         lead = Lead.of(r2, _r2(truth, linear / scale), 0.0, sampling)
-    intervals = {"r2": _r2_interval(truth, outputs, sampling)}
+    misses = np.abs(outputs - truth).mean(axis=1)
+    mae, radius = misses.mean(), Z * sampling.standard_error(misses)
+    intervals = {
+        "r2": _r2_interval(truth, outputs, sampling),
+        "mae": (max(mae - radius, 0), mae + radius),
+    }
     chance = _measures(truth, truth.mean(axis=0))
     table = score_table(_measures(truth, outputs), intervals, chance, baseline)
     table.loc[["rmse", "mae"]] *= scale

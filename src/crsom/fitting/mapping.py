@@ -8,6 +8,7 @@ import numpy as np
 
 from crsom.clusters.choosing import find_clusters
 from crsom.clusters.table import RuleTable
+from crsom.explain.choices import learn_choices
 from crsom.explain.explainer import Explainer
 from crsom.explain.reason_sample import ReasonSample
 from crsom.explain.related import related_columns
@@ -108,9 +109,9 @@ class MapPlan:
         reasons = replace(reasons, related=related_columns(encoding, rows, reasons.importances))
         table = RuleTable(encoding.schema, [rows])
         clustering = find_clusters(self.grid, reasons, table, encoding, self.n_clusters)
-        model = replace(
-            model, importances=reasons.importances, clustering=clustering, related=reasons.related
-        )
+        choices = learn_choices(encoding, rows, reasons.related, reasons.importances)
+        model = replace(model, importances=reasons.importances, clustering=clustering)
+        model = replace(model, related=reasons.related, choices=choices)
         if (barred := model.barred(rows)) is None:
             return model
         return replace(model, network=settle(network, sample, barred, self.compactness))

@@ -6,6 +6,7 @@ import numpy as np
 
 from crsom.data.rows import Rows, sample_positions, sample_size
 from crsom.errors import InputError
+from crsom.explain.choices import learn_choices
 from crsom.explain.related import related_columns
 from crsom.explain.sampling import SamplingExplainer
 from crsom.model.state import Model
@@ -42,5 +43,7 @@ def with_sampling_explainer(model: Model, rows: Rows) -> Model:
     explainer = SamplingExplainer.learn(
         features, model.network.outputs(features), np.ones(len(index))
     )
-    related = related_columns(model.encoding, rows, np.ones(len(model.encoding.schema.names)))
-    return replace(model, explainer=explainer, clustering=None, related=related)
+    equal = np.ones(len(model.encoding.schema.names))
+    related = related_columns(model.encoding, rows, equal)
+    choices = learn_choices(model.encoding, rows, related, equal)
+    return replace(model, explainer=explainer, clustering=None, related=related, choices=choices)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from crsom.data.frames import source_frame
 from crsom.data.rows import Rows
 from crsom.errors import InputError, listing
 from crsom.schema import Schema
@@ -16,13 +17,6 @@ from crsom.schema import Schema
 BUDGET, _BUDGET_PER_COLUMN = 1_000_000, 2_500
 # A model may not be safe to call from two threads at once.
 _ONE_AT_A_TIME = threading.RLock()
-
-
-def source_frame(rows: Rows) -> pd.DataFrame:
-    """The rows with their cells as the user gave them."""
-    if rows.source is None:
-        return pd.DataFrame(rows.take(slice(0, len(rows))))
-    return rows.source if rows.index is None else rows.source.iloc[rows.index]
 
 
 class ForeignModel:
@@ -113,22 +107,3 @@ class ForeignModel:
     def _spelled(self, method: str, frame: pd.DataFrame) -> str:
         name = self.name if method == "__call__" else f"{self.name}.{method}"
         return "{}, on {:,} rows of {} columns,".format(name, *frame.shape)
-
-
-def stacked(frame: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
-    """One table above the other. A categorical column stays so, with the first one's codes."""
-    kinds: dict[Any, Any] = {}
-    for name, column in frame.select_dtypes("category").items():
-        extra = pd.Index(other[name].dropna().unique().tolist()).difference(column.cat.categories)
-        kinds[name] = column.cat.add_categories(extra).dtype
-    return pd.concat([frame.astype(kinds), other.astype(kinds)], ignore_index=True)
-
-
-def mixed(frame: pd.DataFrame, sources: np.ndarray) -> pd.DataFrame:
-    """A table whose cells come from the rows `sources` (columns, n) of another, with its dtypes."""
-    index = pd.RangeIndex(sources.shape[1])
-    columns = (
-        column.take(rows).set_axis(index)
-        for (_, column), rows in zip(frame.items(), sources, strict=True)
-    )
-    return pd.concat(columns, axis=1)

@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from crsom.data.encoding import Encoding
+from crsom.data.frames import mixed, stacked
 from crsom.data.rows import Rows
 from crsom.explain.explainer import Explainer, adding_up
-from crsom.foreign.calling import ForeignModel, mixed, stacked
+from crsom.foreign.calling import ForeignModel
 from crsom.networks.kohonen import Network
 from crsom.runtime.records import record
 from crsom.runtime.training_log import progress_bar

@@ -14,6 +14,7 @@ from crsom.clusters.table import RuleTable
 from crsom.data.blocks import map_features
 from crsom.data.encoding import Encoding
 from crsom.data.rows import Rows
+from crsom.explain.choices import Choices
 from crsom.explain.explainer import Explainer
 from crsom.explain.reason_sample import ReasonSample
 from crsom.explain.sampling import SamplingExplainer
@@ -32,7 +33,7 @@ _SYNTHETIC_ROWS = 400
 
 @record(
     "encoding network target history unit_counts profile explainer importances clustering "
-    "n_clusters grouped related"
+    "n_clusters grouped related choices"
 )
 class Model:
     """A fitted model. It never changes: more training returns a new one.
@@ -61,6 +62,8 @@ class Model:
     grouped: bool = False
     #: The positions of each set of columns that say nearly the same.
     related: list[list[int]] = field(default_factory=list)
+    #: The values that a counterfactual may give the columns.
+    choices: list[Choices] = field(default_factory=list)
 
     @property
     def counts(self) -> UnitCounts:

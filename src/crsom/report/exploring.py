@@ -12,11 +12,12 @@ import pandas as pd
 
 from crsom.data.groups import read_groups
 from crsom.data.rows import Rows
-from crsom.errors import DataWarning, InputError
+from crsom.errors import DataWarning, InputError, listing
 from crsom.evaluate.evaluation import Evaluation
 from crsom.evaluate.refitting import Preprocessing
 from crsom.evaluate.row_set import Part, RowSet
 from crsom.evaluate.truth import encode_targets
+from crsom.model.turning import check_turnable
 from crsom.report.report import Report
 from crsom.report.wrappers import mapped, transform, unwrap
 from crsom.runtime.settings import check_number, generator
@@ -43,6 +44,8 @@ def explore(
     image_shape: Sequence[int] | None = None,
     notes: Sequence[str] = (),
     clusters: int | None = None,
+    audit: Sequence[str] = (),
+    vary: Sequence[str] = (),
     budget: int | None = None,
     random_state: Any = 0,
 ) -> Report:
@@ -78,6 +81,11 @@ def explore(
         Plain text about the data, for the page.
     clusters : int, optional
         How many clusters to cut the map into. By default they are the model's own.
+    audit : list of str
+        Columns of `X` to break the scores down by on the page, and to look for weak spots in. The
+        model need not read them.
+    vary : list of str
+        Columns that may change. A flagged row's panel then shows what would turn its prediction.
     budget : int, optional
         About how many predictions a foreign model may be asked for, to find the reasons. The
         default is a million, or 2,500 for each column if that is more.
@@ -108,6 +116,13 @@ def explore(
     labels = [(y, len(table)) for y, table in zip(ys, tables, strict=True)]
     study_target, truths = encode_targets(model.model_.target, labels, target)
     parts = list(map(Part, tables, truths, _groups_by_table(groups, tables)))
+    audit, vary = ([str(name) for name in np.ravel(names)] for names in (audit, vary))
+    if absent := set(audit) - set(
+        map(str, getattr(raw[0], "columns", model.encoding_.schema.names))
+    ):
+        raise InputError(f"audit names {listing(absent)}, which X does not have.")
+    if vary:
+        check_turnable(model.model_, vary)
     if id_column is not None and id_column not in getattr(tables[0].table, "columns", ()):
         raise InputError(f"id_column {id_column!r} is not a column of X, as the model gets it.")
     if model.model_.grouped and groups is None and (train is not None or not held_out):
@@ -129,13 +144,17 @@ def explore(
         made_the_map=is_foreign and train is None,
     )
     preprocessing = Preprocessing(steps, raw[-1]) if steps else None
-    study = Study(Evaluation(model, rows, seed, preprocessing, leakage_reason), model.snapshots_)
+    study = Study(
+        Evaluation(model, rows, seed, preprocessing, leakage_reason), model.snapshots_, audit
+    )
     if title is None:
         title = f"Map of {', '.join(study_target.names)}" if study_target.names else "Map"
     shape = check_image_shape(image_shape, model.encoding_.schema)
     id_column = None if id_column is None else str(id_column)
     sources = tuple(map(_cell_source, inputs))
-    return Report(copy.copy(model), study, Framing(str(title), id_column, shape, notes, sources))
+    return Report(
+        copy.copy(model), study, Framing(str(title), id_column, shape, notes, sources, vary)
+    )
 
 
 def _cell_source(table: Any) -> Any:

@@ -1,7 +1,7 @@
 """`Report`, which `explore` returns. It is the public face of a `Study`, which does the work."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -154,6 +154,25 @@ class Report:
         """One row for each measure: `model`, its interval `low` to `high`, `chance`, `linear`."""
         return frames.score_table(self._study)
 
+    def scores_by(self, column: Any) -> pd.DataFrame:
+        """The held-out scores for each level or band of any column of `X`, or for each "cluster".
+
+        `actual` and `predicted` are the mean value, the positive class's share or, among many
+        classes, the share that is right. `bias` is the second less the first. The measures of
+        `scores` follow, and those ending in `_low` and `_high` are 95% intervals.
+        """
+        return self._study.scores_by(column)
+
+    @property
+    def weak_spots(self) -> pd.DataFrame:
+        """The parts of the table where the model is clearly biased or worse.
+
+        Columns: `name`, `rule`, the held-out `rows`, the `fault` ("biased" or "worse") and the
+        `finding` in words. A sound model has any in fewer than 5% of tables.
+        """
+        spots = map(astuple, self._study.weak_spots)
+        return pd.DataFrame(spots, columns=["name", "rule", "rows", "fault", "finding"])
+
     @property
     def verdict(self) -> str:
         """Whether the map can be believed, in a few plain sentences."""
@@ -220,7 +239,13 @@ class Report:
         return mask
 
     def plot(
-        self, kind: str = "territories", *, ax: Any = None, columns: Any = None, row: Any = None
+        self,
+        kind: str = "territories",
+        *,
+        ax: Any = None,
+        columns: Any = None,
+        row: Any = None,
+        towards: Any = None,
     ) -> Any:
         """Draw a matplotlib figure, and return its axes.
 
@@ -229,21 +254,25 @@ class Report:
         kind : str
             Of the map: "territories", "markers" (the papers' figure), "columns", "u_matrix",
             "hits", or "prototypes", which needs an `image_shape`. Of the scores: "roc",
-            "precision_recall", "gains", "calibration" or "confusion". Or "learning", "relevance"
-            or "reasons".
+            "precision_recall", "gains", "calibration" or "confusion" and, for a regression,
+            "predicted" (against actual) or "residuals". Or "learning", "relevance", "effect" or
+            "reasons".
         ax : Axes, optional
-            For "columns", one for each column.
+            For "columns" and "effect", one for each column.
         columns : str or list of str, optional
-            For "columns". The default is the most relevant: six, or as many as there are axes.
+            For "columns" and "effect". The default is the most relevant, one for each of the axes.
         row : optional
             For "reasons": a row's label or, for their mean, several rows as `explain` takes them.
+        towards : optional
+            For "effect": the class or the output. By default it is the positive class, or the
+            first.
         """
         from crsom.views import plots
 
         rows = None if row is None else np.flatnonzero(self._mask(row))
         if rows is not None and not len(rows):
             raise InputError("No rows are selected.")
-        return plots.plot(self._study, self._framing, kind, ax, columns, rows)
+        return plots.plot(self._study, self._framing, kind, ax, columns, rows, towards)
 
     def plot_beside(self, other: "Report", kind: str = "territories", *, ax: Any = None) -> Any:
         """Draw this report's figure and another's side by side, and return the two axes."""

@@ -1,6 +1,7 @@
 """One model and its rows, with every finding about them computed on first use."""
 
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from crsom.lattice.search import Placement
 from crsom.lattice.unit_summaries import typical_values
 from crsom.model.queries import clustering_of, row_clusters
 from crsom.monitoring.map_drift import map_drift
+from crsom.study import audit
 from crsom.study.cluster_table import (
     ClusterDescription,
     describe_clusters,
@@ -36,11 +38,15 @@ class Study:
     If the model is no better than chance, no territory or trait is claimed.
     """
 
-    def __init__(self, evaluation: Evaluation, snapshots: list[Snapshot]) -> None:
+    def __init__(
+        self, evaluation: Evaluation, snapshots: list[Snapshot], audited: list[str]
+    ) -> None:
         self.evaluation, self.rows, self.model = evaluation, evaluation.rows, evaluation.model
         self.grid, self.target = self.model.network.grid, self.rows.target
         #: Copies of the estimator that were taken during its training.
         self.snapshots = snapshots
+        #: Columns that the user wants the scores broken down by, which the model need not read.
+        self.audited = audited
         self.class_names: list[str] = getattr(self.target, "class_names", [])
         self.unit_outputs = self.model.network.unit_outputs
         self.predicts = evaluation.predicts
@@ -139,6 +145,18 @@ class Study:
     def relevance(self) -> pd.DataFrame:
         """The `relevance` and `pattern` of each of the model's columns, the most relevant first."""
         return relevance_table(self.evaluation)
+
+    @cached_property
+    def weak_spots(self) -> list[audit.WeakSpotDescription]:
+        """The parts of the table where the model is clearly biased or worse."""
+        if not self.evaluation.scored:
+            return []
+        return audit.weak_spots(self.evaluation, self.relevance.index.tolist(), self.audited)
+
+    def scores_by(self, column: Any) -> pd.DataFrame:
+        """The scores for each level or band of a column, or for each "cluster"."""
+        clusters = pd.Categorical(self.cluster) if column == "cluster" else None
+        return audit.scores_by(self.evaluation, column, clusters)
 
     @cached_property
     def confusion(self) -> Confusion | None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crsom.data.frames import mixed, stacked
 from crsom.data.rows import sample_positions
 from crsom.errors import InputError
 from crsom.evaluate.class_scores import ClassScores
@@ -14,7 +15,6 @@ from crsom.evaluate.scores import COLUMNS
 from crsom.explain.contrast import contrast
 from crsom.explain.interactions import interaction_strengths
 from crsom.explain.related import leader, merge_related
-from crsom.foreign.calling import mixed, stacked
 from crsom.foreign.mapping import foreign_model
 from crsom.lattice.regions import topographic_errors
 from crsom.study.explained_rows import Contributions, affordable_rows, cell_phrases

@@ -48,6 +48,8 @@ def verdict(study: Study) -> Verdict:
             headline += " It does clearly worse on the held-out rows."
     elif not rows.held_out:
         detail += " Each row is scored and placed by copies of the model that never saw it."
+    for spot in study.weak_spots:
+        detail += f" Where {spot.name} ({counted(spot.rows, 'row')}), {spot.finding}."
     return _with_drift(study, headline, detail) if rows.held_out else Verdict(headline, detail)
 
 

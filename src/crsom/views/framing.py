@@ -1,6 +1,6 @@
 """What the caller knows about a study's table that the model does not."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,3 +29,5 @@ class Framing:
     notes: list[str]
     #: One for each of the study's tables. It is None for a table that was an array.
     sources: tuple[Source | None, ...] = ()
+    #: The columns that a flagged row's counterfactual may change.
+    vary: Sequence[str] = ()

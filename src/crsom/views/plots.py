@@ -11,25 +11,42 @@ from matplotlib.figure import Figure
 from crsom.errors import InputError, listing
 from crsom.runtime.settings import check_choice
 from crsom.study.findings import Study
-from crsom.views import figures, reason_figure, score_figures
+from crsom.views import figures, reason_figure, score_figures, value_figures
 from crsom.views.fonts import find_fonts
 from crsom.views.framing import Framing
 from crsom.views.sheet import literal
 
-# These kinds need only a study and one axes. Each is drawn by the function of the same name, in
-# `figures` or in `score_figures`.
-_MAP_KINDS = "territories", "markers", "u_matrix", "hits", "learning", "relevance"
-_SCORE_KINDS = "roc", "precision_recall", "gains", "calibration", "confusion"
+# These kinds need only a study and one axes. Each is drawn by its module's function of that name.
+_MODULES = {
+    **dict.fromkeys(
+        ["territories", "markers", "u_matrix", "hits", "learning", "relevance"], figures
+    ),
+    **dict.fromkeys(
+        ["roc", "precision_recall", "gains", "calibration", "confusion"], score_figures
+    ),
+    **dict.fromkeys(["predicted", "residuals"], value_figures),
+}
 
 
 def plot(
-    study: Study, framing: Framing, kind: str, ax: Any, columns: Any, rows: np.ndarray | None
+    study: Study,
+    framing: Framing,
+    kind: str,
+    ax: Any,
+    columns: Any,
+    rows: np.ndarray | None,
+    towards: Any = None,
 ) -> Any:
     """Implement `Report.plot`. `rows` are the sorted positions of any rows to explain."""
-    check_choice("kind", kind, *_MAP_KINDS, *_SCORE_KINDS, "columns", "prototypes", "reasons")
+    check_choice("kind", kind, *_MODULES, "columns", "effect", "prototypes", "reasons")
     if kind == "columns":
         chosen = _columns(study, columns, 6 if ax is None else np.size(ax))
         figures.columns(study, axes := _axes(ax, len(chosen), 3.4), chosen)
+    elif kind == "effect":
+        if not study.predicts:
+            raise InputError('The "effect" figure needs a model with a target.')
+        chosen = _columns(study, columns, 1 if ax is None else np.size(ax))
+        value_figures.effect(study, axes := _axes(ax, len(chosen), 5.0, 0.75), chosen, towards)
     elif kind == "reasons":
         if rows is None or not study.predicts:
             raise InputError('The "reasons" figure needs a model with a target, and row=.')
@@ -42,7 +59,7 @@ def plot(
         figures.prototypes(study, axes[0], framing.image_shape)
     else:
         axes = _axes(ax, 1, 6.0)
-        getattr(figures if kind in _MAP_KINDS else score_figures, kind)(study, axes[0])
+        getattr(_MODULES[kind], kind)(study, axes[0])
     for panel in axes:
         find_fonts(panel)
     return axes[0] if len(axes) == 1 else np.array(axes)

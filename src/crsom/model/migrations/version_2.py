@@ -24,7 +24,7 @@ def from_version_2(estimator: str, settings: State, state: State) -> State:
         state["network"]["encoder"]["predictor"]["kind"] = "ensemble"
     if state["clustering"]:
         state["clustering"] |= {"kind": "districts", "names": {}, "stabilities": None}
-    return state | {"related": []}
+    return state | {"related": [], "choices": []}
 
 
 def _renamed(state: Any) -> Any:

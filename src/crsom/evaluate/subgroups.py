@@ -1,0 +1,137 @@
+"""A model's scores in parts of the table, and the parts where it is clearly biased or worse."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from crsom.clusters.candidates import candidates
+from crsom.clusters.rules import Rule
+from crsom.clusters.table import RuleTable
+from crsom.evaluate.evaluation import Evaluation, ScoredRows
+from crsom.evaluate.thresholds import two_classes
+from crsom.evaluate.uncertainty import Sampling, Z
+from crsom.tasks import Classes
+
+# The chance that a sound model is given any weak spot is at most this.
+_FALSE_ALARMS = 0.04
+# A weak spot has this many rows, and it departs from the rest by this many standard deviations.
+_FEWEST_ROWS, _LEAST_EFFECT = 30, 0.3
+_MOST_SPOTS, _MOST_CONDITIONS = 3, 300
+
+
+def compared(evaluation: Evaluation, scored: ScoredRows) -> tuple[np.ndarray, np.ndarray]:
+    """What happened in each scored row, and what the model expected.
+
+    That is the value, or whether it is of the positive class, or else of the predicted one.
+    """
+    outputs, actual = evaluation.unweighted[scored.index], evaluation.target.encoded(scored.truth)
+    output = evaluation.target.predicted_output(outputs)
+    if risk := two_classes(evaluation):
+        output[:] = risk.positive
+    return actual[np.arange(len(actual)), output], outputs[np.arange(len(actual)), output]
+
+
+def scores_by(evaluation: Evaluation, scored: ScoredRows, levels: pd.Categorical) -> pd.DataFrame:
+    """A row of scores, with their intervals, for each of the scored rows' `levels`."""
+    (actual, expected), table = compared(evaluation, scored), {}
+    for code in np.unique(levels.codes):
+        at = np.flatnonzero(levels.codes == code)
+        index, errors = scored.index[at], expected[at] - actual[at]
+        radius = (
+            Z * Sampling(evaluation.rows.groups(index)).standard_error(errors)
+            if len(at) > 1
+            else np.nan
+        )
+        row = {"rows": len(at), "actual": actual[at].mean(), "predicted": expected[at].mean()}
+        row |= {
+            "bias": (bias := errors.mean()),
+            "bias_low": bias - radius,
+            "bias_high": bias + radius,
+        }
+        with np.errstate(invalid="ignore", divide="ignore"):
+            scores = evaluation.score(index, scored.outputs[at], None).scores.table
+        for measure, (value, low, high) in scores[["model", "low", "high"]].iterrows():
+            row |= {measure: value, f"{measure}_low": low, f"{measure}_high": high}
+        table[levels.categories[code]] = row
+    frame = pd.DataFrame.from_dict(table, orient="index")
+    return frame.drop(
+        columns=[name for name in frame.filter(regex="_low$|_high$") if frame[name].isna().all()]
+    )
+
+
+class WeakSpot(NamedTuple):
+    rule: Rule
+    #: (scored rows,): which it has.
+    rows: np.ndarray
+    #: Whether the predictions are off in one direction. Otherwise their errors are too large.
+    is_biased: bool
+
+
+def weak_spots(
+    evaluation: Evaluation, scored: ScoredRows, table: RuleTable, names: list[str]
+) -> list[WeakSpot]:
+    """Rules of one or two conditions on the columns `names` of the scored rows' `table`.
+
+    A part is *biased* if its residuals differ from the rest's. It is *worse* if its errors are
+    larger than the model's own predictions account for, so that rows which are merely close calls
+    are not named. Both are z-tests, with Bonferroni's correction for every rule that was tried.
+    """
+    (actual, expected), count = compared(evaluation, scored), len(scored.index)
+    conditions = [x for name in names for x, _ in candidates(table, name, np.zeros(count), None)]
+    conditions = conditions[: _MOST_CONDITIONS // 2] + [
+        ~x for x in conditions[: _MOST_CONDITIONS // 2]
+    ]
+    holds = np.array([x.holds(table) for x in conditions], np.float32).reshape(-1, count)
+    residuals = actual - expected
+    if isinstance(evaluation.target, Classes):
+        variances = expected * (1 - expected)
+        excess = residuals * (1 - 2 * expected)  # The squared error, less its expectation.
+        tests = [(residuals, variances), (excess, variances * (1 - 2 * expected) ** 2)]
+    else:
+        residuals = residuals / (np.abs(residuals).max() or 1)
+        bands = pd.Series(expected).rank(method="first") * 5 // (count + 1)
+        residuals = residuals / (
+            pd.Series(abs(residuals)).groupby(bands).transform("mean").to_numpy() + 1e-9
+        )
+        tests = [(values, np.full(count, values.var())) for values in (residuals, abs(residuals))]
+    sampling, spots = Sampling(evaluation.rows.groups(scored.index)), list[WeakSpot]()
+    # Half of the false alarms go to the single conditions, and half to the pairs.
+    trials = np.where(np.eye(len(holds), dtype=bool), len(holds), len(holds) ** 2 / 2)
+    limits, free = -ndtri(_FALSE_ALARMS / 2 / 3 / np.maximum(trials, 1)), np.ones(count, bool)
+    while conditions and len(spots) < _MOST_SPOTS:
+        z = np.array(
+            [
+                _z_scores(holds[:, free], values[free], variances[free])
+                / np.sqrt(sampling.design_effect(values[:, None]))
+                for values, variances in tests
+            ]
+        )
+        margins = np.array([abs(z[0]), z[1]]) - limits
+        # A second condition must add clearly, and a bias is the plainer of the two findings.
+        ranking = np.where(margins > 0, margins + np.eye(len(holds)) + [[[2]], [[0]]], 0)
+        if not ranking.any():
+            break
+        test, first, second = np.unravel_index(ranking.argmax(), ranking.shape)
+        rule = Rule.of([(conditions[first],), (conditions[second],)])
+        spots.append(WeakSpot(rule, rule.holds(table), test == 0))
+        free &= ~spots[-1].rows
+    return spots
+
+
+def _z_scores(holds: np.ndarray, values: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """For the rows that meet each two conditions, how far their mean value is from the rest's.
+
+    It is 0 where they are too few, are most of the rows, or differ too little to matter.
+    """
+    values = values - values.mean()
+    rows, total, squares, expected = (
+        holds * weights.astype(np.float32) @ holds.T
+        for weights in (np.ones(len(values)), values, values**2, variances)
+    )
+    # The rows' own spread guards against outliers, and the expected one against rare events.
+    rest = 1 - rows / len(values)
+    z = total / np.sqrt(np.maximum(squares, expected) * rest + 1e-12)
+    matters = abs(total) >= _LEAST_EFFECT * values.std() * rows * rest
+    return np.where((rows >= _FEWEST_ROWS) & (rest >= 0.45) & matters, z, 0)

@@ -1,0 +1,123 @@
+"""A model's counterfactuals, from the user's request to the changed rows and their wording."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crsom.data.frames import source_frame
+from crsom.data.rows import Rows
+from crsom.errors import DataWarning, InputError, listing
+from crsom.explain.choices import Choices
+from crsom.explain.counterfactuals import Judge, Search
+from crsom.model.state import Model
+from crsom.tasks import Classes
+
+# Rows are searched in blocks, whose trials have about this many cells for each changeable column.
+_BLOCK_CELLS = 10_000
+
+
+def choices_for(model: Model, vary: Any) -> list[Choices]:
+    """The choices that cover the columns `vary`, or an error that says why there are none."""
+    names, kinds = model.encoding.schema.names, model.encoding.kinds
+    vary = [str(name) for name in np.ravel(vary)]
+    if not model.choices:
+        raise InputError("This model holds no summary of its columns' values. Fit it again.")
+    if not vary or (unknown := set(vary) - set(names)):
+        raise InputError(
+            f"vary must name some of the model's columns, not {listing(unknown if vary else [])}."
+        )
+    if fixed := [name for name in vary if kinds[name] not in ("number", "category", "ignored")]:
+        raise InputError(f"Only numbers and categories can vary, not {listing(fixed)}.")
+    return [each for each in model.choices if any(names[at] in vary for at in each.columns)]
+
+
+def check_turnable(model: Model, vary: Any) -> None:
+    """Raise unless `changes_in_words` can serve this model and these columns."""
+    if not isinstance(model.target, Classes):
+        raise InputError("vary needs a model that predicts classes.")
+    choices_for(model, vary)
+
+
+def counterfactuals(
+    model: Model, rows: Rows, vary: Sequence[Any], towards: Any
+) -> tuple[np.ndarray, pd.DataFrame]:
+    """The positions of the parsed `rows` that can be turned, and those rows as they would be."""
+    choices, frame = choices_for(model, vary), source_frame(rows).copy()
+    places = model.encoding.schema.find(rows.names, model.encoding.ignored)
+    for place in (
+        places[at]
+        for each in choices
+        for at, cells in zip(each.columns, each.cells, strict=True)
+        if model.encoding.schema.columns[at].kind == "number"
+    ):
+        if frame.dtypes.iloc[place].kind not in "biuf":  # It has numbers that are held as text.
+            frame.isetitem(place, rows.column(place, np.arange(len(rows))))
+    answered, answers = [np.zeros(0, np.intp)], [frame[:0]]
+    step = max(_BLOCK_CELLS // frame.shape[1], 1)
+    for start in range(0, len(frame) if choices else 0, step):
+        block = frame[start : start + step]
+        search = Search(block, choices, places, _judge(model, block, towards, rows.names is None))
+        found, states = search.run()
+        answered, answers = [*answered, start + found], [*answers, search.changed(found, states)]
+    return np.concatenate(answered), pd.concat(answers[1:] or answers)
+
+
+def _judge(model: Model, block: pd.DataFrame, towards: Any, is_array: bool) -> Judge:
+    target = model.target
+
+    def outputs_of(table: pd.DataFrame) -> np.ndarray:
+        # Whatever is odd about the rows was said when they were first read.
+        with warnings.catch_warnings(action="ignore", category=DataWarning):
+            return model.outputs(table.to_numpy() if is_array else table)
+
+    if not isinstance(target, Classes):
+        if np.shape(towards) != (2,):
+            raise InputError("For a regressor, towards is the range (low, high) to reach.")
+        low, high = (
+            side * np.inf if end is None else end
+            for side, end in zip((-1, 1), towards, strict=True)
+        )
+
+        def of_values(table: pd.DataFrame, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            values = outputs_of(table)[:, 0]
+            return (score := np.minimum(values - low, high - values)) >= 0, score
+
+        return of_values
+    # (rows, classes): the classes that would do for each row.
+    wanted = np.arange(target.n_outputs) != target.decisions(outputs_of(block))[:, None]
+    if towards is not None:
+        wanted[:] = np.arange(target.n_outputs) == target.place(towards)
+
+    def of_classes(table: pd.DataFrame, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        outputs = outputs_of(table)
+        return wanted[rows, target.decisions(outputs)], (outputs * wanted[rows]).max(axis=1)
+
+    return of_classes
+
+
+def changes_in_words(model: Model, rows: Rows, vary: Sequence[Any]) -> np.ndarray:
+    """For each row, what would turn its class, as in "amount 12,000 → 9,000; term 60 → 36"."""
+    answered, after = counterfactuals(model, rows, vary, None)
+    schema, words = model.encoding.schema, np.full(len(rows), "no change would do", object)
+    changed = model.encoding.read(after) if len(after) else rows
+    parts: list[list[str]] = [[] for _ in answered]
+    places = schema.find(rows.names, model.encoding.ignored)
+    for at in sorted(at for each in choices_for(model, vary) for at in each.columns):
+        old, new = (
+            [
+                "missing"
+                if pd.isna(x)
+                else f"{x:,.10g}"
+                if isinstance(x, float | int) and not isinstance(x, bool)
+                else str(x)
+                for x in table.column(places[at], index).tolist()
+            ]
+            for table, index in ((rows, answered), (changed, np.arange(len(answered))))
+        )
+        for part, was, becomes in zip(parts, old, new, strict=True):
+            part += [f"{schema.names[at]} {was} → {becomes}"] * (was != becomes)
+    words[answered] = list(map("; ".join, parts))
+    return words
