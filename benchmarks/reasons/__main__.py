@@ -1,7 +1,7 @@
 import sys
 
 from benchmarks import results
-from benchmarks.reasons import clusters, contributions, foreign, kinds, steadiness
+from benchmarks.reasons import clusters, contributions, counterfactuals, foreign, kinds, steadiness
 
 PARTS = {
     "kinds": kinds,
@@ -9,6 +9,7 @@ PARTS = {
     "contributions": contributions,
     "steadiness": steadiness,
     "foreign": foreign,
+    "counterfactuals": counterfactuals,
 }
 
 if __name__ == "__main__":
