@@ -84,20 +84,16 @@ class Range(Condition):
         return replace(self, low=ends[0], high=ends[1], missing=self.missing and other.missing)
 
     def spell(self, table: RuleTable) -> Phrase:
-        aspect, numbers = (
-            table.aspect(self.column, self.aspect),
-            table.numbers(self.column, self.aspect),
-        )
+        aspect = table.aspect(self.column, self.aspect)
+        numbers = table.numbers(self.column, self.aspect)
         subject, name, gap = aspect.subject, aspect.name, f"{reference(self.column)}.isna()"
         low, high = (None if end is None else aspect.spell(end) for end in (self.low, self.high))
         if self.low == self.high:
             negation = ("", "") if self.missing else ("~", "not ")
             return Phrase(negation[0] + gap, f"{self.column} is {negation[1]}missing")
         if low and high:
-            query, words = (
-                f"{low.query} <= {subject} < {high.query}",
-                f"{low.words} ≤ {name} < {high.words}",
-            )
+            query = f"{low.query} <= {subject} < {high.query}"
+            words = f"{low.words} ≤ {name} < {high.words}"
         elif low:
             query, words = f"{subject} >= {low.query}", f"{name} ≥ {low.words}"
         elif high:
@@ -147,10 +143,8 @@ class OneOf(Condition):
             self.aspect,
         ):
             return None
-        levels, negated = (
-            list(dict.fromkeys(self.levels + other.levels)),
-            self.negated and other.negated,
-        )
+        levels = list(dict.fromkeys(self.levels + other.levels))
+        negated = self.negated and other.negated
         kept = (self.takes(levels) & other.takes(levels)) != negated
         return replace(self, levels=tuple(np.array(levels, object)[kept]), negated=negated)
 

@@ -196,10 +196,8 @@ def _stabilities(tree: GrownTree, others: list[GrownTree], worthwhile: int) -> n
 
     table, ours = np.zeros((most, most)), memberships(tree.parents)
     for other in others:
-        theirs, shared = (
-            memberships(other.parents),
-            contingency(tree.leaves, other.leaves, (most, most)),
-        )
+        theirs = memberships(other.parents)
+        shared = contingency(tree.leaves, other.leaves, (most, most))
         for k in range(most):
             cuts = theirs[k : max(k + 1, worthwhile)]
             table[k] += np.max([best_jaccard(ours[k].T @ shared @ cut) for cut in cuts], axis=0)

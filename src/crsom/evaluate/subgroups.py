@@ -18,7 +18,7 @@ from crsom.tasks import Classes
 _FALSE_ALARMS = 0.04
 # A weak spot has this many rows, and it departs from the rest by this many standard deviations.
 _FEWEST_ROWS, _LEAST_EFFECT = 30, 0.3
-_MOST_SPOTS, _MOST_CONDITIONS = 3, 300
+_MOST_SPOTS, _MOST_CONDITIONS = 3, 150
 
 
 def compared(evaluation: Evaluation, scored: ScoredRows) -> tuple[np.ndarray, np.ndarray]:
@@ -39,26 +39,17 @@ def scores_by(evaluation: Evaluation, scored: ScoredRows, levels: pd.Categorical
     for code in np.unique(levels.codes):
         at = np.flatnonzero(levels.codes == code)
         index, errors = scored.index[at], expected[at] - actual[at]
-        radius = (
-            Z * Sampling(evaluation.rows.groups(index)).standard_error(errors)
-            if len(at) > 1
-            else np.nan
-        )
+        bias, sampling = errors.mean(), Sampling(evaluation.rows.groups(index))
+        radius = Z * sampling.standard_error(errors) if len(at) > 1 else np.nan
         row = {"rows": len(at), "actual": actual[at].mean(), "predicted": expected[at].mean()}
-        row |= {
-            "bias": (bias := errors.mean()),
-            "bias_low": bias - radius,
-            "bias_high": bias + radius,
-        }
+        row |= {"bias": bias, "bias_low": bias - radius, "bias_high": bias + radius}
         with np.errstate(invalid="ignore", divide="ignore"):
             scores = evaluation.score(index, scored.outputs[at], None).scores.table
         for measure, (value, low, high) in scores[["model", "low", "high"]].iterrows():
             row |= {measure: value, f"{measure}_low": low, f"{measure}_high": high}
         table[levels.categories[code]] = row
     frame = pd.DataFrame.from_dict(table, orient="index")
-    return frame.drop(
-        columns=[name for name in frame.filter(regex="_low$|_high$") if frame[name].isna().all()]
-    )
+    return frame.loc[:, frame.notna().any() | ~frame.columns.str.endswith(("_low", "_high"))]
 
 
 class WeakSpot(NamedTuple):
@@ -69,46 +60,30 @@ class WeakSpot(NamedTuple):
     is_biased: bool
 
 
-def weak_spots(
-    evaluation: Evaluation, scored: ScoredRows, table: RuleTable, names: list[str]
-) -> list[WeakSpot]:
-    """Rules of one or two conditions on the columns `names` of the scored rows' `table`.
+def weak_spots(evaluation: Evaluation, scored: ScoredRows, table: RuleTable) -> list[WeakSpot]:
+    """Rules of one or two conditions on the scored rows' `table`.
 
     A part is *biased* if its residuals differ from the rest's. It is *worse* if its errors are
     larger than the model's own predictions account for, so that rows which are merely close calls
     are not named. Both are z-tests, with Bonferroni's correction for every rule that was tried.
     """
-    (actual, expected), count = compared(evaluation, scored), len(scored.index)
+    count, names = len(table), [x.name for x in table.schema.columns if not x.left_out]
     conditions = [x for name in names for x, _ in candidates(table, name, np.zeros(count), None)]
-    conditions = conditions[: _MOST_CONDITIONS // 2] + [
-        ~x for x in conditions[: _MOST_CONDITIONS // 2]
-    ]
+    conditions = [side for x in conditions[:_MOST_CONDITIONS] for side in (x, ~x)]
     holds = np.array([x.holds(table) for x in conditions], np.float32).reshape(-1, count)
-    residuals = actual - expected
-    if isinstance(evaluation.target, Classes):
-        variances = expected * (1 - expected)
-        excess = residuals * (1 - 2 * expected)  # The squared error, less its expectation.
-        tests = [(residuals, variances), (excess, variances * (1 - 2 * expected) ** 2)]
-    else:
-        residuals = residuals / (np.abs(residuals).max() or 1)
-        bands = pd.Series(expected).rank(method="first") * 5 // (count + 1)
-        residuals = residuals / (
-            pd.Series(abs(residuals)).groupby(bands).transform("mean").to_numpy() + 1e-9
-        )
-        tests = [(values, np.full(count, values.var())) for values in (residuals, abs(residuals))]
-    sampling, spots = Sampling(evaluation.rows.groups(scored.index)), list[WeakSpot]()
-    # Half of the false alarms go to the single conditions, and half to the pairs.
+    tests, sampling = (
+        _tested_values(evaluation, scored),
+        Sampling(evaluation.rows.groups(scored.index)),
+    )
+    inflation = np.array([sampling.design_effect(values[:, None]) for values, _ in tests])
+    # The false alarms are shared among single conditions and pairs, and three tails of the tests.
     trials = np.where(np.eye(len(holds), dtype=bool), len(holds), len(holds) ** 2 / 2)
-    limits, free = -ndtri(_FALSE_ALARMS / 2 / 3 / np.maximum(trials, 1)), np.ones(count, bool)
+    limits, free, spots = -ndtri(_FALSE_ALARMS / 6 / trials), np.ones(count, bool), list[WeakSpot]()
     while conditions and len(spots) < _MOST_SPOTS:
-        z = np.array(
-            [
-                _z_scores(holds[:, free], values[free], variances[free])
-                / np.sqrt(sampling.design_effect(values[:, None]))
-                for values, variances in tests
-            ]
-        )
-        margins = np.array([abs(z[0]), z[1]]) - limits
+        z = [
+            _z_scores(holds[:, free], values[free], variances[free]) for values, variances in tests
+        ]
+        margins = [abs(z[0]), z[1]] / np.sqrt(inflation)[:, None, None] - limits
         # A second condition must add clearly, and a bias is the plainer of the two findings.
         ranking = np.where(margins > 0, margins + np.eye(len(holds)) + [[[2]], [[0]]], 0)
         if not ranking.any():
@@ -118,6 +93,23 @@ def weak_spots(
         spots.append(WeakSpot(rule, rule.holds(table), test == 0))
         free &= ~spots[-1].rows
     return spots
+
+
+def _tested_values(
+    evaluation: Evaluation, scored: ScoredRows
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each row's residual, and then its excess error, each with its expected variance."""
+    actual, expected = compared(evaluation, scored)
+    residuals = actual - expected
+    if isinstance(evaluation.target, Classes):
+        # The squared error, less its expectation, is the residual times this.
+        variances, slope = expected * (1 - expected), 1 - 2 * expected
+        return [(residuals, variances), (residuals * slope, variances * slope**2)]
+    # Errors often grow with the prediction, so they are measured against those of like predictions.
+    fifth = pd.Series(expected).rank(method="first") * 5 // (len(expected) + 1)
+    usual = pd.Series(abs(residuals)).groupby(fifth).transform("mean").to_numpy()
+    residuals = residuals / (usual + 1e-9 * usual.max() + 1e-300)
+    return [(values, np.full(len(values), values.var())) for values in (residuals, abs(residuals))]
 
 
 def _z_scores(holds: np.ndarray, values: np.ndarray, variances: np.ndarray) -> np.ndarray:

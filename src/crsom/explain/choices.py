@@ -31,10 +31,8 @@ def learn_choices(
     encoding: Encoding, rows: Rows, related: list[list[int]], importances: np.ndarray
 ) -> list[Choices]:
     """The choices for the most important columns of numbers and categories."""
-    rows, kinds = (
-        rows.subset(sample_positions(len(rows), min(_ROWS, sample_size(rows.width)))),
-        [*encoding.kinds.values()],
-    )
+    rows = rows.subset(sample_positions(len(rows), min(_ROWS, sample_size(rows.width))))
+    kinds = [*encoding.kinds.values()]
     places, given = encoding.schema.find(rows.names, encoding.ignored), source_frame(rows)
     parsed = pd.DataFrame(rows.take(slice(0, len(rows))))
     ranked = np.argsort(-importances, kind="stable")[:_MOST_COLUMNS].tolist()
@@ -49,9 +47,7 @@ def learn_choices(
             cells[at][column.isna()] = None
     sets = [[at for at in columns if at in cells] for columns in related]
     sets += [[at] for at in cells if not any(at in columns for columns in related)]
-    choices = (
-        _joint_choices(columns, [cells[at] for at in columns]) for columns in sets if columns
-    )
+    choices = (_joint_choices(some, [cells[at] for at in some]) for some in sets if some)
     return [each for each in choices if each.cells[0]]
 
 
@@ -67,28 +63,24 @@ def _joint_choices(columns: list[int], cells: list[np.ndarray]) -> Choices:
         alike = [np.flatnonzero(row <= np.sort(row)[2 * FEWEST_POOLED]) for row in distances]
     settings = [values]
     for other in cells[1:]:
-        usual, kept = _usual_values(other), [other[at][pd.notna(other[at])] for at in alike]
-        # The usual value that is nearest to those rows' values, or that most of them have.
-        settings.append(
-            [
-                min(
-                    usual,
-                    key=lambda x: np.sum(some != x if other.dtype == object else abs(some - x)),
-                    default=None,
-                )
-                for some in kept
-            ]
-        )
+        usual = _usual_values(other)
+        settings.append([_nearest(usual, other[at][pd.notna(other[at])]) for at in alike])
     return Choices(columns, settings, ranks)
+
+
+def _nearest(values: list[Any], cells: np.ndarray) -> Any:
+    """The one of the `values` that is nearest to some cells, or that most of them have."""
+    if cells.dtype == object:
+        return max(values, key=lambda value: np.sum(cells == value), default=None)
+    return min(values, key=lambda value: np.abs(cells - value).sum(), default=None)
 
 
 def _usual_values(cells: np.ndarray) -> list[Any]:
     """The values that several rows share or, if those are not most rows', rounded quantiles."""
     codes, values = pd.factorize(cells)
     counts = np.bincount(codes + 1, minlength=1)[1:]
-    common = np.argsort(-counts, kind="stable")[
-        : min(np.sum(counts >= FEWEST_POOLED), _MOST_CHOICES)
-    ]
+    common = np.argsort(-counts, kind="stable")[:_MOST_CHOICES]
+    common = common[counts[common] >= FEWEST_POOLED]
     if cells.dtype == object:
         return list(values[common].tolist())
     ordered, count = np.sort(cells[codes >= 0]), min(counts.sum() // FEWEST_POOLED, _MOST_CHOICES)

@@ -29,10 +29,8 @@ def fitted_copy(estimator: Any, table: TrainingSet, target: Target) -> ForeignMo
         else table.truth.reshape(-1, *getattr(target, "shape", ()))
     )
     foreign = ForeignModel(copy := clone(estimator), table.rows)
-    frame, weights = (
-        foreign.frame(table.rows),
-        {"sample_weight": table.weights} if np.ptp(table.weights) else {},
-    )
+    frame = foreign.frame(table.rows)
+    weights = {"sample_weight": table.weights} if np.ptp(table.weights) else {}
     try:
         copy.fit(foreign.as_given(frame), y, **weights)
     except Exception as error:
@@ -82,10 +80,8 @@ def target_of(foreign: ForeignModel, rows: Rows, outputs: np.ndarray) -> Target:
     rarer, threshold = int(outputs[:, 1].mean() <= 0.5), EVEN_ODDS
     if hasattr(foreign.model, "predict"):
         flagged = foreign.call("predict", foreign.frame(rows)).ravel() == target.labels[rarer]
-        below, least = (
-            outputs[~flagged, rarer].max(initial=0),
-            outputs[flagged, rarer].min(initial=1),
-        )
+        below = outputs[~flagged, rarer].max(initial=0)
+        least = outputs[flagged, rarer].min(initial=1)
         if not below <= threshold <= least:
             threshold = roundest(below, least) if below < least else least
     return replace(target, rarer=rarer, positive=rarer, threshold=float(threshold))

@@ -15,7 +15,7 @@ from crsom.explain.counterfactuals import Judge, Search
 from crsom.model.state import Model
 from crsom.tasks import Classes
 
-# Rows are searched in blocks, whose trials have about this many cells for each changeable column.
+# Rows are searched in blocks of about this many cells. Each cell is tried some hundreds of times.
 _BLOCK_CELLS = 10_000
 
 
@@ -25,10 +25,8 @@ def choices_for(model: Model, vary: Any) -> list[Choices]:
     vary = [str(name) for name in np.ravel(vary)]
     if not model.choices:
         raise InputError("This model holds no summary of its columns' values. Fit it again.")
-    if not vary or (unknown := set(vary) - set(names)):
-        raise InputError(
-            f"vary must name some of the model's columns, not {listing(unknown if vary else [])}."
-        )
+    if unknown := set(vary) - set(names):
+        raise InputError(f"vary names {listing(unknown)}, which the model does not have.")
     if fixed := [name for name in vary if kinds[name] not in ("number", "category", "ignored")]:
         raise InputError(f"Only numbers and categories can vary, not {listing(fixed)}.")
     return [each for each in model.choices if any(names[at] in vary for at in each.columns)]
@@ -44,17 +42,16 @@ def check_turnable(model: Model, vary: Any) -> None:
 def counterfactuals(
     model: Model, rows: Rows, vary: Sequence[Any], towards: Any
 ) -> tuple[np.ndarray, pd.DataFrame]:
-    """The positions of the parsed `rows` that can be turned, and those rows as they would be."""
+    """The positions of the parsed `rows` that can be turned, and those rows as they would be.
+
+    A column that may change, and has numbers that are held as text, comes back as numbers.
+    """
     choices, frame = choices_for(model, vary), source_frame(rows).copy()
-    places = model.encoding.schema.find(rows.names, model.encoding.ignored)
-    for place in (
-        places[at]
-        for each in choices
-        for at, cells in zip(each.columns, each.cells, strict=True)
-        if model.encoding.schema.columns[at].kind == "number"
-    ):
-        if frame.dtypes.iloc[place].kind not in "biuf":  # It has numbers that are held as text.
-            frame.isetitem(place, rows.column(place, np.arange(len(rows))))
+    schema = model.encoding.schema
+    places = schema.find(rows.names, model.encoding.ignored)
+    for at in (at for each in choices for at in each.columns):
+        if schema.columns[at].kind == "number" and frame.dtypes.iloc[places[at]].kind == "O":
+            frame.isetitem(places[at], rows.column(places[at], np.arange(len(rows))))
     answered, answers = [np.zeros(0, np.intp)], [frame[:0]]
     step = max(_BLOCK_CELLS // frame.shape[1], 1)
     for start in range(0, len(frame) if choices else 0, step):
@@ -76,10 +73,7 @@ def _judge(model: Model, block: pd.DataFrame, towards: Any, is_array: bool) -> J
     if not isinstance(target, Classes):
         if np.shape(towards) != (2,):
             raise InputError("For a regressor, towards is the range (low, high) to reach.")
-        low, high = (
-            side * np.inf if end is None else end
-            for side, end in zip((-1, 1), towards, strict=True)
-        )
+        low, high = np.where(pd.isna(list(towards)), [-np.inf, np.inf], towards).astype(float)
 
         def of_values(table: pd.DataFrame, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             values = outputs_of(table)[:, 0]
@@ -106,18 +100,15 @@ def changes_in_words(model: Model, rows: Rows, vary: Sequence[Any]) -> np.ndarra
     parts: list[list[str]] = [[] for _ in answered]
     places = schema.find(rows.names, model.encoding.ignored)
     for at in sorted(at for each in choices_for(model, vary) for at in each.columns):
-        old, new = (
-            [
-                "missing"
-                if pd.isna(x)
-                else f"{x:,.10g}"
-                if isinstance(x, float | int) and not isinstance(x, bool)
-                else str(x)
-                for x in table.column(places[at], index).tolist()
-            ]
-            for table, index in ((rows, answered), (changed, np.arange(len(answered))))
-        )
+        old = map(_spelled, rows.column(places[at], answered).tolist())
+        new = map(_spelled, changed.column(places[at], np.arange(len(answered))).tolist())
         for part, was, becomes in zip(parts, old, new, strict=True):
             part += [f"{schema.names[at]} {was} → {becomes}"] * (was != becomes)
     words[answered] = list(map("; ".join, parts))
     return words
+
+
+def _spelled(cell: Any) -> str:
+    if pd.isna(cell):
+        return "missing"
+    return f"{cell:,.10g}" if type(cell) in (int, float) else str(cell)

@@ -20,10 +20,8 @@ def traced_leaves(
     """Each row's leaf among the first `count`. `exported` gives a column's tensors by its name."""
 
     def holds(condition: Condition) -> Any:
-        column, tensors = (
-            schema.columns[schema.names.index(condition.column)],
-            exported(condition.column),
-        )
+        column = schema.columns[schema.names.index(condition.column)]
+        tensors = exported(condition.column)
         if isinstance(condition, Contains):
             (option,) = condition.terms
             ticked: Any = tensors.indicators[0][:, cast(Checklist, column).options.index(option)]

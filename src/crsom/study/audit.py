@@ -65,18 +65,10 @@ def _levels(table: RuleTable, name: str) -> pd.Categorical:
     if values.dtype.kind in "iufmM" and values.nunique() > _FEW_VALUES:
         aspect, numbers = aspects_of(table.column(name))[VALUE], table.numbers(name, VALUE)
         windows = np.nanquantile(numbers, np.arange(1, _BANDS)[:, None] / _BANDS + [-0.02, 0.02])
-        cuts = sorted({aspect.threshold(low, high) for low, high in windows} - {np.nanmin(numbers)})
-        ends = [aspect.spell(float(cut)).words for cut in cuts] or [
-            aspect.spell(float(np.nanmin(numbers))).words
-        ]
-        names = [
-            f"< {ends[0]}",
-            *(f"{low} to < {high}" for low, high in pairwise(ends)),
-            f"≥ {ends[-1]}",
-        ]
-        codes = np.where(
-            np.isnan(numbers), -1, np.searchsorted(cuts or [-np.inf], numbers, "right")
-        )
+        cuts = sorted({aspect.threshold(low, high) for low, high in windows})
+        ends = [aspect.spell(float(cut)).words for cut in cuts]
+        names = [f"< {ends[0]}", *map("{0[0]} to < {0[1]}".format, pairwise(ends)), f"≥ {ends[-1]}"]
+        codes = np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers, "right"))
         values = pd.Series(pd.Categorical.from_codes(codes, names))
     levels = values.astype("category")
     if len(rare := levels.value_counts().index[_MOST_LEVELS:]):
@@ -105,35 +97,28 @@ def weak_spots(
     scored = ScoredRows(scored.index[at], scored.truth[at], scored.outputs[at], None, scored.scores)
     if evaluation.rows.raw_tables:
         names = list(map(str, evaluation.rows.raw_tables[0].columns))
-    if not (
-        table := _scored_table(
-            evaluation, scored, list(dict.fromkeys(audited + names[:_SEARCHED_COLUMNS]))
-        )
-    ):
+    table = _scored_table(evaluation, scored, [*dict.fromkeys(audited + names[:_SEARCHED_COLUMNS])])
+    if not table:
         return []
-    usable = [column.name for column in table.schema.columns if not column.left_out]
-    (actual, expected), described = subgroups.compared(evaluation, scored), []
-    for rule, rows, is_biased in subgroups.weak_spots(evaluation, scored, table, usable):
-        means, misses = [expected[rows].mean(), actual[rows].mean()], np.abs(actual - expected)
-        if not isinstance(evaluation.target, Classes):
-            finding = "it predicts {} on average, and the truth is {}".format(
-                *distinguishable(means)
-            )
-            if not is_biased:
-                spelled = distinguishable([misses[rows].mean(), misses[~rows].mean()])
-                finding = "it misses by {} on average, against {} elsewhere".format(*spelled)
-        elif is_biased and (risk := two_classes(evaluation)):
-            label = risk.class_names[risk.positive]
-            finding = f"it expects {percent(means[0])} to be {label!r}, and {percent(means[1])} are"
-        else:
-            right = (evaluation.target.decisions(scored.outputs) == scored.truth)[rows].mean()
-            sure = np.where(
-                two_classes(evaluation) is None, expected, np.maximum(expected, 1 - expected)
-            )[rows].mean()
-            finding = f"it is {percent(sure)} sure on average, and right in {percent(right)}"
-        query = rule.query(table) if rule.can_be_queried else ""
-        fault = "biased" if is_biased else "worse"
-        described.append(
-            WeakSpotDescription(rule.name(table), query, int(rows.sum()), fault, finding)
-        )
+    described = []
+    for spot in subgroups.weak_spots(evaluation, scored, table):
+        name, query = spot.rule.name(table), spot.rule.query(table) * spot.rule.can_be_queried
+        fault, finding = "biased" if spot.is_biased else "worse", _finding(evaluation, scored, spot)
+        described.append(WeakSpotDescription(name, query, int(spot.rows.sum()), fault, finding))
     return described
+
+
+def _finding(evaluation: Evaluation, scored: ScoredRows, spot: subgroups.WeakSpot) -> str:
+    (actual, expected), rows = subgroups.compared(evaluation, scored), spot.rows
+    means, risk = [expected[rows].mean(), actual[rows].mean()], two_classes(evaluation)
+    if risk and spot.is_biased:
+        label = risk.class_names[risk.positive]
+        return f"it expects {percent(means[0])} to be {label!r}, and {percent(means[1])} are"
+    if isinstance(target := evaluation.target, Classes):
+        sure = percent(target.confidence(scored.outputs[rows]).mean())
+        right = percent((target.decisions(scored.outputs) == scored.truth)[rows].mean())
+        return f"it is {sure} sure on average, and right in {right}"
+    if spot.is_biased:
+        return "it predicts {} on average, and the truth is {}".format(*distinguishable(means))
+    misses = [np.abs(actual - expected)[among].mean() for among in (rows, ~rows)]
+    return "it misses by {} on average, against {} elsewhere".format(*distinguishable(misses))
