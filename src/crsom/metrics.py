@@ -8,11 +8,11 @@ import pandas as pd
 
 from crsom.errors import DataWarning, InputError
 from crsom.estimators.base import MapEstimator
-from crsom.estimators.supervised import ClassPredictor
 from crsom.evaluate.separation import semantic_relevance_index
 from crsom.lattice.regions import connected_regions, topographic_errors
 from crsom.monitoring.detector import REFIT_ADVICE
 from crsom.monitoring.map_drift import map_drift
+from crsom.tasks import Classes
 
 __all__ = [
     "column_drift",
@@ -86,10 +86,12 @@ def u_matrix(model: MapEstimator) -> np.ndarray:
 
 def territory_counts(model: MapEstimator) -> pd.Series:
     """For each class, the number of separate side-connected regions of units that it leads."""
-    if not isinstance(model, ClassPredictor) or not model.model_.target:
+    if not isinstance(target := model.model_.target, Classes):
         raise InputError(f"{type(model).__name__} has no classes, so it has no territories.")
-    unit_classes = model.model_.target.decisions(model.unit_proba_)
+    unit_classes = target.decisions(model.model_.network.colours)
     # Take the first unit of each connected region, and count those units by their class.
     first_units = np.unique(connected_regions(model.geometry_, unit_classes), return_index=True)[1]
-    counts = np.bincount(unit_classes[first_units], minlength=len(model.classes_))
-    return pd.Series(counts, pd.Index(model.classes_, name="class"), name="territories")
+    counts = np.bincount(unit_classes[first_units], minlength=target.n_outputs)[target.sorter]
+    return pd.Series(
+        counts, pd.Index(target.labels[target.sorter], name="class"), name="territories"
+    )

@@ -52,8 +52,10 @@ def test_each_kind_of_column_is_recognised_and_useless_ones_are_named(raw_table)
     encoding = Encoding.learn(Rows.of(X).parsed(), "auto")
     kinds = ["number", "category", "category", "number", "date", *["ignored"] * 4]
     assert list(encoding.kinds.values()) == kinds
-    with pytest.warns(DataWarning, match=r"'one', 'same', 'empty' \(constant\); 'id' \(identifier"):
+    with pytest.warns(DataWarning) as caught:
         encoding.announce()
+    assert "'id' (identifier)" in str(caught[0].message)
+    assert "'one', 'same', 'empty' (constant)" in str(caught[1].message)
     assert_array_equal(encoded(X, raw_table[0]), encoded(X))
 
 

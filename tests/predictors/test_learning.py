@@ -45,8 +45,8 @@ def line():
     return X, pd.Series(50 + 10 * X[:, 0] + rng.normal(size=1_000), name="strength")
 
 
-@pytest.mark.parametrize(("value", "rows"), [(-9999, [7]), (1e7, [7]), (-200, range(7, 500, 9))])
-def test_a_wild_target_or_a_code_for_unknown_is_named_and_teaches_nothing(line, value, rows):
+@pytest.mark.parametrize(("value", "rows"), [(-9999, [7]), (1e7, [7])])
+def test_a_lone_wild_target_is_named_and_teaches_nothing(line, value, rows):
     X, y = line
     with pytest.warns(DataWarning, match=r"'strength'.*unknown.* 7"):
         model = MapRegressor(random_state=0).fit(

@@ -203,8 +203,8 @@ def test_two_currencies_in_a_column_are_refused_or_if_one_is_rare_blanked(column
         ("04sep2021", "2021-09-04"),
         ("04SEP2021:18:30:00", "2021-09-04 18:30"),
         ("Sat, 4th September 2021", "2021-09-04"),
-        ("2021/09/04 6:30:00 PM GMT+8", "2021-09-04 10:30"),
-        ("2021-09-04T18:30:00.25-03:30", "2021-09-04 22:00:00.25"),
+        ("2021/09/04 6:30:00 PM GMT+8", "2021-09-04 18:30"),
+        ("2021-09-04T18:30:00.25-03:30", "2021-09-04 18:30:00.25"),
         ("2021-09-04 18:30:00 UTC", "2021-09-04 18:30"),
         ("9999-12-31", "9999-12-31"),
         ("31/12/9999", "9999-12-31"),
@@ -215,9 +215,10 @@ def test_rarer_spellings_of_dates(column, cell, wanted):
     assert column([cell, "2020-01-02"]) == [pd.Timestamp(wanted), pd.Timestamp(2020, 1, 2)]
 
 
-def test_a_time_with_no_zone_is_not_shifted_by_one_before_it(column):
-    read = column(["2024-02-03 10:00+02:00", "2024-02-03 10:00"])
-    assert [moment.hour for moment in read] == [8, 10]
+@pytest.mark.parametrize(("kind", "hours"), [("date", [10, 10, 22]), ("date:utc", [8, 10, 14])])
+def test_a_time_is_as_written_unless_utc_is_asked_for(column, kind, hours):
+    cells = ["2024-02-03 10:00+02:00", "2024-02-03 10:00", "2024/02/03 10:00 PM GMT+8"]
+    assert [moment.hour for moment in column(cells, kinds={"x": kind})] == hours
 
 
 def test_a_year_in_two_digits_lies_where_the_columns_name_suggests(save):
@@ -230,9 +231,12 @@ def test_a_year_in_two_digits_lies_where_the_columns_name_suggests(save):
     assert [year("due_date", ahead) for ahead in (-20, 18)] == [-20, 18]
 
 
-def test_serial_numbers_are_dates_only_under_a_dates_name(save):
-    frame = read_table(save("OrderDate,sales to date,date,updates\n45322,45322,16695,45322\n"))
+def test_serial_numbers_are_dates_only_if_recent_and_under_a_dates_name(save):
+    path = save("OrderDate,sales to date,date,updates\n45322,45322,16695,45322\n")
+    with pytest.warns(DataWarning, match="'OrderDate'.*--kind OrderDate=number"):
+        frame = read_table(path)
     assert frame.iloc[0].tolist() == [pd.Timestamp(2024, 1, 31), 45322, 16695, 45322]
+    assert read_table(path, kinds={"OrderDate": "number"}).OrderDate[0] == 45322
 
 
 def test_na_is_a_country_among_country_codes(save):

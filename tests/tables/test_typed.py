@@ -35,7 +35,7 @@ def test_parquet_keeps_its_types_and_row_names(tmp_path):
     )
     frame.to_parquet(path := tmp_path / "table.parquet")
     read = read_table(path, kinds={"id": "id"})
-    assert read.loc["r1"].tolist() == [1.5, str(2**60 + 1), "a", pd.Timestamp(2024, 2, 3)]
+    assert read.loc["r1"].tolist() == [1.5, str(2**60 + 1), "a", pd.Timestamp(2024, 2, 3, 1)]
     assert read.loc["r2"].isna().all()
 
 

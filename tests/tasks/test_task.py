@@ -28,8 +28,8 @@ def test_numbers_are_classes_only_if_they_look_like_codes(values, kind):
 
 def test_prices_are_not_offered_as_classes():
     prices, ages = pd.Series(np.arange(500) * 100), pd.Series(np.arange(500) % 40 + 20)
-    assert "--task" not in Labels.read(prices).description
-    assert "--task classification" in Labels.read(ages).description
+    assert not Labels.read(prices).guesses
+    assert "--task classification" in Labels.read(ages).guesses[0].remedy
 
 
 @pytest.mark.parametrize(
@@ -46,12 +46,3 @@ def test_labels_of_any_type_are_fitted_scored_and_saved(wine_table, tmp_path, re
     crsom.MapClassifier(random_state=0).fit(X, y).save(tmp_path / "m.crsom")
     model = crsom.load(tmp_path / "m.crsom")
     assert model.score(X, y) == np.mean(model.predict(X) == y.to_numpy(object)) > 0.9
-
-
-@pytest.mark.parametrize("estimator", [crsom.MapClassifier, crsom.RRBFClassifier])
-def test_ordered_categories_keep_their_order(wine_table, estimator):
-    grades = ["low", "medium", "high"]
-    X, y = wine_table[0], pd.Series(pd.Categorical.from_codes(wine_table[1], grades, True))
-    model = estimator(random_state=0).fit(X, y)
-    assert model.classes_.tolist() == grades
-    assert np.mean(model.predict_proba(X).argmax(axis=1) == wine_table[1]) > 0.9

@@ -47,6 +47,15 @@ def test_a_frames_index_and_labels_are_kept_and_the_frame_is_untouched(visits):
     pd.testing.assert_frame_equal(visits, before)
 
 
+@pytest.mark.parametrize("named", [False, True])
+def test_a_files_rows_are_numbered_as_read_table_numbers_them(visits, tmp_path, named):
+    visits.to_csv(path := tmp_path / "visits.csv", index=named)
+    report = crsom.map_table(path, "ill", holdout=0.2, epochs=1)
+    joined = report.rows.join(crsom.read_table(path, target="ill"))
+    assert (joined["label"] == joined["ill"]).all()
+    assert joined["n"].sort_values().tolist() == list(range(200))
+
+
 def test_a_second_frame_is_scored_and_files_are_written_on_request(visits, tmp_path):
     paths = {"out": tmp_path / "map.png", "save": tmp_path / "model.crsom"}
     report = crsom.map_table(visits[:150], "ill", test=visits[150:], drop=["patient"], **paths)

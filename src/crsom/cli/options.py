@@ -38,7 +38,11 @@ class Roles:
     drop
         Columns to leave out of the model and the report, separated by commas.
     keep
-        Columns to use although they look like traps, or are the id, group or order.
+        Columns to use although they look like traps, or are the id, group or order. For the
+        target, keep every value, however far out.
+    kinds
+        Overrule a guess about a column: number, date, time, duration, checklist, text, category
+        or id. It may be repeated.
     """
 
     target: Column = None
@@ -47,6 +51,7 @@ class Roles:
     id: Column = None
     drop: Columns = field(default_factory=list)
     keep: Columns = field(default_factory=list)
+    kinds: Annotated[list[str] | None, Parameter(name="--kind", metavar="COLUMN=KIND")] = None
 
 
 @_group("Held-out rows", 2)
@@ -62,9 +67,11 @@ class Testing:
     test
         A second table, to score on instead.
     group
-        Rows that share a value in this column, such as a patient, stay on one side.
+        Rows that share a value in this column, such as a patient, stay on one side. Ids that
+        never repeat, such as 701_3, are grouped by all but their last part.
     order
-        Hold out the latest rows by this column of dates or numbers.
+        Hold out the latest rows by this column of dates or numbers. The model reads dates too,
+        unless they are dropped.
     """
 
     holdout: Annotated[float | None, Parameter(validator=Number(gte=0, lt=1))] = None

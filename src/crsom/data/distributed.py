@@ -123,8 +123,8 @@ def _sample(block: Any, share: float) -> Any:
     return Rows.of(block).sample(max(round(share * len(block)), 1))
 
 
-def _gathered(blocks: Sequence[Any]) -> Rows:
-    return Rows.of(join(blocks)).parsed()
+def _gathered(blocks: Sequence[Any], kinds: Any) -> Rows:
+    return Rows.of(join(blocks)).parsed(kinds)
 
 
 @dataclass(frozen=True)
@@ -159,10 +159,10 @@ class Partitions:
     def __len__(self) -> int:
         return sum(self.sizes)
 
-    def sample(self) -> Any:
+    def sample(self, kinds: Any) -> Any:
         """Make a task that gathers a sample from every block, as parsed `Rows` on one worker."""
         share = sample_size(self.width) / len(self)
-        return task(_gathered, [task(_sample, block, share) for block in self.blocks])
+        return task(_gathered, [task(_sample, block, share) for block in self.blocks], kinds)
 
 
 def _on_block(function: Callable[[Any], Any], block: Any, metas: list[np.ndarray]) -> list[Any]:

@@ -1,6 +1,5 @@
 """From parsed rows to the features that models read: scaled numbers, and 0/1 indicators."""
 
-import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
@@ -13,10 +12,11 @@ from crsom.data.folds import assign_folds
 from crsom.data.rows import Block, Index, Rows, sample_positions, sample_size
 from crsom.data.scaling import Scaling
 from crsom.data.slots import Slots
-from crsom.errors import DataWarning, InputError, listing, within_limit
+from crsom.errors import InputError, listing, within_limit
 from crsom.runtime.records import record
 from crsom.schema import Schema
 from crsom.schema.derived.base import Derived, Supervision
+from crsom.schema.guesses import Guess, by_kind, left_out, warn
 from crsom.schema.kinds.number import Number
 from crsom.schema.magnitude import FEWEST_CELLS
 from crsom.schema.table import INSPECTED_ROWS
@@ -163,11 +163,21 @@ class Encoding:
         columns = self.schema.columns
         return {c.name: "ignored" if c.name in self.ignored else c.kind for c in columns}
 
+    @property
+    def guesses(self) -> list[Guess]:
+        """The schema's record of guesses, and then the columns that turned out to be of no use."""
+        remedies = {"identifier": by_kind("category", "text"), "free text": by_kind("category")}
+        # An identifier that the user declared has no words for a gap, and is no guess.
+        declared = {c.name for c in self.schema.columns if getattr(c, "missing", None) == ()}
+        unused = ((name, why) for name, why in self.ignored.items() if name not in declared)
+        return [
+            *self.schema.guesses,
+            *(left_out(n, why, remedies.get(why, "")) for n, why in unused),
+        ]
+
     def announce(self) -> None:
-        """Tell the user which columns are left out."""
-        if self.ignored:
-            message = f"Left out of the model: {_by_reason(self.ignored)}."
-            warnings.warn(message, DataWarning, stacklevel=2)
+        """Warn of the guesses that leave data out, or are in real doubt."""
+        warn(self.guesses)
 
     def read(self, X: Any) -> Rows:
         """Parse a user's table as these columns."""
@@ -280,14 +290,9 @@ def _extremes(slots: Slots, rows: Rows, sample: np.ndarray) -> np.ndarray:
     return extremes
 
 
-def _by_reason(reasons: dict[str, str]) -> str:
-    """List the columns in `reasons` for a message, grouped by why they are left out."""
-    return "; ".join(
+def _nothing_left(reasons: dict[str, str], n_rows: int) -> InputError:
+    columns = "; ".join(
         f"{listing([name for name, why in reasons.items() if why == reason])} ({reason})"
         for reason in sorted(set(reasons.values()))
     )
-
-
-def _nothing_left(reasons: dict[str, str], n_rows: int) -> InputError:
-    columns = _by_reason(reasons)
     return InputError(f"No column is left to learn from (n_samples={n_rows}): {columns}.")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crsom.errors import InputError, import_extra
+from crsom.errors import InputError, import_extra, listing
 
 
 def as_pandas(table: Any) -> pd.DataFrame | None:
@@ -63,4 +63,8 @@ def as_array(column: Any) -> np.ndarray:
 
     A list becomes an array of objects, since NumPy would turn the NaN in ["a", nan] into "nan".
     """
+    if fields := getattr(getattr(column, "dtype", None), "names", None):
+        raise InputError(
+            f"y must be one plain column, not a structured array of {listing(fields)}."
+        )
     return np.asarray(column, object if isinstance(column, list | tuple) else None)

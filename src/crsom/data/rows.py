@@ -1,6 +1,6 @@
 """One way to read blocks of rows from an array, a memory map, a sparse matrix or a DataFrame."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from crsom.data.interchange import as_pandas, with_gaps
-from crsom.errors import InputError, within_limit
+from crsom.errors import InputError, listing, within_limit
 from crsom.schema import Notes, Schema
 from crsom.schema.magnitude import MAGNITUDE_ROWS
 from crsom.schema.table import INSPECTED_ROWS
@@ -52,6 +52,11 @@ def sample_size(width: int) -> int:
     return min(max(_SAMPLE_CELLS // width, _SAMPLE_ROWS[0]), _SAMPLE_ROWS[1])
 
 
+def _as_frame(table: Any) -> pd.DataFrame:
+    table = table.toarray() if sparse.issparse(table) else table
+    return table if isinstance(table, pd.DataFrame) else pd.DataFrame(table, copy=False)
+
+
 @dataclass(frozen=True)
 class Rows:
     """Some or all of a table's rows, read on demand and never copied whole."""
@@ -91,16 +96,27 @@ class Rows:
         within_limit("columns", rows.width, "The table", "Are its rows and columns swapped?")
         return rows
 
-    def parsed(self) -> "Rows":
-        """Learn a schema from these rows and parse them by it, unless they are parsed already."""
+    def parsed(self, kinds: Any = None) -> "Rows":
+        """Learn a schema from these rows and parse them by it, unless they are parsed already.
+
+        `kinds` declares some columns' kinds, by their names or, if they have none, their positions.
+        """
+        if not isinstance(kinds, Mapping | None):
+            raise InputError(f"kinds must be a dict from columns to kinds, not {kinds!r}.")
         if self.schema:
             return self
-        if not isinstance(frame := self.table, pd.DataFrame):
+        if not (kinds or isinstance(self.table, pd.DataFrame)):
             return replace(self, schema=Schema.of_numbers(self.width))
+        frame, prefix = _as_frame(self.table), "x" * (self.names is None)
         if self.names is None:
             frame = frame.set_axis(Schema.of_numbers(self.width).names, axis=1)
+        kinds = {
+            prefix + str(key).removeprefix(prefix): kind for key, kind in (kinds or {}).items()
+        }
+        if absent := kinds.keys() - set(map(str, frame.columns)):
+            raise InputError(f"kinds names columns that the table lacks: {listing(absent)}.")
         notes, sample = Notes(), self.subset(sample_positions(len(self), INSPECTED_ROWS)).index
-        schema = replace(Schema.learn(frame, notes, sample=sample), named=self.names is not None)
+        schema = replace(Schema.learn(frame, notes, None, kinds, sample), named=not prefix)
         table = schema.parse(frame, range(self.width), notes)
         notes.warn()
         schema = schema.with_magnitudes(
@@ -114,13 +130,9 @@ class Rows:
         if self.schema:
             return self
         if isinstance(table, pd.DataFrame) or not schema.is_plain:
-            table = table.toarray() if sparse.issparse(table) else table
-            table = table if isinstance(table, pd.DataFrame) else pd.DataFrame(table, copy=False)
-            source, needed = (
-                table,
-                [-1 if n in spare else at for n, at in zip(schema.names, places, strict=True)],
-            )
-            table = schema.adapted(table, needed, notes := Notes()).parse(table, needed, notes)
+            source = _as_frame(table)
+            needed = [-1 if n in spare else at for n, at in zip(schema.names, places, strict=True)]
+            table = schema.adapted(source, needed, notes := Notes()).parse(source, needed, notes)
             notes.warn()
         if -1 in places:
             schema = schema.only(n for n, at in zip(schema.names, places, strict=True) if at >= 0)

@@ -12,7 +12,7 @@ from crsom.data.rows import Rows
 # A column that the model ignores is free text, not a category, beyond this many distinct values.
 _MOST_IGNORED_LEVELS = 50
 # Dates are counted from here. Whole seconds keep subtraction from overflowing for distant dates.
-_EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")
+_EPOCH = pd.Timestamp(0).as_unit("s")
 
 
 def as_frame(rows: Rows, index: np.ndarray, encoding: Encoding) -> pd.DataFrame:
@@ -52,7 +52,7 @@ class Sample:
             column = frame.iloc[:, at]
             if column.dtype.kind in "mM":
                 kinds[at] = "date" if column.dtype.kind == "M" else "number"
-                since = pd.to_datetime(column, utc=True) - _EPOCH if kinds[at] == "date" else column
+                since = column.dt.tz_localize(None) - _EPOCH if kinds[at] == "date" else column
                 values[:, at] = since.dt.total_seconds()
                 continue
             spelled = column.astype("string")

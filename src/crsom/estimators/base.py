@@ -29,6 +29,7 @@ from crsom.runtime.files import PathLike
 from crsom.runtime.settings import check_number
 from crsom.runtime.threads import serial_blas
 from crsom.runtime.training_log import History, TrainingLog, progress_bar
+from crsom.schema.guesses import sentences
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,9 @@ class MapEstimator(TransformerMixin, BaseEstimator):
     scale : "auto", None or (low, high)
         "auto" standardises numbers and tames outliers, None takes them as they are, and a pair
         maps each column's range onto it.
+    kinds : dict, optional
+        The kinds of some columns, such as ``{"zip": "category"}``, which overrule `guesses_`. They
+        are those of `read_table`. An array's columns are named by their positions.
     clusters : "auto" or int
         How many connected clusters to cut the map into: of like reasons or, for a map without
         labels, of like rows.
@@ -79,6 +83,8 @@ class MapEstimator(TransformerMixin, BaseEstimator):
         The network's weights, the prototypes included.
     encoding_ : Encoding
         How the columns are read; see its `kinds` and `ignored`.
+    guesses_ : list of str
+        What was decided about the columns without being asked for, and how to overrule it.
     history_ : dict of lists
         The learning curves: "epoch", "loss" and any other measures.
     snapshots_ : list of Snapshot
@@ -95,6 +101,7 @@ class MapEstimator(TransformerMixin, BaseEstimator):
     wrap: bool = False
     epochs: Any = "auto"
     scale: Any = "auto"
+    kinds: Any = None
     clusters: Any = "auto"
     snapshots: int = 0
     n_jobs: int | None = None
@@ -112,6 +119,11 @@ class MapEstimator(TransformerMixin, BaseEstimator):
     @property
     def encoding_(self) -> Encoding:
         return self.model_.encoding
+
+    @property
+    def guesses_(self) -> list[str]:
+        # A foreign model reads the table in its own way, and may use what the map leaves out.
+        return [] if foreign_model(self.model_) else sentences(self.encoding_.guesses)
 
     @property
     def geometry_(self) -> Grid:
@@ -267,7 +279,7 @@ class MapEstimator(TransformerMixin, BaseEstimator):
         return rows
 
     def _training_rows(self, X: Any, *, resume: bool) -> Rows:
-        return self.read(X) if resume else Rows.of(X).parsed()
+        return self.read(X) if resume else Rows.of(X).parsed(self.kinds)
 
     @contextmanager
     def _training(self, *, resume: bool) -> Iterator[TrainingLog]:

@@ -48,7 +48,7 @@ class MapClassifier(ClassPredictor, MapNetwork):
 
     @property
     def class_weight_(self) -> np.ndarray:
-        return np.exp(cast(LogLoss, self._objective).shift)
+        return np.exp(cast(LogLoss, self._objective).shift)[self._classes.sorter]
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn from the next chunk of a stream. The first chunk sets the layout and the encoding.

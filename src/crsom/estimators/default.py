@@ -61,6 +61,8 @@ class MapNetwork(MapPredictor, ABC):
     quick: bool = False
     # Only the classifier has this as a setting.
     compactness = 0.0
+    # Each subclass has this as a setting, with a default of its own.
+    unlabelled = cast(Any, None)
 
     _stream: Stream | None = field(default=None, init=False)
     # When scikit-learn routes metadata, this passes a splitter's groups on to the inner split too.
@@ -154,16 +156,11 @@ class MapNetwork(MapPredictor, ABC):
         table = TrainingSet(rows, simulated_truth(target, outputs), weights).nonzero()
         return map_foreign(self._plan(target, table, len(rows), resume=False), foreign, table)
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Each row's class, or its predicted values shaped like the y that was fitted."""
-        foreign = self.encoder
-        if (
-            self.is_frozen
-            and hasattr(foreign.model, "predict")
-            and foreign.threshold == getattr(self, "threshold", None)
-        ):
-            return foreign.call("predict", foreign.frame(self.read(X)))
-        return super().predict(X)
+    def _predictions(self, rows: Any) -> np.ndarray:
+        foreign, threshold = self.encoder, getattr(self, "threshold", None)
+        if self.is_frozen and hasattr(foreign.model, "predict") and foreign.threshold == threshold:
+            return foreign.call("predict", foreign.frame(self.read(rows)))
+        return super()._predictions(rows)
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
         if self._is_foreign:
@@ -220,7 +217,11 @@ class MapNetwork(MapPredictor, ABC):
         if not weights.any():
             raise InputError("Every sample weight is zero.")
         target = self._learn_target(y, resume, classes)
-        truth = (target.encode if resume else target.encode_for_fit)(y, len(rows))
+        if resume or self.unlabelled != "auto":
+            truth = target.encode(y, len(rows))
+        else:
+            truth, guesses = target.screened(y, len(rows))
+            rows = replace(rows, schema=rows.schema and rows.schema.noting(guesses))
         table = TrainingSet(rows, truth, weights, read_groups(groups, len(rows))).nonzero()
         if resume:
             self._check_unchanged()

@@ -1,5 +1,6 @@
 """The default regressor."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -8,21 +9,32 @@ from sklearn.utils import Tags
 
 from crsom.errors import InputError
 from crsom.estimators.default import MapNetwork
+from crsom.runtime.settings import check_number
 from crsom.streams.target_shift import next_deviance
 from crsom.tasks import Values
 from crsom.tasks.values.deviance import Deviance
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class MapRegressor(RegressorMixin, MapNetwork):
     """A regressor that is a map: each unit has a value, and rows that are near share their reasons.
 
     It takes one output or many.
+
+    Parameters
+    ----------
+    unlabelled : "auto", None, a number or a list of numbers
+        The values of y that mean "not known", besides NaN. "auto" takes a lone wild value for one,
+        and a far run of nines such as -999, with a warning. None keeps every value. `score` leaves
+        out only NaN.
 
     Attributes
     ----------
     unit_values_ : ndarray of shape (units,) or (units, outputs), like y
         What each unit predicts, in the target's own units: the colours of the map.
     """
+
+    unlabelled: Any = "auto"
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from the next chunk of a stream. The first chunk sets the layout and the scales."""
@@ -36,7 +48,10 @@ class MapRegressor(RegressorMixin, MapNetwork):
         return self._target.predictions(self.model_.network.colours)
 
     def _learn_target(self, y: Any, resume: bool, classes: Any = None) -> Any:
-        return self._target if resume else Values.learn(y)
+        if self.unlabelled not in (None, "auto"):
+            for code in np.ravel(self.unlabelled).tolist():
+                check_number("unlabelled", code, -np.inf)
+        return self._target if resume else Values.learn(y, self.unlabelled)
 
     def _learn_objective(
         self, target: Values, truth: np.ndarray, weights: np.ndarray, resume: bool

@@ -106,7 +106,7 @@ class SOM(MapEstimator):
             elif resume:
                 model = self._train_further(self.read(X), log)
             else:
-                model = self._train(Rows.of(X).parsed(), stream, log)
+                model = self._train(Rows.of(X).parsed(self.kinds), stream, log)
         self._store(model, log)
         return self
 
@@ -131,7 +131,7 @@ class SOM(MapEstimator):
 
     def _train_distributed(self, table: distributed.Partitions, log: TrainingLog) -> Model:
         """Train on a Dask table. Steps that need only a sample run on the worker that holds it."""
-        n_rows, (sample,) = len(table), distributed.persist([table.sample()])
+        n_rows, (sample,) = len(table), distributed.persist([table.sample(self.kinds)])
 
         def order(rows: Rows) -> tuple[Encoding, Network]:
             features, network = self._start(rows, n_rows)

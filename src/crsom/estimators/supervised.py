@@ -1,5 +1,6 @@
 """What the estimators that predict a target share, and what the classifiers add to that."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
 
+from crsom.errors import InputError
 from crsom.estimators.base import MapEstimator
 from crsom.explain import related
 from crsom.model import turning
@@ -106,16 +108,19 @@ class MapPredictor(MapEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's class, or its predicted values shaped like the y that was fitted."""
-        rows = self._screened(X)
+        return self._predictions(self._screened(X))
+
+    def _predictions(self, rows: Any) -> np.ndarray:
         outputs, decode = self.model_.network.outputs, self._target.predictions
         return self.model_.over_blocks(rows, lambda block: decode(outputs(block)), self.n_jobs)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy, or R², on the rows that have a target."""
+        """The accuracy, or R², on the rows whose target is not empty."""
         rows = self.read(X)
-        target = self._target.extended(y)
+        target = self._target.as_written.extended(y)
         truth = target.encode(y, len(rows))
-        known = np.flatnonzero(target.known(truth))
+        if not len(known := np.flatnonzero(target.known(truth))):
+            raise InputError("No row has a target, so there is nothing to score.")
         outputs = self.model_.outputs(rows.subset(known), self.n_jobs)
         weights = read_weights(sample_weight, len(rows))[known]
         return target.main_score(truth[known], outputs, weights)
@@ -136,7 +141,7 @@ class ClassPredictor(ClassifierMixin, MapPredictor):
     Attributes
     ----------
     classes_ : ndarray of shape (classes,)
-        Sorted or, for ordered categories, in their order.
+        Sorted, even for ordered categories. Reports show those in their own order.
     unit_proba_ : ndarray of shape (units, classes)
         Each unit's class probabilities: the colours of the map.
     """
@@ -148,20 +153,29 @@ class ClassPredictor(ClassifierMixin, MapPredictor):
     score = MapPredictor.score
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in ("positive", "threshold") and self.__sklearn_is_fitted__():
-            settings = {"positive": self.positive, "threshold": self.threshold, name: value}
-            target = cast(Classes, self._target).with_threshold(**settings)
-            self.model_ = replace(self.model_, target=target)
         super().__setattr__(name, value)
+        if name in ("positive", "threshold") and self.__sklearn_is_fitted__():
+            # A setting may be meant for the next fit's classes, so only `predict` refuses it.
+            with suppress(InputError):
+                target = self._classes.with_threshold(self.positive, self.threshold)
+                self.model_ = replace(self.model_, target=target)
+
+    def _predictions(self, rows: Any) -> np.ndarray:
+        self._classes.with_threshold(self.positive, self.threshold)  # This raises if they misfit.
+        return super()._predictions(rows)
+
+    @property
+    def _classes(self) -> Classes:
+        return cast(Classes, self._target)
 
     @property
     def classes_(self) -> np.ndarray:
-        return cast(Classes, self._target).labels
+        return self._classes.labels[self._classes.sorter]
 
     @property
     def unit_proba_(self) -> np.ndarray:
-        return self.model_.network.colours
+        return self.model_.network.colours[:, self._classes.sorter]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's probability of each of `classes_`, of shape (n, classes)."""
-        return self.model_.outputs(self._screened(X), self.n_jobs)
+        return self.model_.outputs(self._screened(X), self.n_jobs)[:, self._classes.sorter]

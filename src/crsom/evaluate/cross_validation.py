@@ -96,7 +96,9 @@ class CrossValidation:
         tasks = [(at, fold == k) for at, fold in enumerate(folds) for k in np.setdiff1d(fold, -1)]
         n_jobs = self.estimator.n_jobs if n_rows * self.table.rows.width > _THREADED_CELLS else 1
         with quietly():
-            results = list(in_order(partial(self._fold, seed), [mask for _, mask in tasks], n_jobs))
+            results = list(
+                in_order(partial(self.hold_out, seed), [mask for _, mask in tasks], n_jobs)
+            )
         dtype = np.float32 if isinstance(self.target, Classes) else np.float64
         outputs, linear = np.full((2, plan.rounds, n_rows, self.target.n_outputs), np.nan, dtype)
         neighbours = np.zeros((n_rows, plan.rounds, NEIGHBOURS), np.intp)
@@ -117,7 +119,7 @@ class CrossValidation:
         fold[known] = assign_folds(groups, self.target.strata(truth[known]), shares, rng)
         return fold
 
-    def _fold(
+    def hold_out(
         self, seed: int, is_test: np.ndarray
     ) -> tuple[Model, np.ndarray, Any, np.ndarray] | None:
         """Train a copy on the other rows, and predict those in the mask `is_test`.

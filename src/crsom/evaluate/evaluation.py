@@ -7,7 +7,7 @@ For a training row, that is a copy of the model from cross-validation.
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from crsom.errors import InputError
 from crsom.evaluate.baseline import fit_linear
 from crsom.evaluate.class_scores import score_classes
 from crsom.evaluate.cross_validation import CrossValidation, FoldPlan, OutOfFold, quietly
+from crsom.evaluate.latest import latest_rows
 from crsom.evaluate.placing import place
 from crsom.evaluate.refitting import Preprocessing
 from crsom.evaluate.row_set import RowSet
@@ -163,6 +164,20 @@ class Evaluation:
                 linear = predict(test.rows.subset(index))
         return self.score(index, self.fitted.outputs[index], linear)
 
+    @cached_property
+    def latest(self) -> tuple[str, Scores] | None:
+        """A date that matters, and the scores of a copy that was trained before the latest rows."""
+        rows = self.rows
+        if self.at_chance or not (self.refits and (latest := latest_rows(self.model, rows))):
+            return None
+        (name, is_late), plan = latest, FoldPlan.of(rows.total, scores=True)
+        training, target = rows.parts[-1], self.target
+        folds = CrossValidation(self._estimator, self._preprocessing, training, target, plan)
+        with quietly():
+            result = folds.hold_out(self._seed, is_late)
+        index = np.flatnonzero(rows.trained)[is_late]
+        return result and (name, self.score(index, *result[1:3]).scores)
+
     def score(
         self, index: np.ndarray, outputs: np.ndarray, linear: np.ndarray | None, *rounds: Round
     ) -> ScoredRows:
@@ -208,7 +223,7 @@ class Evaluation:
         """(classes,): the factors that the model puts on their odds, if it has any."""
         if not getattr(self._estimator, "class_weight", None):
             return None
-        weights = self._estimator.class_weight_
+        weights = self._estimator.class_weight_[np.argsort(cast(Classes, self.model.target).sorter)]
         return np.pad(weights, (0, self.target.n_outputs - len(weights)), constant_values=1)
 
     @cached_property

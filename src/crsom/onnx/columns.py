@@ -101,7 +101,8 @@ def _clock(column: Clock, graph: Graph) -> Exported:
 
 @export_column.register
 def _date(column: Date, graph: Graph) -> Exported:
-    times = Tensor.input(graph, column.name, float, "seconds since 1970")
+    clock = "in UTC" if column.in_utc else "on the local clock"
+    times = Tensor.input(graph, column.name, float, f"seconds since 1970, {clock}")
     return Exported(times, [column.capped(times)], [], times)
 
 

@@ -53,8 +53,9 @@ def _predicted(target: Target, outputs: Any) -> tuple[dict[str, Tensor], dict[st
         # Numbers and booleans stay as they are. Any other labels are written as text.
         is_numeric = target.labels.dtype.kind in "biuf"
         labels = target.labels if is_numeric else np.array(target.class_names, object)
-        results = {"prediction": target.chosen(outputs).rows_of(labels), "probabilities": outputs}
-        return results, {"classes": json.dumps(labels.tolist())}
+        results = {"prediction": target.chosen(outputs).rows_of(labels)}
+        results["probabilities"] = outputs[:, target.sorter]
+        return results, {"classes": json.dumps(labels[target.sorter].tolist())}
     assert isinstance(target, Values)
     like = target.predictions(outputs.like)
     prediction = outputs.apply("Reshape", [-1, *like.shape[1:]], like=like)

@@ -152,9 +152,9 @@ def explore(
     shape = check_image_shape(image_shape, model.encoding_.schema)
     id_column = None if id_column is None else str(id_column)
     sources = tuple(map(_cell_source, inputs))
-    return Report(
-        copy.copy(model), study, Framing(str(title), id_column, shape, notes, sources, vary)
-    )
+    notes = [note for note in notes if note not in model.guesses_]
+    framing = Framing(str(title), id_column, shape, model.guesses_, notes, sources, vary)
+    return Report(copy.copy(model), study, framing)
 
 
 def _cell_source(table: Any) -> Any:

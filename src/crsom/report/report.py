@@ -46,8 +46,8 @@ class Report:
 
     @property
     def notes(self) -> list[str]:
-        """What should be known about the data: repairs, columns left out, and traps."""
-        return list(self._framing.notes)
+        """What should be known about the data: the model's guesses, traps and repairs."""
+        return self._framing.guesses + self._framing.notes
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -197,7 +197,8 @@ class Report:
         the first of them "interval", "chance" and "linear" (None without `train`); "beats_chance";
         and "measure", the one that the verdict leads with. Two classes add "auc",
         "average_precision" and more, which docs/verdicts.md lists. If too few rows were held out,
-        "cross_validated" has the same scores for all of the rows.
+        "cross_validated" has the same scores for all of the rows. If a date matters, "latest" has
+        them for the latest training rows by that "column", from a copy trained on the earlier ones.
         """
         return verdict.summary(self._study)
 

@@ -1,8 +1,8 @@
 """A column's raw cells, and the summaries from which its kind and format are inferred."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_list_like
 
 from crsom.errors import InputError
+from crsom.schema.guesses import Guess, by_kind
 from crsom.schema.notes import Notes
 from crsom.schema.spelling import BLANK, ERRORS, NO_VALUE, NOT_AVAILABLE, distinct, spellings_of
 
@@ -48,6 +49,18 @@ class Cells:
     notes: Notes
     #: Whether these are a target's labels, among which "NA" may be a class.
     are_labels: bool = False
+    #: The kind that the user declared, and then its forms: "date:utc" is ["date", "utc"].
+    declared: Sequence[str] = ()
+    #: What has been guessed about these cells.
+    guesses: list[Guess] = field(default_factory=list)
+
+    def guess(self, decision: str, *kinds: str, warns: bool = False) -> None:
+        """Record a decision that one of `kinds` would overrule, unless the user has settled it.
+
+        Declaring a kind settles the choice among kinds, but leaves open its forms.
+        """
+        if not self.declared or ":" in kinds[0]:
+            self.guesses.append(Guess(self.name, decision, by_kind(*kinds), warns))
 
     @cached_property
     def series(self) -> pd.Series:
@@ -114,8 +127,9 @@ class Cells:
             return False
         if dirty <= max(2, total / 50) or (measured and (len(failed) <= 3 or dirty < total / 10)):
             return True
-        topic = f"Column {self.name!r} is read as text, as many cells are not {kind}s"
-        self.notes.add(topic, cell=next(iter(failed)), warn=False)
+        [(cell, count)] = failed.most_common(1)
+        example = f", such as {cell[:40]!r}" if count > 1 else ""  # One row's cell is private.
+        self.guess(f"Read as text: {{}} (many cells are not {kind}s{example}).", kind)
         return False
 
     def require(self, test: Callable[[str], Any], kind: str) -> None:

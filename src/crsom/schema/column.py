@@ -26,6 +26,10 @@ class Column(ABC):
     name: str
     #: The kind's name, for users and in model files.
     kind: ClassVar[str]
+    #: What the record of guesses calls text that is taken for this kind, if that is a guess.
+    read_as: ClassVar[str] = ""
+    #: A pattern for the forms that may be declared after the kind, as in "date:utc".
+    forms: ClassVar[str] = ""
     #: The reason that users are given if a column of this kind yields no feature that varies.
     if_unused: ClassVar[str] = "constant"
     #: The words for a smaller and a larger monitored value.

@@ -1,5 +1,6 @@
 """The schema of a whole table: its columns' kinds and formats, which are inferred once."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
@@ -12,6 +13,7 @@ from crsom.errors import InputError, listing
 from crsom.runtime.records import record
 from crsom.schema.cells import Cells, Style
 from crsom.schema.column import Column
+from crsom.schema.guesses import Guess
 from crsom.schema.kinds import KINDS
 from crsom.schema.kinds.number import Number
 from crsom.schema.magnitude import FEWEST_CELLS, WIDEST, Magnitude
@@ -27,13 +29,15 @@ CHECKED = "crsom.checked"
 Kinds = Mapping[str, str]
 
 
-@record("columns named")
+@record("columns named guesses")
 class Schema:
     """A table's columns. Throughout, `places` is each one's position in a frame, or -1."""
 
     columns: tuple[Column, ...]
     #: False if the names are generated ("x0", "x1", …), and columns are matched by position.
     named: bool = True
+    #: The record of guesses. It may also speak of the target, and of columns that were left out.
+    guesses: tuple[Guess, ...] = ()
 
     @classmethod
     def of_numbers(cls, width: int) -> Self:
@@ -53,21 +57,26 @@ class Schema:
 
         `kinds` may declare a column's kind, or declare it to be a target's "label".
         """
-        by_name: dict[Any, type[Column]] = {kind.kind: kind for kind in KINDS}
+        by_name = {kind.kind: kind for kind in KINDS}
         columns: list[Column] = []
-        wide = frame.shape[1] > WIDEST
+        guesses, wide, kinds = [], frame.shape[1] > WIDEST, kinds or {}
         for cells in _cells(frame, notes, style or Style(), sample):
-            declared = (kinds or {}).get(cells.name)
+            cells.declared = _split_kind(kinds[cells.name]) if cells.name in kinds else ()
+            declared = next(iter(cells.declared), "")
             if wide and not declared and cells.dtype.kind in "iuf":  # Trying each kind is too slow.
                 columns.append(Number(cells.name))
                 continue
-            if declared not in (None, "label", *by_name):
-                known = ", ".join(map(repr, [*by_name, "label"]))
-                raise InputError(f"A kind is one of {known}, not {declared!r}.")
             cells.are_labels = declared in ("label", "id")
             kind = by_name.get(declared) or next(kind for kind in KINDS if kind.fits(cells))
+            if kind.read_as and cells.are_written:
+                cells.guess(f"Read as {kind.read_as}: {{}}.", "category")
             columns.append(kind(cells.name).adapted(cells))
-        return cls(tuple(columns))._with_shared_formats()
+            guesses += cells.guesses
+        return cls(tuple(columns))._with_shared_formats().noting(guesses)
+
+    def noting(self, guesses: Iterable[Guess]) -> Self:
+        """Return this schema with some more guesses in its record."""
+        return replace(self, guesses=tuple(dict.fromkeys([*self.guesses, *guesses])))
 
     @cached_property
     def names(self) -> list[str]:
@@ -162,7 +171,8 @@ class Schema:
         known = self.adapted(frame, self.find(frame.columns), notes, style)
         others = frame.drop(columns=self.names) if self.columns else frame
         learned = self.learn(others, notes, style, kinds, sample)
-        return replace(self, columns=known.columns + learned.columns)._with_shared_formats()
+        whole = replace(learned, columns=known.columns + learned.columns)
+        return whole._with_shared_formats()
 
     def is_ambiguous(self, frame: pd.DataFrame, style: Style) -> bool:
         """Whether more rows are needed to settle a format. `frame` has exactly these columns."""
@@ -176,6 +186,18 @@ class Schema:
             if place >= 0 and not (isinstance(column, Number) and dtypes[place].kind in "biuf"):
                 parsed.isetitem(place, column.parse(frame.iloc[:, place], notes).array)
         return parsed
+
+
+def _split_kind(declared: Any) -> list[str]:
+    """Check a declared kind, and split it into the kind's name and its forms."""
+    forms = {kind.kind: kind.forms for kind in KINDS} | {"label": ""}
+    name, *rest = str(declared).split(":")
+    if name not in forms:
+        raise InputError(f"A kind is one of {listing(forms, len(forms))}, not {declared!r}.")
+    if not all(form and re.fullmatch(forms[name], form) for form in rest):
+        known = forms[name].replace("|", ", ").replace(r"\d{4}", "a year") or "nothing"
+        raise InputError(f"The kind {declared!r} is unknown. After {name!r} may come: {known}.")
+    return [name, *rest]
 
 
 def _unique(names: pd.Index) -> list[str]:

@@ -16,6 +16,8 @@ _SIGNIFICANCE = 1e-4
 # From the first `metrics.drift` on, rows are said to have drifted from the training rows. From
 # the second on, they are said to be unlike them.
 _DRIFTED, _UNLIKE = 0.15, 0.5
+# On the latest rows, a loss that is this many times the usual one is worth a headline.
+_WORSE = 1.5
 # A verdict names this many of the changed columns, and counts the rest.
 _NAMED_COLUMNS = 3
 
@@ -50,7 +52,25 @@ def verdict(study: Study) -> Verdict:
         detail += " Each row is scored and placed by copies of the model that never saw it."
     for spot in study.weak_spots:
         detail += f" Where {spot.name} ({counted(spot.rows, 'row')}), {spot.finding}."
+    if evaluation.latest:
+        headline, detail = _with_latest(scores, *evaluation.latest, headline, detail)
     return _with_drift(study, headline, detail) if rows.held_out else Verdict(headline, detail)
+
+
+def _with_latest(scores: Scores, name: str, latest: Scores, headline: str, detail: str) -> Verdict:
+    """Add to a verdict the score on the latest rows, by the date that has this `name`."""
+    if np.isnan(score := latest.main["model"]):
+        return Verdict(headline, detail)
+    # A short period varies less, which lowers R² by itself. So the errors must have grown too.
+    loss = "rmse" if "rmse" in scores.table.index else "log_loss"
+    has_grown = latest.table.loc[loss, "model"] > _WORSE * scores.table.loc[loss, "model"]
+    if has_grown and latest.main["high"] < scores.table.loc[latest.measure, "low"]:
+        headline += " It does clearly worse on the latest rows."
+    detail += (
+        f" Since {name!r} matters, a copy was also trained on the earlier rows and scored on the "
+        f"latest {latest.rows:,}, where the {latest.measure_name} is {latest.spell(score)}."
+    )
+    return Verdict(headline, detail)
 
 
 def _with_drift(study: Study, headline: str, detail: str) -> Verdict:
@@ -82,6 +102,8 @@ def summary(study: Study) -> dict[str, Any]:
         plain |= explored_scores.summary()
         if (scores := study.evaluation.scores) and scores is not explored_scores:
             plain["cross_validated"] = scores.summary()
+        if latest := study.evaluation.latest:
+            plain["latest"] = {"column": latest[0]} | latest[1].summary()
     return plain | {"verdict": " ".join(verdict(study))}
 
 

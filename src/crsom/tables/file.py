@@ -20,6 +20,7 @@ import pandas as pd
 from crsom.errors import LIMITS, InputError
 from crsom.runtime.files import PathLike
 from crsom.schema import Notes, Schema, Style
+from crsom.schema.guesses import warn
 from crsom.schema.spelling import BLANK, fold
 from crsom.schema.table import CHECKED, INSPECTED_ROWS
 from crsom.tables import workbook
@@ -51,7 +52,10 @@ def read_table(
     target : str, optional
         The column of labels, in which "NA" is a class.
     kinds : mapping of str to str, optional
-        The kinds of some columns, such as "number", "date", "category" or "id".
+        The kinds of some columns: "number", "date", "time", "duration", "checklist", "text",
+        "category", "label" or "id". A form may follow: "date:day-first", "date:month-first",
+        "date:utc", "date:2030" (the last year that two digits can mean), "duration:hours" or
+        "duration:minutes" (the first part of 3:45), or "category:exact" (to merge no spellings).
     **options
         `sep`, `decimal`, `header_row`, `sheet`, `encoding`, `day_first` and `transpose`, which
         the manual describes under "Your data".
@@ -60,6 +64,7 @@ def read_table(
         labels: Kinds = {} if target is None else {target: "label"}
         frame = table.read({**(kinds or {}), **labels}, guess_labels=target is None)
     table.notes.warn(table.name)
+    warn(table.schema.guesses)
     frame = frame.set_index(table.row_names) if table.row_names else frame
     return frame.rename_axis(None) if table.row_names == ROW_NAMES else frame
 

@@ -10,6 +10,7 @@ import pandas as pd
 from crsom.errors import InputError
 from crsom.runtime.records import record
 from crsom.schema import Column
+from crsom.schema.guesses import Guess
 from crsom.wording import compact
 
 
@@ -39,8 +40,8 @@ class Target(ABC):
         """Convert a table's column to y, or raise if nothing could be learned from it."""
 
     @abstractmethod
-    def describe(self, y: pd.Series, guessed: bool) -> str:
-        """Describe the task in a sentence. If it was `guessed`, say how to choose the other."""
+    def describe(self, y: pd.Series) -> str:
+        """Describe the task in a phrase."""
 
     @property
     @abstractmethod
@@ -64,9 +65,14 @@ class Target(ABC):
     def encode(self, y: Any, n_rows: int) -> np.ndarray:
         """Check `y`, and convert it to the truth."""
 
-    def encode_for_fit(self, y: Any, n_rows: int) -> np.ndarray:
-        """Encode `y` for a first fit, blanking with a warning whatever would mislead training."""
-        return self.encode(y, n_rows)
+    def screened(self, y: Any, n_rows: int) -> tuple[np.ndarray, list[Guess]]:
+        """Encode `y` for a first fit, blanking what would mislead it, and record those guesses."""
+        return self.encode(y, n_rows), []
+
+    @property
+    def as_written(self) -> Self:
+        """This target, without the sentinels that it takes for missing values."""
+        return self
 
     @abstractmethod
     def blank(self, n_rows: int) -> np.ndarray:

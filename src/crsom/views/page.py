@@ -16,9 +16,6 @@ from crsom.views.framing import Framing
 from crsom.views.packing import pack
 from crsom.wording import counted, percent
 
-# A note names this many of the ignored columns, and counts the rest.
-_NAMED_COLUMNS = 8
-
 
 def page(study: Study, framing: Framing, extract: Extract, *, with_rows: bool) -> str:
     """Build the document. Its sentences about the result can be read without scripts."""
@@ -30,8 +27,7 @@ def page(study: Study, framing: Framing, extract: Extract, *, with_rows: bool) -
         else f"This file holds no rows, only counts, and means of at least {FEWEST_POOLED} rows."
     )
     # The caller's notes may quote cells, so a page without rows leaves them out.
-    notes = [*(framing.notes if with_rows else []), *caveats, *_method(study, with_rows)]
-    notes += _ignored(study, notes)
+    notes = [*framing.guesses, *framing.notes * with_rows, *caveats, *_method(study, with_rows)]
     words = {
         "title": framing.title,
         "headline": headline,
@@ -47,16 +43,6 @@ def page(study: Study, framing: Framing, extract: Extract, *, with_rows: bool) -
         scores=_scoreboard(study),
         data=pack(data),
     )
-
-
-def _ignored(study: Study, notes: list[str]) -> list[str]:
-    """A note on the columns that the model ignores, other than those in earlier `notes`."""
-    noted = " ".join(note for note in notes if note.startswith("Left out"))
-    ignored = study.model.encoding.ignored.items()
-    if not (names := [f"{name} ({why})" for name, why in ignored if repr(name) not in noted]):
-        return []
-    more = f" and {n_more:,} more" if (n_more := len(names) - _NAMED_COLUMNS) > 0 else ""
-    return [f"The model ignores {', '.join(names[:_NAMED_COLUMNS])}{more}."]
 
 
 def _scoreboard(study: Study) -> str:

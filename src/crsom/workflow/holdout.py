@@ -15,6 +15,7 @@ from crsom.evaluate.cross_validation import LARGE_TABLE, SMALL_TABLE
 from crsom.schema import Schema
 from crsom.schema.kinds.number import Number
 from crsom.wording import counted
+from crsom.workflow.leakage import stems
 
 # A table on disk is scored and drawn from a sample of at most this many rows and cells.
 _SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 1 << 22
@@ -38,6 +39,8 @@ class Subset:
     index: np.ndarray | None = None
     #: `frame` before it was parsed, if the user gave a DataFrame.
     source: pd.DataFrame | None = None
+    #: Whether the groups are the stems of that column's ids.
+    by_stem: bool = False
 
     def __len__(self) -> int:
         return len(self.frame if self.index is None else self.index)
@@ -58,6 +61,7 @@ class Subset:
         if self.group not in self.frame:
             return None
         column = self._select(self.frame[self.group])
+        column = stems(column) if self.by_stem else column
         hashes = pd.util.hash_pandas_object(column, index=False).to_numpy()
         return np.where(column.isna(), np.arange(len(column), dtype=np.uint64), hashes)
 
@@ -78,7 +82,7 @@ class Subset:
         """Copy a bounded sample of these rows into memory. Even a wide table keeps 100 rows."""
         most = min(_SAMPLE_ROWS, _SAMPLE_CELLS // self.frame.shape[1] + 100)
         part = self.take(sample_positions(len(self), most))
-        return Subset(self.frame.iloc[part.index], self.schema, part.y, self.group)
+        return replace(self, frame=self.frame.iloc[part.index], targets=part.y, index=None)
 
     def _select(self, column: pd.Series) -> pd.Series:
         return column if self.index is None else column.iloc[self.index]

@@ -1,5 +1,6 @@
 """A table's target column: the task that it sets, and the traps in it."""
 
+import shlex
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -7,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from crsom.errors import InputError, listing
+from crsom.schema.guesses import Guess
 from crsom.tasks import TARGETS, Classes, Target, task_of
-from crsom.tasks.classes.labels import as_labels
-from crsom.wording import counted
+from crsom.tasks.classes.labels import MOST_CODES, are_whole, as_labels
+from crsom.tasks.values.strays import AMBIGUOUS, strays
 
 # A class with one of these names gets a note, since it may stand for a missing label.
 _MAY_MEAN_UNKNOWN = {"na", "n/a", "#n/a", "nan", "null"}
@@ -21,11 +23,13 @@ class Labels:
 
     y: pd.Series
     target: Target
-    description: str
+    guesses: list[Guess]
 
     @classmethod
-    def read(cls, column: pd.Series, task: str | None = None, unlabelled: Any = None) -> Self:
-        """Check a target column, and infer the task from it unless `task` is given."""
+    def read(
+        cls, column: pd.Series, task: str | None = None, unlabelled: Any = None, keep: bool = False
+    ) -> Self:
+        """Check a target column, and infer the task unless it is given. `keep` keeps any strays."""
         name, y = str(column.name), _masked(column, unlabelled)
         if unlabelled is not None and y.count() == column.count():
             raise InputError(f"No row of {name!r} has the value {unlabelled!r} (--unlabelled).")
@@ -36,9 +40,33 @@ class Labels:
         numeric = y.dtype.kind in "iuf"
         if numeric and np.isinf(y).any():
             raise InputError(f"There is an infinity in {name!r}. Give a number, or leave it empty.")
-        target_type = TARGETS[task] if task else task_of(y)
+        target_type, guesses = TARGETS[task] if task else task_of(y), []
+        # Only a few different whole numbers that recur could be either classes or a quantity.
+        if (
+            not task
+            and numeric
+            and are_whole(y)
+            and 2 < y.nunique() <= min(MOST_CODES, y.count() / 2)
+        ):
+            [other] = TARGETS.keys() - {target_type.kind}
+            decision = f"Chose {target_type.kind} for the whole numbers in {{}}."
+            guesses.append(Guess(name, decision, f"To overrule this, give --task {other}."))
         target = target_type.learn(y := target_type.of_column(y))
-        return cls(y, target, f"{name}: {target.describe(y, guessed=numeric and not task)}")
+        for label in getattr(target, "class_names", ()):
+            if label.lower() in _MAY_MEAN_UNKNOWN:
+                remedy = f"If it means “not known”, give --unlabelled {label}."
+                guesses.append(Guess(name, f"In {{}}, {label!r} is taken as a class.", remedy))
+        if keep or target_type is Classes:
+            return cls(y, target.as_written, guesses)
+        for value, verdict in strays(y.to_numpy(float, na_value=np.nan)).items():
+            if verdict == AMBIGUOUS:
+                raise InputError(
+                    f"In {name!r}, {value:.12g} recurs and lies far from every other value. If it "
+                    f"means “not known”, give --unlabelled {value:.12g}. If it is real, give "
+                    f"--keep {shlex.quote(name)}."
+                )
+        truth, more = target.screened(y, len(y))
+        return cls(y.mask(~target.known(truth)), target, guesses + more)
 
     @property
     def counts(self) -> dict[str, int] | None:
@@ -63,28 +91,16 @@ class Labels:
             raise InputError(f"The test table has no values of {column.name!r} to score against.")
         return as_labels(y) if self.counts else y
 
-    def notes(self, semi_supervised: bool) -> list[str]:
-        """Return notes on this target. A `semi_supervised` model learns from unlabelled rows."""
-        notes = [
-            f"{label!r} is taken as a class. If it means “not known”, give --unlabelled {label}."
-            for label in self.counts or ()
-            if label.lower() in _MAY_MEAN_UNKNOWN
-        ]
-        if missing := int(self.y.isna().sum()):
-            role = "shape the map" if semi_supervised else "play no part in training"
-            notes.append(
-                f"{self.y.name!r} is missing in {counted(missing, 'row')}. Such rows {role}, "
-                "are not scored, and get predictions in the report."
-            )
-        return notes
-
 
 def _masked(column: pd.Series, unlabelled: Any) -> pd.Series:
-    """Make the cells that equal `unlabelled` missing, whatever their letter case."""
+    """Make the cells that equal `unlabelled` missing, whatever their letter case.
+
+    Among numbers it may be several, with commas between them.
+    """
     if unlabelled is None:
         return column
     if column.dtype.kind in "iuf":
-        return column.mask(column == pd.to_numeric(unlabelled, errors="coerce"))
+        return column.mask(column.isin(pd.to_numeric(str(unlabelled).split(","), errors="coerce")))
     folded = str(unlabelled).strip().casefold()
     spellings = [label for label in column.dropna().unique() if str(label).casefold() == folded]
     return column.mask(column.isin(spellings))

@@ -47,9 +47,12 @@ class Table:
 
     def written(self, rows: Rows, positions: np.ndarray) -> pd.DataFrame:
         """Fetch the cells as the user wrote them, at these `positions` in a subset of the rows."""
-        if isinstance(self.source, TableFile):  # A file's rows are labelled from 1.
-            return self.source.written(rows.labels[positions].to_numpy() - 1)
-        return self.source.take(positions if rows.index is None else rows.index[positions])
+        if self.spilled:  # The rows are a copied sample, and their labels are their positions.
+            positions = rows.labels[positions].to_numpy()
+        elif rows.index is not None:
+            positions = rows.index[positions]
+        source = self.source
+        return (source.written if isinstance(source, TableFile) else source.take)(positions)
 
     def unparsed(self, names: pd.Index) -> pd.DataFrame | None:
         """Some columns as the user gave them, if the table came as a DataFrame."""
@@ -72,10 +75,10 @@ class Loader(ExitStack):
         if not is_path(table):
             frame = self._as_frame(table)
             self.options = self.options.resolved(Names(frame.columns), None)
-            return self._parse(frame.drop(columns=self.options.drop), list(frame), Schema(()))
+            return self._parse(frame.drop(columns=self.options.unread), list(frame), Schema(()))
         file = self.enter_context(TableFile(table, **self.reading, target=self.options.target))
         self.options = self.options.resolved(file.names, file.row_names)
-        return self._read(file, self.options.kinds, self.options.drop)
+        return self._read(file, self.options.all_kinds, self.options.unread)
 
     def load_test(self, expected: Schema) -> Table:
         """Load the test table, and read its `expected` columns as the training table's were."""
@@ -84,7 +87,9 @@ class Loader(ExitStack):
             frame, needed = self._as_frame(table), (n for n in expected.names if n not in spare)
             return self._parse(frame, list(frame), expected.only(needed))
         file = self.enter_context(TableFile(table, **self.reading, expected=expected, spare=spare))
-        kinds = {name: kind for name, kind in self.options.kinds.items() if file.names.match(name)}
+        kinds = {
+            name: kind for name, kind in self.options.all_kinds.items() if file.names.match(name)
+        }
         return self._read(file, kinds, drop=())
 
     def _parse(self, frame: pd.DataFrame, names: list[str], expected: Schema) -> Table:
@@ -92,7 +97,7 @@ class Loader(ExitStack):
         target, notes = self.options.target, Notes()
         sample = sample_positions(len(frame), INSPECTED_ROWS)
         style = Style(self.reading.get("decimal"), self.reading.get("day_first"))
-        schema = expected.extended(frame, notes, style, self.options.kinds, sample)
+        schema = expected.extended(frame, notes, style, self.options.all_kinds, sample)
         values = schema.parse(frame, schema.find(frame.columns), notes)
         # Labels that are not text keep their type and order, which the model's predictions follow.
         if target and pd.api.types.infer_dtype(frame[target]) in _TYPED_LABELS:
@@ -108,7 +113,8 @@ class Loader(ExitStack):
                     frame = spill_table(file, None, kinds, drop=drop, group=self.options.group)
             else:
                 frame = file.read(kinds, drop=drop)
-        frame.index = pd.RangeIndex(1, len(frame) + 1, name="row")
+        if file.row_names in frame and not spilled:  # The index is the one that `read_table` gives.
+            frame.index = pd.Index(frame[file.row_names].array)
         size = f"{counted(len(frame), 'row')}, {counted(len(file.names), 'column')}"
         progress.heading(file.name, f"{size}, kept on disk" if spilled else size)
         progress.fact("Read as", file.description)

@@ -16,6 +16,8 @@ from crsom.lattice.grid import Grid
 from crsom.report import Report, check_image_shape, check_suffix, explore
 from crsom.rrbf import RRBFAutoencoder, RRBFClassifier, SRRBFClassifier
 from crsom.runtime.settings import check_choice
+from crsom.schema.guesses import left_out, sentences
+from crsom.tasks import Values
 from crsom.wording import counted
 from crsom.workflow import leakage
 from crsom.workflow.holdout import Split, Subset, is_small, split_against, split_table
@@ -58,9 +60,13 @@ def map_table(
         A value of the target that means "not known". An empty cell always does.
     id, group, order : str, optional
         The columns that name each row; that must stay on one side of the split, such as a
-        patient; and by which the latest rows are held out. The model sees none of them.
+        patient; and by which the latest rows are held out. Of these, the model sees only an
+        `order` of dates, unless that is dropped.
     drop, keep : str or list of str
-        Columns to leave out, and columns to use although they look like traps.
+        Columns to leave out, and columns to use although they look like traps. To keep the target
+        is to keep every value of it, however far out.
+    kinds : dict, optional
+        The kinds of some columns, as for `read_table`. They overrule the guesses in the notes.
     holdout : float, optional
         The share of rows to hold out: by default 0.2, or none of a small table. With none, the
         score is cross-validated.
@@ -85,7 +91,7 @@ def map_table(
     Returns
     -------
     Report
-        Its `model` is the one that was scored, and its `notes` name the traps that were found.
+        Its `model` is the one that was scored, and its `notes` name the guesses and traps.
     """
     reading = {name: options.pop(name, None) for name in READING}
     settings = {name: options.pop(name, None) for name in SETTINGS}
@@ -115,8 +121,9 @@ class _Job:
         if options.target:
             with self.progress.noting_warnings():
                 column = self.table.frame[options.target]
-                self.labels = Labels.read(column, options.task, options.unlabelled)
-            self.progress.fact("Target", self.labels.description)
+                keep = options.target in options.keep
+                self.labels = labels = Labels.read(column, options.task, options.unlabelled, keep)
+            self.progress.fact("Target", f"{options.target}: {labels.target.describe(labels.y)}")
         self.model = model = self._estimator(settings)
         #: The labels if the model learns from them, and None if they only colour the map.
         self.supervision = self.labels if is_classifier(model) or is_regressor(model) else None
@@ -155,34 +162,45 @@ class _Job:
             raise InputError(f"{option} is only for {models} with a target of classes.")
         if labels and "positive" in settings:
             settings = settings | {"positive": labels.class_named(settings["positive"])}
+        if labels and isinstance(labels.target, Values) and is_regressor(model):
+            # The strays are settled already, on the whole table.
+            settings = settings | {"unlabelled": sum(labels.target.unknown, ())}
         return model.set_params(**settings)
 
     def _screen(self) -> Subset:
-        """Choose the model's columns, and note any leakage in them and any traps in the target."""
-        options, labels, note = self.options, self.supervision, self.progress.note
-        roles = {options.id: "the id", self.table.row_names: "the rows' names"}
-        roles |= {options.group: "the group", options.order: "the order"}
+        """Choose the model's columns, and complete the record of guesses, which it will keep."""
+        options, labels, schema = self.options, self.supervision, self.table.schema
         X = self.table.frame.drop(columns=[options.target] if options.target else [])
-        left_out = {name: roles[name] for name in X if name in roles and name not in options.keep}
+        roles = {options.id: "the id", self.table.row_names: "the rows' names"}
+        roles[options.group] = "the group"
+        if options.order in X and (
+            options.order in options.drop or X[options.order].dtype.kind != "M"
+        ):
+            roles[options.order] = "the order"
+        unseen = [name for name in X if name in roles and name not in options.keep]
         # An image needs every one of its pixels.
-        keep = list(X) if options.image_shape else options.keep
-        findings = leakage.screen(X.drop(columns=list(left_out)), labels and labels.y, keep)
-        left_out |= findings.left_out
-        if not (used := [name for name in X if name not in left_out]):
+        keep = list(X) if options.image_shape else [*options.keep, *options.kinds]
+        traps, guesses = leakage.screen(X.drop(columns=unseen), labels and labels.y, keep)
+        if not (used := list(X.columns.drop([*unseen, *traps]))):
             raise InputError("No column is left to learn from.")
-        if reasons := "; ".join(f"{name!r} ({why})" for name, why in left_out.items()):
-            remedy = " --keep overrules this." if findings.left_out else ""
-            note(f"Left out of the model: {reasons}.{remedy}")
-        note(*findings.notes, *(labels.notes(isinstance(self.model, MapNetwork)) if labels else []))
-        if labels and not options.group and options.test is None and findings.subjects:
-            note(
-                f"Rows share values of {findings.subjects[0]!r}. If the model is meant for new "
-                f"ones, give --group {findings.subjects[0]!r}, or the score may flatter it."
+        if labels and not options.group and options.test is None:
+            guesses += leakage.subjects(X, labels.y)
+        guesses[:0] = [left_out(name, roles[name]) for name in unseen]
+        schema = schema.only(used).noting([*(self.labels.guesses if self.labels else ()), *guesses])
+        self.progress.note(*sentences(schema.guesses))
+        if labels and (missing := int(labels.y.isna().sum())):
+            role = (
+                "shape the map"
+                if isinstance(self.model, MapNetwork)
+                else "play no part in training"
             )
-        y = self.labels.y if self.labels else None
-        return Subset(
-            X, self.table.schema.only(used), y, options.group, source=self.table.unparsed(X.columns)
-        )
+            self.progress.note(
+                f"{options.target!r} is missing in {counted(missing, 'row')}. Such rows {role}, "
+                "are not scored, and get predictions in the report."
+            )
+        y, source = self.labels.y if self.labels else None, self.table.unparsed(X.columns)
+        by_stem = options.group in X and leakage.has_stems(X[options.group])
+        return Subset(X, schema, y, options.group, source=source, by_stem=by_stem)
 
     def _split(self, data: Subset) -> tuple[Subset, Subset | None]:
         """Return the training rows and the test rows, if there are any."""
@@ -206,11 +224,14 @@ class _Job:
         self.test_table = self.loader.load_test(self.table.schema.only(names))
         X = self.test_table.frame
         y = labels.read_test(X.pop(options.target), options.unlabelled) if labels else None
-        return Subset(X, schema.only(name for name in schema.names if name in X), y, options.group)
+        schema = schema.only(name for name in schema.names if name in X)
+        return Subset(X, schema, y, options.group, by_stem=train.by_stem)
 
     def _fit(self, train: Subset) -> dict[str, str]:
         """Train and save the model, and return the kind of each column but the target."""
         model, options, progress = self.model, self.options, self.progress
+        # The rows are parsed already, but a clone of the model should read a raw table alike.
+        model.kinds = {k: v for k, v in options.kinds.items() if k in train.schema.names} or None
         fit_params = {"groups": train.groups} if isinstance(model, MapNetwork) else {}
         with progress.noting_warnings():
             model.fit(train.rows, train.y if self.supervision else None, **fit_params)

@@ -1,7 +1,7 @@
 """The options of a mapping job. `map_table` describes each option."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -27,6 +27,8 @@ class Options:
     id: str | None = None
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
+    #: By column or, from the command line, as a list of COLUMN=KIND.
+    kinds: Any = None
     holdout: float | None = None
     test: Any = None
     group: str | None = None
@@ -55,18 +57,40 @@ class Options:
         target, id, group, order = (x if x is None else names.find(str(x)) for x in roles)
         if target and target in (id, group, order, *drop):
             raise InputError(f"{target!r} is the target, so it can have no other part.")
-        if both := {id, group, order, *keep} & set(drop):
+        if both := {id, group, *keep} & set(drop):
             raise InputError(f"{listing(both)} cannot be both used and dropped.")
         if not id and row_names not in (target, *drop):
             id = row_names
-        return replace(self, target=target, id=id, group=group, order=order, drop=drop, keep=keep)
+        kinds, task = _find_kinds(names, self.kinds or {}), self.task
+        if kinds.get(target) == "number":  # That means regression on every value as it is written.
+            task, keep = task or "regression", [*keep, str(target)]
+        elif target in kinds:
+            task = task or "classification"
+        resolved = replace(self, target=target, id=id, group=group, order=order)
+        return replace(resolved, drop=drop, keep=keep, kinds=kinds, task=task)
 
     @property
-    def kinds(self) -> dict[str, str]:
-        """The column kinds that follow from the roles. That of `order` is left to be detected."""
-        kinds = {name: "id" for name in (self.id, self.group) if name not in self.keep}
+    def unread(self) -> list[str]:
+        """The dropped columns. That of `order` is still read, and only hidden from the model."""
+        return [name for name in self.drop if name != self.order]
+
+    @property
+    def all_kinds(self) -> dict[str, str]:
+        """The declared kinds, and those that follow from the roles."""
+        kinds = {
+            name: "id" for name in (self.id, self.group) if name not in (*self.keep, self.order)
+        }
         kinds[self.target] = "number" if self.task == "regression" else "label"
-        return {name: kind for name, kind in kinds.items() if name and name != self.order}
+        return {name: kind for name, kind in (kinds | self.kinds).items() if name}
+
+
+def _find_kinds(names: Names, option: Any) -> dict[Any, str]:
+    """Find the columns whose kinds are declared, in a mapping or in a list of COLUMN=KIND."""
+    if not isinstance(option, Mapping):
+        entries = [option] if isinstance(option, str) else option
+        if "" in (option := dict(str(entry).rpartition("=")[::2] for entry in entries)):
+            raise InputError(f"--kind takes COLUMN=KIND, such as zip=category, not {option['']!r}.")
+    return {names.find(str(name)): kind for name, kind in option.items()}
 
 
 def _find_all(names: Names, option: Sequence[str]) -> list[str]:

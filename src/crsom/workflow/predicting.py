@@ -77,9 +77,9 @@ class Predictions:
     def chunks(self, file: TableFile) -> Iterator[pd.DataFrame]:
         """Yield the file's cells as they were written, with the new columns beside them."""
         for values, cells in file.chunks(self._extra_kinds(file), written=True):
-            first, self.n_rows = self.n_rows + 1, self.n_rows + len(values)
+            first, self.n_rows = self.n_rows, self.n_rows + len(values)
             if self.reported:
-                self._sample.add(values.set_axis(pd.RangeIndex(first, self.n_rows + 1, name="row")))
+                self._sample.add(values.set_axis(pd.RangeIndex(first, self.n_rows)))
             results = self._predict(self._features(values))
             results = results.rename(columns=lambda name: self._free_name(file, name))
             yield pd.concat([cells, results.set_axis(cells.index)], axis=1)
@@ -116,7 +116,7 @@ class Predictions:
         id_column = self.id if self.id in X else None
         report = explore(self.model, X, y, title=title, id_column=id_column, notes=notes)
         if not self.no_rows:
-            report.keep_cells(lambda positions: file.written(X.index[positions].to_numpy() - 1))
+            report.keep_cells(lambda positions: file.written(X.index[positions].to_numpy()))
         return report
 
     def _extra_kinds(self, file: TableFile) -> dict[str, str]:

@@ -57,7 +57,7 @@ def _encoding(encoding: State) -> State:
         forms: dict[str, State] = {
             "number": {"decimal": None, "unit": "", "fraction": False, "size": None},
             "date": {"day_first": None, "points": False, "held_as": "dates", "latest": None},
-            "identifier or free text": {"kind": "id", "missing": []},
+            "identifier or free text": {"kind": "id", "missing": [""]},
         }
         category = {"kind": "category", "levels": old["categories"].get(name, [])}
         category |= {"indicated": None, "quoted": True}

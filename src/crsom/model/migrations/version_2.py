@@ -1,5 +1,6 @@
 """From format version 2 to version 3."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,23 @@ _RENAMED = {
     "head": "objective",
     "watched": "monitored",
 }
+# For each kind of column, the new fields with which it goes on being read as it was in training.
+_COLUMN_FIELDS: dict[str, State] = {
+    "number": {"reads_limits": False},
+    "date": {"in_utc": True, "century_end": None},
+    "duration": {"in_hours": None},
+}
 
 
 def from_version_2(estimator: str, settings: State, state: State) -> State:
-    """Rename some keys, and write out the novelty scale and the kind of predictor."""
+    """Rename some keys, and write out whatever version 2 left to its code."""
     state = _renamed(state)
+    schema = state["encoding"]["schema"]
+    schema["guesses"] = []
+    for column in schema["columns"]:
+        column |= _COLUMN_FIELDS.get(column["kind"], {})
+    if (target := state["target"]) and target["kind"] == "regression":
+        target["unknown"] = [target["unknown"]] * math.prod(target["shape"])
     state["unit_counts"] = [_with_reach(counts) for counts in state["unit_counts"]]
     if state["network"]["kind"] == "reasons":
         state["network"]["encoder"]["predictor"]["kind"] = "ensemble"
@@ -28,10 +41,9 @@ def from_version_2(estimator: str, settings: State, state: State) -> State:
 
 
 def _renamed(state: Any) -> Any:
-    """Rename the keys at every depth. A column of numbers goes on blanking censored cells."""
+    """Rename the keys at every depth."""
     if isinstance(state, dict):
-        added = {"reads_limits": False} if {"kind", "decimal", "fraction"} <= state.keys() else {}
-        return {_RENAMED.get(name, name): _renamed(value) for name, value in state.items()} | added
+        return {_RENAMED.get(name, name): _renamed(value) for name, value in state.items()}
     return [_renamed(item) for item in state] if isinstance(state, list) else state
 
 

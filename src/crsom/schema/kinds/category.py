@@ -34,7 +34,7 @@ _GAPS = NOT_AVAILABLE | ERRORS
 class Category(Column):
     """A category. Two levels are read as one number, 0 or 1, and more are one-hot encoded."""
 
-    kind = "category"
+    kind, forms = "category", "exact"
     levels: tuple[str, ...] = ()
     #: The positions of the levels that have an indicator, or None if all do.
     indicated: tuple[int, ...] | None = None
@@ -52,12 +52,14 @@ class Category(Column):
                 cells.notes.add(f"Column {self.name!r} {topic}")
             return self
         counts, merged = cells.counts, {}
-        if cells.are_written and (cells.are_labels or len(counts) <= _MOST_MERGED):
+        may_merge = cells.are_written and "exact" not in cells.declared
+        if may_merge and (cells.are_labels or len(counts) <= _MOST_MERGED):
             merged = spelling.misspellings(counts)
         if merged:
             pairs = ", ".join(f"{old!r} as {new!r}" for old, new in list(merged.items())[:5])
             more = ", …" if len(merged) > 5 else ""
             cells.notes.add(f"Column {self.name!r}: read {pairs}{more}")
+            cells.guess("Merged spellings that differ in case or spacing: {}.", "category:exact")
         stored = getattr(cells.dtype, "categories", cells.series)
         quoted = infer_dtype(stored) not in ("boolean", "integer", "floating")
         return replace(self, levels=tuple(sorted(counts.keys() - merged.keys())), quoted=quoted)

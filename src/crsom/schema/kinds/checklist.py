@@ -34,7 +34,7 @@ class Checklist(Column):
     Its values are the answers as text.
     """
 
-    kind, n_numbers = "checklist", 0
+    kind, read_as, n_numbers = "checklist", "lists of ticked options", 0
     separator: str = ";"
     options: tuple[str, ...] = ()
 

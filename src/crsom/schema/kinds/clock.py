@@ -54,6 +54,7 @@ class Clock(TimedeltaColumn):
     """A model reads a time as a point on a circle, so that 23:59 is next to 00:01."""
 
     kind, sides, n_numbers = "time", ("before", "after"), 2
+    read_as = "times of day"
 
     @classmethod
     def fits(cls, cells: Cells) -> bool:

@@ -1,4 +1,4 @@
-"""Dates, with or without a time. Those with a time zone are converted to UTC."""
+"""Dates, with or without a time. A time is the local clock's, as it is written."""
 
 import re
 from contextlib import suppress
@@ -23,14 +23,21 @@ from crsom.schema.spelling import distinct, words_of
 
 # The beginnings of pandas' names for types that are dates already.
 _TYPES = ("date", "period")
-# An ISO 8601 date with no zone or in UTC. These take the fast path through pandas.
-_ISO = re.compile(r"(\d{4}-[01]\d-[0-3]\d(?:[T ]\d\d:\d\d(?::[\d.]+)?)?)(?:Z|\+00:00| UTC)?")
+# An ISO 8601 date, which takes the fast path through pandas. The groups are the date with its time,
+# and any offset from UTC that is not zero.
+_ISO = re.compile(
+    r"(\d{4}-[01]\d-[0-3]\d(?:[T ]\d\d:\d\d(?::[\d.]+)?)?)(?:Z|\+00:00| UTC|([+-]\d\d:\d\d))?"
+)
+# A time and the zone that follows it. Replacing a match by its group drops the zone.
+_ZONED = "(:[0-9.]+(?: ?[AaPp][Mm])?) ?(?:Z|UTC|GMT|(?:UTC|GMT)?[+-][0-9:]+)$"
 # A spreadsheet's serial number for a date: its count of days, for the years 1927 to 2091.
 _SERIAL = re.compile(r"[1-6]\d{4}(?:\.\d+)?")
+# The day from which serial numbers count.
+_DAY_ZERO = datetime(1899, 12, 30)
 # Words in a column's name which allow such numbers to be dates. "Year to date" does not.
 _DATE_NAME = re.compile(r"(?<!to )\b(?:date|datum|fecha|dob|birthda(?:te|y))\b")
 # How many years ahead a two-digit year may be, by a pattern in the column's name. Births are in the
-# past, and due dates may be far off.
+# past, and due dates may be far off. No cell can show its century, so this guess is recorded.
 _YEARS_AHEAD = {r"birth|\b(?:born|dob)\b": 0, r"\bdue\b|expir|matur": 40, "": 10}
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = rf"(?:{'|'.join(_MONTHS)})(?:r?uary|ch|il|e|y|ust|t|t?[eo]m?ber)?"
@@ -48,9 +55,7 @@ _DATE = re.compile(
 # The start of a date such as 31.01.2024.
 _POINTS = re.compile(r"\d\d?\.")
 # Swaps the day and the month in a query, since pandas reads the month first wherever it can.
-_MONTH_FIRST = (
-    ".astype('string').str.replace('^([0-9]{1,2})[./-]([0-9]{1,2})[./-]', r'\\2/\\1/', regex=True)"
-)
+_MONTH_FIRST = "'^([0-9]{1,2})[./-]([0-9]{1,2})[./-]', r'\\2/\\1/'"
 # The `strptime` format for each shape of date. In a shape, Y is a four-digit year, b is a month's
 # name, and n is any other number.
 _FORMATS = {"Ynn": "%Y %m %d", "Ybn": "%Y %m %d", "nbY": "%d %m %Y", "nbn": "%d %m %y"}
@@ -58,45 +63,100 @@ _FORMATS |= {"bnY": "%m %d %Y", "bnn": "%m %d %y", "nnY": "%m %d %Y", "nnn": "%m
 _FORMATS |= {"bY": "%m %Y", "nY": "%m %Y", "bn": "%m %y", "Yn": "%Y %m"}
 
 
-@record("day_first points held_as latest")
+@record("day_first points held_as latest in_utc century_end")
 class Date(Column):
     """A point in time, which a model reads as seconds since 1970."""
 
     # New rows' dates may be up to 20 years later than the training rows' without being drift.
     kind, sides, advances = "date", ("before", "after"), 20 * YEAR_DAYS * DAY
+    forms = r"day-first|month-first|utc|\d{4}"
     #: Whether 01/02/2024 is in February, if any cell has shown it.
     day_first: bool | None = None
     #: Whether the cells were written with points, as in 31.01.2024.
     points: bool = False
-    #: How the table stored them: "dates", "zoned" dates or "text". A rule's query depends on it.
+    #: How the table stored them: "dates", "zoned" dates, "text" or "zoned text". A rule's query
+    #: depends on it.
     held_as: str = "dates"
     #: A little after the last training date, in seconds. Later dates are clipped to it, because new
     #: rows are usually all later, and a trend should not be extrapolated.
     latest: float | None = None
+    #: Whether times with a zone are converted to UTC. Otherwise the zone is dropped.
+    in_utc: bool = False
+    #: The last day, in ISO 8601, that a two-digit year can mean. If None, it follows from today.
+    century_end: str | None = None
 
     @classmethod
     def fits(cls, cells: Cells) -> bool:
         if cells.holds.startswith(_TYPES) or cells.are_labels:
             return cells.holds.startswith(_TYPES)
         named = _DATE_NAME.search(words_of(cells.name)) and cells.holds != "categorical"
-        # Numbers that are all below 26,000 (the year 1971) are more likely days since 1960 or 1970.
-        late = named and max(filter(_SERIAL.fullmatch, cells.sampled), default="") > "26000"
-        serials = late and all(is_date(cell, serial=True) for cell in cells.sampled)
-        return bool(serials) or cells.mostly(is_date, cls.kind)
+        serials = (
+            [float(cell) for cell in cells.sampled if _SERIAL.fullmatch(cell)] if named else []
+        )
+        if serials and all(is_date(cell, serial=True) for cell in cells.sampled):
+            # Amounts can have such a name too, but they seldom all lie in so narrow a range.
+            first, last = (_DAY_ZERO + timedelta(days) for days in (min(serials), max(serials)))
+            if first.year >= 2000 and last.year <= date.today().year + 1:
+                cells.guess(
+                    "Read as dates: {} (a spreadsheet's day numbers).", "number", warns=True
+                )
+                return True
+            cells.guess(
+                "Not read as a spreadsheet's day numbers, in spite of the name: {}.", "date"
+            )
+        return cells.mostly(is_date, cls.kind)
 
     def adapted(self, cells: Cells) -> Self:
+        """Infer how the dates are stored, and the order of day and month."""
+        new = self if self.century_end else self._with_forms(cells)
         if cells.holds.startswith(_TYPES):
-            zoned = isinstance(cells.dtype, pd.DatetimeTZDtype)
-            held_as = "zoned" if zoned else "dates" if cells.dtype.kind == "M" else "text"
-            return replace(self, held_as=held_as)
-        cells.require(partial(is_date, serial=True), self.kind)
+            held_as = "dates" if cells.dtype.kind == "M" else "text"
+            held_as = "zoned" if isinstance(cells.dtype, pd.DatetimeTZDtype) else held_as
+        else:
+            cells.require(partial(is_date, serial=True), self.kind)
+            new, held_as = new._with_order(cells), "text"
+        if held_as == "text" and any(re.search(_ZONED, cell) for cell in cells.sampled):
+            held_as = "zoned text"
+        if "zoned" in held_as and not new.in_utc:
+            cells.guess("Read as the local clock's time, without the zone: {}.", "date:utc")
+        return replace(new, held_as=held_as)
+
+    def _with_forms(self, cells: Cells) -> Self:
+        """Settle the zone and the century, which the model keeps, and record a guessed century."""
+        year = next(filter(str.isdigit, cells.declared), None)
+        end = date(max(int(year), 100), 12, 31) if year else self._last_day
+        written = (cell for cell in cells.sampled if cells.are_written and not cell[:4].isdigit())
+        if not year and any(_has_short_year(cell) for cell in written):
+            decision = f"Read two-digit years as {end.year - 99} to {end.year}: {{}}."
+            cells.guess(decision, "date:LAST_YEAR")
+        return replace(self, in_utc=self.in_utc or "utc" in cells.declared, century_end=str(end))
+
+    def _with_order(self, cells: Cells) -> Self:
+        """Settle whether the day comes first: by the user's word, the cells, or training."""
         points, earlier = any(map(_POINTS.match, cells.sampled)), self.day_first
         # If the separator has changed, another program wrote these, and may use another order.
         if earlier is not None and points != self.points:
             earlier = points or None
-        orders = cells.style.day_first, _order_shown(cells), earlier
+        stated = cells.style.day_first
+        if {"day-first", "month-first"} & {*cells.declared}:
+            stated = "day-first" in cells.declared
+        orders = stated, _order_shown(cells), earlier
         order = next((order for order in orders if order is not None), None)
-        return replace(self, day_first=order, points=points, held_as="text")
+        written = (cell for cell in cells.sampled if not cell[:4].isdigit())
+        if stated is None and any(_read(cell, True) != _read(cell, False) for cell in written):
+            first = "day" if order or (points and order is None) else "month"
+            how = "in other columns' order" if order is None and not points else f"{first} first"
+            cells.guess(f"Read as dates, {how}: {{}}.", "date:day-first", "date:month-first")
+        return replace(self, day_first=order, points=points)
+
+    @property
+    def _last_day(self) -> date:
+        """The last day that a two-digit year can mean."""
+        if self.century_end:
+            return date.fromisoformat(self.century_end)
+        name, today = words_of(self.name), date.today()
+        ahead = next(years for words, years in _YEARS_AHEAD.items() if re.search(words, name))
+        return date(today.year + ahead, 12, 31) if ahead else today
 
     def is_ambiguous(self, cells: Cells) -> bool:
         unsettled = cells.style.day_first is None and _order_shown(cells) is None
@@ -106,25 +166,23 @@ class Date(Column):
         if infer_dtype(cells) == "period":
             cells = cells.astype(pd.PeriodDtype(cells.dropna().iloc[0].freq)).dt.to_timestamp()
         if cells.dtype.kind == "M":
-            naive = isinstance(cells.dtype, np.dtype)
-            dates = cells if naive else pd.to_datetime(cells, utc=True).dt.tz_convert(None)
-            return dates if dates.dtype == "datetime64[us]" else dates.astype("datetime64[us]")
+            if not isinstance(cells.dtype, np.dtype):  # They have a zone, or are Arrow's.
+                cells = pd.Series(pd.DatetimeIndex(cells), cells.index)
+                cells = pd.to_datetime(cells, utc=self.in_utc).dt.tz_localize(None)
+            return cells if cells.dtype == "datetime64[us]" else cells.astype("datetime64[us]")
         places, spellings = distinct(cells)
-        iso = [match and match[1] for match in map(_ISO.fullmatch, [*spellings, ""])]
+        matches = map(_ISO.fullmatch, [*spellings, ""])
+        iso = [match[1] if match and not (self.in_utc and match[2]) else None for match in matches]
         dates = pd.to_datetime(iso, format="ISO8601", errors="coerce", cache=False)
         for at in np.flatnonzero(dates.isna()[:-1]) if self.day_first is None else ():
             if _is_ambiguous(spellings[at]):
                 raise InputError(
                     f"In column {self.name!r}, {notes.place} {cells.index[places == at][0]}, "
                     f"{spellings[at]!r} could have the day or the month first, and no other date "
-                    "settles it. Give --day-first or --month-first or, in Python, convert it with "
-                    "pandas.to_datetime."
+                    "settles it. Give --day-first or --month-first or, in Python, the kind "
+                    "'date:day-first' or 'date:month-first'."
                 )
-        name = words_of(self.name)
-        ahead = next(years for words, years in _YEARS_AHEAD.items() if re.search(words, name))
-        today = date.today()
-        latest = date(today.year + ahead, 12, 31) if ahead else today
-        read = partial(_read, day_first=self.day_first, latest=latest)
+        read = partial(_read, day_first=self.day_first, latest=self._last_day, in_utc=self.in_utc)
         return self._read_rest(cells, dates.to_numpy("datetime64[us]")[places], read, notes)
 
     def learn(self, values: pd.Series) -> Self:
@@ -150,10 +208,13 @@ class Date(Column):
     @property
     def query_conversion(self) -> str:
         """What follows the column's name in a `DataFrame.query` expression, to make it dates."""
-        if self.held_as != "text":
-            return ".dt.tz_convert(None)" if self.held_as == "zoned" else ""
-        swapped = _MONTH_FIRST if self.day_first or (self.points and self.day_first is None) else ""
-        return f"{swapped}.astype('datetime64[us]')"
+        if "text" not in self.held_as:
+            zoned = ".dt.tz_convert(None)" if self.in_utc else ".dt.tz_localize(None)"
+            return zoned if self.held_as == "zoned" else ""
+        steps = [_MONTH_FIRST] if self.day_first or (self.points and self.day_first is None) else []
+        steps += [f"'{_ZONED}', r'\\1'"] if "zoned" in self.held_as and not self.in_utc else []
+        replaced = "".join(f".astype('string').str.replace({step}, regex=True)" for step in steps)
+        return f"{replaced}.astype('datetime64[us]')"
 
     def derive(self, values: pd.Series, supervision: Supervision) -> Derivation | None:
         calendar = Calendar.learn(self.name, values)
@@ -176,12 +237,19 @@ class Date(Column):
 def is_date(cell: str, serial: bool = False) -> bool:
     """Whether the cell is a date in either order. `serial` allows a spreadsheet's day number."""
     quick = _ISO.fullmatch(cell) or (serial and _SERIAL.fullmatch(cell))
-    return bool(quick or _read(cell, True, serial=False) or _read(cell, False, serial=False))
+    return bool(
+        quick or (not _SERIAL.fullmatch(cell) and (_read(cell, True) or _read(cell, False)))
+    )
 
 
 def _is_ambiguous(cell: str) -> bool:
     """Whether the cell's meaning depends on whether the day or the month comes first."""
     return not cell[:4].isdigit() and _read(cell, True) != _read(cell, None)
+
+
+def _has_short_year(cell: str) -> bool:
+    """Whether the cell's meaning depends on the century that two-digit years are given."""
+    return any(_read(cell, order) != _read(cell, order, date.max) for order in (True, False))
 
 
 def _order_shown(cells: Cells) -> bool | None:
@@ -192,17 +260,17 @@ def _order_shown(cells: Cells) -> bool | None:
 
 
 def _read(
-    cell: str, day_first: bool | None, latest: date = date(2099, 12, 31), serial: bool = True
+    cell: str, day_first: bool | None, latest: date = date(2099, 12, 31), in_utc: bool = False
 ) -> Any:
     """Parse a cell as a datetime, or return None. A two-digit year is no later than `latest`."""
-    if serial and _SERIAL.fullmatch(cell):
-        return datetime(1899, 12, 30) + timedelta(seconds=round(float(cell) * DAY))
+    if _SERIAL.fullmatch(cell):
+        return _DAY_ZERO + timedelta(seconds=round(float(cell) * DAY))
     if match := _DATE.fullmatch(cell.lower()):
         day, time, hours, minutes = match.groups("")
         zone = timedelta(hours=int(hours or 0), minutes=int(hours[:1] + (minutes or "0")))
         with suppress(KeyError, ValueError, OverflowError):
             since = time_of_day(time or "0:00")
-            return None if since is None else _day(day, day_first, latest) + (since - zone)
+            return None if since is None else _day(day, day_first, latest) + (since - zone * in_utc)
     return None
 
 

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any, Self
 
@@ -32,11 +33,13 @@ _NAME = re.compile(r"duration|elapsed|length|\b(?:lap|pace|runtime)\b")
 _MORNING = 7
 
 
-@record()
+@record("in_hours")
 class Duration(TimedeltaColumn):
     """A length of time, which a model reads in seconds."""
 
-    kind = "duration"
+    kind, read_as, forms = "duration", "durations", "hours|minutes"
+    #: Whether 3:45 is hours and minutes, and not minutes and seconds, if the user has said.
+    in_hours: bool | None = None
 
     @classmethod
     def fits(cls, cells: Cells) -> bool:
@@ -57,17 +60,19 @@ class Duration(TimedeltaColumn):
 
     def adapted(self, cells: Cells) -> Self:
         super().adapted(cells)
-        is_typed = cells.holds.startswith("timedelta")
-        if not is_typed and (cell := next(filter(_TWO_PARTS.fullmatch, cells.sampled), None)):
+        if len(cells.declared) > 1:
+            return replace(self, in_hours="hours" in cells.declared)
+        if cells.are_written and any(map(_TWO_PARTS.fullmatch, cells.sampled)):
             parts = "hours and minutes" if self._in_hours else "minutes and seconds"
-            topic = f"Column {self.name!r}: took durations in two parts for {parts}"
-            cells.notes.add(topic, cell=cell, warn=False)
+            other = "duration:minutes" if self._in_hours else "duration:hours"
+            cells.guess(f"Took durations in two parts for {parts}: {{}}.", other)
         return self
 
     @property
     def _in_hours(self) -> bool:
-        """Whether the column's name says that 3:45 is hours and minutes."""
-        return bool(re.search(r"\b(?:hours?|hrs?|hh?)\b", words_of(self.name)))
+        """No cell can show what 3:45 means, so the column's name decides unless the user has."""
+        named = re.search(r"\b(?:hours?|hrs?|hh?)\b", words_of(self.name))
+        return bool(named) if self.in_hours is None else self.in_hours
 
     def _read(self, cell: str) -> timedelta | None:
         with suppress(ValueError, OverflowError):

@@ -81,6 +81,8 @@ class Number(Column):
         mark = style.decimal or numerals.decimal_mark(map(numerals.without_unit, forms))
         new = replace(self, decimal=mark or style.usual_decimal or self.decimal, unit=unit)
         cells.require(lambda cell: new._read(cell) is not None, self.kind)
+        if unit and not SIGN.match(unit):
+            cells.guess("Read as numbers with a unit: {}.", "category")
         if unit == "%" != self.unit and (self.fraction or self._are_fractions(cells)):
             return replace(new, unit="", fraction=True)
         if self.magnitude and not (mark and all(unit_of(cell) == self.unit for cell in forms)):

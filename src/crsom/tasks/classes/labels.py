@@ -1,7 +1,9 @@
 """A target of class labels."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from numbers import Real
 from typing import Any, Self
 
@@ -11,7 +13,7 @@ from pandas.api.types import infer_dtype
 from sklearn.utils import column_or_1d
 
 from crsom.data.interchange import as_array
-from crsom.errors import InputError, listing, within_limit
+from crsom.errors import DataWarning, InputError, listing, within_limit
 from crsom.runtime.records import record
 from crsom.schema import Column
 from crsom.schema.kinds.category import Category
@@ -38,6 +40,7 @@ class Classes(Target):
     """
 
     kind = "classification"
+    #: In the order in which they are shown: sorted or, for ordered categories, their own.
     labels: np.ndarray
     #: A label that means "no label". None, NaN and blank text always do.
     unlabelled: Any = None
@@ -78,6 +81,19 @@ class Classes(Target):
         if self.n_outputs != 2 and (positive is not None or threshold != EVEN_ODDS):
             rule = "A positive class and a threshold are for two classes"
             raise InputError(f"{rule}, and the target has {self.n_outputs}.")
+        # `cross_val_predict` and `VotingClassifier` replace the labels by 0 and 1, so that the one
+        # named is lost. That changes no prediction unless there is a threshold.
+        if (
+            self.labels.dtype.kind == "i"
+            and self.class_names == ["0", "1"]
+            and positive not in (None, 0, 1)
+        ):
+            if threshold != EVEN_ODDS:
+                lost = f"The labels are 0 and 1, so {positive!r} is taken to be the rarer"
+                warnings.warn(
+                    f"{lost}. To choose, give positive=0 or 1.", DataWarning, stacklevel=2
+                )
+            positive = None
         place = self.rarer if positive is None else self.place(positive)
         return replace(self, positive=place, threshold=float(threshold))
 
@@ -113,19 +129,25 @@ class Classes(Target):
         within_limit("classes", count, name, "Is it an identifier?")
         return y
 
-    def describe(self, y: pd.Series, guessed: bool) -> str:
+    def describe(self, y: pd.Series) -> str:
         counts = y.value_counts(sort=False)
         sizes = ", ".join(f"{label} ({n:,})" for label, n in counts.items())
         if len(counts) > _CLASSES_NAMED:
             ends = sorted({counts.min(), counts.max()})
             sizes = f"{len(counts)} classes of {' to '.join(f'{n:,}' for n in ends)} rows"
-        if guessed and len(counts) > 2:
-            return f"classification, into {sizes}. If it is a quantity, give --task regression."
         return f"classification, into {sizes}"
 
     @property
     def n_outputs(self) -> int:
         return len(self.labels)
+
+    @cached_property
+    def sorter(self) -> np.ndarray:
+        """The positions that sort the labels. scikit-learn requires that order of a classifier."""
+        return np.argsort(self.labels)
+
+    def like_a_row(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs[self.sorter]
 
     @property
     def has_threshold(self) -> bool:

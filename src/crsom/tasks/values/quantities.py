@@ -1,6 +1,7 @@
 """A target of quantities: one, or several at once."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import pairwise
 from math import prod
 from typing import Any, Self
@@ -10,13 +11,15 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 from sklearn.utils import check_array
 
+from crsom.data.interchange import as_array
+from crsom.data.rows import Rows
 from crsom.errors import InputError, listing
 from crsom.runtime.records import record
-from crsom.schema import Column, Notes
+from crsom.schema import Column
+from crsom.schema.guesses import Guess
 from crsom.schema.kinds.number import Number
-from crsom.tasks.classes.labels import MOST_CODES, are_whole
 from crsom.tasks.target import Target, check_length, names_of
-from crsom.tasks.values.strays import strays
+from crsom.tasks.values.strays import CODE, screen_strays, strays
 from crsom.wording import compact, distinguishable
 
 # `bands` aims for this many bands.
@@ -33,35 +36,41 @@ class Values(Target):
     kind = "regression"
     #: The shape of one row of y.
     shape: tuple[int, ...] = ()
-    #: Sentinel values, such as -999, that recurred in training and stand for a missing value.
-    unknown: tuple[float, ...] = ()
+    #: For each output, the sentinel values, such as -999, that stand for a missing value.
+    unknown: tuple[tuple[float, ...], ...] = ()
 
     @classmethod
-    def learn(cls, y: Any) -> Self:
+    def learn(cls, y: Any, unlabelled: Any = "auto") -> Self:
+        """Learn y's shape. `unlabelled` is its sentinels, None for none, or "auto" to find them."""
         values = _floats(y)
         outputs = values.reshape(len(values), -1).T
-        codes = {value for output in outputs for value, n in strays(output).items() if n > 1}
-        return cls(names_of(y), values.shape[1:], tuple(sorted(codes)))
+        if unlabelled == "auto":
+            codes = [[x for x, why in strays(output).items() if why == CODE] for output in outputs]
+        else:
+            codes = [np.ravel(() if unlabelled is None else unlabelled).tolist()] * len(outputs)
+        return cls(names_of(y), values.shape[1:], tuple(map(tuple, codes)))
 
-    def encode_for_fit(self, y: Any, n_rows: int) -> np.ndarray:
-        truth, index = self.encode(y, n_rows), getattr(y, "index", None)
-        index = index if isinstance(index, pd.Index) else pd.RangeIndex(n_rows)
-        for at, values in enumerate(_floats(y).reshape(n_rows, -1).T):
-            truth[_flag_strays(self.names[at] if self.names else "y", values, index), at] = np.nan
-        return truth
+    def screened(self, y: Any, n_rows: int) -> tuple[np.ndarray, list[Guess]]:
+        truth, guesses = self.as_written.encode(y, n_rows), list[Guess]()
+        index = y.index if isinstance(y, pd.Series | pd.DataFrame) else None
+        for values, name in zip(truth.T, self.output_names, strict=True):
+            unknown, more = screen_strays(pd.Series(values, index, name=name))
+            values[unknown] = np.nan
+            guesses += more
+        return truth, guesses
+
+    @property
+    def as_written(self) -> Self:
+        return replace(self, unknown=())
 
     @classmethod
     def of_column(cls, column: pd.Series) -> pd.Series:
         if column.min() == column.max():
             raise InputError(f"The target {column.name!r} is {column.min():g} in every row.")
-        values = column.to_numpy(float, na_value=np.nan)
-        return column.mask(_flag_strays(column.name, values, column.index))
+        return column
 
-    def describe(self, y: pd.Series, guessed: bool) -> str:
-        text = f"regression, on numbers from {y.min():,.6g} to {y.max():,.6g}"
-        if guessed and are_whole(y) and y.nunique() <= min(MOST_CODES, y.count() / 2):
-            return f"{text}. If they are classes, give --task classification."
-        return text
+    def describe(self, y: pd.Series) -> str:
+        return f"regression, on numbers from {y.min():,.6g} to {y.max():,.6g}"
 
     @property
     def n_outputs(self) -> int:
@@ -80,7 +89,10 @@ class Values(Target):
         check_length(len(values := _floats(y)), n_rows)
         if (width := values[0].size) != self.n_outputs:
             raise InputError(f"y has {width} outputs, but the model has {self.n_outputs}.")
-        return np.where(np.isin(values, self.unknown), np.nan, values).reshape(n_rows, -1)
+        truth = values.reshape(n_rows, -1).copy()
+        for output, codes in zip(truth.T, self.unknown, strict=False):
+            output[np.isin(output, codes)] = np.nan
+        return truth
 
     def blank(self, n_rows: int) -> np.ndarray:
         return np.full((n_rows, self.n_outputs), np.nan)
@@ -150,22 +162,21 @@ class Values(Target):
         return r2_score(truth, outputs, sample_weight=weights)
 
 
-def _flag_strays(name: Any, values: np.ndarray, index: pd.Index) -> np.ndarray:
-    """(n,): whether each value is a stray. A warning names those rows by their `index`."""
-    notes, stray_values = Notes(), list(strays(values))
-    for value in stray_values:
-        topic = f"In {name!r}, {value:.12g} lies far from every other value, and counts as unknown"
-        notes.add(topic, index[values == value].tolist())
-    notes.warn()
-    return np.isin(values, stray_values)
-
-
 def _floats(y: Any) -> np.ndarray:
-    """Check `y`, and convert it to float64. NaN is allowed, and infinity is not."""
+    """Check `y`, and convert it to float64. NaN is allowed, and so is text such as "$1,200"."""
     if y is None:
         raise InputError("A regressor requires y to be passed, but the target y is None.")
-    if infer_dtype(np.asarray(y).ravel()[:1000]).startswith(("date", "time")):
+    holds = infer_dtype((cells := as_array(y)).ravel()[:1000])
+    if holds.startswith(("date", "time")):
         raise InputError("The target holds dates or durations. Turn them into numbers first.")
+    if holds in ("string", "mixed", "mixed-integer") and cells.ndim:
+        frame = pd.DataFrame(cells, columns=names_of(y) or None).rename(columns=str)
+        y = (
+            Rows.of(frame)
+            .parsed(dict.fromkeys(frame, "number"))
+            .table.to_numpy(float)
+            .reshape(cells.shape)
+        )
     return check_array(
         y, ensure_2d=False, dtype=np.float64, ensure_all_finite="allow-nan", input_name="y"
     )

@@ -1,0 +1,18 @@
+from pathlib import Path
+
+import numpy as np
+
+import crsom
+from crsom.model import file
+
+RELEASED = Path(__file__).parents[1] / "released" / "2" / "MapRegressor.crsom"
+
+
+def test_a_released_regressor_keeps_its_sentinels(monkeypatch):
+    def with_sentinel(version, estimator, settings, state, migrate=file.migrate):
+        state["target"]["unknown"] = [-1.0]
+        return migrate(version, estimator, settings, state)
+
+    monkeypatch.setattr(file, "migrate", with_sentinel)
+    truth = crsom.load(RELEASED).model_.target.encode([-1, 2], 2)
+    assert np.isnan(truth[:, 0]).tolist() == [True, False]
