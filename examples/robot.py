@@ -76,7 +76,7 @@ def compare() -> Figure:
     arena, *maps = figure.subplots(1, 3)
     draw_arena(arena, path, y_new)
     for ax, hidden in zip(maps, ["crsom", "som"], strict=True):
-        model = crsom.RRBFClassifier(hidden=hidden, random_state=0).fit(X, y)
+        model = crsom.RRBFClassifier(hidden=hidden, tune=False, random_state=0).fit(X, y)
         crsom.explore(model, X_new, y_new).plot("markers", ax=ax)
         title = f"{hidden.upper()}: held-out accuracy {model.score(X_new, y_new):.1%}"
         ax.set_title(title, loc="left", fontsize="medium")

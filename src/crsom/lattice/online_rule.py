@@ -62,13 +62,18 @@ class RadialLayer:
         # Up to the exponential, this array holds −‖x − w‖², which is built up in place.
         activations = (2 * points) @ prototypes.T
         activations -= np.einsum("ud,ud->u", prototypes, prototypes)
-        lattice = _lattice(self.grid, self.squared)
-        sigma = np.zeros((len(points), len(lattice.places) * WIDTH), np.float32)
-        kernels.neighbourhoods(lattice, activations.argmax(axis=1), np.float32(self.size), sigma)
+        sigma = self.neighbourhoods(activations.argmax(axis=1))
         activations -= np.einsum("nd,nd->n", points, points)[:, None]
         np.exp(np.clip(activations, EXP_FLOOR, 0, out=activations), out=activations)
-        activations *= sigma[:, : self.grid.n_units]
+        activations *= sigma
         return activations
+
+    def neighbourhoods(self, winners: np.ndarray) -> np.ndarray:
+        """Equation 3: σ around each of the `winners`, of shape (n, units)."""
+        lattice = _lattice(self.grid, self.squared)
+        sigma = np.zeros((len(winners), len(lattice.places) * WIDTH), np.float32)
+        kernels.neighbourhoods(lattice, winners, np.float32(self.size), sigma)
+        return sigma[:, : self.grid.n_units]
 
 
 def _tiled_layer(layer: RadialLayer) -> kernels.Layer:

@@ -1,6 +1,6 @@
 """The loop that feeds shuffled rows to a learner while its neighbourhood shrinks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -65,10 +65,27 @@ class OnlineTraining:
     teacher: Teacher
     rng: np.random.Generator
     log: TrainingLog
+    #: (rows,): rows are drawn in proportion to these. With None, each is drawn once in a pass.
+    weights: np.ndarray | None = None
+    #: (features,): a factor on each one, or None to take the features as they are.
+    relevance: np.ndarray | None = None
 
     def without_log(self) -> "OnlineTraining":
         """The same training, without a log."""
         return replace(self, log=TrainingLog.silent())
+
+    def scaled(self, features: np.ndarray) -> np.ndarray:
+        """Return `features` as the first map reads them."""
+        return features if self.relevance is None else features * self.relevance
+
+    def _shuffled(self, steps: int) -> Iterator[np.ndarray]:
+        """Yield blocks of row positions. Weighted rows are drawn by stratified sampling."""
+        blocks = self.features.shuffled(self.rng, steps)
+        if self.weights is None:
+            return blocks
+        edges = np.cumsum(self.weights, dtype=np.float64)
+        edges *= len(edges) / edges[-1]
+        return (np.searchsorted(edges[:-1], at + self.rng.random(len(at))) for at in blocks)
 
     def run(self, learner: Learner, schedule: Schedule, network: Callable[[], Any]) -> None:
         """Train `learner`. `network` returns its current state as a network, for snapshots."""
@@ -77,8 +94,8 @@ class OnlineTraining:
         rows_per_call = max(min(rows_per_point, _UPDATES_PER_CALL // learner.n_weights), 1)
         done, recorded, loss = 0, 0, 0.0
         log.report_progress(0.0, network)
-        for block in features.shuffled(self.rng, schedule.steps):
-            points = features.take(block)
+        for block in self._shuffled(schedule.steps):
+            points = self.scaled(features.take(block))
             bandwidths, rates = schedule.at(np.arange(done, done + len(block)))
             for start in range(0, len(block), rows_per_call):
                 part = slice(start, start + rows_per_call)

@@ -40,11 +40,13 @@ class RadialNetwork(Network):
         thresholds: np.ndarray,
         link: str,
         rates: tuple[float, ...],
+        relevance: np.ndarray | None = None,
     ) -> Self:
         """The network that shows the last of `layers`."""
         top, grids = len(layers) - 1, [layer.grid for layer in layers]
         weights = {weights_name(at, top): layer.prototypes for at, layer in enumerate(layers)}
         weights |= {"output": output, "thresholds": thresholds}
+        weights |= {} if relevance is None else {"relevance": relevance}
         sizes = [layer.size for layer in layers]
         return cls(grids[top], weights, grids, sizes, top, bool(layers[0].squared), link, rates)
 
@@ -69,14 +71,20 @@ class RadialNetwork(Network):
 
     @property
     def has_codebook(self) -> bool:
-        return self.shown == 0
+        return self.shown == 0 and self.relevance is None
+
+    @property
+    def relevance(self) -> np.ndarray | None:
+        """(features,): a factor on each feature before the first map reads it, if it was tuned."""
+        return self.weights.get("relevance")
 
     @property
     def unit_outputs(self) -> np.ndarray | None:
         return self.layer_colours[self.shown] if self.layer_colours else None
 
     def embed(self, features: np.ndarray) -> np.ndarray:
-        return propagate(features, self.layers[: self.shown])
+        scaled = features if self.relevance is None else features * self.relevance
+        return propagate(scaled, self.layers[: self.shown])
 
     def output(self, points: np.ndarray) -> np.ndarray:
         sums = propagate(points, self.layers[self.shown :], self.weights["output"])
@@ -93,7 +101,8 @@ class RadialNetwork(Network):
             weights_name(at, self.shown): (widths[at + 1], widths[at])
             for at in range(len(self.grids))
         }
-        return maps | {"output": (widths[-1], n_outputs), "thresholds": (n_outputs,)}
+        scales = {} if self.relevance is None else {"relevance": (n_features,)}
+        return maps | scales | {"output": (widths[-1], n_outputs), "thresholds": (n_outputs,)}
 
 
 def weights_name(depth: int, shown: int) -> str:

@@ -2,21 +2,26 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any, Self, cast
+from functools import partial
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
+from crsom.data.groups import read_groups
 from crsom.data.rows import Rows, sample_positions, sample_size
 from crsom.errors import DataWarning, InputError
 from crsom.estimators.supervised import ClassPredictor
 from crsom.fitting.summaries import count_units, with_sampling_explainer
-from crsom.lattice.online_training import STREAM_ROWS, OnlineTraining
+from crsom.lattice.online_training import STREAM_ROWS, OnlineTraining, read_bandwidths
 from crsom.model.state import Model
 from crsom.monitoring.profile import Profile
 from crsom.networks.radial import RadialNetwork
+from crsom.predictors.examples import TrainingSet
 from crsom.rrbf import defaults
+from crsom.rrbf.defaults import Defaults
 from crsom.rrbf.restricted import RestrictedNetwork
-from crsom.runtime.settings import generator
+from crsom.rrbf.tuning import BANDWIDTHS, Tuner
+from crsom.runtime.settings import check_choice, generator, read_weights
 from crsom.streams.resizing import grown_for
 from crsom.streams.summaries import faded_counts, faded_profile, with_latest_explainer
 from crsom.tasks import UNLABELLED, Classes
@@ -31,6 +36,13 @@ _COLOUR_MEMORY = 5.0
 class RestrictedClassifier(ClassPredictor, RestrictedNetwork):
     """A restricted network with one output for each class.
 
+    Parameters
+    ----------
+    tune : bool
+        Whether `fit` scales the columns by their relevance, and fits the output layer to
+        convergence, with a penalty and a last bandwidth that are chosen on validation rows. False
+        gives the printed algorithm alone. A `scale` or a `neighbourhood` of your own is kept.
+
     Attributes
     ----------
     unit_proba_ : ndarray of shape (units, classes)
@@ -38,47 +50,76 @@ class RestrictedClassifier(ClassPredictor, RestrictedNetwork):
         the prediction for its own prototype.
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn from the rows of X, an array or a DataFrame, and their labels y."""
-        return self._fit(X, y, None, stream=False)
+    tune: bool = True
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """Learn from more rows, keeping the layout.
+    # When scikit-learn routes metadata, this passes a splitter's groups on to the inner split too.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn from the rows of X, an array or a DataFrame, and their labels y.
+
+        Parameters
+        ----------
+        sample_weight : array of shape (n,), optional
+            Rows are presented in proportion to these. A weight of 0 leaves a row out.
+        groups : array of shape (n,), optional
+            Rows of one group, such as a patient, stay on one side of the validation split.
+        """
+        return self._fit(X, y, sample_weight, groups, None, stream=False)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from more rows by the printed rule, keeping the layout. Nothing is tuned.
 
         The first call lays the map out; give it all the `classes` if its rows may lack some. Later
         calls make one pass (or `epochs`) at the last bandwidth.
         """
-        return self._fit(X, y, classes, stream=True)
+        return self._fit(X, y, sample_weight, None, classes, stream=True)
 
-    def _fit(self, X: Any, y: Any, classes: Any, *, stream: bool) -> Self:
-        resume = stream and self.__sklearn_is_fitted__()
+    def _fit(self, X: Any, y: Any, weights: Any, groups: Any, classes: Any, stream: bool) -> Self:
+        check_choice("tune", self.tune, False, True)
+        resume, tuned = stream and self.__sklearn_is_fitted__(), self.tune and not stream
         rows = self._training_rows(X, resume=resume)
         target = Classes.to_train(y, classes, None, self._target if resume else None)
         target = target.with_threshold(self.positive, self.threshold)
-        rows, codes = _labelled(rows, target.encode(y, len(rows)))
-        one_hot = target.encoded(np.arange(target.n_outputs))
+        weights, groups = read_weights(weights, len(rows)), read_groups(groups, len(rows))
+        table = _usable(TrainingSet(rows, target.encode(y, len(rows)), weights, groups))
+        rows, n_classes, softmax = table.rows, target.n_outputs, self._link == "softmax"
+        one_hot = target.encoded(np.arange(n_classes))
 
         def teacher(index: np.ndarray, points: np.ndarray) -> np.ndarray:
-            return one_hot.take(codes[index], axis=0)
+            return one_hot.take(table.truth[index], axis=0)
 
         with self._training(resume=resume) as log:
             n_rows = max(len(rows), STREAM_ROWS * stream)
-            grids = self._grids(n_rows)
-            one_map = defaults.classifier(n_rows, target.n_outputs, self._link == "softmax")
-            recipe = one_map if len(grids) == 1 else defaults.STACK
+            grids = self._grids(n_rows, tuned)
+            recipe = defaults.classifier(n_rows, n_classes, len(grids), softmax)
             earlier = grown_for(self.model_, rows) if resume else None
             features = self._features(rows, recipe, earlier)
-            training = OnlineTraining(features, teacher, generator(self.random_state), log)
+            uneven = table.weights if np.ptp(table.weights) else None
+            training = OnlineTraining(features, teacher, generator(self.random_state), log, uneven)
+            grow = partial(self._grow, grids, n_classes)
             if earlier:
-                network = self._learn(cast(RadialNetwork, earlier.network), training)
-                model = replace(earlier, network=network)
+                network = cast(RadialNetwork, earlier.network)
+                network = self._learn(network, replace(training, relevance=network.relevance))
+            elif tuned:
+                network = self._tuned(Tuner(table, training, grow, n_classes), recipe)
+                log.snapshots[-1:] = [(1.0, network)] * bool(log.snapshots)
             else:
-                network = self._grow(grids, target.n_outputs, recipe, training)
-                model = Model(features.encoding, network, target)
+                network = grow(recipe, training)
+            model = earlier or Model(features.encoding, network, target, grouped=groups is not None)
+            model = replace(model, network=network)
             log.snapshots = [(at, _coloured(model, net, rows).network) for at, net in log.snapshots]
             with_explainer = with_latest_explainer if earlier else with_sampling_explainer
             self._store(_coloured(with_explainer(model, rows), network, rows), log)
         return self
+
+    def _tuned(self, tuner: Tuner, untuned: Defaults) -> RadialNetwork:
+        """Train a network, tuning what the user has not set."""
+        last = read_bandwidths(self.neighbourhood, untuned.bandwidths)[1]
+        if self.hidden != "crsom":  # A baseline's map must owe nothing to the labels.
+            return tuner.network([untuned], [last])
+        recipes = defaults.to_tune(untuned, self._link == "softmax", self.scale == "auto")
+        return tuner.network(recipes, BANDWIDTHS if self.neighbourhood == "auto" else [last])
 
 
 def _coloured(model: Model, network: RadialNetwork, rows: Rows) -> Model:
@@ -104,14 +145,19 @@ def _coloured(model: Model, network: RadialNetwork, rows: Rows) -> Model:
     return replace(model, network=network, unit_counts=unit_counts, profile=profile)
 
 
-def _labelled(rows: Rows, codes: np.ndarray) -> tuple[Rows, np.ndarray]:
-    """Leave out the rows without a label, with a warning."""
-    missing = np.count_nonzero(codes == UNLABELLED)
+def _usable(table: TrainingSet) -> TrainingSet:
+    """Leave out the rows of zero weight and, with a warning, those without a label.
+
+    The weights are scaled so that the largest is 1.
+    """
+    if not table.weights.any():
+        raise InputError("Every sample weight is zero.")
+    table = table._replace(weights=(table.weights / table.weights.max()).astype("f4")).nonzero()
+    missing, count = np.count_nonzero(table.truth == UNLABELLED), len(table.rows)
     if not missing:
-        return rows, codes
-    if missing == len(rows):
+        return table
+    if missing == count:
         raise InputError("None of these rows has a label.")
-    message = f"Left out of training: {missing:,} of {len(rows):,} rows, which have no label."
+    message = f"Left out of training: {missing:,} of {count:,} rows, which have no label."
     warnings.warn(message, DataWarning, stacklevel=4)
-    kept = np.flatnonzero(codes != UNLABELLED)
-    return rows.subset(kept), codes[kept]
+    return table.subset(np.flatnonzero(table.truth != UNLABELLED))

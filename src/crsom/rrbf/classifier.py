@@ -40,4 +40,4 @@ class RRBFClassifier(RestrictedClassifier):
         published = {"grid": "sqrt", "neighbourhood": (200, 0.01), "steps": 30_000}
         assumed = {"scale": (0.03, 0.17), "start": "origin", "squared": True}
         rates = {"output_rate": 0.55, "map_rate": 0.025}
-        return cls(**{**published, **assumed, **rates, **overrides})
+        return cls(**{**published, **assumed, **rates, "tune": False, **overrides})

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, cast
 
 import numpy as np
+import pandas as pd
 
 from crsom.data.encoding import Encoding
 from crsom.data.features import Features
@@ -29,24 +30,28 @@ class RestrictedNetwork(MapEstimator):
     Parameters
     ----------
     grid : "auto", "sqrt" or (rows, columns)
-        "sqrt" is the papers' square of side ⌊√rows⌋; "auto" keeps that side between 6 and 20.
+        "sqrt" is the papers' square of side ⌊√rows⌋; "auto" keeps that side between 6 and 20,
+        and a tuned classifier also keeps it within 12 + rows / 400.
     output_rate, map_rate : "auto" or float
         The learning rates η1, of the output layer, and η2, of the prototypes.
     neighbourhood : "auto" or (start, end)
-        The bandwidths s_0 and s_end of the neighbourhood exp(−g / s). Prediction uses the last.
+        The bandwidths s_0 and s_end of the neighbourhood exp(−g / s). Prediction uses the last,
+        unless it is "auto" and tuning chooses another.
     start : {"auto", "huddled", "ordered", "origin", "spread"}
         Where the prototypes start: together just outside the rows, on a rough Kohonen map of them,
         together at zero, or at random among them. "auto" is "huddled" for a small classification
-        problem on one map, "spread" for a random map, and otherwise "ordered".
+        problem on one map (if it is tuned, only for a clean one), "spread" for a random map, and
+        otherwise "ordered".
 
     Attributes
     ----------
     weights_ : dict of ndarray
-        "prototypes" (w), "output" (v, units × outputs) and "thresholds" (θ).
+        "prototypes" (w), "output" (v, units × outputs) and "thresholds" (θ). A tuned classifier
+        may add "relevance": a factor on each feature, which the prototypes include.
     sizes_ : list of float
         The neighbourhood's bandwidth in each map layer.
     auto_rates_ : (η1, η2)
-        What "auto" stands for on this table.
+        What "auto" stands for on this table. After tuning, these are the rates for `partial_fit`.
     """
 
     output_rate: Any = "auto"
@@ -78,6 +83,17 @@ class RestrictedNetwork(MapEstimator):
     def auto_rates_(self) -> tuple[float, ...]:
         return self._network.rates
 
+    @property
+    def has_codebook(self) -> bool:
+        """Whether this map reads the user's columns, and not the activations of another map."""
+        return self._network.depth == 0
+
+    def codebook(self) -> pd.DataFrame:
+        """The prototypes in the user's own columns and units, one row for each unit."""
+        if (relevance := self._network.relevance) is None or not self.has_codebook:
+            return super().codebook()
+        return self.encoding_.decode(self.prototypes_ / relevance).rename_axis("unit")
+
     def _features(self, rows: Rows, recipe: Defaults, earlier: Model | None) -> Features:
         """Check the settings, and learn the encoding unless an `earlier` model has one."""
         check_choice("hidden", self.hidden, "crsom", "som", "random")
@@ -93,22 +109,23 @@ class RestrictedNetwork(MapEstimator):
         encoding.announce()
         return Features(rows, encoding)
 
-    def _grids(self, n_rows: int) -> list[Grid]:
+    def _grids(self, n_rows: int, tuned: bool = False) -> list[Grid]:
         """Return each layer's grid, from the input upward."""
-        return [self._grid(self.grid, n_rows)]
+        return [self._grid(self.grid, n_rows, tuned)]
 
-    def _grid(self, grid: Any, n_rows: int) -> Grid:
-        side = math.isqrt(n_rows)
+    def _grid(self, grid: Any, n_rows: int, tuned: bool) -> Grid:
         if isinstance(grid, str) and grid == "sqrt":
-            return Grid.of("auto", self.topology, self.wrap, side)
-        return Grid.of(grid, self.topology, self.wrap, int(np.clip(side, *defaults.SIDES)))
+            return Grid.of("auto", self.topology, self.wrap, math.isqrt(n_rows))
+        return Grid.of(grid, self.topology, self.wrap, defaults.side(n_rows, tuned))
 
-    def _steps(self, n_rows: int, *, resume: bool) -> int:
+    def _steps(self, n_rows: int, recipe: Defaults | None) -> int:
         if self.epochs != "auto":
             return math.ceil(self.epochs * n_rows)
-        if resume:
-            return n_rows
-        return self.steps or defaults.steps(n_rows)
+        return (self.steps or defaults.steps(n_rows, recipe.effort)) if recipe else n_rows
+
+    def _bandwidths(self, grid: Grid, recipe: Defaults) -> Span:
+        first, last = recipe.bandwidths
+        return read_bandwidths(self.neighbourhood, (first * max(grid.shape), last))
 
     def _grow(
         self, grids: list[Grid], n_outputs: int, recipe: Defaults, training: OnlineTraining
@@ -118,40 +135,39 @@ class RestrictedNetwork(MapEstimator):
         auto_start = "spread" if self.hidden == "random" else recipe.start
         start = auto_start if self.start == "auto" else self.start
         for grid in grids:
-            auto = recipe.bandwidths[0] * max(grid.shape), recipe.bandwidths[1]
-            bandwidths = read_bandwidths(self.neighbourhood, auto)
-            sample = propagate(training.features.sample(START_ROWS), layers)
+            bandwidth = self._bandwidths(grid, recipe)[0]
+            sample = propagate(training.scaled(training.features.sample(START_ROWS)), layers)
             prototypes = first_prototypes(start, grid, sample, training.rng)
             output = np.zeros((grid.n_units, n_outputs), np.float32)
-            layers.append(RadialLayer(grid, prototypes, bandwidths[0], self.squared))
+            layers.append(RadialLayer(grid, prototypes, bandwidth, self.squared))
             network = RadialNetwork.of(layers, output, output[0].copy(), self._link, recipe.rates)
             # Learning curves and snapshots are of the whole network, so they wait for its top map.
             is_top = len(layers) == len(grids)
-            network = self._learn(
-                network, training if is_top else training.without_log(), bandwidths
-            )
+            network = self._learn(network, training if is_top else training.without_log(), recipe)
             layers = network.layers
         return network
 
     def _learn(
-        self, network: RadialNetwork, training: OnlineTraining, top_bandwidths: Span | None = None
+        self, network: RadialNetwork, training: OnlineTraining, recipe: Defaults | None = None
     ) -> RadialNetwork:
-        """Train every layer. Only the top map's bandwidth shrinks, and only in a new network."""
+        """Train every layer. With a `recipe` the top map is new, and its bandwidth shrinks."""
         bandwidths = [(bandwidth, bandwidth) for bandwidth in network.sizes]
-        bandwidths[-1] = top_bandwidths or bandwidths[-1]
+        bandwidths[-1] = self._bandwidths(network.grid, recipe) if recipe else bandwidths[-1]
         rates = zip((self.output_rate, self.map_rate), network.rates, strict=True)
         output_rate, map_rate = (auto if rate == "auto" else rate for rate, auto in rates)
         if self.hidden == "random":
             map_rate = 0.0
         elif self.hidden == "som" and self.map_rate == "auto":
             map_rate = defaults.KOHONEN_RATE
-        steps = self._steps(len(training.features), resume=top_bandwidths is None)
+        steps = self._steps(len(training.features), recipe)
         output, thresholds = network.weights["output"], network.weights["thresholds"]
         softmax, regulates = self._link == "softmax", self.hidden != "som"
         learner = Learner(network.layers, output, thresholds, output_rate, softmax, regulates)
 
         def learned() -> RadialNetwork:
-            new = RadialNetwork.of(learner.layers, *learner.output, self._link, network.rates)
+            new = RadialNetwork.of(
+                learner.layers, *learner.output, self._link, network.rates, training.relevance
+            )
             return replace(new, ranges=network.ranges, layer_colours=network.layer_colours)
 
         training.run(learner, Schedule(steps, bandwidths, (map_rate, map_rate)), learned)

@@ -49,7 +49,7 @@ class SRRBFClassifier(RestrictedClassifier):
     def depth_(self) -> int:
         return self._network.depth
 
-    def _grids(self, n_rows: int) -> list[Grid]:
+    def _grids(self, n_rows: int, tuned: bool = False) -> list[Grid]:
         listed = isinstance(self.grid, list | tuple) and len(self.grid) > 0
         stacked = listed and isinstance(self.grid[0], list | tuple | str)
-        return [self._grid(grid, n_rows) for grid in (self.grid if stacked else [self.grid])]
+        return [self._grid(grid, n_rows, tuned) for grid in (self.grid if stacked else [self.grid])]

@@ -32,7 +32,7 @@ def floating_teacher(model: RRBFClassifier, row: Any) -> tuple[np.ndarray, np.nd
     grid, weights = model.geometry_, model.weights_["output"]
     if len(winner) != 1:
         raise InputError(f"The teacher floats from row to row. Give one row, not {len(winner)}.")
-    point = model.encoding_.encode(model.encoding_.read(row), slice(0, 1)).astype(np.float64)
+    point = model.model_.over_points(row, lambda points, _: points.astype(np.float64), None)
     logits = model.layers_[0].activate(point)[0] @ weights - model.weights_["thresholds"]
     outputs = expit(logits)
     grid_distances = grid.distance(winner, np.arange(grid.n_units))

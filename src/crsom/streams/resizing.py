@@ -44,6 +44,9 @@ def _grown_network(network: Network, growth: Growth) -> Network:
 def _grown_radial(network: RadialNetwork, growth: Growth) -> RadialNetwork:
     first, ranges = weights_name(0, network.shown), network.ranges
     weights = network.weights | {first: growth.points(network.weights[first])}
+    if (old := network.relevance) is not None:  # A new feature gets the mean relevance.
+        weights["relevance"] = new = np.append(old, old.mean())[growth.origins]
+        weights[first] = growth.points(network.weights[first] / old) * new
     if ranges is not None:  # An autoencoder's outputs are the features too.
         ranges = growth.points(ranges)
         weights["output"] = growth.carried(weights["output"], 1)
