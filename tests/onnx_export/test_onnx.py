@@ -103,7 +103,7 @@ def assert_agrees(model, rows, path):
         rows = rows.drop(columns=list(model.encoding_.ignored))
     close = {"position": model.transform(rows), "novelty": model.novelty(rows)}
     equal = {"cluster": model.cluster(rows)}
-    if isinstance(model, crsom.MapClassifier):
+    if hasattr(model, "predict_proba"):
         close["probabilities"], equal["prediction"] = model.predict_proba(rows), model.predict(rows)
     if isinstance(model, crsom.MapRegressor):
         close["prediction"] = model.predict(rows)
@@ -242,8 +242,8 @@ def test_free_text_is_refused_by_name_and_nothing_is_written(path):
 def test_the_command_exports_and_refuses(path, capsys):
     assert main(["export", str(RELEASED / "SOM.crsom"), str(path)]) == 0
     assert "cluster" in served(path, pd.read_csv(RELEASED / "rows.csv"))
-    assert main(["export", str(RELEASED / "RRBFClassifier.crsom"), str(path)]) == 1
-    assert "can be exported" in capsys.readouterr().err
+    assert main(["export", str(RELEASED / "RRBFClassifier.crsom"), str(path)]) == 0
+    assert "probabilities" in served(path, pd.read_csv(RELEASED / "rows.csv"))
     assert main(["export", str(path), str(path)]) == 1
     assert "would overwrite" in capsys.readouterr().err
 

@@ -8,12 +8,13 @@ from typing import Any, cast
 
 import numpy as np
 
-from crsom.errors import InputError
 from crsom.lattice import soft_winner
 from crsom.lattice.search import BARRED_DISTANCE
 from crsom.networks.kohonen import Network
 from crsom.networks.mixture import MixtureMap
+from crsom.networks.radial import RadialNetwork
 from crsom.networks.reason_map import Encoder, ReasonMap
+from crsom.onnx.radial import traced_radial
 from crsom.onnx.tensor import Tensor
 from crsom.predictors.ensemble.members import TableProjector
 from crsom.predictors.perceptron import inputs
@@ -60,11 +61,12 @@ def traced(network: Network, features: Any, barred: Any) -> tuple[Match, Tensor,
         match = Match(network.prototypes, points)
         mixed = _activation(match, network.sharpness) @ network.weights["table"]
         outputs = network.units.outputs(mixed, network.temperature)
-    elif type(network) is Network:
+    elif isinstance(network, RadialNetwork):
+        match, outputs = traced_radial(network, features, Match)
+        return match, match.winner.rows_of(network.grid.coordinates), outputs
+    else:
         match = Match(network.prototypes, features)
         return match, match.winner.rows_of(network.grid.coordinates), None
-    else:
-        raise InputError("Only MapClassifier, MapRegressor and SOM can be exported.")
     return match, _position(network, match), outputs
 
 
