@@ -18,9 +18,10 @@ from benchmarks.papers.deep import DeepNetwork
 
 RIVALS = ("DBN", "SAE", "MLP")
 
-# Every model gets six candidates: three structures, each trained in two ways.
-GRIDS = [(5, 5), (10, 10), (20, 20)]
-TRAININGS = {
+# Every model gets six candidates: three structures, each trained in two ways. The S-rRBF's are the
+# printed algorithm alone.
+_GRIDS = [(5, 5), (10, 10), (20, 20)]
+_TRAININGS = {
     "default": {},
     # Found on Fashion-MNIST's training rows, and on the rows of bank_full that are not in bank.
     "broad": {"neighbourhood": (8, 4), "output_rate": 0.1, "map_rate": 0.01},
@@ -66,8 +67,6 @@ class Problem:
 class Outcome:
     #: For each fold, whether each held-out row was misclassified.
     wrong: list[np.ndarray]
-    #: For each fold, the share of its training rows that were.
-    training_errors: list[float]
     #: For each fold, the candidate that was chosen.
     chosen: list[dict[str, Any]]
     #: The first fold's model.
@@ -84,24 +83,23 @@ def candidates(name: str, epochs: int) -> tuple[Any, list[dict[str, Any]]]:
     if name in RIVALS:
         settings = [{"widths": widths, "rate": rate} for widths in _WIDTHS for rate in _RATES[name]]
         return DeepNetwork(name.lower(), epochs=epochs), settings
-    settings = [{"grid": grid, **training} for grid in GRIDS for training in TRAININGS.values()]
-    return crsom.SRRBFClassifier(epochs=epochs, random_state=0), settings
+    settings = [{"grid": grid, **training} for grid in _GRIDS for training in _TRAININGS.values()]
+    return crsom.SRRBFClassifier(epochs=epochs, tune=False, random_state=0), settings
 
 
 def cross_validate(
     problem: Problem, model: Any, settings: list[dict[str, Any]] | None = None
 ) -> Outcome:
     """Test `model` on each fold, first choosing among `settings`, if any, on the training rows."""
-    wrong, training_errors, chosen, first = [], [], [], None
+    wrong, chosen, first = [], [], None
     for train, test in problem.folds:
         X, y = problem.X[train], problem.y[train]
         choice = _choose(model, settings, X, y) if settings else {}
         fitted = clone(model).set_params(**choice).fit(X, y)
         wrong.append(fitted.predict(problem.X[test]) != problem.y[test])
-        training_errors.append(1 - fitted.score(X, y))
         chosen.append(choice)
         first = fitted if first is None else first
-    return Outcome(wrong, training_errors, chosen, first)
+    return Outcome(wrong, chosen, first)
 
 
 def _choose(

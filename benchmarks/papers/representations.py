@@ -23,7 +23,7 @@ def draw(run: Run, problem: Problem, models: dict[str, Any]) -> None:
     figure, axes = panels(2, 3, 3.3)
     figure.set_figwidth(figure.get_figwidth() + 2)  # room for the key
     draw_map(axes[0, 1], som, X, y, "SOM")
-    draw_map(axes[0, 2], models["S-rRBF"], X, y, "S-rRBF")
+    draw_map(axes[0, 2], models["SRRBFClassifier()"], X, y, "SRRBFClassifier()")
     key = axes[0, 1].get_legend()
     labels = [text.get_text() for text in key.get_texts()]
     figure.legend(key.legend_handles, labels, loc="outside right center", frameon=False)

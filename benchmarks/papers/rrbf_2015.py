@@ -22,6 +22,7 @@ MODELS = {
     "CRSOM": ("rrbf", as_published()),
     "SOM": ("rrbf", as_published(hidden="som")),
     "random": ("rrbf", as_published(hidden="random", start="spread")),
+    "RRBFClassifier(tune=False)": ("rrbf", crsom.RRBFClassifier(tune=False)),
     "RRBFClassifier()": ("rrbf", crsom.RRBFClassifier()),
     "SRRBFClassifier()": ("srrbf", crsom.SRRBFClassifier()),
     "SOM()": ("som", crsom.SOM()),
@@ -187,8 +188,9 @@ def _wall_following(run: Run, table: Table) -> None:
     cut = len(table.y) * 3 // 4
     X, y = table.X[cut:], table.y[cut:]
     models = {
-        "CRSOM": crsom.RRBFClassifier(random_state=0),
-        "SOM": crsom.RRBFClassifier(hidden="som", random_state=0),
+        "CRSOM": crsom.RRBFClassifier(tune=False, random_state=0),
+        "SOM": crsom.RRBFClassifier(hidden="som", tune=False, random_state=0),
+        "tuned CRSOM": crsom.RRBFClassifier(random_state=0),
     }
     figure, axes = panels(1, len(models), 4.4)
     accuracy = {"commonest class": np.mean(y == pd.Series(table.y[:cut]).mode()[0])}

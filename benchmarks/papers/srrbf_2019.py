@@ -4,14 +4,13 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 
 import crsom
 from benchmarks.datasets import load_each
 from benchmarks.markdown import print_table
-from benchmarks.papers import protocol, representations
-from benchmarks.papers.protocol import Outcome, Problem, candidates, cross_validate
+from benchmarks.papers import representations
+from benchmarks.papers.protocol import RIVALS, Outcome, Problem, candidates, cross_validate
 from benchmarks.papers.run import Run
 
 TABLES = ("iris", "heart", "bank", "har_recomputed", "fashion_mnist")
@@ -27,9 +26,8 @@ def repeat(run: Run) -> None:
     for table in load_each(TABLES, run.data):
         problem = Problem.of(table, run.full)
         outcomes = results[f"{table.name} ({problem.X.shape[1]} columns)"] = _measure(run, problem)
-        representations.draw(run, problem, {name: outcomes[name].model for name in PAPERS_MODELS})
+        representations.draw(run, problem, {name: each.model for name, each in outcomes.items()})
         if table.name == "bank":
-            _overfitting(run, problem)
             _rare_class(problem, outcomes)
     if results:
         _errors(results)
@@ -67,12 +65,12 @@ def _excess(outcome: Outcome, other: Outcome) -> tuple[float, float]:
 def _shortfalls(results: Results) -> None:
     lines, gaps = {}, []
     for table, outcomes in results.items():
-        best = min((outcomes[name] for name in PAPERS_MODELS), key=lambda each: each.errors.mean())
+        best = min((outcomes[name] for name in RIVALS), key=lambda each: each.errors.mean())
         behind = {name: _excess(outcome, best) for name, outcome in outcomes.items()}
         lines[table] = {name: f"{gap:.1f} ± {half:.1f}" for name, (gap, half) in behind.items()}
         gaps.append({name: gap for name, (gap, _) in behind.items()})
     lines["mean"], lines["worst"] = dict(pd.DataFrame(gaps).mean()), dict(pd.DataFrame(gaps).max())
-    title = "2019: points behind the best of the paper's four models, with 95% intervals"
+    title = "2019: points behind the best deep model, with 95% intervals"
     print_table(title, pd.DataFrame(lines).T, ".1f")
 
 
@@ -84,21 +82,6 @@ def _choices(results: Results) -> None:
 
     frame = pd.DataFrame(results).T[list(PAPERS_MODELS)]
     print_table("2019: the settings that most folds chose", frame.map(commonest))
-
-
-def _overfitting(run: Run, problem: Problem) -> None:
-    """Each of the S-rRBF's candidates on its own, which shows why the default fails on bank."""
-    model, _ = candidates("S-rRBF", problem.epochs)
-    lines: dict[str, dict[str, str]] = {name: {} for name in protocol.TRAININGS}
-    for name, training in protocol.TRAININGS.items():
-        for rows, columns in protocol.GRIDS:
-            key, setting = f"{name} {rows} on {problem.name}", {"grid": (rows, columns), **training}
-            candidate = clone(model).set_params(**setting)
-            outcome = run.kept("srrbf", key, cross_validate, problem, candidate)
-            cell = f"{100 * np.mean(outcome.training_errors):.1f} / {outcome.errors.mean():.1f}"
-            lines[name][f"{rows} × {columns}"] = cell
-    title = f"2019: the S-rRBF's training / held-out error on {problem.name}, %"
-    print_table(title, pd.DataFrame(lines).T)
 
 
 def _rare_class(problem: Problem, outcomes: dict[str, Outcome]) -> None:
