@@ -5,7 +5,8 @@ import pytest
 import crsom
 from crsom.schema.guesses import sentences
 from crsom.workflow.labels import Labels
-from crsom.workflow.leakage import screen, subjects
+from crsom.workflow.leakage import screen
+from crsom.workflow.subjects import subjects
 
 N = 300
 RNG = np.random.default_rng(0)
@@ -73,9 +74,12 @@ def test_a_counter_is_seen_in_a_sample_and_through_repeated_rows():
 
 def test_a_counter_is_a_time_if_a_quantity_follows_it_but_not_if_the_file_is_sorted():
     trend = (NOISE.p + np.arange(N) / 50).rename("y")
-    unseen, notes = screened("n", np.arange(N), trend)
-    assert not unseen
-    assert "--order n --keep n" in notes
+    assert not screened("n", np.arange(N), trend)[0]
+    assert not screened("x", np.arange(N), NOISE.p + np.arange(N))[0]
+    # A file that is sorted in blocks, and a series that rises with time.
+    assert screened("n", np.arange(N), NOISE.p + np.arange(N) % 75)[0] == ["n"]
+    assert not screened("people", MEASUREMENTS["sorted price"], NOISE.p + np.arange(N))[0]
+    assert "--order day --keep day" in screened("day", np.arange(N), NOISE.p + np.arange(N) % 75)[1]
     assert screened("id", np.arange(N), trend)[0] == ["id"]
     assert screened("n", np.arange(N), trend.sort_values(ignore_index=True))[0] == ["n"]
 

@@ -15,7 +15,7 @@ from crsom.evaluate.cross_validation import LARGE_TABLE, SMALL_TABLE
 from crsom.schema import Schema
 from crsom.schema.kinds.number import Number
 from crsom.wording import counted
-from crsom.workflow.leakage import stems
+from crsom.workflow.subjects import stems
 
 # A table on disk is scored and drawn from a sample of at most this many rows and cells.
 _SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 1 << 22

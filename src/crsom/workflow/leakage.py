@@ -16,8 +16,6 @@ _INSPECTED_CELLS = 1 << 20
 _INSPECTED_ROWS = (200, 5_000)
 # With fewer rows than this, a row counter or a strong predictor could be chance.
 _FEWEST_ROWS = 20
-# A column of subjects has more different values than this.
-_FEW_SUBJECTS = 5
 # Whole numbers that never repeat are an identifier if measurements as dense would be expected to
 # have this many ties. Such measurements have none only once in 20,000 columns (Poisson).
 _EXPECTED_TIES = 10
@@ -26,18 +24,18 @@ _DESIGN_LIMIT = 200
 # Whole numbers that all lie in this range are taken for years.
 _YEARS = (1700, 2100)
 # A column gives the target away if it leaves less than this share of its variation unexplained.
-# A code may leave more, since a finer code for the classes often has a few rows that were misfiled.
-_LEAK_IN_CLASSES, _LEAK_IN_CODES, _LEAK_IN_VALUES = 0.05, 0.15, 0.01
+# A code, which has the last number of rows for each value, may leave more. A finer code for the
+# classes often has a few rows that were misfiled.
+_LEAK_IN_CLASSES, _LEAK_IN_VALUES, _LEAK_IN_CODES, _ROWS_PER_CODE = 0.05, 0.01, 0.15, 5
 # The target comes in runs along a column that leaves less than the first share unexplained. That
 # share has a standard error of about one over the root of the rows, and it must also be the second
 # number of standard errors below 1.
 _IN_RUNS, _STANDARD_ERRORS = 0.7, 3.5
-# The values alone cannot tell an identifier from a time, so the name settles that doubt.
-_ID_NAME = re.compile(r"(?:^| )(?:id|identifier|uid)$|^id |^(?:row|user|customer|patient)id$")
-_TIME_NAME = re.compile(r"\b(?:t|time|period|hour|day|date|week|month|quarter|year)s?\b")
-_SUBJECT_NAME = re.compile(r"subject|patient|participant|speaker|person|animal|specimen|sample")
-# The last part of an id such as 701_3 or 701b, which numbers a subject's replicates.
-_SUFFIX = r"[-_./ ][^-_./ ]+$|(?<=\d)[A-Za-z]$"
+# A counter is a time or a dose if its ranks explain this share of a quantity's.
+_TREND = 0.25
+#: The values alone may not tell an identifier from a time, so the name settles that doubt.
+ID_NAME = re.compile(r"(?:^| )(?:id|identifier|uid)$|^id |^(?:row|user|customer|patient)id$")
+_TIME_NAME = re.compile(r"\b(?:t|time|period|hour|day|date|week|month|quarter|year|age)s?\b")
 
 # The traps for which a column is left out.
 _COPY, _IDENTIFIER = "a copy of the target, which it gives away", "an identifier"
@@ -65,57 +63,56 @@ def screen(
     index = sample_positions(len(table), most)
     # Duplicate rows would give an identifier ties, and would make any column seem predictive.
     sample = table.iloc[index].set_axis(index).drop_duplicates()
-    y = (
-        pd.Series(np.nan, sample.index)
-        if y is None
-        else y.iloc[sample.index].set_axis(sample.index)
-    )
-    shares = _unexplained_shares(sample, y)
-    traps = {name: _trap(table[name], sample[name], y, shares.get(name, 1.0)) for name in table}
+    y = pd.Series(np.nan, range(len(table))) if y is None else y
+    shares = unexplained_shares(sample, y := y.iloc[sample.index].set_axis(sample.index))
+    traps = {n: _trap(table[n], sample[n], y, shares.get(n, 1.0), n in keep) for n in table}
     unseen = [name for name, trap in traps.items() if trap in (_COPY, _IDENTIFIER, _SORTED)]
     # If every column would be left out, they must be what the user means to learn from.
-    unseen = [name for name in unseen if name not in keep and len(unseen) < len(traps)]
+    if len(unseen) == len(traps):
+        unseen = []
     guesses = [left_out(name, traps[name], "To overrule this, give --keep {}.") for name in unseen]
     # If more than a few columns predict the target alone, the problem is simply easy.
     few, counts = max(2, min(table.shape[1] // 2, 8)), Counter(traps.values())
-    for name, trap in traps.items():
-        trap = _LEAK if trap in (_COPY, _SORTED) and name not in unseen else trap
-        if trap in _REMEDIES and counts[trap] <= few:
-            guesses.append(Guess(name, trap, _REMEDIES[trap]))
-    return unseen, guesses
+    named = (name for name, trap in traps.items() if trap in _REMEDIES and counts[trap] <= few)
+    return unseen, guesses + [Guess(name, traps[name], _REMEDIES[traps[name]]) for name in named]
 
 
-def _trap(column: pd.Series, sample: pd.Series, y: pd.Series, unexplained: float) -> str:
+def _trap(
+    column: pd.Series, sample: pd.Series, y: pd.Series, unexplained: float, is_kept: bool
+) -> str:
     """Name the trap in a column, or return "". `y` is the target of the `sample`."""
-    classifies, discrete = y.dtype == "category", _is_discrete(sample)
-    bound = _LEAK_IN_CODES if discrete else _LEAK_IN_CLASSES
-    leak = _LEAK * bool(unexplained < (bound if classifies else _LEAK_IN_VALUES))
-    if leak and _is_copy(sample, y):
+    classifies, words = y.dtype == "category", words_of(str(column.name))
+    is_id, is_time = (
+        bool(ID_NAME.search(words)),
+        sample.dtype.kind == "M" or _TIME_NAME.search(words),
+    )
+    distinct = sample.nunique() if is_discrete(sample) else 0
+    bound = _LEAK_IN_CODES if 0 < _ROWS_PER_CODE * distinct <= len(sample) else _LEAK_IN_CLASSES
+    is_leak = unexplained < (bound if classifies else _LEAK_IN_VALUES)
+    if is_leak and not is_kept and _is_copy(sample, y):
         return _COPY
-    if not discrete or sample.dtype.kind not in "iuf":
-        # A quantity that follows a date has a trend, which the verdict tests on the latest rows.
-        return leak * (classifies or sample.dtype.kind != "M")
-    words = words_of(str(column.name))
-    is_id, is_time = _ID_NAME.search(words), _TIME_NAME.search(words)
+    is_whole = sample.dtype.kind in "iuf" and distinct >= max(len(sample) / 2, 5)
+    is_unique = is_whole and distinct == sample.count()
+    # The share of a quantity's variation that a steady trend explains, by Spearman's correlation.
+    trend = sample.rank().corr(y.rank()) ** 2 if is_unique and not classifies else 0
     # An id may have a few repeats, but a store's or a product's has so many that it is a category.
-    if sample.nunique() < max(len(sample) / 2, 0 if is_id else sample.count(), 5):
-        return leak
-    # The gaps are measured on the file's first rows, since a scattered sample would stretch them.
-    first_rows = column.iloc[: _INSPECTED_ROWS[1] * 20].dropna().astype(float)
-    is_counter, in_runs = _is_counter(first_rows, bool(is_id)), _is_in_runs(unexplained, y)
-    if is_counter:
-        # A counter along which a quantity moves, but not as closely as in a sorted file, is a time.
-        is_used = not is_id and (is_time or (in_runs and not classifies and not leak))
-        return _RUNS * in_runs if is_used else _IDENTIFIER
-    if leak:
-        return _SORTED if first_rows.is_monotonic_increasing and not is_time else leak
-    # A measurement can give a steady trend, so what Spearman's correlation explains is discounted.
-    if in_runs and not classifies:
-        unexplained /= max(1 - sample.rank().corr(y.rank()) ** 2, 1e-9)
-    return _RUNS * _is_in_runs(unexplained, y)
+    if not is_kept and (is_whole if is_id else is_unique and not is_time):
+        # The gaps are measured on the file's first rows, since a scattered sample stretches them.
+        numbers, known = column.iloc[: _INSPECTED_ROWS[1] * 20].dropna().astype(float), y.dropna()
+        # A file is sorted by a quantity that never both rises and falls.
+        is_sorted = is_leak and (classifies or np.ptp(np.sign(np.diff(known))) < 2)
+        if _is_counter(numbers, is_id) and (is_id or is_sorted or not trend > _TREND):
+            return _IDENTIFIER
+        if is_sorted and numbers.is_monotonic_increasing:
+            return _SORTED
+    # A quantity that follows a time has a trend, which the verdict tests on the latest rows.
+    if is_leak and (classifies or not is_time):
+        return _LEAK
+    # A measurement can give a steady trend, so what that explains is discounted.
+    return _RUNS if is_unique and is_in_runs(unexplained / max(1 - trend, 1e-9), y) else ""
 
 
-def _is_discrete(column: pd.Series) -> bool:
+def is_discrete(column: pd.Series) -> bool:
     """Tell whether a column holds text or whole numbers, as an identifier does."""
     if column.dtype.kind != "f":
         return column.dtype.kind not in "mM"
@@ -128,10 +125,9 @@ def _is_counter(numbers: pd.Series, is_id: bool) -> bool:
     values = np.unique(numbers)
     if len(values) < 5 or (_YEARS[0] <= values[0] <= values[-1] <= _YEARS[1] and not is_id):
         return False
-    gaps, fewest = np.diff(values), _FEWEST_ROWS / (1 + numbers.is_monotonic_increasing)
-    if (is_id and np.median(gaps) < 3) or (
-        values[0] in (0, 1) and gaps.max() == 1 and len(values) >= fewest
-    ):
+    gaps = np.diff(values)
+    counts_rows = values[0] in (0, 1) and gaps.max() == 1 and len(values) >= _FEWEST_ROWS / 2
+    if counts_rows or (is_id and np.median(gaps) < 3):
         return True
     # Small numbers or even steps may be a design, with one row for each age or dose.
     designed = values[-1] < _DESIGN_LIMIT or np.gcd.reduce(gaps.astype(np.int64)) > 1
@@ -139,39 +135,12 @@ def _is_counter(numbers: pd.Series, is_id: bool) -> bool:
     return len(gaps) / (2 * np.median(gaps)) > _EXPECTED_TIES and not designed
 
 
-def _is_in_runs(unexplained: float, y: pd.Series) -> bool:
+def is_in_runs(unexplained: float, y: pd.Series) -> bool:
+    """Tell whether a column leaves so little of `y` unexplained that it cannot be chance."""
     return bool(unexplained < min(_IN_RUNS, 1 - _STANDARD_ERRORS / np.sqrt(max(y.count(), 1))))
 
 
-def stems(ids: pd.Series) -> pd.Series:
-    """Remove the last part of each id, so that 701_1 and 701_2 are both 701."""
-    return ids.astype("string").str.replace(_SUFFIX, "", regex=True)
-
-
-def has_stems(ids: pd.Series) -> bool:
-    """Tell whether ids are text that never repeats, and yet their stems recur."""
-    ids = ids.iloc[: _INSPECTED_ROWS[1]].dropna()
-    is_unique = ids.dtype.kind == "O" and not ids.astype(str).duplicated().any()
-    return is_unique and _FEW_SUBJECTS < stems(ids).nunique() <= len(ids) / 2
-
-
-def subjects(table: pd.DataFrame, y: pd.Series) -> list[Guess]:
-    """Point out the first column that seems to name subjects with several rows each."""
-    table, y = table.iloc[: _INSPECTED_ROWS[1]], y.iloc[: _INSPECTED_ROWS[1]]
-    remedy = "If the model is meant for new ones, give --group {}, or the score may flatter it."
-    for name, ids in table.items():
-        is_named = _ID_NAME.search(words := words_of(name)) or _SUBJECT_NAME.fullmatch(words)
-        if is_named and _is_discrete(ids) and _FEW_SUBJECTS < ids.nunique() < 0.9 * ids.count():
-            return [Guess(name, "Rows share values of {}.", remedy)]
-        if has_stems(ids) and _is_in_runs(
-            _unexplained_shares(stems(ids).to_frame(), y).get(name, 1), y
-        ):
-            decision = "Rows seem to be replicates: ids in {} differ only in their last part."
-            return [Guess(name, decision, remedy)]
-    return []
-
-
-def _unexplained_shares(sample: pd.DataFrame, y: pd.Series) -> dict[str, float]:
+def unexplained_shares(sample: pd.DataFrame, y: pd.Series) -> dict[str, float]:
     """Estimate the share of the target's variation that each column leaves unexplained.
 
     With the rows sorted by the column, it is how much neighbours' targets differ, over how much any

@@ -26,6 +26,7 @@ from crsom.workflow.loading import Loader, is_path
 from crsom.workflow.options import READING, SETTINGS, Options, parse_shape
 from crsom.workflow.outputs import check_paths, deliver, writing
 from crsom.workflow.progress import Progress
+from crsom.workflow.subjects import has_stems, subjects
 
 # How many snapshots of the map are kept during training, for the page to replay.
 _SNAPSHOTS = 12
@@ -184,7 +185,7 @@ class _Job:
         if not (used := list(X.columns.drop([*unseen, *traps]))):
             raise InputError("No column is left to learn from.")
         if labels and not options.group and options.test is None:
-            guesses += leakage.subjects(X, labels.y)
+            guesses += subjects(X, labels.y)
         guesses[:0] = [left_out(name, roles[name]) for name in unseen]
         schema = schema.only(used).noting([*(self.labels.guesses if self.labels else ()), *guesses])
         self.progress.note(*sentences(schema.guesses))
@@ -199,7 +200,7 @@ class _Job:
                 "are not scored, and get predictions in the report."
             )
         y, source = self.labels.y if self.labels else None, self.table.unparsed(X.columns)
-        by_stem = options.group in X and leakage.has_stems(X[options.group])
+        by_stem = options.group in X and has_stems(X[options.group])
         return Subset(X, schema, y, options.group, source=source, by_stem=by_stem)
 
     def _split(self, data: Subset) -> tuple[Subset, Subset | None]:

@@ -30,6 +30,8 @@ _ISO = re.compile(
 )
 # A time and the zone that follows it. Replacing a match by its group drops the zone.
 _ZONED = "(:[0-9.]+(?: ?[AaPp][Mm])?) ?(?:Z|UTC|GMT|(?:UTC|GMT)?[+-][0-9:]+)$"
+# The end of a time whose offset from UTC is not zero.
+_OFFSET = re.compile(r"[+-][0:]*[1-9][\d:]*$")
 # A spreadsheet's serial number for a date: its count of days, for the years 1927 to 2091.
 _SERIAL = re.compile(r"[1-6]\d{4}(?:\.\d+)?")
 # The day from which serial numbers count.
@@ -48,7 +50,7 @@ _DATE = re.compile(
     (\d{{4}}[-/.年]\d\d?[-/.月]\d\d?日? | (?:19|20)\d\d(?:[-/]\d\d|年\d\d?月) | \d\d?/(?:19|20)\d\d
     | \d\d?[-/]\d\d?[-/]\d\d(?:\d\d)? | \d\d?\.\ ?\d\d?\.\ ?\d{{4}} | \d\d\.\d\d\.\d\d
     | (?:\d+(?:st|nd|rd|th)?[-/.\ ]*{_MONTH}|{_MONTH}[-/.\ ]+\d\d?(?:st|nd|rd|th)?\b)[-/.,\ ]*\d+
-    | {_MONTH}(?:-\d\d|[-/.,\ ]+\d{{4}}))
+    | {_MONTH}(?:-\d\d|[-/.,\ ]+\d{{4}}) | (?:19|20)\d\d[-\ ]{_MONTH})
     (?:(?:t|:|,?\ )(\d\d?:[\d:.]+(?:\ ?[ap]m)?)\ ?(?:z|utc|gmt)?(?:([+-]\d\d?):?(\d\d)?)?)?""",
     re.VERBOSE,
 )
@@ -60,7 +62,7 @@ _MONTH_FIRST = "'^([0-9]{1,2})[./-]([0-9]{1,2})[./-]', r'\\2/\\1/'"
 # name, and n is any other number.
 _FORMATS = {"Ynn": "%Y %m %d", "Ybn": "%Y %m %d", "nbY": "%d %m %Y", "nbn": "%d %m %y"}
 _FORMATS |= {"bnY": "%m %d %Y", "bnn": "%m %d %y", "nnY": "%m %d %Y", "nnn": "%m %d %y"}
-_FORMATS |= {"bY": "%m %Y", "nY": "%m %Y", "bn": "%m %y", "Yn": "%Y %m"}
+_FORMATS |= {"bY": "%m %Y", "nY": "%m %Y", "bn": "%m %y", "Yn": "%Y %m", "Yb": "%Y %m"}
 
 
 @record("day_first points held_as latest in_utc century_end")
@@ -90,20 +92,14 @@ class Date(Column):
         if cells.holds.startswith(_TYPES) or cells.are_labels:
             return cells.holds.startswith(_TYPES)
         named = _DATE_NAME.search(words_of(cells.name)) and cells.holds != "categorical"
-        serials = (
-            [float(cell) for cell in cells.sampled if _SERIAL.fullmatch(cell)] if named else []
-        )
+        serials = named and [*map(float, filter(_SERIAL.fullmatch, cells.sampled))]
         if serials and all(is_date(cell, serial=True) for cell in cells.sampled):
             # Amounts can have such a name too, but they seldom all lie in so narrow a range.
             first, last = (_DAY_ZERO + timedelta(days) for days in (min(serials), max(serials)))
             if first.year >= 2000 and last.year <= date.today().year + 1:
-                cells.guess(
-                    "Read as dates: {} (a spreadsheet's day numbers).", "number", warns=True
-                )
+                cells.guess("Read as a spreadsheet's serial dates: {}.", "number", warns=True)
                 return True
-            cells.guess(
-                "Not read as a spreadsheet's day numbers, in spite of the name: {}.", "date"
-            )
+            cells.guess("Read as numbers, and not as a spreadsheet's serial dates: {}.", "date")
         return cells.mostly(is_date, cls.kind)
 
     def adapted(self, cells: Cells) -> Self:
@@ -117,7 +113,7 @@ class Date(Column):
             new, held_as = new._with_order(cells), "text"
         if held_as == "text" and any(re.search(_ZONED, cell) for cell in cells.sampled):
             held_as = "zoned text"
-        if "zoned" in held_as and not new.in_utc:
+        if "zoned" in held_as and not new.in_utc and any(map(_OFFSET.search, cells.sampled)):
             cells.guess("Read as the local clock's time, without the zone: {}.", "date:utc")
         return replace(new, held_as=held_as)
 

@@ -1,0 +1,44 @@
+"""Subjects with several rows, such as patients or animals, which a split should keep whole."""
+
+import re
+
+import pandas as pd
+
+from crsom.schema.guesses import Guess
+from crsom.schema.spelling import words_of
+from crsom.workflow.leakage import ID_NAME, is_discrete, is_in_runs, unexplained_shares
+
+# A subject's rows are usually adjacent, so this many of the first rows are looked at.
+_INSPECTED_ROWS = 5_000
+# A column of subjects has more different values than this.
+_FEW_SUBJECTS = 5
+_SUBJECT_NAME = re.compile(r"subject|patient|participant|speaker|person|animal|specimen|sample")
+# The last part of an id such as 701_3 or 701b, which numbers a subject's replicates.
+_SUFFIX = r"[-_./][^-_./]+$|(?<=\d)[A-Za-z]$"
+
+
+def stems(ids: pd.Series) -> pd.Series:
+    """Remove the last part of each id, so that 701_1 and 701_2 are both 701."""
+    return ids.astype("string").str.replace(_SUFFIX, "", regex=True)
+
+
+def has_stems(ids: pd.Series) -> bool:
+    """Tell whether ids are text that never repeats, and yet their stems recur."""
+    if ids.dtype.kind != "O" or not (ids := ids.iloc[:_INSPECTED_ROWS].dropna()).is_unique:
+        return False
+    return _FEW_SUBJECTS < stems(ids).nunique() <= len(ids) / 2
+
+
+def subjects(table: pd.DataFrame, y: pd.Series) -> list[Guess]:
+    """Point out the first column that seems to name subjects. Nothing is changed for it."""
+    table, y = table.iloc[:_INSPECTED_ROWS], y.iloc[:_INSPECTED_ROWS]
+    remedy = "If the model is meant for new ones, give --group {}, or the score may flatter it."
+    for name, ids in table.items():
+        is_named = ID_NAME.search(words := words_of(name)) or _SUBJECT_NAME.fullmatch(words)
+        if is_named and is_discrete(ids) and _FEW_SUBJECTS < ids.nunique() < 0.9 * ids.count():
+            return [Guess(name, "Rows share values of {}.", remedy)]
+        shares = unexplained_shares(stems(ids).to_frame(), y) if has_stems(ids) else {}
+        if shares and is_in_runs(shares[name], y):
+            decision = "Rows seem to be replicates: ids in {} differ only in their last part."
+            return [Guess(name, decision, remedy)]
+    return []
