@@ -67,15 +67,12 @@ def test_the_perceptrons_gradients(name, widths):
     objective, truth = task(name, rng)
     rows = Rows.of(rng.normal(size=(ROWS, 3))).parsed()
     features = (encoding := Encoding.learn(rows, "auto")).encode(rows, slice(0, ROWS)).astype("f4")
-    fixed = inputs.start(features, encoding, ROWS)
-    recipe = replace(
-        Recipe.of(ROWS, ROWS, 3, objective.width, guesses=False), dropout=0.3, batch=ROWS
-    )
+    fixed = inputs.start(features, encoding)
+    recipe = replace(Recipe.of(ROWS, 3, objective.width, "auto", "auto"), batch=ROWS)
     trainer = Trainer(Perceptron.start(fixed, widths, objective.width, rng), objective, recipe, rng)
     weights, gradients = trainer.adam.weights, trainer.adam.gradients
     for array in weights.values():
         array += 0.1 * rng.normal(size=array.shape)
-    drops = [rng.integers(1000, size=ROWS) for _ in widths]
 
     def loss(w):
         centred = features.astype(float) - fixed["centre"]
@@ -84,14 +81,13 @@ def test_the_perceptrons_gradients(name, widths):
         ramps = np.clip((own[:, sources] - left) * slope, 0, 1) - level
         relevance = np.exp(w["relevance"])
         hidden = np.hstack([own * relevance, ramps * relevance[sources]]) * fixed["gains"]
-        for depth, starts in enumerate(drops):
-            kept = trainer._kept[starts[:, None] + np.arange(widths[depth])]
-            hidden = np.maximum(hidden @ w[f"hidden_{depth}"] + w[f"bias_{depth}"], 0) * kept
+        for depth in range(len(widths)):
+            hidden = np.maximum(hidden @ w[f"hidden_{depth}"] + w[f"bias_{depth}"], 0)
         return plain_loss(name, hidden @ w["output"] + w["offset"] + objective.prior, truth)
 
     given, encoded = inputs.expand(fixed, features, fixed["gains"]), objective.encoded(truth)
     work = trainer.workspace()
-    backpropagate(work, given, encoded, np.concatenate(drops), ROWS * np.arange(len(widths)))
+    backpropagate(work, given, encoded)
     logits = work.values[-1]
 
     known = objective.known(truth)

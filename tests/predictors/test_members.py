@@ -109,4 +109,4 @@ def test_conjugate_gradients_are_the_components_of_partial_least_squares():
     path = list(linear._partial_least_squares(problem))
     for count in 1, 2, 5:
         expected = PLSRegression(count, scale=False).fit(features[20:], targets[20:]).coef_[0]
-        assert_allclose(path[count].ravel() / problem._size, expected, atol=1e-3)
+        assert_allclose(path[count - 1].ravel() / problem._size, expected, atol=1e-3)

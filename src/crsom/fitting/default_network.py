@@ -22,7 +22,6 @@ from crsom.predictors.examples import Examples, Folds, TrainingSet
 from crsom.predictors.perceptron.forward import Perceptron
 from crsom.runtime.training_log import TrainingLog
 from crsom.schema.derived.base import Supervision
-from crsom.tasks.links import LOGIT
 from crsom.tasks.objective import Objective
 
 
@@ -39,11 +38,7 @@ class TrainingPlan(MapPlan):
         """For this `truth`, or for a table of `n_rows` of which it is a sample."""
         n_rows = n_rows or len(truth)
         n_labelled = max(round(float(self.objective.known(truth).mean()) * n_rows), 1)
-        settings = {"encoder": self.encoder, "epochs": self.epochs}
-        guesses = self.objective.link == LOGIT
-        return Recipe.of(
-            n_rows, n_labelled, n_features, self.objective.width, guesses=guesses, **settings
-        )
+        return Recipe.of(n_labelled, n_features, self.objective.width, self.encoder, self.epochs)
 
     def examples(self, table: TrainingSet, encoding: Encoding | None = None) -> Examples:
         """The table's features under `encoding`, or else under one that is learned from it."""

@@ -109,7 +109,7 @@ class _Coordinator(NamedTuple):
     def start(self, n_rows: int) -> tuple[TrainingPlan, Encoding, Trainer]:
         plan, examples = copy.deepcopy(self.plan), self.examples
         recipe = plan.recipe(examples.truth, examples.features.width, n_rows)
-        trainer = new_trainer(examples, plan.objective, recipe, n_rows, plan.rng)(0)
+        trainer = new_trainer(examples, plan.objective, recipe, plan.rng)(0)
         return plan, examples.features.encoding, trainer
 
 

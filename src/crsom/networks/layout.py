@@ -21,14 +21,13 @@ from crsom.lattice.prototypes import clear_of_rows, pca_prototypes
 from crsom.lattice.search import Search
 from crsom.networks.reason_map import Encoder, Projection, ReasonMap
 from crsom.predictors.predictor import Predictor
-from crsom.tasks.links import LOGIT
 from crsom.tasks.objective import Objective
 
 # How many principal axes each part keeps.
 _OUTPUT_AXES, _REASON_AXES, _FEATURE_AXES = 48, 15, 16
 # The outputs' spread beside each other part's. It must be the largest, or a unit's colour would not
-# be its rows' prediction; and a quantity has more shades to tell apart than classes have.
-_CLASS_WEIGHT, _VALUE_WEIGHT = 1.5, 1.9
+# be its rows' prediction.
+_OUTPUT_WEIGHT = 1.7
 _ORDERING_ROUNDS, _SETTLING_ROUNDS, _ZONED_ROUNDS = 22, 6, 4
 _ORDERING_ROWS, _RELEVANCE_ROWS = 1_500, 500
 # The last neighbourhood. A narrower one would fit the points better, and tear the map more.
@@ -96,8 +95,7 @@ def lay_out(
     features, logits, drawn = sample.features, sample.logits, sample.drawn
     gains = (relevance / (relevance.max() or 1) + 1e-9) ** np.float32(trust / 2)
     gains = np.pad(gains, (0, features.shape[1] - len(gains)))  # For a predictor's further inputs.
-    of_outputs = _CLASS_WEIGHT if objective.link == LOGIT else _VALUE_WEIGHT
-    sizes = np.array([of_outputs, min(2 * predictor.attributed_share, 1), 1])
+    sizes = np.array([_OUTPUT_WEIGHT, min(2 * predictor.attributed_share, 1), 1])
     sizes[:2] *= trust
     parts = objective.coordinates(logits), sample.attributions, features
     encoder = Encoder(objective, predictor, _project(*parts, gains, drawn, sizes))

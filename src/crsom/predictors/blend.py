@@ -44,7 +44,7 @@ def blend(
     nothing = loss(0 * usual)
     if nothing < 1e-4 * len(encoded):  # the rows all have the one expected target
         return usual, 1.0
-    alone = np.array([min(loss(own), loss(0.7 * own)) for own in np.eye(len(usual))])
+    alone = np.array([loss(own) for own in np.eye(len(usual))])
     dispersion = objective.dispersion(min(nothing, alone.min()) / len(encoded))
     behind = (alone - alone[usual > 0].min()).clip(0) / dispersion
     usual = usual * np.exp(-behind / (_NATS_BEHIND * len(encoded) ** 0.5))

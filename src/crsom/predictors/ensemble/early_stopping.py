@@ -32,8 +32,6 @@ def early_stopping(
     loss: Callable[[np.ndarray], float],
     patience: int,
     best: Best | None = None,
-    *,
-    stops: bool = True,
 ) -> Job[Best]:
     """All copies stop together, so that every held-out row has a say. With none, none stops."""
     idle = 0
@@ -46,7 +44,7 @@ def early_stopping(
             parts, states = zip(*results, strict=True)
             logits = np.concatenate(parts)
             now = loss(logits) if len(logits) else 0.0
-            gains = not (stops and best and len(logits)) or now < best.loss * (1 - _TOLERANCE)
+            gains = not (best and len(logits)) or now < best.loss * (1 - _TOLERANCE)
             idle = 0 if gains else idle + 1
             if gains or (best and now < best.loss):
                 best = Best(now, logits, states)

@@ -17,7 +17,7 @@ _MOST_COMPONENTS = 60
 # Each stagewise step goes this share of the way to its least squares fit, which shrinks as the
 # lasso does. The held-out rows are asked after ever more steps, this many times at most.
 _STRIDE, _STAGES = 0.25, 30
-_PATIENCE = 6
+_PATIENCE = 10
 # Numbers are straightened up to this many spreads, or for a quantity as far as training went.
 _STRAIGHT_SPREADS = 8.0
 # Up to this many held-out rows, each is calibrated by the other folds of them.
@@ -153,7 +153,7 @@ class _Problem:
             idle = 0 if loss < 0.999 * least else idle + 1
             if loss < least or not step:
                 least, best = loss, (coefficients[:, -1] / self._size, scores)
-            if idle >= _PATIENCE + step // 4:
+            if idle >= _PATIENCE:
                 break
         return best
 
@@ -164,13 +164,11 @@ def _partial_least_squares(problem: _Problem) -> Iterator[np.ndarray]:
     direction = gradient = problem.covariances(residual)
     coefficients, first = np.zeros_like(gradient), np.square(gradient).sum(axis=0)
     size, past = first, []
-    for step in range(max(min(_MOST_COMPONENTS, *problem.features.shape), 1)):
+    for _ in range(max(min(_MOST_COMPONENTS, *problem.features.shape), 1)):
         past.append(gradient / np.sqrt(size + 1e-35))
         scores = problem.scores(direction)
         variance = np.einsum("nck,nck,nc->ck", scores, scores, problem.shares)
         stride = size / (variance + 1e-35) * (size > 1e-12 * first)
-        if not step:  # even one component may be too much for a faint signal
-            yield stride / 2 * direction
         coefficients = coefficients + stride * direction
         yield coefficients
         residual -= stride * scores

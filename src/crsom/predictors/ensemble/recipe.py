@@ -1,6 +1,6 @@
 """The sizes that users should not need to choose, derived from the size of the table."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,6 @@ _SAMPLE_ROWS, _SAMPLE_CELLS = 200_000, 1 << 24
 # A tree costs a pass over its rows' logits, and keeps a value for each logit in each leaf.
 _MOST_TREES, _TREE_PASSES, _TREE_LOGITS = 900, 2e8, 24_000
 _FEWEST_TREES = 48
-_LONGER = 2.0
 
 
 @dataclass(frozen=True)
@@ -21,59 +20,33 @@ class Recipe:
     widths: tuple[int, ...]
     steps: int
     batch: int
-    dropout: float
     #: The pull of its weights towards zero, in each step.
     decay: float
-    #: Whether it guesses the labels that are missing.
-    guesses: bool
     sample_rows: int
     #: The most trees that may be grown; 0 if they would cost too much to be of use.
     trees: int
-    #: The recipe to turn to if this perceptron proves too small.
-    larger: "Recipe | None" = None
 
     @classmethod
-    def of(
-        cls,
-        n_rows: int,
-        n_labelled: int,
-        n_features: int,
-        n_logits: int,
-        *,
-        guesses: bool,
-        encoder: Any = "auto",
-        epochs: Any = "auto",
-    ) -> Self:
-        guesses = guesses and n_labelled < n_rows
-        n_drawn = n_rows if guesses else n_labelled
-        large = n_drawn >= 10_000
-        batch = int(np.clip(n_drawn // 8, 32, 128 if n_drawn * n_features < 10**7 else 256))
+    def of(cls, n_rows: int, n_features: int, n_logits: int, encoder: Any, epochs: Any) -> Self:
+        """For a table with `n_rows` labelled rows."""
+        large = n_rows >= 10_000
+        batch = int(np.clip(n_rows // 8, 32, 128 if n_rows * n_features < 10**7 else 256))
         # Passes fall as rows grow. A smaller table trains several copies, so each gets fewer.
-        usual = np.clip(60 * (2_500 / n_drawn) ** 0.47, 2, 60) * n_drawn / batch
-        usual = usual if large or guesses else max(6 * n_drawn**0.55, 160)
-        steps = usual if epochs == "auto" else epochs * n_drawn / batch
-        widths = ((256, 128) if n_features > 256 else (192, 192)) if large else (64, 64)
+        usual = np.clip(60 * (2_500 / n_rows) ** 0.47, 2, 60) * n_rows / batch
+        usual = usual if large else max(9 * n_rows**0.55, 160)
+        steps = usual if epochs == "auto" else epochs * n_rows / batch
+        widths = ((256, 128) if n_features > 256 else (192, 192)) if large else (96, 96)
         sampled = sample_rows(n_features + n_logits)
-        passes = min(sampled, n_labelled) * n_logits
+        passes = min(sampled, n_rows) * n_logits
         trees = int(min(_MOST_TREES, _TREE_PASSES / passes, _TREE_LOGITS / n_logits))
-        recipe = cls(
-            widths=(128, 64)
-            if encoder == "auto" and guesses and not large
-            else widths
-            if encoder == "auto"
-            else encoder,
+        return cls(
+            widths=widths if encoder == "auto" else encoder,
             steps=max(round(steps), 1),
             batch=batch,
-            dropout=0.05 if n_labelled >= 10_000 else 0.15,
-            decay=min(10 / n_drawn, 0.03),
-            guesses=guesses,
+            decay=min(10 / n_rows, 0.03),
             sample_rows=sampled,
             trees=int(trees * min(steps / usual, 1)) if trees >= _FEWEST_TREES else 0,
         )
-        if large or guesses or (encoder, epochs) != ("auto", "auto") or n_drawn < 500:
-            return recipe
-        larger = replace(recipe, widths=(128, 128), steps=round(_LONGER * steps), dropout=0.1)
-        return replace(recipe, larger=larger)
 
 
 def sample_rows(width: int) -> int:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crsom.predictors.blend import blend
-from crsom.predictors.ensemble.early_stopping import Best, Rounds, early_stopping
+from crsom.predictors.ensemble.early_stopping import Rounds, early_stopping
 from crsom.predictors.ensemble.linear import Linear, fit_linear
 from crsom.predictors.ensemble.members import Ensemble
 from crsom.predictors.ensemble.recipe import Recipe
@@ -20,11 +20,8 @@ from crsom.runtime.training_log import TrainingLog
 from crsom.tasks.objective import Objective
 
 _OF_LINEAR = 0.1
-# A larger one takes over if, after a few rounds, the loss is low and still falling fast.
-_PROBING_ROUNDS, _ROOMY_LOSS, _ROOMY_GAIN = 3, 0.55, 0.92
 _START_ROWS = 2_000
-# The probing rounds are those that run before any is judged.
-_ROUNDS, _PATIENCE = 10, _PROBING_ROUNDS
+_ROUNDS, _PATIENCE = 10, 3
 # A perceptron that is merely too sure of itself may still be improving, and the blend will cool it.
 _TEMPERATURES = 1.0, 0.85, 0.7
 # The share of the progress bar that the encoder takes, leaving the rest to the map.
@@ -43,12 +40,11 @@ def new_trainer(
     examples: Examples,
     objective: Objective,
     recipe: Recipe,
-    n_labelled: int,
     rng: np.random.Generator,
 ) -> Callable[[int], Trainer]:
     """Makes, from a seed, the trainer of a new perceptron. All of them share their inputs."""
     sample = examples.features.gather(examples.spread(min(_START_ROWS, recipe.sample_rows // 4)))
-    fixed = inputs.start(sample, examples.features.encoding, n_labelled)
+    fixed = inputs.start(sample, examples.features.encoding)
     start = Perceptron.start(fixed, recipe.widths, objective.width, rng)
     return lambda seed: Trainer(start, objective, recipe, np.random.default_rng(seed))
 
@@ -75,10 +71,7 @@ def train_ensemble(
     (perceptron, own), *others = run_jobs(jobs, n_jobs)
     linears = others[0] if others else []
     forests, of_trees = others[1] if others[1:] else ([], 0 * own)
-    # A few labels are poor judges, and only the perceptron learns from the rows without one.
     of_forests = 0.5 if forests else 0.0
-    if recipe.guesses:
-        of_forests *= len(sample.index) / len(folds.fold)
     logits = np.array([*(held for _, held in linears), of_trees, own])
     usual = np.array([*[_OF_LINEAR] * len(linears), of_forests, 1 - of_forests])
     usual /= usual.sum()
@@ -111,48 +104,28 @@ def _perceptron(
     if given:
         return given, given.logits(sample.features[sample.validation])
     objective, rng = sample.objective, np.random.default_rng(seed)
-    n_labelled = int(objective.known(examples.truth).sum())
     copies, limit = range(folds.copies), len(folds.fold)
+    (make,) = yield [lambda: new_trainer(examples, objective, recipe, rng)]
+    count, curve = min(_ROUNDS, recipe.steps), list[dict[str, float]]()
+    steps = -(-recipe.steps // count)
 
-    def attempt(recipe: Recipe, may_grow: bool) -> Job[tuple[Best, list[dict[str, float]]]]:
-        (make,) = yield [lambda: new_trainer(examples, objective, recipe, n_labelled, rng)]
-        count, curve = min(_ROUNDS, recipe.steps), list[dict[str, float]]()
-        steps = -(-recipe.steps // count)
+    def rounds(copy: int) -> Rounds:
+        trainer, training = make(seed + copy), examples.only(folds.fold != copy)
+        held = sample.features[sample.held(copy)]
+        for done in range(count):
+            loss = trainer.run(training, (done / count, (done + 1) / count), steps)
+            if copy == copies[-1]:
+                curve.append({"epoch": (done + 1) * steps * recipe.batch / limit, "loss": loss})
+            yield (now := trainer.perceptron).logits(held), now
 
-        def rounds(copy: int) -> Rounds:
-            trainer, training_weights = make(seed + copy), examples.only(folds.fold != copy)
-            held = sample.features[sample.held(copy)]
-            for done in range(count):
-                if may_grow and done == _PROBING_ROUNDS and _has_room(sample, curve[:done]):
-                    return
-                loss = trainer.run(training_weights, (done / count, (done + 1) / count), steps)
-                if copy == copies[-1]:
-                    curve.append({"epoch": (done + 1) * steps * recipe.batch / limit, "loss": loss})
-                yield (now := trainer.perceptron).logits(held), now
+    def loss(logits: np.ndarray) -> float:
+        done = sum("held_out_loss" in point for point in curve)
+        log.show(PROGRESS * (done + 1) / count)
+        found = min(sample.loss(temperature * logits) for temperature in _TEMPERATURES)
+        curve[done]["held_out_loss"] = found
+        return found
 
-        def loss(logits: np.ndarray) -> float:
-            done = sum("held_out_loss" in point for point in curve)
-            log.show(PROGRESS * (done + 1) / count)
-            found = min(sample.loss(temperature * logits) for temperature in _TEMPERATURES)
-            curve[done]["held_out_loss"] = found
-            return found
-
-        # Guessed labels pay late, and so few real ones could not tell when to stop.
-        growing = [rounds(copy) for copy in copies]
-        best = yield from early_stopping(growing, loss, _PATIENCE, stops=not recipe.guesses)
-        return best, curve
-
-    larger = recipe.larger if len(sample.validation) else None
-    best, curve = yield from attempt(recipe, bool(larger))
-    if larger and len(curve) == _PROBING_ROUNDS and _has_room(sample, curve):
-        best, curve = yield from attempt(larger, False)
+    best = yield from early_stopping([rounds(copy) for copy in copies], loss, _PATIENCE)
     for point in curve:
         log.record(**point)
     return best.states[-1], best.logits
-
-
-def _has_room(sample: Sample, curve: list[dict[str, float]]) -> bool:
-    """Whether the labels follow so closely from the columns that a larger perceptron would gain."""
-    before, now = (point["held_out_loss"] for point in curve[-2:])
-    nothing = sample.loss(np.zeros_like(sample.encoded[sample.validation]))
-    return now < min(_ROOMY_LOSS * nothing, _ROOMY_GAIN * before)

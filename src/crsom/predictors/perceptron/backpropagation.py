@@ -38,29 +38,26 @@ class Workspace(NamedTuple):
     errors: tuple[np.ndarray, ...]
     #: (inputs,): each one's place in the relevance.
     sources: np.ndarray
-    #: A pool of dropout factors, which are 0 or `boost`.
-    kept: np.ndarray
-    boost: np.float32
     link: int
     prior: np.ndarray
 
 
 @kernel
-def _rectify(hidden: np.ndarray, bias: np.ndarray, pool: np.ndarray, starts: np.ndarray) -> None:
+def _rectify(hidden: np.ndarray, bias: np.ndarray) -> None:
     for row in range(len(hidden)):
-        values, kept = hidden[row], pool[starts[row] :]
+        values = hidden[row]
         for unit in range(len(bias)):
-            values[unit] = max(values[unit] + bias[unit], np.float32(0)) * kept[unit]
+            values[unit] = max(values[unit] + bias[unit], np.float32(0))
 
 
 @kernel
-def _gate(error: np.ndarray, hidden: np.ndarray, boost: float, total: np.ndarray) -> None:
-    """Pass `error` back through ReLU and dropout, and sum it over the rows."""
+def _gate(error: np.ndarray, hidden: np.ndarray, total: np.ndarray) -> None:
+    """Pass `error` back through ReLU, and sum it over the rows."""
     total[:] = 0
     for row in range(len(error)):
         errors, values = error[row], hidden[row]
         for unit in range(len(total)):
-            errors[unit] = errors[unit] * boost if values[unit] > 0 else np.float32(0)
+            errors[unit] = errors[unit] if values[unit] > 0 else np.float32(0)
             total[unit] += errors[unit]
 
 
@@ -89,13 +86,10 @@ def _by_source(
 
 
 @kernel
-def backpropagate(
-    work: Workspace, given: np.ndarray, encoded: np.ndarray, starts: np.ndarray, firsts: np.ndarray
-) -> None:
+def backpropagate(work: Workspace, given: np.ndarray, encoded: np.ndarray) -> None:
     """Write the gradients of a batch's summed loss. Its logits are left in the last `values`.
 
-    `given` are inputs without their relevance. A layer's rows start in the pool of dropout at the
-    `starts` from its entry in `firsts` on.
+    `given` are inputs without their relevance.
     """
     weights, gradients, values, errors = work.weights, work.gradients, work.values, work.errors
     depth, logits, error = len(weights.matrices) - 1, values[-1], errors[-1]
@@ -103,7 +97,7 @@ def backpropagate(
     for at in range(depth + 1):
         np.dot(values[at], weights.matrices[at], values[at + 1])
         if at < depth:
-            _rectify(values[at + 1], weights.biases[at], work.kept, starts[firsts[at] :])
+            _rectify(values[at + 1], weights.biases[at])
     for row in range(len(logits)):
         for k in range(logits.shape[1]):
             logits[row, k] += weights.biases[-1][k] + work.prior[k]
@@ -117,7 +111,7 @@ def backpropagate(
         np.dot(values[at].T, errors[at + 1], gradients.matrices[at])
         if at:
             np.dot(errors[at + 1], weights.matrices[at].T, errors[at])
-            _gate(errors[at], values[at], work.boost, gradients.biases[at - 1])
+            _gate(errors[at], values[at], gradients.biases[at - 1])
     _by_source(weights.matrices[0], gradients.matrices[0], work.sources, gradients.relevance)
 
 
@@ -126,8 +120,6 @@ def descend(
     work: Workspace,
     given: np.ndarray,
     encoded: np.ndarray,
-    starts: np.ndarray,
-    firsts: np.ndarray,
     state: np.ndarray,
     schedule: np.ndarray,
 ) -> None:
@@ -135,5 +127,5 @@ def descend(
     batch = len(work.values[0])
     for step in range(len(schedule)):
         first, last = step * batch, (step + 1) * batch
-        backpropagate(work, given[first:last], encoded[first:last], starts, firsts[step])
+        backpropagate(work, given[first:last], encoded[first:last])
         update(state, schedule[step])

@@ -15,9 +15,8 @@ from crsom.runtime.compiled import kernel
 # A score's spread is raised to this power. Zero would be full whitening, which amplifies noise.
 _SPREAD_KEPT = 0.15
 _SCORES, _ROWS_PER_SCORE = (16, 64), 6
-# The strength of the scores, and of a column's ramps together, beside the features.
-_SCORE_GAIN, _RAMP_GAIN = 1.0, 4.0
-_MOST_RAMPS = 480
+# A ramp's strength beside the features, and how many each column and the whole table may have.
+_RAMP_GAIN, _RAMPS, _MOST_RAMPS = 1.3, 12, 480
 # A knot is the mean of this many neighbouring cells, so that none is one row's own value.
 _POOLED = 4
 
@@ -62,25 +61,24 @@ def usual_spread(weights: Weights) -> float:
     return float(1 / weights["gains"][0] / np.sqrt(len(weights["centre"])))
 
 
-def start(sample: np.ndarray, encoding: Encoding, n_labelled: int) -> Weights:
-    """The inputs' weights, for rows like `sample`. More labels can tell more ramps apart."""
+def start(sample: np.ndarray, encoding: Encoding) -> Weights:
+    """The inputs' weights, for rows like `sample`."""
     size, width, centre = length(sample), encoding.width, sample.mean(axis=0)
     count = min(int(np.clip(width // 4, *_SCORES)), width, max(len(sample) // _ROWS_PER_SCORE, 2))
     axes, spreads = principal_axes(sample, count)
     floored = np.maximum(spreads, 1e-3 * spreads[0] + 1e-9) / size
     kept = floored**_SPREAD_KEPT / np.linalg.norm(floored**_SPREAD_KEPT)
-    each = int(min(np.clip(n_labelled**0.5 / 3.5, 6, 48), _MOST_RAMPS / max(encoding.n_scaled, 1)))
+    each = min(_RAMPS, _MOST_RAMPS // max(encoding.n_scaled, 1))
     each *= each > 3 and len(sample) > 2 * _POOLED
     sources, ramps = _quantile_ramps(sample[:, : encoding.n_scaled], each)
     ramps[0] -= centre[sources]
     scaling = encoding.scaling
     usual = np.full(width, scaling.gain) if scaling.limit else sample.std(axis=0)
-    ramp_gain = max(_RAMP_GAIN / max(each, 6) ** 0.5, 1.3)
     weights = {
         "centre": centre,
-        "axes": axes * kept / floored * _SCORE_GAIN,
+        "axes": axes * kept / floored,
         "ramps": ramps,
-        "gains": np.concatenate([np.ones(width + count), usual[sources] * ramp_gain]) / size,
+        "gains": np.concatenate([np.ones(width + count), usual[sources] * _RAMP_GAIN]) / size,
         "relevance": np.zeros(width + count),
     }
     floats = {name: np.ascontiguousarray(array, np.float32) for name, array in weights.items()}

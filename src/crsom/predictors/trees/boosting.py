@@ -69,6 +69,7 @@ def _rounds(
         link=objective.link,
         encoded=np.ascontiguousarray(sample.encoded),
         weights=weights,
+        n_candidates=n_candidates,
         wanted=float(min(_SAMPLED_SHARE * np.count_nonzero(weights), _SAMPLED_ROWS)),
         uniforms=rng.random(2 * n_rows, np.float32),
         rate=np.float32(stage.rate),
@@ -82,7 +83,6 @@ def _rounds(
         cover = np.zeros(values.shape[:2], np.float32)
         draws = Draws(
             directions=rng.standard_normal((ROUND_TREES, objective.width), np.float32),
-            jitters=rng.standard_normal((ROUND_TREES, stage.depth, n_candidates), np.float32),
             exponential_keys=rng.exponential(size=(ROUND_TREES, n_features)),
             starts=rng.integers(n_rows, size=ROUND_TREES),
         )

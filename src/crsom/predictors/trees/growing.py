@@ -22,6 +22,7 @@ class StageData(NamedTuple):
     link: int
     encoded: np.ndarray
     weights: np.ndarray
+    n_candidates: int
     #: How many rows a tree's questions are chosen on, and (2n,) random numbers to draw them by.
     wanted: float
     uniforms: np.ndarray
@@ -33,7 +34,6 @@ class Draws(NamedTuple):
     """A round's random numbers. Each has an entry for each tree."""
 
     directions: np.ndarray
-    jitters: np.ndarray
     #: For each feature, an exponential wait. Those that are over first are the candidates.
     exponential_keys: np.ndarray
     #: Places in the `uniforms`.
@@ -88,23 +88,10 @@ def _draw_rows(
 ) -> int:
     """Draw about `wanted` rows by the size of their gradients, and weigh them back.
 
-    Several logits are first reduced to one, along a random `direction` that one step of the power
-    method turns towards the largest residuals (as in SketchBoost).
+    Several logits are first reduced to one, along a random `direction` (as in SketchBoost).
     """
     count, width = residual.shape
-    if width > 1:
-        turned, largest = np.zeros(width, np.float32), np.float32(1e-20)
-        for row in range(0, count, count // 500 + 1):
-            along = np.float32(0)
-            for k in range(width):
-                along += residual[row, k] * direction[k] * weights[row]
-            for k in range(width):
-                turned[k] += along * residual[row, k]
-        for k in range(width):
-            largest = max(largest, abs(turned[k]))
-        for k in range(width):
-            direction[k] = turned[k] / largest
-    else:
+    if width == 1:
         direction[0] = 1
     sizes, total = np.empty(count, np.float32), np.float32(1e-20)
     for row in range(count):
@@ -138,16 +125,12 @@ def _choose_splits(
     rows: np.ndarray,
     gradient_pairs: np.ndarray,
     candidates: np.ndarray,
-    jitter: np.ndarray,
     penalty: float,
     gain: np.ndarray,
     tree: np.ndarray,
     given: int,
 ) -> None:
-    """Write to `tree` the feature and cut of each level after the `given`, and add to `gain`.
-
-    Scores are jittered by about the gain of a useless cut, so that near ties go different ways.
-    """
+    """Write to `tree` the feature and cut of each level after the `given`, and add to `gain`."""
     own, leaf = np.empty((len(candidates), len(rows)), np.uint8), np.zeros(len(rows), np.uint8)
     for place in range(len(candidates)):
         feature = bins[candidates[place]]
@@ -161,15 +144,14 @@ def _choose_splits(
         for row in range(len(rows)):
             leaf[row] |= np.uint8(bins[tree[0, level], rows[row]] > tree[1, level]) << level
     for level in range(given, tree.shape[1]):
-        n_leaves, top, chosen, after = 1 << level, -1e30, 0, before
+        n_leaves, chosen, after = 1 << level, 0, np.float32(-np.inf)
         for place in range(len(candidates)):
             count = n_bins[candidates[place]]
             cut, score = _best_split(
                 own[place], leaf, gradient_pairs, count, 1 << level, penalty, sums
             )
-            jittered = score + luck * np.sqrt(n_leaves) * jitter[level, place]
-            if jittered > top:
-                top, chosen, after, tree[1, level] = jittered, place, score, cut
+            if score > after:
+                chosen, after, tree[1, level] = place, score, cut
         tree[0, level] = candidates[chosen]
         gain[tree[0, level]] += max((after - before) / luck - n_leaves, 0)
         before = after
@@ -248,7 +230,7 @@ def grow(
     given = min(len(pair_splits), 1)
     residual, hessian = np.empty(logits.shape, np.float32), np.empty(logits.shape, np.float32)
     rows, gradient_pairs = np.empty(len(logits), np.uint32), np.empty((len(logits), 2), np.float32)
-    candidates = np.empty(1 if given else draws.jitters.shape[2], np.int64)
+    candidates = np.empty(1 if given else problem.n_candidates, np.int64)
     for at in range(len(trees)):
         tree, turn = trees[at], at % max(len(pair_splits), 1)
         if given:
@@ -260,7 +242,7 @@ def grow(
         else:
             _draw_candidates(gain, draws.exponential_keys[at], candidates)
         write_gradients(problem.link, logits, problem.encoded, residual, hessian)
-        direction, jitter = draws.directions[at], draws.jitters[at]
+        direction = draws.directions[at]
         uniforms = problem.uniforms[draws.starts[at] :]
         n = _draw_rows(
             residual, hessian, weights, direction, problem.wanted, uniforms, rows, gradient_pairs
@@ -273,7 +255,6 @@ def grow(
             rows[:n],
             gradient_pairs,
             candidates,
-            jitter,
             penalty,
             gain,
             tree,

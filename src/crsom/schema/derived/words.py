@@ -20,8 +20,8 @@ FEWEST_ROWS = 5
 WORD = r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]{2,}"
 # The most terms in the vocabulary, and the most keywords.
 _MOST_TERMS, _MOST_KEYWORDS = 50_000, 12
-# The ridge penalties that are tried. A tie goes to the earliest.
-_PENALTIES = 3.0, 1.0, 0.3, 10.0
+# The ridge penalty. Searching from 0.3 to 10 on validation rows did no better.
+_PENALTY = 3.0
 # A term is not given as a reason if its weight is under this share of the strongest keyword's.
 _FAINT = 0.2
 # A term's marginal effect is shrunk as if this many more rows had it, and then this many of the
@@ -120,28 +120,19 @@ def of_text(name: str, values: pd.Series, supervision: Supervision) -> Derivatio
     idf = ((1 + np.log(len(values) / counts)) * _pair_weights(terms)).astype(np.float32)
     tf_idf, targets, known = _tf_idf(present, idf), supervision.targets, supervision.known
 
-    def fit(training: np.ndarray, penalty: float) -> np.ndarray:
+    def fit(training: np.ndarray) -> np.ndarray:
         """Fit the coefficients. As in NB-SVM, a term with a marginal effect is penalised less."""
         y, has_term = targets[training].astype(np.float32), present[training]
         rows = np.ravel(has_term.sum(axis=0)) + _PRIOR_ROWS
         effects = np.abs(has_term.T @ y).max(axis=1) / rows / (y.std() + 1e-20) + _LEAST_EFFECT
         gains = np.sqrt(effects / np.average(effects, weights=rows), dtype=np.float32)
         scaled = tf_idf[training].multiply(gains).tocsr()
-        coefficients = ridge_regression(scaled, y, penalty, solver="lsqr", tol=1e-3)
+        coefficients = ridge_regression(scaled, y, _PENALTY, solver="lsqr", tol=1e-3)
         return gains[:, None] * coefficients.reshape(targets.shape[1], -1).T
 
-    def validation_score(penalty: float) -> float:
-        """Score a penalty on every third fold. Scale is ignored, as the model will rescale."""
-        validation = known & (supervision.fold % 3 == 0)
-        if not (training := known & ~validation).any():
-            return 0.0
-        scores = tf_idf[validation] @ fit(training, penalty)
-        return float(np.vdot(scores, targets[validation]) / (np.linalg.norm(scores) or 1))
-
-    penalty = max(_PENALTIES, key=validation_score)
-    scores = supervision.cross_fit(lambda training, held: tf_idf[held] @ fit(training, penalty))
+    scores = supervision.cross_fit(lambda training, held: tf_idf[held] @ fit(training))
     keywords = _keywords(present, counts, terms, targets)
-    words = Words(name, terms, idf, fit(known, penalty), keywords)
+    words = Words(name, terms, idf, fit(known), keywords)
     return Derivation(words, np.hstack([scores, present[:, keywords].toarray()]))
 
 
