@@ -32,7 +32,7 @@ H = softmax(-(GRID.distance(UNITS[:, None], UNITS) ** 2) / SIZE, axis=1)
 
 
 def task(name, rng):
-    """A head, and a batch's truth with some of it missing."""
+    """An objective, and a batch's truth with some of it missing."""
     if name.endswith("classes"):
         count = 2 if name == "two classes" else 3
         return LogLoss(np.ones(count), np.ones(count) / count), rng.integers(-1, count, ROWS)
@@ -76,18 +76,18 @@ def test_the_perceptrons_gradients(name, widths):
 
     def loss(w):
         centred = features.astype(float) - fixed["centre"]
-        own = np.hstack([centred, centred @ fixed["axes"]])
+        widened = np.hstack([centred, centred @ fixed["axes"]])
         (left, slope, level), sources = fixed["ramps"], fixed["ramp_sources"]
-        ramps = np.clip((own[:, sources] - left) * slope, 0, 1) - level
+        ramps = np.clip((widened[:, sources] - left) * slope, 0, 1) - level
         relevance = np.exp(w["relevance"])
-        hidden = np.hstack([own * relevance, ramps * relevance[sources]]) * fixed["gains"]
+        hidden = np.hstack([widened * relevance, ramps * relevance[sources]]) * fixed["gains"]
         for depth in range(len(widths)):
             hidden = np.maximum(hidden @ w[f"hidden_{depth}"] + w[f"bias_{depth}"], 0)
         return plain_loss(name, hidden @ w["output"] + w["offset"] + objective.prior, truth)
 
-    given, encoded = inputs.expand(fixed, features, fixed["gains"]), objective.encoded(truth)
+    expanded, encoded = inputs.expand(fixed, features, fixed["gains"]), objective.encoded(truth)
     work = trainer.workspace()
-    backpropagate(work, given, encoded)
+    backpropagate(work, expanded, encoded)
     logits = work.values[-1]
 
     known = objective.known(truth)
@@ -121,8 +121,8 @@ def test_the_mixtures_gradients(name):
     def losses(w):
         distances = ((points[:, None] - w["prototypes"]) ** 2).sum(axis=2)
         kohonen = (H[distances.argmin(axis=1)] * distances).sum()
-        own = reference_loss(softmax(-sharpness * distances, axis=1), H @ w["values"], truth)
-        return own, mixture.KOHONEN_WEIGHT * sharpness / mixture.SHARPNESS * kohonen
+        of_units = reference_loss(softmax(-sharpness * distances, axis=1), H @ w["values"], truth)
+        return of_units, mixture.KOHONEN_WEIGHT * sharpness / mixture.SHARPNESS * kohonen
 
     network = MixtureMap(GRID, weights, mixture_loss(objective), sharpness)
     loss, gradients = mixture.gradients(network, points, truth, Neighbourhood(GRID, SIZE))
@@ -138,7 +138,7 @@ def test_adam_follows_the_textbook_with_decay_and_a_running_average():
     expected, mean, square, path = start.astype(float), 0, 0, []
     for step, gradient in enumerate(rng.normal(size=(20, 40)).astype(np.float32), 1):
         adam.gradients["w"][:] = gradient
-        adam.step(0.5, memory=100)
+        adam.step(0.5, window=100)
         mean, square = 0.9 * mean + 0.1 * gradient, 0.99 * square + 0.01 * gradient**2
         move = mean / (1 - 0.9**step) / np.sqrt(square / (1 - 0.99**step))
         path.append(expected := expected - 0.5 * min(step / 10, 1) * (0.1 * move + 0.02 * expected))
@@ -150,5 +150,5 @@ def test_positions_on_an_even_lattice_are_the_points_themselves():
     grid = Grid(6, 6)
     points = np.random.default_rng(0).uniform(1, 4, (200, 2))
     winners = np.rint(points).astype(int) @ [1, 6]
-    found = soft_winner.position(grid, grid.coordinates, points, winners, soft_winner.BLUR)
-    assert_allclose(found, points, atol=0.06)
+    positions = soft_winner.position(grid, grid.coordinates, points, winners, soft_winner.BLUR)
+    assert_allclose(positions, points, atol=0.06)

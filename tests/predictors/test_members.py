@@ -15,12 +15,12 @@ from crsom.tasks.values.deviance import Deviance
 
 
 def sample_of(features, targets):
-    """With the first quarter held out of the only copy."""
+    """The first quarter of the rows validate the only copy."""
     objective = Deviance(np.array([[0.0], [1]]), np.array([[-99.0], [99]]))
     count = len(features)
     folds = Folds(np.where(np.arange(count) < count // 4, 0, -1), 1)
-    given = features.astype("f4"), targets[:, None].astype("f4"), np.ones(count, "f4")
-    return Sample(objective, np.arange(count), *given, folds)
+    features, encoded = features.astype("f4"), targets[:, None].astype("f4")
+    return Sample(objective, np.arange(count), features, encoded, np.ones(count, "f4"), folds)
 
 
 def walk(forest, row):
@@ -41,24 +41,24 @@ def test_tree_shapley_values_are_the_mean_gains_over_every_order_and_training_ro
         rng.normal(0, 0.5, (6, 4)).astype("f4"),
     )
     leaves = (training[:, split_features] > thresholds) @ 2 ** np.arange(4)
-    cover = np.array([np.bincount(own, minlength=16) / 20 for own in leaves.T], "f4")
+    cover = np.array([np.bincount(leaf, minlength=16) / 20 for leaf in leaves.T], "f4")
     forest = Forest(split_features, thresholds, rng.normal(size=(6, 16, 2)).astype("f4"), cover)
 
-    def worth(row, players):
+    def payoff(row, players):
         mixed = np.where(np.isin(owners, players), row, training)
-        return np.mean([walk(forest, own) for own in mixed], axis=0)
+        return np.mean([walk(forest, hybrid) for hybrid in mixed], axis=0)
 
     expected = np.zeros((3, 4, 2))
-    for row, own in zip(rows, expected, strict=True):
+    for row, of_row in zip(rows, expected, strict=True):
         for order in permutations(range(4)):
-            path = [worth(row, order[:size]) for size in range(5)]
-            own[list(order)] += np.diff(path, axis=0) / 24
+            path = [payoff(row, order[:size]) for size in range(5)]
+            of_row[list(order)] += np.diff(path, axis=0) / 24
 
-    logits, found = np.zeros((3, 2), "f4"), np.zeros((3, 4, 2), "f4")
+    logits, shapley = np.zeros((3, 2), "f4"), np.zeros((3, 4, 2), "f4")
     forest.look_up(rows, forest.values, logits)
-    forest.add_shapley(rows, forest.shapley_table(owners), owners, found)
+    forest.add_shapley(rows, forest.shapley_table(owners), owners, shapley)
     assert_allclose(logits, [walk(forest, row) for row in rows], atol=1e-5)
-    assert_allclose(found, expected, atol=1e-5)
+    assert_allclose(shapley, expected, atol=1e-5)
 
 
 def test_the_best_cut_is_the_best_of_all_cuts():
@@ -83,7 +83,9 @@ def test_a_step_gives_each_leaf_its_newton_value():
     residual, hessian = rng.normal(size=(80, 2)).astype("f4"), rng.random((80, 2), "f4")
     weights, leaf = rng.random(80, "f4"), (bins[2] > 1) + 2 * (bins[0] > 3)
     values, cover, logits = np.zeros((4, 2), "f4"), np.zeros(4, "f4"), np.zeros((80, 2), "f4")
-    growing._take_step(bins, tree, residual, hessian, weights, 0.5, 2.0, values, cover, logits)
+    unused = growing.StageData(*[0] * len(growing.StageData._fields))
+    stage = unused._replace(bins=bins, weights=weights, learning_rate=0.5, penalty=2.0)
+    growing._take_step(stage, tree, residual, hessian, values, cover, logits)
     members = (leaf == np.arange(4)[:, None]) * weights
     assert_allclose(values, 0.5 * members @ residual / (members @ hessian + 2), rtol=1e-4)
     assert_allclose(cover, members.sum(axis=1), rtol=1e-4)
@@ -105,8 +107,8 @@ def test_conjugate_gradients_are_the_components_of_partial_least_squares():
     rng = np.random.default_rng(0)
     features = rng.normal(size=(80, 12)) @ rng.normal(size=(12, 12))
     sample = sample_of(features, targets := features[:, 0] + rng.normal(size=80))
-    problem = linear._Problem(sample, np.zeros((2, 12), "f4"))
+    problem = linear._LeastSquares(sample, np.zeros((2, 12), "f4"))
     path = list(linear._partial_least_squares(problem))
     for count in 1, 2, 5:
         expected = PLSRegression(count, scale=False).fit(features[20:], targets[20:]).coef_[0]
-        assert_allclose(path[count - 1].ravel() / problem._size, expected, atol=1e-3)
+        assert_allclose(path[count - 1].ravel() / problem._scale, expected, atol=1e-3)

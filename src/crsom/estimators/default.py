@@ -172,7 +172,7 @@ class MapNetwork(MapPredictor, ABC):
             if resume:
                 model = stream.follow(plan, self.model_, table, log)
             else:  # Only the perceptron can learn from later chunks, so it is trained alone.
-                model = self._train(plan, stream.with_replay(table), log, alone=True)
+                model = self._train(plan, stream.with_replay(table), log, perceptron_only=True)
                 model.encoding.announce()
         self._store(model, log)
         self._stream = stream
@@ -185,14 +185,16 @@ class MapNetwork(MapPredictor, ABC):
         log: TrainingLog,
         earlier: Model | None = None,
         *,
-        alone: bool = False,
+        perceptron_only: bool = False,
     ) -> Model:
         folds = Folds.of(table, plan.objective, plan.quick, plan.rng)
         examples = plan.examples(table)
         if plan.encoder is None:
             return mixture.train(plan, examples, folds, log, earlier)
         recipe = plan.recipe(table.truth, examples.features.width)
-        return plan.train(examples, folds, recipe, log, earlier=earlier, alone=alone)
+        return plan.train(
+            examples, folds, recipe, log, earlier=earlier, perceptron_only=perceptron_only
+        )
 
     def _train_distributed(self, inputs: tuple[Any, Any, Any, Any], log: TrainingLog) -> Model:
         """Train on a Dask table. The `inputs` are X, y, the sample weights and the groups."""

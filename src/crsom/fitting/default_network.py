@@ -35,15 +35,15 @@ class TrainingPlan(MapPlan):
     rng: np.random.Generator
 
     def recipe(self, truth: np.ndarray, n_features: int, n_rows: int = 0) -> Recipe:
-        """For this `truth`, or for a table of `n_rows` of which it is a sample."""
+        """Choose hyperparameters for this `truth`, or for `n_rows` of which it is a sample."""
         n_rows = n_rows or len(truth)
         n_labelled = max(round(float(self.objective.known(truth).mean()) * n_rows), 1)
         return Recipe.of(n_labelled, n_features, self.objective.width, self.encoder, self.epochs)
 
     def examples(self, table: TrainingSet, encoding: Encoding | None = None) -> Examples:
-        """The table's features under `encoding`, or else under one that is learned from it."""
+        """Encode the table with `encoding`, or else with one that is learned from it."""
         crossed = None
-        if not encoding and self.encoder is None:  # prototypes must be rows in the user's columns
+        if not encoding and self.encoder is None:  # Prototypes must be in the user's columns.
             encoding = Encoding.learn(table.rows, self.scale)
         if not encoding:
             encoding, crossed = Encoding.learn_with(
@@ -64,23 +64,19 @@ class TrainingPlan(MapPlan):
         log: TrainingLog,
         *,
         earlier: Model | None = None,
-        alone: bool = False,
-        perceptron: Perceptron | None = None,
+        perceptron_only: bool = False,
+        pretrained: Perceptron | None = None,
     ) -> Model:
-        """A new model, laid out as an `earlier` one is. The rest is as for `train_ensemble`."""
-        sample = examples.sample(self.objective, folds, recipe.sample_rows)
-        given = examples, sample, folds, recipe, self.rng, log, self.n_jobs
-        ensemble, logits, trust = train_ensemble(*given, alone=alone, perceptron=perceptron)
-        validation, held = sample.validation, None
-        if len(validation):
-            parts = (
-                sample.features[validation],
-                logits + self.objective.prior,
-                sample.encoded[validation],
-            )
-            held = ValidationRows(*parts, sample.weights[validation])
-        del sample, given
-        return self.map(examples, ensemble, trust, log, held, earlier)
+        """Run `train_ensemble`, and lay a map over it that keeps any `earlier` model's layout."""
+        sample, validation = examples.sample(self.objective, folds, recipe.sample_rows), None
+        ensemble, logits, trust = train_ensemble(
+            examples, sample, folds, recipe, self.rng, log, self.n_jobs, perceptron_only, pretrained
+        )
+        if len(sample.validation):
+            features, logits = sample.features[sample.validation], logits + self.objective.prior
+            validation = ValidationRows(features, logits, *sample.validation_targets)
+        del sample  # Its memory is needed for the map.
+        return self.map(examples, ensemble, trust, log, validation, earlier)
 
     def map(
         self,
@@ -91,7 +87,7 @@ class TrainingPlan(MapPlan):
         validation: ValidationRows | None = None,
         earlier: Model | None = None,
     ) -> Model:
-        """The model that has this ensemble under a map of the examples."""
+        """Lay a map of the examples over an ensemble, and return the whole model."""
         objective, sample = self.objective, self.layout_sample(examples, ensemble, earlier)
         explainer = StructuredExplainer.learn(
             ensemble, objective, sample.features, sample.logits, sample.attributions, sample.weights
@@ -115,5 +111,5 @@ class TrainingPlan(MapPlan):
 
 
 def objective_of(model: Model) -> Objective:
-    """The objective that a model of the default network was trained on."""
+    """Return the objective that a model of the default network was trained on."""
     return cast(ReasonMap | MixtureMap, model.network).objective

@@ -1,4 +1,4 @@
-"""The mixture as a trained network.
+"""The mixture map, which predicts by a mixture of its units' values, weighted by a soft winner.
 
     a = softmax(−γ ‖z − w_j‖²)        output = Σ_j a_j Q_j        Q = the link of H V
 
@@ -24,9 +24,9 @@ class FixedEncoder:
     linear: np.ndarray
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        given = self.perceptron.inputs(features)
-        points = given @ self.linear
-        points += self.perceptron.hidden(given) @ self.perceptron.weights["output"]
+        expanded = self.perceptron.inputs(features)
+        points = expanded @ self.linear
+        points += self.perceptron.hidden(expanded) @ self.perceptron.weights["output"]
         return points
 
 
@@ -36,12 +36,13 @@ class MixtureMap(Network):
 
     kind = "mixture"
     units: MixtureLoss
-    #: γ
+    #: γ: how fast a unit's activation falls with its distance.
     sharpness: float
+    #: The factor on the logits that calibrates them.
     temperature: float = 1.0
     #: Without one, the points are the features.
     encoder: FixedEncoder | None = None
-    #: How rows spread within their winner's cell.
+    #: How far rows spread within their winner's cell on the map.
     blur: float = soft_winner.BLUR
 
     @property
@@ -64,9 +65,8 @@ class MixtureMap(Network):
 
     def mix(self, points: np.ndarray) -> np.ndarray:
         """(n, outputs): the units' predictions, weighted by their activation."""
-        return (
-            soft_winner.forward(self.prototypes, points, self.sharpness)[0] @ self.weights["table"]
-        )
+        activation, _ = soft_winner.forward(self.prototypes, points, self.sharpness)
+        return activation @ self.weights["table"]
 
     def output(self, points: np.ndarray) -> np.ndarray:
         return self.units.outputs(self.mix(points), self.temperature)
@@ -74,8 +74,9 @@ class MixtureMap(Network):
     def shapes(self, n_features: int, n_outputs: int) -> dict[str, tuple[int, ...]]:
         units, dimensions = self.grid.n_units, n_features
         if self.encoder:
-            own, dimensions = self.encoder.perceptron, self.encoder.linear.shape[1]
-            if {n: w.shape for n, w in own.weights.items()} != own.shapes(n_features, dimensions):
+            perceptron, dimensions = self.encoder.perceptron, self.encoder.linear.shape[1]
+            shapes = {name: array.shape for name, array in perceptron.weights.items()}
+            if shapes != perceptron.shapes(n_features, dimensions):
                 return {}
-        shapes: dict[str, tuple[int, ...]] = dict.fromkeys(["values", "table"], (units, n_outputs))
+        shapes = dict.fromkeys(["values", "table"], (units, n_outputs))
         return shapes | {"prototypes": (units, dimensions)}

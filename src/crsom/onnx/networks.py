@@ -80,7 +80,7 @@ def _encoded(encoder: Encoder, features: Any) -> tuple[Any, Any]:
         sums = _look_up(forest, features, table, sums)
     logits = encoder.objective.prior.astype(np.float64)
     if ensemble.linear:
-        sums = sums + ensemble.linear.straightened(features) @ tables.linear_table
+        sums = sums + ensemble.linear.unsquashed(features) @ tables.linear_table
         logits = logits + ensemble.shares[0] * ensemble.linear.intercept
     logits = logits + sums[:, :width]
     if ensemble.shares[2]:

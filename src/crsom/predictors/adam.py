@@ -1,4 +1,4 @@
-"""Adam with decoupled decay and a running average, in one pass over all the weights."""
+"""AdamW with a moving average of the weights, in one pass over all of them."""
 
 from typing import Any, NamedTuple
 
@@ -7,41 +7,43 @@ import numpy as np
 from crsom.predictors.predictor import Weights
 from crsom.runtime.compiled import kernel
 
-_MEAN_KEPT, _SQUARE_KEPT = 0.9, 0.99
-# Adam needs a few steps to find the gradients' scale.
-_WARMING_STEPS = 10
+# The decay rates of the gradient's first and second moments.
+_BETA_1, _BETA_2 = 0.9, 0.99
+# The learning rates rise linearly over this many steps, while Adam finds the gradients' scale.
+_WARM_UP_STEPS = 10
 
 
 @kernel
 def update(state: np.ndarray, terms: np.ndarray) -> None:
-    """One step, with a row of `Adam.schedule`."""
-    pace, step, recency = terms[0], terms[1], terms[2]
+    """Take one step on `Adam.state`, given a row of `Adam.schedule`."""
+    rate_factor, step, averaging = terms[0], terms[1], terms[2]
     weights, gradient, average = state[0], state[1], state[2]
     mean, square, rate, decay = state[3], state[4], state[5], state[6]
     for i in range(len(weights)):
-        # The offsets keep an idle weight and its moments from decaying into slow denormals.
-        slope = gradient[i] + np.float32(1e-15)
-        mean[i] += np.float32(1 - _MEAN_KEPT) * (slope - mean[i])
-        square[i] += np.float32(1 - _SQUARE_KEPT) * (slope * slope - square[i])
+        # The offsets keep an unused weight and its moments from decaying into slow denormals.
+        nudged = gradient[i] + np.float32(1e-15)
+        mean[i] += np.float32(1 - _BETA_1) * (nudged - mean[i])
+        square[i] += np.float32(1 - _BETA_2) * (nudged * nudged - square[i])
         move = step * rate[i] * mean[i] / (np.sqrt(square[i]) + np.float32(1e-6))
-        weights[i] -= move + pace * decay[i] * weights[i]
-        average[i] += recency * (weights[i] - average[i])
+        weights[i] -= move + rate_factor * decay[i] * weights[i]
+        average[i] += averaging * (weights[i] - average[i])
 
 
 class Rule(NamedTuple):
-    """How one array learns: its rate, and its decay towards zero in each step."""
+    """How one array learns. Its weight decay is the share by which it shrinks in each step."""
 
-    rate: float
-    decay: float = 0.0
+    learning_rate: float
+    weight_decay: float = 0.0
 
 
 class Adam:
-    """Holds a copy of the arrays that have a rule. Write to `gradients`, then `step`."""
+    """Optimises a copy of the arrays that have a rule. Write to `gradients`, and then `step`."""
 
     def __init__(self, weights: Weights, rules: dict[str, Rule]) -> None:
         self._shapes = {name: weights[name].shape for name in rules}
         sizes = [weights[name].size for name in rules]
-        #: Rows: the weights, their gradients and average, two moments, the rates and the decays.
+        #: Its rows are the weights, their gradients, their moving average, the two moments, the
+        #: learning rates and the weight decays.
         self.state = np.zeros((7, sum(sizes)), np.float32)
         self.state[[0, 2]] = np.concatenate([weights[name].ravel() for name in rules])
         self.state[5:] = np.repeat(list(rules.values()), sizes, axis=0).T
@@ -67,25 +69,26 @@ class Adam:
         return self.state[:5]
 
     def average(self) -> Weights:
-        """A copy of the weights' running average, which is steadier than they are."""
+        """Return a copy of the weights' moving average, which is less noisy than they are."""
         return self._views(self.state[2].copy())
 
-    def schedule(self, paces: np.ndarray, memory: float) -> np.ndarray:
+    def schedule(self, rate_factors: np.ndarray, window: float) -> np.ndarray:
         """(steps, 3): what `update` needs for the next steps, which then count as taken.
 
-        They move at these `paces` times each rule. The average remembers about `memory` steps.
+        Each step multiplies the learning rates and the weight decays by its entry in
+        `rate_factors`. The moving average covers about `window` steps.
         """
-        counts = self.steps + 1 + np.arange(len(paces))
-        self.steps += len(paces)
-        paces = paces * np.minimum(counts / _WARMING_STEPS, 1)
-        unbiased = paces * np.sqrt(1 - _SQUARE_KEPT**counts) / (1 - _MEAN_KEPT**counts)
-        recency = 1 / np.minimum(max(memory, 1), counts)
-        return np.column_stack([paces, unbiased, recency]).astype(np.float32)
+        counts = self.steps + 1 + np.arange(len(rate_factors))
+        self.steps += len(rate_factors)
+        rate_factors = rate_factors * np.minimum(counts / _WARM_UP_STEPS, 1)
+        unbiased = rate_factors * np.sqrt(1 - _BETA_2**counts) / (1 - _BETA_1**counts)
+        averaging = 1 / np.minimum(max(window, 1), counts)
+        return np.column_stack([rate_factors, unbiased, averaging]).astype(np.float32)
 
-    def step(self, pace: float, memory: float = 1.0) -> None:
-        update(self.state, self.schedule(np.array([pace]), memory)[0])
+    def step(self, rate_factor: float, window: float = 1.0) -> None:
+        update(self.state, self.schedule(np.array([rate_factor]), window)[0])
 
 
 def rate_decay(progress: Any) -> Any:
-    """The pace at a share of training done: full for a third of it, then falling to zero."""
+    """Return the learning rates' factor: 1 for a third of training, then falling linearly to 0."""
     return np.minimum(1.0, 1.5 * (1 - progress))

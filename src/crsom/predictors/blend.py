@@ -1,22 +1,24 @@
-"""How far to trust each member, judged on rows that none of them trained on."""
+"""Stacking: each member's share of the blended logits, fitted to its validation rows' logits."""
 
 import numpy as np
 from scipy.optimize import minimize
 
 from crsom.tasks.objective import Objective
 
-# A share's squared distance from its usual one costs this many nats, so a few rows move it little.
-_DOUBT = 15.0
-# That usual share falls by e for a member that lags by this many nats times the root of the rows.
+# A ridge penalty, in nats, on the shares' distance from their priors. A few rows move them little.
+_PENALTY = 15.0
+# A member's prior share is divided by e if its log likelihood is behind the best member's by this
+# many nats, times the square root of the number of rows.
 _NATS_BEHIND = 1.0
-# Luck alone gains a nat or so over knowing nothing, and more with each choice that the same rows
-# made: the more so, the fewer they are for each logit. Only a larger gain earns confidence.
-_LUCK, _LUCKY_ROWS = 3.0, 20
-# Among more features than rows, one may go with the labels in every fold alike.
-_LUCK_OF_WIDTH = 0.25
-# Even a model that has shown nothing still ranks rows, if only just.
+# On pure noise, early stopping and the blend still gain a few nats on the validation rows. That
+# gain by chance doubles when there are only `_FEW_ROWS` rows for each logit.
+_CHANCE_GAIN, _FEW_ROWS = 3.0, 20
+# It also grows by this factor of log(features / rows). Among more features than rows, one may match
+# the labels by chance in all folds alike.
+_CHANCE_GAIN_OF_WIDTH = 0.25
+# A model with no proven skill keeps this share of its logits, so that it still ranks rows.
 _LEAST_TRUST = 0.02
-_MOST_SHARE = 2.0
+_MAX_SHARE = 2.0
 
 
 def blend(
@@ -24,44 +26,45 @@ def blend(
     logits: np.ndarray,
     encoded: np.ndarray,
     weights: np.ndarray,
-    usual: np.ndarray,
+    prior_shares: np.ndarray,
     n_features: int = 1,
 ) -> tuple[np.ndarray, float]:
-    """The members' shares, and from 0 to 1 how sure it is that they have learned anything.
+    """Fit the members' shares, and return them with the **trust** that they were multiplied by.
 
-    `logits` (members, n, width) are less the prior. The shares need not sum to 1: a smaller sum
-    draws predictions towards the prior.
+    `logits` (members, n, width) leave out the objective's prior. The shares need not sum to 1: a
+    smaller sum shrinks predictions towards that prior. The trust runs from about 0, if the blend
+    gains no more over a constant prediction than chance would, to 1 if it gains far more.
     """
-    if not len(encoded):
-        return usual, 1.0
+    if not (n_rows := len(encoded)):
+        return prior_shares, 1.0
     weights = weights / weights.mean()
 
-    def loss(shares: np.ndarray) -> float:
-        return float(
-            objective.loss(objective.prior + np.tensordot(shares, logits, 1), encoded) @ weights
-        )
+    def blended(shares: np.ndarray) -> np.ndarray:
+        return objective.prior + np.tensordot(shares, logits, 1)
 
-    nothing = loss(0 * usual)
-    if nothing < 1e-4 * len(encoded):  # the rows all have the one expected target
-        return usual, 1.0
-    alone = np.array([loss(own) for own in np.eye(len(usual))])
-    dispersion = objective.dispersion(min(nothing, alone.min()) / len(encoded))
-    behind = (alone - alone[usual > 0].min()).clip(0) / dispersion
-    usual = usual * np.exp(-behind / (_NATS_BEHIND * len(encoded) ** 0.5))
-    usual = usual / usual.sum()
+    def loss(shares: np.ndarray) -> float:
+        return float(objective.loss(blended(shares), encoded) @ weights)
+
+    null_loss = loss(0 * prior_shares)
+    if null_loss < 1e-4 * n_rows:  # Every row has the target that the prior predicts.
+        return prior_shares, 1.0
+    member_losses = np.array([loss(shares) for shares in np.eye(len(logits))])
+    dispersion = objective.dispersion(min(null_loss, member_losses.min()) / n_rows)
+    behind = (member_losses - member_losses[prior_shares > 0].min()).clip(0) / dispersion
+    prior_shares = prior_shares * np.exp(-behind / (_NATS_BEHIND * n_rows**0.5))
+    prior_shares = prior_shares / prior_shares.sum()
 
     def cost(shares: np.ndarray) -> tuple[float, np.ndarray]:
-        residual = objective.gradients(objective.prior + np.tensordot(shares, logits, 1), encoded)[
-            0
-        ]
-        slope = -np.tensordot(logits, residual * weights[:, None], 2) / dispersion
-        away = shares - usual
-        return loss(shares) / dispersion + _DOUBT * away @ away, slope + 2 * _DOUBT * away
+        """Return the penalised negative log likelihood, and its gradient."""
+        residual, _ = objective.gradients(blended(shares), encoded)
+        gradient = -np.tensordot(logits, residual * weights[:, None], 2) / dispersion
+        away = shares - prior_shares
+        return loss(shares) / dispersion + _PENALTY * away @ away, gradient + 2 * _PENALTY * away
 
-    bounds = [(0, _MOST_SHARE)] * len(usual)
-    shares = minimize(cost, usual, jac=True, bounds=bounds, method="L-BFGS-B").x
-    gain = max(nothing - loss(shares), 0) / dispersion
-    luck = _LUCK * (1 + _LUCKY_ROWS * objective.width / len(encoded))
-    luck *= 1 + _LUCK_OF_WIDTH * np.log(max(n_features / len(encoded), 1))
-    trust = max(-np.expm1(-((gain / luck) ** 2)), _LEAST_TRUST)
-    return trust * (shares if shares.any() else _LEAST_TRUST * usual), float(trust)
+    bounds = [(0, _MAX_SHARE)] * len(logits)
+    shares = minimize(cost, prior_shares, jac=True, bounds=bounds, method="L-BFGS-B").x
+    gain = max(null_loss - loss(shares), 0) / dispersion
+    chance_gain = _CHANCE_GAIN * (1 + _FEW_ROWS * objective.width / n_rows)
+    chance_gain *= 1 + _CHANCE_GAIN_OF_WIDTH * np.log(max(n_features / n_rows, 1))
+    trust = max(-np.expm1(-((gain / chance_gain) ** 2)), _LEAST_TRUST)
+    return trust * (shares if shares.any() else _LEAST_TRUST * prior_shares), float(trust)

@@ -13,22 +13,25 @@ from crsom.data.groups import linked_groups, row_keys
 from crsom.data.rows import Rows, block_size, sample_positions
 from crsom.tasks.objective import Objective
 
+# An epoch over more rows than this is shuffled in parts, which bounds its memory.
 _LONGEST_PASS = 1 << 20
 # Rows are read this many batches at a time: enough to be worth a call, few enough for the cache.
 _BLOCK_BATCHES = 8
-# A small table is cross-validated in four folds. As rows grow, fewer of the four are needed to
-# judge by; from this many labelled rows one held-out part is enough, and nothing trains twice.
+# A small table is cross-validated in four folds. As rows grow, fewer of the four give enough
+# validation rows. `_FOLDS_NEEDED` says how many are used below each number of labelled rows.
 _FOLDS = 4
 _FOLDS_NEEDED = {1_000: 4, 1_800: 3, 10_000: 2}
-_HELD_OUT_SHARE, _HELD_OUT_ROWS = 0.12, 3_000
-_FEWEST_JUDGES = 5
+# A larger table has one validation set, of this share of the rows and at most this many.
+_VALIDATION_SHARE, _VALIDATION_ROWS = 0.12, 3_000
+# With fewer validation rows than this there are none, and so no early stopping.
+_FEWEST_VALIDATION_ROWS = 5
 # Grouping every row of a huge table would take more memory than training does. Duplicates share a
 # hash, so it is enough to group the rows whose hashes fall in this share of the range.
 _CANDIDATE_SHARE = 1 / 64
 
 
 class TrainingSet(NamedTuple):
-    """What a user gave to learn from, checked."""
+    """The rows, targets, sample weights and groups that a user gave, after checking."""
 
     rows: Rows
     truth: np.ndarray
@@ -40,15 +43,19 @@ class TrainingSet(NamedTuple):
         return TrainingSet(self.rows.subset(index), self.truth[index], self.weights[index], groups)
 
     def nonzero(self) -> "TrainingSet":
-        """Without the rows of zero weight, so that they do not even set the columns' scales."""
+        """Drop the rows of zero weight, so that they do not even set the columns' scales."""
         return self if self.weights.all() else self.subset(np.flatnonzero(self.weights))
 
 
 @dataclass(frozen=True)
 class Folds:
-    """Which rows judge which copy of a member. The last copy is the one that is kept."""
+    """The validation rows of each **copy** of a member. The last copy is the one that is kept.
 
-    #: (n,): the copy that does not train on each row, or -1.
+    In cross-validation there is a copy for each fold, and a last one that trains on every row.
+    With a single validation set, there is a single copy.
+    """
+
+    #: (n,): the copy that each row validates, or -1 if every copy trains on it.
     fold: np.ndarray
     copies: int
 
@@ -56,11 +63,11 @@ class Folds:
     def of(
         cls, table: TrainingSet, objective: Objective, quick: bool, rng: np.random.Generator
     ) -> Self:
-        """Classes are kept in proportion, and groups and duplicate rows on one side."""
+        """Assign stratified folds, each of which has whole groups and all duplicates of a row."""
         known, strata = objective.known(table.truth), objective.strata(table.truth)
         keys, count = row_keys(table.rows), int(known.sum())
         needed = next((n for rows, n in _FOLDS_NEEDED.items() if count < rows), 0)
-        share = min(_HELD_OUT_SHARE, _HELD_OUT_ROWS / max(count, 1))
+        share = min(_VALIDATION_SHARE, _VALIDATION_ROWS / max(count, 1))
         shares, copies = [share], 1
         if needed == _FOLDS or (needed and not quick):
             shares, copies = [1 / _FOLDS] * needed, needed + 1
@@ -70,22 +77,22 @@ class Folds:
             fold, some = np.full(len(keys), -1, np.int8), keys < np.uint64(_CANDIDATE_SHARE * 2**64)
             fold[some] = assign_folds(keys[some], strata[some], [share / _CANDIDATE_SHARE], rng)
         fold = np.where(known, fold, -1).astype(np.int8)
-        judged = np.bincount(fold + 1)[1:]
-        if judged.sum() < _FEWEST_JUDGES or judged.max() == count:
+        sizes = np.bincount(fold + 1)[1:]
+        if sizes.sum() < _FEWEST_VALIDATION_ROWS or sizes.max() == count:
             return cls(np.full(len(fold), -1, np.int8), 1)
         return cls(fold, copies)
 
 
 @dataclass(frozen=True)
 class Sample:
-    """A bounded number of the labelled rows, in memory. It has every held-out row that fits."""
+    """A bounded number of the labelled rows, in memory. The linear model and the trees use it."""
 
     objective: Objective
-    #: Their places in the table.
+    #: The rows' positions in the table.
     index: np.ndarray
     features: np.ndarray
     encoded: np.ndarray
-    #: With a mean of 1.
+    #: The sample weights, scaled to a mean of 1.
     weights: np.ndarray
     folds: Folds
 
@@ -95,55 +102,57 @@ class Sample:
 
     @cached_property
     def validation(self) -> np.ndarray:
-        """The held-out rows, in the order in which the copies' logits are joined."""
-        return np.concatenate([self.held(copy) for copy in range(self.folds.copies)])
+        """The positions of all validation rows, in the order in which copies' logits are joined."""
+        return np.concatenate([self.validation_of(copy) for copy in range(self.folds.copies)])
 
-    def held(self, copy: int) -> np.ndarray:
+    def validation_of(self, copy: int) -> np.ndarray:
+        """Return the positions of one copy's validation rows."""
         return np.flatnonzero(self.folds.fold == copy)
 
     @cached_property
-    def _judged(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.encoded[self.validation], self.weights[self.validation] / self.weights[
-            self.validation
-        ].sum()
+    def validation_targets(self) -> tuple[np.ndarray, np.ndarray]:
+        """The validation rows' encoded targets, and their weights."""
+        return self.encoded[self.validation], self.weights[self.validation]
 
     def loss(self, logits: np.ndarray) -> float:
-        """The mean loss of the held-out rows, given their logits less the prior."""
-        encoded, shares = self._judged
-        return float(self.objective.loss(logits + self.objective.prior, encoded) @ shares)
+        """Return the mean loss of the validation rows, given their logits without the prior."""
+        encoded, weights = self.validation_targets
+        losses = self.objective.loss(logits + self.objective.prior, encoded)
+        return float(losses @ (weights / weights.sum()))
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Rows are drawn in proportion to `weights`, which is how sample weights are applied."""
+    """All the training rows. Sample weights are applied by drawing rows in proportion to them."""
 
     features: Features
     truth: np.ndarray
     weights: np.ndarray
 
     def only(self, kept: np.ndarray) -> Self:
-        """The same rows, of which those not marked `kept` are never drawn."""
+        """Return the same rows, of which those not marked `kept` are never drawn."""
         return replace(self, weights=self.weights * kept)
 
     def spread(self, most: int) -> np.ndarray:
-        """The places of at most `most` rows from all over the table, that can be drawn."""
+        """Return the positions of at most `most` evenly spread rows that have some weight."""
         usable = np.flatnonzero(self.weights)
         return usable[sample_positions(len(usable), most)]
 
     def sample(self, objective: Objective, folds: Folds, most: int) -> Sample:
-        """If not all fit, rare classes are kept more often than others, and weighted back."""
+        """Take about `most` labelled rows at most, oversampling rare classes and reweighting."""
         index = np.flatnonzero(objective.known(self.truth))
         weights = self.weights[index].astype(np.float64)
         if len(index) > most:
             chance = np.sqrt(objective.balance(self.truth[index]), dtype=np.float64)
             chance *= most / chance.sum()
-            held = folds.fold[index] >= 0
-            chance[held] = np.maximum(chance[held], most / 4 / max(held.sum(), 1))
-            lots = np.random.default_rng(0).random(len(index))
-            kept = lots < chance
+            # Validation rows may fill a quarter of the sample.
+            validates = folds.fold[index] >= 0
+            chance[validates] = np.maximum(chance[validates], most / 4 / max(validates.sum(), 1))
+            kept = np.random.default_rng(0).random(len(index)) < chance
             index, weights = index[kept], (weights / np.minimum(chance, 1))[kept]
-            held = held[kept]  # they only judge, so their scale beside the others is free
-            weights[held] *= weights[~held].mean() / (weights[held].mean() if held.any() else 1)
+            # They are never trained on, so their weights can be put on the other rows' scale.
+            if (validates := validates[kept]).any():
+                weights[validates] *= weights[~validates].mean() / weights[validates].mean()
         return Sample(
             objective,
             index,
@@ -154,7 +163,7 @@ class Examples:
         )
 
     def order(self, batch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        """Endless blocks of places, each a whole number of batches."""
+        """Yield endless blocks of shuffled row positions, each a whole number of batches."""
         edges = np.cumsum(self.weights, dtype=np.float64)
         edges /= edges[-1]
         batches = min(max(block_size(self.features.width) // batch, 1), _BLOCK_BATCHES)
@@ -167,7 +176,7 @@ class Examples:
 
 
 def _one_pass(edges: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Evenly spaced draws, shuffled: rows of equal weight come exactly once each."""
+    """Draw an epoch by systematic sampling, so that rows of equal weight come once each."""
     count = min(len(edges), _LONGEST_PASS)
     offset = rng.random() if count == len(edges) else rng.random(count)
     draws = np.searchsorted(edges, (np.arange(count) + offset) / count, side="right")

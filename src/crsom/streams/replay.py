@@ -159,7 +159,7 @@ class Stream:
         if growth and (growth.origins < 0).any():
             ensemble = replace(ensemble, perceptron=_shrunk(ensemble.perceptron, update))
         long = new_target or bool(growth and _needs_long(growth, update, before, ensemble, table))
-        ensemble = self._reblended(update, ensemble.alone() if new_target else ensemble)
+        ensemble = self._reblended(update, ensemble.perceptron_only() if new_target else ensemble)
         ensemble = self._trained(update, ensemble, _STEPS_AFTER_SHIFT if long else _FEWEST_STEPS)
         encoder = replace(network.encoder, objective=plan.objective, predictor=ensemble)
         trained = replace(model, network=replace(network, encoder=encoder))
@@ -201,7 +201,7 @@ class Stream:
         """Revise the members' shares. Only the perceptron learns, so the others fade in time."""
         prior = np.array(ensemble.shares) / sum(ensemble.shares)
         prior[2] = max(prior[2], _LEAST_PERCEPTRON_SHARE)
-        if (shares := self._shares(update, ensemble.each, prior)) is None:
+        if (shares := self._shares(update, ensemble.member_logits, prior)) is None:
             return ensemble
         # They move only halfway, since the perceptron is about to learn whatever surprised it.
         return replace(ensemble, shares=tuple(((shares + ensemble.shares) / 2).tolist()))

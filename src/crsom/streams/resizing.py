@@ -56,9 +56,9 @@ def _grown_radial(network: RadialNetwork, growth: Growth) -> RadialNetwork:
 
 def grown_ensemble(ensemble: Ensemble, growth: Growth) -> Ensemble:
     """Resize an ensemble. If any feature has changed its meaning, only the perceptron is kept."""
-    old, moved = ensemble if growth.only_adds else ensemble.alone(), growth.destinations
+    old, moved = ensemble if growth.only_adds else ensemble.perceptron_only(), growth.destinations
     if linear := old.linear:
-        linear = replace(linear, bends=growth.carried(linear.bends, 1))
+        linear = replace(linear, squash=growth.carried(linear.squash, 1))
         linear = replace(linear, coefficients=growth.carried(linear.coefficients))
     forests = [replace(each, split_features=moved[each.split_features]) for each in old.forests]
     perceptron = _grown_perceptron(old.perceptron, growth)

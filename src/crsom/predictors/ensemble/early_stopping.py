@@ -1,4 +1,4 @@
-"""Training a member's copies round by round, for as long as the held-out rows gain."""
+"""Early stopping: a member's copies train round by round, while the validation loss falls."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -9,46 +9,50 @@ import numpy as np
 
 from crsom.runtime.threads import Job
 
-#: One copy of a member as it trains. After each round it gives the logits (less the prior) of the
-#: rows that it holds out, and its own state.
+#: One copy of a member as it trains. After each round it yields the logits of its validation rows,
+#: without the prior, and its own state.
 Rounds = Iterator[tuple[np.ndarray, Any]]
 
-# A round must lower the loss by this share to count as progress.
+# A round must lower the loss by this share to count as an improvement.
 _TOLERANCE = 1e-3
 
 
 class Best(NamedTuple):
-    """The best round."""
+    """The round with the lowest validation loss."""
 
     loss: float
-    #: Of all the held-out rows.
+    #: The logits of all the validation rows.
     logits: np.ndarray
-    #: Of each copy.
+    #: Each copy's state.
     states: Sequence[Any]
 
 
 def early_stopping(
     copies: Sequence[Rounds],
-    loss: Callable[[np.ndarray], float],
+    loss_of: Callable[[np.ndarray], float],
     patience: int,
     best: Best | None = None,
 ) -> Job[Best]:
-    """All copies stop together, so that every held-out row has a say. With none, none stops."""
-    idle = 0
-    while idle < patience:
-        # Whatever they bring, so many rounds are still to come. A small table's are short, and
-        # threads do better with several at once.
-        ahead = patience - idle if len(copies) > 1 else 1
-        found = yield [partial(list, islice(rounds, ahead)) for rounds in copies]
-        for results in zip(*found, strict=True):
-            parts, states = zip(*results, strict=True)
+    """Train until `patience` rounds in a row bring no improvement, and return the best round.
+
+    As in `lightgbm.cv`, all copies stop together, by the loss of their pooled validation rows. If
+    there are no validation rows, every round is run and the last is returned.
+    """
+    stalled = 0
+    while stalled < patience:
+        # This many rounds will be run whatever they bring. A small table's rounds are short, so
+        # threads are used better if each task runs them all.
+        ahead = patience - stalled if len(copies) > 1 else 1
+        results = yield [partial(list, islice(rounds, ahead)) for rounds in copies]
+        for of_round in zip(*results, strict=True):
+            parts, states = zip(*of_round, strict=True)
             logits = np.concatenate(parts)
-            now = loss(logits) if len(logits) else 0.0
-            gains = not (best and len(logits)) or now < best.loss * (1 - _TOLERANCE)
-            idle = 0 if gains else idle + 1
-            if gains or (best and now < best.loss):
-                best = Best(now, logits, states)
-        if len(found[0]) < ahead:
+            loss = loss_of(logits) if len(logits) else 0.0
+            improved = not (best and len(logits)) or loss < best.loss * (1 - _TOLERANCE)
+            stalled = 0 if improved else stalled + 1
+            if improved or (best and loss < best.loss):
+                best = Best(loss, logits, states)
+        if len(results[0]) < ahead:
             break
     assert best
     return best

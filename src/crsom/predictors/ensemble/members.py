@@ -1,4 +1,4 @@
-"""The members together: their blended logits, and each column's part in those."""
+"""The fitted ensemble: its blended logits, and each column's part in them."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -23,7 +23,7 @@ class Ensemble(Predictor):
     linear: Linear | None
     forests: list[Forest]
     perceptron: Perceptron
-    #: How far the linear model, the trees and the perceptron are each trusted.
+    #: The weights in that sum of the linear model, the trees and the perceptron.
     shares: tuple[float, ...]
     #: (features,): the user's column behind each feature.
     owners: np.ndarray
@@ -47,12 +47,12 @@ class Ensemble(Predictor):
     def n_columns(self) -> int:
         return int(self.owners.max()) + 1
 
-    def alone(self) -> Self:
-        """The perceptron, for when the others' lessons no longer hold."""
+    def perceptron_only(self) -> Self:
+        """Drop the linear model and the trees, which cannot follow a change in a stream."""
         return replace(self, linear=None, forests=[], shares=(0.0, 0.0, 1.0))
 
-    def each(self, features: np.ndarray) -> np.ndarray:
-        """(3, n, width): each member's own logits."""
+    def member_logits(self, features: np.ndarray) -> np.ndarray:
+        """(3, n, width): each member's logits, before they are weighted."""
         logits = np.zeros((3, len(features), self.width), np.float32)
         if self.linear:
             logits[0] = self.linear.logits(features)
@@ -62,11 +62,11 @@ class Ensemble(Predictor):
         return logits
 
     def logits(self, features: np.ndarray) -> np.ndarray:
-        return np.tensordot(np.array(self.shares, np.float32), self.each(features), 1)
+        return np.tensordot(np.array(self.shares, np.float32), self.member_logits(features), 1)
 
     @cached_property
     def shapley_tables(self) -> list[np.ndarray]:
-        """For each forest, with the trees' share."""
+        """Each forest's table of Shapley values, times the trees' share."""
         return [
             forest.shapley_table(self.owners) * np.float32(self.shares[1])
             for forest in self.forests
@@ -75,18 +75,19 @@ class Ensemble(Predictor):
     def attributions(self, features: np.ndarray) -> np.ndarray:
         """(n, columns, width): the exact Shapley values of the linear model and the trees.
 
-        Those of the linear model still lack their constant, the value for a mean row.
+        Those of the linear model are right up to a constant, which is their value for a mean row.
         """
-        found = np.zeros((len(features), self.n_columns, self.width), np.float32)
+        parts = np.zeros((len(features), self.n_columns, self.width), np.float32)
         if self.linear and self.shares[0]:
             terms = self.linear.coefficients * np.float32(self.shares[0])
             places = self.owners[:, None] * self.width + np.arange(self.width)
             starts = np.arange(0, terms.size + 1, self.width)
-            spread = csr_array((terms.ravel(), places.ravel(), starts), (len(terms), found[0].size))
-            found += (self.linear.straightened(features) @ spread).reshape(found.shape)
+            shape = len(terms), parts[0].size
+            by_column = csr_array((terms.ravel(), places.ravel(), starts), shape)
+            parts += (self.linear.unsquashed(features) @ by_column).reshape(parts.shape)
         for forest, table in zip(self.forests, self.shapley_tables, strict=True):
-            forest.add_shapley(features, table, self.owners, found)
-        return found
+            forest.add_shapley(features, table, self.owners, parts)
+        return parts
 
     @property
     def attributed_share(self) -> float:
@@ -127,7 +128,7 @@ class TableProjector:
             forest.look_up(features, table, sums)
         sums = sums.astype(features.dtype, copy=False)
         if ensemble.linear:
-            sums += ensemble.linear.straightened(features) @ self.linear_table
+            sums += ensemble.linear.unsquashed(features) @ self.linear_table
             sums[:, :width] += ensemble.shares[0] * ensemble.linear.intercept
         logits = sums[:, :width] + self.prior
         if ensemble.shares[2]:

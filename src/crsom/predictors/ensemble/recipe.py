@@ -1,59 +1,70 @@
-"""The sizes that users should not need to choose, derived from the size of the table."""
+"""The default hyperparameters, which are derived from the size of the table."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-# The linear member and the trees learn from a sample of at most this many rows and cells.
+# The linear model and the trees learn from a sample of at most this many rows and cells.
 _SAMPLE_ROWS, _SAMPLE_CELLS = 200_000, 1 << 24
-# A tree costs a pass over its rows' logits, and keeps a value for each logit in each leaf.
-_MOST_TREES, _TREE_PASSES, _TREE_LOGITS = 900, 2e8, 24_000
+# A tree costs a pass over all its rows' logits, and stores a value for each logit in each leaf. So
+# besides the number of trees, these limit trees × rows × logits, and trees × logits.
+_MAX_TREES, _TREE_PASSES, _TREE_LOGITS = 900, 2e8, 24_000
+# If the limits allow fewer trees than this, none are grown.
 _FEWEST_TREES = 48
+# From this many rows only one perceptron is trained, so it can be larger and train for longer.
+_LARGE_ROWS = 10_000
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to train the encoder's members."""
+    """The hyperparameters of the ensemble's members."""
 
-    #: The perceptron's hidden layers, and its updates.
+    #: The sizes of the perceptron's hidden layers, its number of Adam steps, and its batch size.
     widths: tuple[int, ...]
     steps: int
     batch: int
-    #: The pull of its weights towards zero, in each step.
-    decay: float
+    #: The share by which its weights shrink in each step.
+    weight_decay: float
+    #: The most rows that the linear model and the trees learn from.
     sample_rows: int
-    #: The most trees that may be grown; 0 if they would cost too much to be of use.
+    #: The most trees that may be grown.
     trees: int
 
     @classmethod
     def of(cls, n_rows: int, n_features: int, n_logits: int, encoder: Any, epochs: Any) -> Self:
-        """For a table with `n_rows` labelled rows."""
-        large = n_rows >= 10_000
+        """Choose them for `n_rows` labelled rows. `encoder` and `epochs` are a user's settings."""
         batch = int(np.clip(n_rows // 8, 32, 128 if n_rows * n_features < 10**7 else 256))
-        # Passes fall as rows grow. A smaller table trains several copies, so each gets fewer.
-        usual = np.clip(60 * (2_500 / n_rows) ** 0.47, 2, 60) * n_rows / batch
-        usual = usual if large else max(9 * n_rows**0.55, 160)
-        steps = usual if epochs == "auto" else epochs * n_rows / batch
-        widths = ((256, 128) if n_features > 256 else (192, 192)) if large else (96, 96)
+        widths, auto_steps = (96, 96), max(9 * n_rows**0.55, 160)
+        if n_rows >= _LARGE_ROWS:
+            widths = (256, 128) if n_features > 256 else (192, 192)
+            auto_steps = auto_epochs(n_rows) * n_rows / batch
+        steps = auto_steps if epochs == "auto" else epochs * n_rows / batch
         sampled = sample_rows(n_features + n_logits)
         passes = min(sampled, n_rows) * n_logits
-        trees = int(min(_MOST_TREES, _TREE_PASSES / passes, _TREE_LOGITS / n_logits))
+        trees = int(min(_MAX_TREES, _TREE_PASSES / passes, _TREE_LOGITS / n_logits))
         return cls(
             widths=widths if encoder == "auto" else encoder,
             steps=max(round(steps), 1),
             batch=batch,
-            decay=min(10 / n_rows, 0.03),
+            weight_decay=min(10 / n_rows, 0.03),
             sample_rows=sampled,
-            trees=int(trees * min(steps / usual, 1)) if trees >= _FEWEST_TREES else 0,
+            # A user who asks for few epochs wants a quick fit, so the trees are cut in proportion.
+            trees=int(trees * min(steps / auto_steps, 1)) if trees >= _FEWEST_TREES else 0,
         )
 
 
+def auto_epochs(n_rows: int) -> float:
+    """Return the default number of epochs: 60 up to 2,500 rows, and ever fewer beyond."""
+    return float(np.clip(60 * (2_500 / n_rows) ** 0.47, 2, 60))
+
+
 def sample_rows(width: int) -> int:
+    """Return the most rows of this `width` that are held in memory as a sample."""
     return min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // width, 500))
 
 
 def auto_side(n_rows: int, n_outputs: int) -> int:
-    """The side of the default grid: finer for more rows, with room for every class."""
+    """Return the side of the default grid: finer for more rows, with 18 units for each class."""
     for_classes = min(np.sqrt(18 * n_outputs), 48)
     return int(np.ceil(max(np.clip(2.4 * n_rows**0.25, 12, 20), for_classes)))

@@ -1,10 +1,11 @@
-"""Training the members side by side, and blending them."""
+"""Training the three members in parallel, and blending them."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from crsom.data.encoding import Encoding
 from crsom.predictors.blend import blend
 from crsom.predictors.ensemble.early_stopping import Rounds, early_stopping
 from crsom.predictors.ensemble.linear import Linear, fit_linear
@@ -19,33 +20,36 @@ from crsom.runtime.threads import Job, run_jobs
 from crsom.runtime.training_log import TrainingLog
 from crsom.tasks.objective import Objective
 
-_OF_LINEAR = 0.1
-_START_ROWS = 2_000
+# Each linear model's prior share of the blend, where the trees and the perceptron have 1 in all.
+_LINEAR_SHARE = 0.1
+# The perceptron's principal axes and quantile ramps are learned from at most this many rows.
+_INPUT_ROWS = 2_000
+# Its steps are cut into this many rounds, and early stopping waits this many for an improvement.
 _ROUNDS, _PATIENCE = 10, 3
-# A perceptron that is merely too sure of itself may still be improving, and the blend will cool it.
+# Early stopping scores its logits times the best of these factors. A perceptron that is merely
+# overconfident may still be improving, and the blend will scale its logits down.
 _TEMPERATURES = 1.0, 0.85, 0.7
-# The share of the progress bar that the encoder takes, leaving the rest to the map.
+#: The share of the progress bar that the ensemble takes, leaving the rest to the map.
 PROGRESS = 0.8
 
 
 class Trained(NamedTuple):
+    """An ensemble, and what its validation rows showed."""
+
     ensemble: Ensemble
-    #: The blend's logits for the sample's judges, from copies that did not train on them.
-    held_out: np.ndarray
-    #: From 0 to 1, how sure it is that anything was learned.
+    #: The blend's out-of-fold logits for the sample's validation rows, without the prior.
+    validation_logits: np.ndarray
+    #: From 0 to 1, how clearly it beat a constant prediction.
     trust: float
 
 
 def new_trainer(
-    examples: Examples,
-    objective: Objective,
-    recipe: Recipe,
-    rng: np.random.Generator,
+    examples: Examples, objective: Objective, recipe: Recipe, rng: np.random.Generator
 ) -> Callable[[int], Trainer]:
-    """Makes, from a seed, the trainer of a new perceptron. All of them share their inputs."""
-    sample = examples.features.gather(examples.spread(min(_START_ROWS, recipe.sample_rows // 4)))
-    fixed = inputs.start(sample, examples.features.encoding)
-    start = Perceptron.start(fixed, recipe.widths, objective.width, rng)
+    """Return a function that makes a trainer from a seed. All start from the same weights."""
+    sample = examples.features.gather(examples.spread(min(_INPUT_ROWS, recipe.sample_rows // 4)))
+    input_layer = inputs.start(sample, examples.features.encoding)
+    start = Perceptron.start(input_layer, recipe.widths, objective.width, rng)
     return lambda seed: Trainer(start, objective, recipe, np.random.default_rng(seed))
 
 
@@ -57,39 +61,34 @@ def train_ensemble(
     rng: np.random.Generator,
     log: TrainingLog,
     n_jobs: int | None,
-    *,
-    alone: bool = False,
-    perceptron: Perceptron | None = None,
+    perceptron_only: bool = False,
+    pretrained: Perceptron | None = None,
 ) -> Trained:
-    """Train the perceptron, unless one is given, and the others, unless it is to be `alone`."""
+    """Train the members and blend them. A `pretrained` perceptron is used as it is."""
     encoding, seed = examples.features.encoding, int(rng.integers(2**62))
-    jobs: list[Job] = [_perceptron(examples, sample, folds, recipe, seed, log, perceptron)]
-    if not alone and len(sample.validation):
-        jobs.append(_linear(sample, examples))
+    jobs: list[Job] = [_perceptron(examples, sample, folds, recipe, seed, log, pretrained)]
+    if not perceptron_only and len(sample.validation):
+        jobs.append(_linear(sample, encoding))
         if recipe.trees:
             jobs.append(boost(sample, recipe.trees, seed))
-    (perceptron, own), *others = run_jobs(jobs, n_jobs)
+    (perceptron, of_perceptron), *others = run_jobs(jobs, n_jobs)
     linears = others[0] if others else []
-    forests, of_trees = others[1] if others[1:] else ([], 0 * own)
-    of_forests = 0.5 if forests else 0.0
-    logits = np.array([*(held for _, held in linears), of_trees, own])
-    usual = np.array([*[_OF_LINEAR] * len(linears), of_forests, 1 - of_forests])
-    usual /= usual.sum()
-    validation = sample.validation
-    judged = logits, sample.encoded[validation], sample.weights[validation]
-    shares, trust = blend(sample.objective, *judged, usual, encoding.width)
-    linear, of_linear = None, shares[:-2].sum()
-    if of_linear:
-        linear = Linear.mixed([member for member, _ in linears], shares[:-2] / of_linear)
-    trusted = float(of_linear), *shares[-2:].tolist()
-    assert perceptron
-    ensemble = Ensemble(linear, forests if trusted[1] else [], perceptron, trusted, encoding.owners)
+    forests, of_trees = others[1] if others[1:] else ([], 0 * of_perceptron)
+    logits = np.array([*(of_linear for _, of_linear in linears), of_trees, of_perceptron])
+    prior = np.array([_LINEAR_SHARE] * len(linears) + ([0.5, 0.5] if forests else [0.0, 1.0]))
+    shares, trust = blend(
+        sample.objective, logits, *sample.validation_targets, prior / prior.sum(), encoding.width
+    )
+    linear, totals = None, (float(shares[:-2].sum()), *shares[-2:].tolist())
+    if totals[0]:
+        linear = Linear.mixed([member for member, _ in linears], shares[:-2] / totals[0])
+    ensemble = Ensemble(linear, forests if totals[1] else [], perceptron, totals, encoding.owners)
     return Trained(ensemble, np.tensordot(shares, logits, 1).astype(np.float32), trust)
 
 
-def _linear(sample: Sample, examples: Examples) -> Job[list[tuple[Linear, np.ndarray]]]:
-    (found,) = yield [lambda: fit_linear(sample, examples.features.encoding)]
-    return found
+def _linear(sample: Sample, encoding: Encoding) -> Job[list[tuple[Linear, np.ndarray]]]:
+    (linears,) = yield [lambda: fit_linear(sample, encoding)]
+    return linears
 
 
 def _perceptron(
@@ -99,33 +98,34 @@ def _perceptron(
     recipe: Recipe,
     seed: int,
     log: TrainingLog,
-    given: Perceptron | None,
+    pretrained: Perceptron | None,
 ) -> Job[tuple[Perceptron, np.ndarray]]:
-    if given:
-        return given, given.logits(sample.features[sample.validation])
-    objective, rng = sample.objective, np.random.default_rng(seed)
-    copies, limit = range(folds.copies), len(folds.fold)
-    (make,) = yield [lambda: new_trainer(examples, objective, recipe, rng)]
-    count, curve = min(_ROUNDS, recipe.steps), list[dict[str, float]]()
-    steps = -(-recipe.steps // count)
+    """Train with early stopping. Returns the last copy, and the validation rows' logits."""
+    if pretrained:
+        return pretrained, pretrained.logits(sample.features[sample.validation])
+    rng = np.random.default_rng(seed)
+    (make_trainer,) = yield [lambda: new_trainer(examples, sample.objective, recipe, rng)]
+    n_rounds, curve = min(_ROUNDS, recipe.steps), list[dict[str, float]]()
+    steps = -(-recipe.steps // n_rounds)
 
     def rounds(copy: int) -> Rounds:
-        trainer, training = make(seed + copy), examples.only(folds.fold != copy)
-        held = sample.features[sample.held(copy)]
-        for done in range(count):
-            loss = trainer.run(training, (done / count, (done + 1) / count), steps)
-            if copy == copies[-1]:
-                curve.append({"epoch": (done + 1) * steps * recipe.batch / limit, "loss": loss})
-            yield (now := trainer.perceptron).logits(held), now
+        trainer, training = make_trainer(seed + copy), examples.only(folds.fold != copy)
+        validation = sample.features[sample.validation_of(copy)]
+        for done in range(n_rounds):
+            loss = trainer.run(training, (done / n_rounds, (done + 1) / n_rounds), steps)
+            if copy == folds.copies - 1:
+                epoch = (done + 1) * steps * recipe.batch / len(folds.fold)
+                curve.append({"epoch": epoch, "loss": loss})
+            yield (perceptron := trainer.perceptron).logits(validation), perceptron
 
-    def loss(logits: np.ndarray) -> float:
+    def validation_loss(logits: np.ndarray) -> float:
         done = sum("held_out_loss" in point for point in curve)
-        log.show(PROGRESS * (done + 1) / count)
-        found = min(sample.loss(temperature * logits) for temperature in _TEMPERATURES)
-        curve[done]["held_out_loss"] = found
-        return found
+        log.show(PROGRESS * (done + 1) / n_rounds)
+        curve[done]["held_out_loss"] = min(sample.loss(factor * logits) for factor in _TEMPERATURES)
+        return curve[done]["held_out_loss"]
 
-    best = yield from early_stopping([rounds(copy) for copy in copies], loss, _PATIENCE)
+    copies = [rounds(copy) for copy in range(folds.copies)]
+    best = yield from early_stopping(copies, validation_loss, _PATIENCE)
     for point in curve:
         log.record(**point)
     return best.states[-1], best.logits

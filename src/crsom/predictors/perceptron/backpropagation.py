@@ -1,7 +1,7 @@
 """The perceptron's gradient steps, as kernels.
 
 A whole block of batches is one call. Steps are so short that threads would otherwise spend their
-time waiting for the GIL. The products are BLAS's all the same.
+time waiting for the GIL. The matrix products still go to BLAS.
 """
 
 from typing import NamedTuple, Self
@@ -36,7 +36,7 @@ class Workspace(NamedTuple):
     #: For the inputs and each layer, (batch, width): its values, and the loss's gradient at them.
     values: tuple[np.ndarray, ...]
     errors: tuple[np.ndarray, ...]
-    #: (inputs,): each one's place in the relevance.
+    #: (inputs,): the position of the relevance that scales each input.
     sources: np.ndarray
     link: int
     prior: np.ndarray
@@ -51,8 +51,8 @@ def _rectify(hidden: np.ndarray, bias: np.ndarray) -> None:
 
 
 @kernel
-def _gate(error: np.ndarray, hidden: np.ndarray, total: np.ndarray) -> None:
-    """Pass `error` back through ReLU, and sum it over the rows."""
+def _rectify_backward(error: np.ndarray, hidden: np.ndarray, total: np.ndarray) -> None:
+    """Pass `error` back through ReLU. Its `total` over the rows is the bias's gradient."""
     total[:] = 0
     for row in range(len(error)):
         errors, values = error[row], hidden[row]
@@ -62,21 +62,23 @@ def _gate(error: np.ndarray, hidden: np.ndarray, total: np.ndarray) -> None:
 
 
 @kernel
-def _weigh(given: np.ndarray, relevance: np.ndarray, sources: np.ndarray, out: np.ndarray) -> None:
+def _apply_relevance(
+    inputs: np.ndarray, relevance: np.ndarray, sources: np.ndarray, out: np.ndarray
+) -> None:
     gains = np.empty(len(sources), np.float32)
     for at in range(len(sources)):
         gains[at] = np.exp(relevance[sources[at]])
-    for row in range(len(given)):
-        own, weighed = given[row], out[row]
+    for row in range(len(inputs)):
+        plain, scaled = inputs[row], out[row]
         for at in range(len(gains)):
-            weighed[at] = own[at] * gains[at]
+            scaled[at] = plain[at] * gains[at]
 
 
 @kernel
-def _by_source(
+def _relevance_gradient(
     first: np.ndarray, gradient: np.ndarray, sources: np.ndarray, out: np.ndarray
 ) -> None:
-    """Scaling an input is the same as scaling its weights, so relevance needs no pass over rows."""
+    """Derive it from the first layer's gradient, as scaling an input is scaling its weights."""
     out[:] = 0
     for at in range(len(sources)):
         total = np.float32(0)
@@ -86,14 +88,14 @@ def _by_source(
 
 
 @kernel
-def backpropagate(work: Workspace, given: np.ndarray, encoded: np.ndarray) -> None:
+def backpropagate(work: Workspace, inputs: np.ndarray, encoded: np.ndarray) -> None:
     """Write the gradients of a batch's summed loss. Its logits are left in the last `values`.
 
-    `given` are inputs without their relevance.
+    `inputs` have not yet been multiplied by their relevance.
     """
     weights, gradients, values, errors = work.weights, work.gradients, work.values, work.errors
     depth, logits, error = len(weights.matrices) - 1, values[-1], errors[-1]
-    _weigh(given, weights.relevance, work.sources, values[0])
+    _apply_relevance(inputs, weights.relevance, work.sources, values[0])
     for at in range(depth + 1):
         np.dot(values[at], weights.matrices[at], values[at + 1])
         if at < depth:
@@ -111,21 +113,23 @@ def backpropagate(work: Workspace, given: np.ndarray, encoded: np.ndarray) -> No
         np.dot(values[at].T, errors[at + 1], gradients.matrices[at])
         if at:
             np.dot(errors[at + 1], weights.matrices[at].T, errors[at])
-            _gate(errors[at], values[at], gradients.biases[at - 1])
-    _by_source(weights.matrices[0], gradients.matrices[0], work.sources, gradients.relevance)
+            _rectify_backward(errors[at], values[at], gradients.biases[at - 1])
+    _relevance_gradient(
+        weights.matrices[0], gradients.matrices[0], work.sources, gradients.relevance
+    )
 
 
 @kernel
 def descend(
     work: Workspace,
-    given: np.ndarray,
+    inputs: np.ndarray,
     encoded: np.ndarray,
     state: np.ndarray,
     schedule: np.ndarray,
 ) -> None:
-    """A step of Adam, whose `state` holds the weights, for each batch of a block of rows."""
+    """Take a step of Adam, whose `state` holds the weights, for each batch in a block of rows."""
     batch = len(work.values[0])
     for step in range(len(schedule)):
         first, last = step * batch, (step + 1) * batch
-        backpropagate(work, given[first:last], encoded[first:last])
+        backpropagate(work, inputs[first:last], encoded[first:last])
         update(state, schedule[step])

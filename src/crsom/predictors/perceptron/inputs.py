@@ -1,8 +1,9 @@
-"""What the perceptron reads: the features, their whitened principal scores, and quantile ramps.
+"""The perceptron's input layer: the features, their whitened principal scores, and ramps.
 
-Ramps let the network cut a column sharply, as a tree does. Whitened scores let it see differences
-that are tiny beside what the columns share, as in spectra. Each feature and score, with its ramps,
-is multiplied by a learned relevance.
+A ramp rises from 0 to 1 between two quantiles of a number. This is piecewise linear encoding
+(Gorishniy and others, 2022), which lets the network cut a column sharply, as a tree does. Whitened
+scores let it see differences that are tiny beside what the columns share, as in spectra. Each
+feature and score, with its ramps, is multiplied by a learned scale, whose log is its **relevance**.
 """
 
 import numpy as np
@@ -12,11 +13,12 @@ from crsom.data.pca import principal_axes
 from crsom.predictors.predictor import Weights
 from crsom.runtime.compiled import kernel
 
-# A score's spread is raised to this power. Zero would be full whitening, which amplifies noise.
+# A score's standard deviation is raised to this power. Full whitening, at 0, amplifies noise.
 _SPREAD_KEPT = 0.15
+# There is a score for every four features, within this range, if the sample has enough rows.
 _SCORES, _ROWS_PER_SCORE = (16, 64), 6
-# A ramp's strength beside the features, and how many each column and the whole table may have.
-_RAMP_GAIN, _RAMPS, _MOST_RAMPS = 1.3, 12, 480
+# A ramp's scale relative to the features, and how many n_ramps column and the whole table may have.
+_RAMP_GAIN, _RAMPS, _MAX_RAMPS = 1.3, 12, 480
 # A knot is the mean of this many neighbouring cells, so that none is one row's own value.
 _POOLED = 4
 
@@ -27,18 +29,18 @@ def _expand(
 ) -> None:
     width, (left, slope, level) = rows.shape[1], (ramps[0], ramps[1], ramps[2])
     for row in range(rows.shape[0]):
-        given, objective, tail, tail_gains = rows[row], out[row], out[row, width:], gains[width:]
+        plain, scaled, tail, tail_gains = rows[row], out[row], out[row, width:], gains[width:]
         for column in range(width):
-            objective[column] = given[column] * gains[column]
+            scaled[column] = plain[column] * gains[column]
         for ramp in range(len(sources)):
-            tail[ramp] = given[sources[ramp]]
+            tail[ramp] = plain[sources[ramp]]
         for ramp in range(len(sources)):
             rise = min(max((tail[ramp] - left[ramp]) * slope[ramp], np.float32(0)), np.float32(1))
             tail[ramp] = (rise - level[ramp]) * tail_gains[ramp]
 
 
 def _quantile_ramps(columns: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each ramp's column, and (3, ramps): where it starts, its slope and its mean."""
+    """Return each ramp's column, and (3, ramps): where it starts, its slope and its mean."""
     sources, ramps = [], [np.empty((3, 0))]
     firsts = np.linspace(0, len(columns) - _POOLED, count + 1).round().astype(int)
     for source, values in enumerate(np.sort(columns.T) if count else ()):
@@ -52,33 +54,33 @@ def _quantile_ramps(columns: np.ndarray, count: int) -> tuple[np.ndarray, np.nda
 
 
 def length(sample: np.ndarray) -> float:
-    """The typical distance of a row from the mean: about 1 unless the user chose the scale."""
+    """Return the rows' typical distance from their mean, which is about 1 with scale="auto"."""
     return float(np.sqrt(sample.var(axis=0).sum(dtype=float))) or 1.0
 
 
 def usual_spread(weights: Weights) -> float:
-    """The standard deviation of a typical feature."""
+    """Return the standard deviation of a typical feature."""
     return float(1 / weights["gains"][0] / np.sqrt(len(weights["centre"])))
 
 
 def start(sample: np.ndarray, encoding: Encoding) -> Weights:
-    """The inputs' weights, for rows like `sample`."""
-    size, width, centre = length(sample), encoding.width, sample.mean(axis=0)
+    """Learn the input layer from a `sample` of the features. Only the relevance is trained."""
+    radius, width, centre = length(sample), encoding.width, sample.mean(axis=0)
     count = min(int(np.clip(width // 4, *_SCORES)), width, max(len(sample) // _ROWS_PER_SCORE, 2))
     axes, spreads = principal_axes(sample, count)
-    floored = np.maximum(spreads, 1e-3 * spreads[0] + 1e-9) / size
-    kept = floored**_SPREAD_KEPT / np.linalg.norm(floored**_SPREAD_KEPT)
-    each = min(_RAMPS, _MOST_RAMPS // max(encoding.n_scaled, 1))
-    each *= each > 3 and len(sample) > 2 * _POOLED
-    sources, ramps = _quantile_ramps(sample[:, : encoding.n_scaled], each)
+    floored = np.maximum(spreads, 1e-3 * spreads[0] + 1e-9) / radius
+    whitened = floored**_SPREAD_KEPT / np.linalg.norm(floored**_SPREAD_KEPT)
+    n_ramps = min(_RAMPS, _MAX_RAMPS // max(encoding.n_scaled, 1))
+    n_ramps *= n_ramps > 3 and len(sample) > 2 * _POOLED
+    sources, ramps = _quantile_ramps(sample[:, : encoding.n_scaled], n_ramps)
     ramps[0] -= centre[sources]
     scaling = encoding.scaling
     usual = np.full(width, scaling.gain) if scaling.limit else sample.std(axis=0)
     weights = {
         "centre": centre,
-        "axes": axes * kept / floored,
+        "axes": axes * whitened / floored,
         "ramps": ramps,
-        "gains": np.concatenate([np.ones(width + count), usual[sources] * _RAMP_GAIN]) / size,
+        "gains": np.concatenate([np.ones(width + count), usual[sources] * _RAMP_GAIN]) / radius,
         "relevance": np.zeros(width + count),
     }
     floats = {name: np.ascontiguousarray(array, np.float32) for name, array in weights.items()}
@@ -86,7 +88,7 @@ def start(sample: np.ndarray, encoding: Encoding) -> Weights:
 
 
 def shapes(weights: Weights, n_features: int) -> dict[str, tuple[int, ...]]:
-    """The shapes that the inputs' weights must have."""
+    """Return the shapes that the input layer's weights must have."""
     scores, ramps = weights["axes"].shape[1], len(weights["ramp_sources"])
     return {
         "centre": (n_features,),
@@ -99,7 +101,7 @@ def shapes(weights: Weights, n_features: int) -> dict[str, tuple[int, ...]]:
 
 
 def _widen(weights: Weights, features: np.ndarray) -> np.ndarray:
-    """The centred features, followed by their whitened scores."""
+    """Return the centred features, followed by their whitened scores."""
     width = features.shape[1]
     rows = np.empty((len(features), len(weights["relevance"])), features.dtype)
     np.subtract(features, weights["centre"], out=rows[:, :width])
@@ -108,12 +110,12 @@ def _widen(weights: Weights, features: np.ndarray) -> np.ndarray:
 
 
 def sources(weights: Weights) -> np.ndarray:
-    """(inputs,): the feature or score behind each input."""
+    """(inputs,): the feature or score behind n_ramps input."""
     return np.concatenate([np.arange(len(weights["relevance"])), weights["ramp_sources"]])
 
 
 def gains(weights: Weights) -> np.ndarray:
-    """(inputs,): what each input is multiplied by, its relevance included."""
+    """(inputs,): what n_ramps input is multiplied by, its relevance included."""
     # Indexing by the sources here also checks them, which the kernel does not.
     return weights["gains"] * np.exp(weights["relevance"])[sources(weights)]
 

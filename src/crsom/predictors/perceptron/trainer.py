@@ -1,4 +1,4 @@
-"""The perceptron's one training loop. A fit, a stream and a cluster each run stretches of it."""
+"""The perceptron's training loop, which `fit`, streams and Dask replicas all run parts of."""
 
 from collections.abc import Iterator
 
@@ -14,98 +14,92 @@ from crsom.runtime.compiled import kernel
 from crsom.tasks.links import LOGIT
 from crsom.tasks.objective import Objective
 
-# Fresh random numbers would cost more than the network does. So one pool is drawn for a whole fit,
-# and each row reads a stretch of it from one of this many starts.
-_STARTS = 1 << 14
-# A table of so many numbers, such as pixels, tells its classes in many ways at once. Noise of this
-# many spreads makes the perceptron use them all. Among few columns it only blurs the borders.
+# A classifier of at least this many numbers, such as pixels, is regularised by Gaussian input noise
+# of this many standard deviations. Among few columns, noise would only blur the classes' borders.
 _MANY_NUMBERS, _NOISE = 48, 0.3
-# The weights that are kept are an average over about this share of training.
+# Fresh noise for every row would cost more than the network does. So one pool of it is drawn, and
+# each row reads a stretch that begins at one of this many random offsets.
+_OFFSETS = 1 << 14
+# The weights that are kept are a moving average over about this share of training.
 _AVERAGED = 0.1
 
 
 @kernel
 def _add_noise(features: np.ndarray, pool: np.ndarray, starts: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(features)):
-        given, noise, shaken = features[row], pool[starts[row] :], out[row]
-        for place in range(len(given)):
-            shaken[place] = given[place] + noise[place]
+        clean, noise, noisy = features[row], pool[starts[row] :], out[row]
+        for place in range(len(clean)):
+            noisy[place] = clean[place] + noise[place]
 
 
-def _rules(start: Perceptron, recipe: Recipe) -> dict[str, Rule]:
-    """Each rate is a small share of its weights' usual size."""
+def _rules(start: Perceptron, weight_decay: float) -> dict[str, Rule]:
+    """Set the learning rates. A matrix's is a small share of its weights' usual magnitude."""
     rules = {"relevance": Rule(0.02), "offset": Rule(0.01)}
-    rules["output"] = Rule(0.05 / start.widths[-1] ** 0.5, recipe.decay)
+    rules["output"] = Rule(0.05 / start.widths[-1] ** 0.5, weight_decay)
     for depth in range(len(start.widths)):
         rate = 0.065 * layer_scale(start.weights, depth)
-        rules |= {f"hidden_{depth}": Rule(rate, recipe.decay), f"bias_{depth}": Rule(0.01)}
+        rules |= {f"hidden_{depth}": Rule(rate, weight_decay), f"bias_{depth}": Rule(0.01)}
     return rules
 
 
 class Trainer:
-    """Trains a copy of a perceptron, keeping Adam's moments from one stretch to the next."""
+    """Trains a copy of a perceptron, keeping Adam's moments from one run to the next."""
 
     def __init__(
         self, start: Perceptron, objective: Objective, recipe: Recipe, rng: np.random.Generator
     ):
         self.objective, self.recipe, self.rng, self._start = objective, recipe, rng, start
-        self.adam = Adam(start.weights, _rules(start, recipe))
+        self.adam = Adam(start.weights, _rules(start, recipe.weight_decay))
 
     @property
     def perceptron(self) -> Perceptron:
-        """As it stands, with its weights averaged over the latest steps."""
+        """The perceptron as it stands, with its weights averaged over the latest steps."""
         return Perceptron(self._start.weights | self.adam.average())
 
     def run(
-        self, examples: Examples, span: tuple[float, float], steps: int, pace: float = 1.0
+        self, examples: Examples, span: tuple[float, float], steps: int, rate_factor: float = 1.0
     ) -> float:
-        """Take `steps` from one share of the schedule to another. Returns the last mean loss."""
-        work, batch = self.workspace(), self.recipe.batch
-        paces = pace * rate_decay(np.linspace(*span, steps, endpoint=False))
-        schedule = self.adam.schedule(paces, _AVERAGED * steps / (span[1] - span[0] or 1))
-        done = 0
-        for given, encoded in self._blocks(examples, steps * batch):
-            own = slice(done, done + len(given) // batch)
-            done = own.stop
-            descend(work, given, encoded, self.adam.state, schedule[own])
+        """Take `steps` of Adam, and return the last batch's mean loss.
+
+        `span` is the stretch of the learning rate's schedule that they cover, within 0 to 1.
+        """
+        work, batch, done = self.workspace(), self.recipe.batch, 0
+        rate_factors = rate_factor * rate_decay(np.linspace(*span, steps, endpoint=False))
+        schedule = self.adam.schedule(rate_factors, _AVERAGED * steps / (span[1] - span[0] or 1))
+        for expanded, encoded in self._blocks(examples, steps * batch):
+            first, done = done, done + len(expanded) // batch
+            descend(work, expanded, encoded, self.adam.state, schedule[first:done])
         return float(self.objective.loss(work.values[-1], encoded[-batch:]).mean())
 
     def workspace(self) -> Workspace:
-        """On Adam's weights and gradients."""
+        """Allocate a batch's buffers, beside views of Adam's weights and gradients."""
         sources, hidden = inputs.sources(self._start.weights), self._start.widths
-        shapes = [
-            (self.recipe.batch, width) for width in (len(sources), *hidden, self.objective.width)
-        ]
+        widths, batch = (len(sources), *hidden, self.objective.width), self.recipe.batch
         return Workspace(
             weights=Layers.of(self.adam.weights, len(hidden)),
             gradients=Layers.of(self.adam.gradients, len(hidden)),
-            values=tuple(np.empty(shape, np.float32) for shape in shapes),
-            errors=tuple(np.empty(shape, np.float32) for shape in shapes),
+            values=tuple(np.empty((batch, width), np.float32) for width in widths),
+            errors=tuple(np.empty((batch, width), np.float32) for width in widths),
             sources=sources,
             link=self.objective.link,
             prior=self.objective.prior.astype(np.float32),
         )
 
     def _blocks(self, examples: Examples, n_rows: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The inputs and the ideal of `n_rows` in all."""
-        objective, batch, fixed = self.objective, self.recipe.batch, self._start.weights
-        examples, noise = examples.only(objective.known(examples.truth)), 0.0
-        encoding = examples.features.encoding
-        if objective.link == LOGIT and encoding.n_scaled >= max(
-            _MANY_NUMBERS, 0.9 * encoding.width
-        ):
-            noise = _NOISE
-        pool = self.rng.standard_normal((_STARTS + encoding.width) * bool(noise), np.float32)
-        pool *= noise * inputs.usual_spread(fixed)
-        for index in examples.order(batch, self.rng):
+        """Yield blocks of inputs and encoded targets, for `n_rows` labelled rows in all."""
+        objective, encoding, fixed = self.objective, examples.features.encoding, self._start.weights
+        is_dense = encoding.n_scaled >= max(_MANY_NUMBERS, 0.9 * encoding.width)
+        is_noisy = is_dense and objective.link == LOGIT
+        pool = self.rng.standard_normal((_OFFSETS + encoding.width) * is_noisy, np.float32)
+        pool *= _NOISE * inputs.usual_spread(fixed)
+        labelled = examples.only(objective.known(examples.truth))
+        for index in labelled.order(self.recipe.batch, self.rng):
             if not len(index := index[:n_rows]):
                 return
             n_rows -= len(index)
-            features, truth = examples.features.take(index), examples.truth[index]
-            if noise:
-                starts = self.rng.integers(_STARTS, size=len(index))
-                noisy = np.empty_like(features)
-                _add_noise(features, pool, starts, noisy)
-                features = noisy
-            encoded = np.ascontiguousarray(objective.encoded(truth))
+            features = examples.features.take(index)
+            if is_noisy:
+                clean, features = features, np.empty_like(features)
+                _add_noise(clean, pool, self.rng.integers(_OFFSETS, size=len(index)), features)
+            encoded = np.ascontiguousarray(objective.encoded(examples.truth[index]))
             yield inputs.expand(fixed, features, fixed["gains"]), encoded

@@ -6,7 +6,9 @@ from crsom.predictors.examples import Sample
 from crsom.predictors.trees.screening import Screen
 from crsom.runtime.compiled import kernel
 
-MOST_BINS, _ROWS_PER_BIN = 255, 8
+# Bins must fit in a byte. A small table has fewer, so that each has about this many rows.
+MAX_BINS, _ROWS_PER_BIN = 255, 8
+# The thresholds are quantiles of at most this many rows.
 _BINNED_ROWS = 20_000
 
 
@@ -15,9 +17,8 @@ class Binned:
 
     def __init__(self, sample: Sample) -> None:
         features = sample.features
-        most = int(
-            np.clip(len(features) // _ROWS_PER_BIN, min(40, len(features) // 4 + 2), MOST_BINS)
-        )
+        fewest = min(40, len(features) // 4 + 2)
+        most = int(np.clip(len(features) // _ROWS_PER_BIN, fewest, MAX_BINS))
         self.bins = np.empty(features.shape[::-1], np.uint8)
         self.thresholds = np.zeros((features.shape[1], most - 1), np.float32)
         self.n_bins = np.empty(features.shape[1], np.int64)
@@ -36,19 +37,19 @@ def _bin(
     n_bins: np.ndarray,
     bins: np.ndarray,
 ) -> None:
-    """Cut halfway between neighbouring values: all of them if they are few, or else evenly."""
+    """Cut halfway between neighbouring values: between all if they are few, else at quantiles."""
     size, most = ordered.shape[1], thresholds.shape[1]
     for feature in range(len(columns)):
-        values, cuts, count, gaps, last = ordered[feature], thresholds[feature], 0, 0, 0
+        values, cuts, count, steps, last = ordered[feature], thresholds[feature], 0, 0, 0
         for at in range(1, size):
-            gaps += values[at] > values[at - 1]
+            steps += values[at] > values[at - 1]
         for at in range(1, size):
-            due = gaps <= most or (at - last) * (most + 1 - count) >= size - last
+            due = steps <= most or (at - last) * (most + 1 - count) >= size - last
             if due and count < most and values[at] > values[at - 1]:
                 cuts[count] = values[at - 1] / 2 + values[at] / 2
                 count, last = count + 1, at
-        n_bins[feature], own, found = max(count, 1) + 1, columns[feature], bins[feature]
-        found[:] = 0
+        n_bins[feature], column, binned = max(count, 1) + 1, columns[feature], bins[feature]
+        binned[:] = 0
         for cut in cuts[: max(count, 1)]:
-            for row in range(len(own)):
-                found[row] += own[row] > cut
+            for row in range(len(column)):
+                binned[row] += column[row] > cut

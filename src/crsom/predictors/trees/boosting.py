@@ -1,7 +1,8 @@
 """Growing oblivious trees by Newton boosting on binned features.
 
-Shallow trees come first and take the main effects, as an additive model would. Then come trees on
-any pairs of features that a screen finds, and deep ones for as long as the held-out rows gain.
+There are three stages, each with early stopping. Shallow trees come first and take the main
+effects, as an additive model would. Then come trees on any pairs of features that a screen finds to
+interact, and last the deep trees.
 """
 
 from functools import partial
@@ -12,35 +13,41 @@ import numpy as np
 from crsom.predictors.ensemble.early_stopping import Best, Rounds, early_stopping
 from crsom.predictors.examples import Sample
 from crsom.predictors.trees.binning import Binned
-from crsom.predictors.trees.forest import DEEPEST, Forest
+from crsom.predictors.trees.forest import MAX_DEPTH, Forest
 from crsom.predictors.trees.growing import Draws, StageData, grow
 from crsom.runtime.threads import Job
 from crsom.tasks.links import IDENTITY
 
 
 class Stage(NamedTuple):
+    """The settings of one stage of boosting."""
+
     depth: int
-    rate: float
+    learning_rate: float
     #: Its share of the trees that may be grown.
     share: float
     #: Whether its trees keep to screened pairs of features.
     paired: bool = False
 
 
-STAGES = Stage(2, 0.15, 0.3), Stage(2, 0.15, 0.05, paired=True), Stage(DEEPEST, 0.08, 0.65)
+STAGES = Stage(2, 0.15, 0.3), Stage(2, 0.15, 0.05, paired=True), Stage(MAX_DEPTH, 0.08, 0.65)
+# The validation loss is checked after this many trees, and a stage ends after this many checks
+# without an improvement.
 ROUND_TREES, _PATIENCE = 16, 3
-# A tree's questions are chosen on this share of the rows, and on no more than this many.
+# A tree's splits are chosen on this share of the rows, and on no more than this many.
 _SAMPLED_SHARE, _SAMPLED_ROWS = 0.5, 12_000
-# And among this many features out of 20, a number that grows as the root of the table's width.
+# They are chosen among this many features out of 20, a number that grows as the width's root.
 _CANDIDATES = 7
-# A leaf's value is shrunk as if it had this many more rows, at a typical curvature.
-_PRIOR_ROWS = 4.0
+# The L2 penalty on a leaf's value, for a Hessian of 1. Other losses get a third of it, since their
+# Hessians are smaller.
+_PENALTY = 4.0
 
 
 class _State(NamedTuple):
-    """One copy after a round."""
+    """One copy of the model, after a round."""
 
     logits: np.ndarray
+    #: (features,): each one's recent gains from splits.
     gain: np.ndarray
     #: For each round of this stage: its trees' features and cuts, values and covers.
     rounds: tuple[tuple[np.ndarray, ...], ...] = ()
@@ -51,33 +58,31 @@ def _rounds(
     binned: Binned,
     copy: int,
     stage: Stage,
-    count: int,
+    n_rounds: int,
     state: _State,
     seed: int,
     pairs: np.ndarray,
 ) -> Rounds:
-    objective, weights, held = sample.objective, sample.training_weights(copy), sample.held(copy)
+    """Grow one copy's trees for one stage, a round at a time."""
+    objective, weights = sample.objective, sample.training_weights(copy)
     logits, gain, rng = state.logits.copy(), state.gain.copy(), np.random.default_rng(seed)
-    rounds = state.rounds
+    rounds, validation = state.rounds, sample.validation_of(copy)
     n_rows, n_features = sample.features.shape
-    n_candidates = int(
-        np.clip(_CANDIDATES * np.sqrt(n_features / 20), min(4, n_features), n_features)
-    )
-    problem = StageData(
+    data = StageData(
         bins=binned.bins,
         n_bins=binned.n_bins,
         link=objective.link,
         encoded=np.ascontiguousarray(sample.encoded),
         weights=weights,
-        n_candidates=n_candidates,
-        wanted=float(min(_SAMPLED_SHARE * np.count_nonzero(weights), _SAMPLED_ROWS)),
+        n_candidates=int(min(max(_CANDIDATES * np.sqrt(n_features / 20), 4), n_features)),
+        n_sampled=float(min(_SAMPLED_SHARE * np.count_nonzero(weights), _SAMPLED_ROWS)),
         uniforms=rng.random(2 * n_rows, np.float32),
-        rate=np.float32(stage.rate),
-        penalty=np.float32(_PRIOR_ROWS / (1 if objective.link == IDENTITY else 3)),
+        learning_rate=np.float32(stage.learning_rate),
+        penalty=np.float32(_PENALTY / (1 if objective.link == IDENTITY else 3)),
     )
     first, second = (pairs if stage.paired else pairs[:0]).T
     pair_splits = np.column_stack([first, binned.screen.cuts[first], second]).astype(np.int64)
-    for _ in range(count):
+    for _ in range(n_rounds):
         trees = np.zeros((ROUND_TREES, 2, stage.depth), np.int32)
         values = np.zeros((ROUND_TREES, 1 << stage.depth, objective.width), np.float32)
         cover = np.zeros(values.shape[:2], np.float32)
@@ -86,46 +91,40 @@ def _rounds(
             exponential_keys=rng.exponential(size=(ROUND_TREES, n_features)),
             starts=rng.integers(n_rows, size=ROUND_TREES),
         )
-        grow(problem, draws, pair_splits, gain, logits, trees, values, cover)
+        grow(data, draws, pair_splits, gain, logits, trees, values, cover)
         pair_splits = np.roll(pair_splits, -ROUND_TREES, axis=0)
         rounds = (*rounds, (trees, values, cover))
-        yield logits[held] - objective.prior, _State(logits.copy(), gain.copy(), rounds)
+        yield logits[validation] - objective.prior, _State(logits.copy(), gain.copy(), rounds)
 
 
-def boost(sample: Sample, most_trees: int, seed: int) -> Job[tuple[list[Forest], np.ndarray]]:
-    """The kept copy's trees, and the held-out logits."""
+def boost(sample: Sample, max_trees: int, seed: int) -> Job[tuple[list[Forest], np.ndarray]]:
+    """Return the last copy's trees, as a forest for each stage, and the validation rows' logits."""
     (binned,) = yield [lambda: Binned(sample)]
-    objective, nothing = sample.objective, np.zeros_like(sample.encoded[sample.validation])
+    objective, zeros = sample.objective, np.zeros_like(sample.encoded[sample.validation])
     prior, copies = np.tile(objective.prior, (len(sample.encoded), 1)), range(sample.folds.copies)
 
-    def residual(logits: np.ndarray, copy: int) -> np.ndarray:
-        return (
-            objective.gradients(logits, sample.encoded)[0] * sample.training_weights(copy)[:, None]
-        )
+    def weighted_residual(logits: np.ndarray, copy: int) -> np.ndarray:
+        residual, _ = objective.gradients(logits, sample.encoded)
+        return residual * sample.training_weights(copy)[:, None]
 
-    starts = [_State(prior, binned.screen.gains(residual(prior, copy))) for copy in copies]
-    best, forests, pairs = Best(sample.loss(nothing), nothing, starts), [], np.empty((0, 2), int)
+    starts = [_State(prior, binned.screen.gains(weighted_residual(prior, copy))) for copy in copies]
+    best, forests, pairs = Best(sample.loss(zeros), zeros, starts), [], np.empty((0, 2), int)
     for number, stage in enumerate(STAGES):
         if stage.paired:
-            left = residual(best.states[-1].logits, copies[-1])
-            (pairs,) = yield [partial(binned.screen.pairs, left)]
+            residual = weighted_residual(best.states[-1].logits, copies[-1])
+            (pairs,) = yield [partial(binned.screen.pairs, residual)]
             if not len(pairs):
                 continue
-        count = max(round(most_trees * stage.share / ROUND_TREES), 1)
-        states = [state._replace(rounds=()) for state in best.states]
+        n_rounds = max(round(max_trees * stage.share / ROUND_TREES), 1)
+        best = best._replace(states=[state._replace(rounds=()) for state in best.states])
         growing = [
-            _rounds(sample, binned, copy, stage, count, state, seed + 100 * number + copy, pairs)
-            for copy, state in enumerate(states)
+            _rounds(sample, binned, copy, stage, n_rounds, state, seed + 100 * number + copy, pairs)
+            for copy, state in enumerate(best.states)
         ]
-        best = yield from early_stopping(
-            growing, sample.loss, _PATIENCE, best._replace(states=states)
-        )
+        best = yield from early_stopping(growing, sample.loss, _PATIENCE, best)
         if rounds := best.states[-1].rounds:
             trees, values, cover = map(np.concatenate, zip(*rounds, strict=True))
-            split_features, cover = trees[:, 0].copy(), cover / cover.sum(axis=1, keepdims=True)
-            forests.append(
-                Forest(
-                    split_features, binned.thresholds[split_features, trees[:, 1]], values, cover
-                )
-            )
+            features, cover = trees[:, 0].copy(), cover / cover.sum(axis=1, keepdims=True)
+            thresholds = binned.thresholds[features, trees[:, 1]]
+            forests.append(Forest(features, thresholds, values, cover))
     return forests, best.logits

@@ -1,7 +1,7 @@
 """Boosted oblivious trees, and their exact Shapley values.
 
-An oblivious tree asks every row the same few questions, so a row's leaf is those answers as bits.
-Anything that depends on the leaf alone, its Shapley values too, is then a look-up in a table.
+An oblivious tree, as in CatBoost, has one split for each level, so a row's leaf is the outcomes of
+those splits read as bits. Whatever depends only on the leaf, Shapley values too, is a look-up.
 """
 
 from functools import cached_property
@@ -12,16 +12,13 @@ import numpy as np
 from crsom.runtime.compiled import kernel
 from crsom.runtime.records import record
 
-DEEPEST = 6
+MAX_DEPTH = 6
 # Rows go through all the trees this many at a time, so that they stay in cache.
 _TILE_ROWS = 512
-#: [players, size]: the weight in a Shapley value of one coalition of that size, without the player.
+_SIZES = range(MAX_DEPTH + 1)
+# [players, size]: the weight in a Shapley value of one coalition of that size, without the player.
 _COALITIONS = np.array(
-    [
-        [1 / max(p * comb(max(p - 1, 0), s), 1) for s in range(DEEPEST + 1)]
-        for p in range(DEEPEST + 1)
-    ],
-    np.float32,
+    [[1 / max(p * comb(max(p - 1, 0), s), 1) for s in _SIZES] for p in _SIZES], np.float32
 )
 
 
@@ -65,13 +62,13 @@ def _add_by_column(
 def _shapley_table(
     values: np.ndarray, cover: np.ndarray, players: np.ndarray, out: np.ndarray
 ) -> None:
-    """Interventional values: outside a coalition, the answers are those of a training row.
+    """Compute interventional Shapley values: splits outside a coalition follow a training row.
 
-    A column that is asked about at several levels is one player, and is credited at the first.
+    A column that is split on at several levels is one player, and is credited at the first.
     """
     count, width = values.shape[1:]
-    bits, first = np.empty(DEEPEST, np.int64), np.empty(DEEPEST, np.int64)
-    absent, worth = np.empty(count, np.float32), np.empty((count, width), np.float32)
+    bits, first = np.empty(MAX_DEPTH, np.int64), np.empty(MAX_DEPTH, np.int64)
+    absent, payoff = np.empty(count, np.float32), np.empty((count, width), np.float32)
     for tree in range(len(values)):
         n_players = 0
         for level in range(players.shape[1]):
@@ -82,27 +79,27 @@ def _shapley_table(
                 bits[player], first[player], n_players = 0, level, n_players + 1
             bits[player] |= 1 << level
         for coalition in range(1 << n_players):
-            own = size = 0
+            mask = size = 0
             for player in range(n_players):
                 if coalition >> player & 1:
-                    own, size = own | bits[player], size + 1
-            absent[:], worth[:] = 0, 0
+                    mask, size = mask | bits[player], size + 1
+            absent[:], payoff[:] = 0, 0
             for leaf in range(count):
-                absent[leaf & ~own] += cover[tree, leaf]
+                absent[leaf & ~mask] += cover[tree, leaf]
             for leaf in range(count):
                 for k in range(width):
-                    worth[leaf & own, k] += absent[leaf & ~own] * values[tree, leaf, k]
+                    payoff[leaf & mask, k] += absent[leaf & ~mask] * values[tree, leaf, k]
             for player in range(n_players):
                 inside = coalition >> player & 1
                 weight = _COALITIONS[n_players, size - inside] * np.float32(2 * inside - 1)
                 for leaf in range(count):
                     for k in range(width):
-                        out[tree, leaf, first[player], k] += weight * worth[leaf & own, k]
+                        out[tree, leaf, first[player], k] += weight * payoff[leaf & mask, k]
 
 
 @record("split_features thresholds values cover")
 class Forest:
-    """Trees of one depth. Bit i of a leaf is set if feature `asked[i]` is above its threshold."""
+    """Trees of one depth. Bit i of a leaf is set if level i's feature is above its threshold."""
 
     #: (trees, depth) each.
     split_features: np.ndarray
@@ -115,7 +112,7 @@ class Forest:
     def fits(self, n_features: int, width: int) -> bool:
         trees, depth = self.split_features.shape
         return (
-            depth <= DEEPEST
+            depth <= MAX_DEPTH
             and (self.thresholds.shape, self.cover.shape) == ((trees, depth), (trees, 1 << depth))
             and self.values.shape == (trees, 1 << depth, width)
             and 0 <= self.split_features.min() <= self.split_features.max() < n_features
@@ -127,7 +124,7 @@ class Forest:
         return used, places.reshape(self.split_features.shape)
 
     def leaves(self, features: np.ndarray) -> np.ndarray:
-        """(trees, n)"""
+        """(trees, n): each row's leaf in each tree."""
         used, split_features = self._used
         columns = np.ascontiguousarray(features[:, used].T, np.float32)
         leaves = np.empty((len(split_features), len(features)), np.uint8)
@@ -142,9 +139,8 @@ class Forest:
 
     def shapley_table(self, owners: np.ndarray) -> np.ndarray:
         """(trees, leaves, depth, width): what each level's column adds to a row in each leaf."""
-        table = np.zeros(
-            (*self.cover.shape, self.split_features.shape[1], self.values.shape[2]), np.float32
-        )
+        depth, width = self.split_features.shape[1], self.values.shape[2]
+        table = np.zeros((*self.cover.shape, depth, width), np.float32)
         _shapley_table(self.values, self.cover, owners[self.split_features], table)
         return table
 
@@ -152,8 +148,7 @@ class Forest:
         self, features: np.ndarray, table: np.ndarray, owners: np.ndarray, out: np.ndarray
     ) -> None:
         """Add each row's Shapley values to `out`, of shape (n, columns, width)."""
+        players = owners[self.split_features]
         for start in range(0, len(features), _TILE_ROWS):
             tile = slice(start, start + _TILE_ROWS)
-            _add_by_column(
-                self.leaves(features[tile]), table, owners[self.split_features], out[tile]
-            )
+            _add_by_column(self.leaves(features[tile]), table, players, out[tile])

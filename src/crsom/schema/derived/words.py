@@ -130,7 +130,7 @@ def of_text(name: str, values: pd.Series, supervision: Supervision) -> Derivatio
         coefficients = ridge_regression(scaled, y, _PENALTY, solver="lsqr", tol=1e-3)
         return gains[:, None] * coefficients.reshape(targets.shape[1], -1).T
 
-    scores = supervision.cross_fit(lambda training, held: tf_idf[held] @ fit(training))
+    scores = supervision.cross_fit(lambda training, test: tf_idf[test] @ fit(training))
     keywords = _keywords(present, counts, terms, targets)
     words = Words(name, terms, idf, fit(known), keywords)
     return Derivation(words, np.hstack([scores, present[:, keywords].toarray()]))
