@@ -30,6 +30,16 @@ def test_a_dozen_random_labels_get_no_confidence():
     assert np.mean([m.predict_proba(rng.normal(size=(99, 5))).max(axis=1) for m in fits]) < 0.6
 
 
+@pytest.mark.parametrize("estimator", [MapClassifier, MapRegressor])
+def test_groups_of_near_copies_are_no_more_evidence_than_single_rows(estimator):
+    rng, groups, trusts = np.random.default_rng(0), np.arange(2_000) // 25, []
+    for seed in range(5):
+        X = rng.normal(size=(80, 20))[groups] + 0.01 * rng.normal(size=(2_000, 20))
+        y = rng.integers(2, size=80)[groups]
+        trusts.append(estimator(random_state=seed).fit(X, y, groups=groups).temperature_)
+    assert np.mean(trusts) < 0.2
+
+
 def test_a_seed_gives_one_model_on_any_number_of_threads():
     X = np.random.default_rng(0).normal(size=(600, 6))
     one, two = (

@@ -18,7 +18,7 @@ def sample_of(features, targets):
     """The first quarter of the rows validate the only copy."""
     objective = Deviance(np.array([[0.0], [1]]), np.array([[-99.0], [99]]))
     count = len(features)
-    folds = Folds(np.where(np.arange(count) < count // 4, 0, -1), 1)
+    folds = Folds(np.where(np.arange(count) < count // 4, 0, -1), 1, np.arange(count))
     features, encoded = features.astype("f4"), targets[:, None].astype("f4")
     return Sample(objective, np.arange(count), features, encoded, np.ones(count, "f4"), folds)
 

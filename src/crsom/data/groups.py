@@ -1,5 +1,10 @@
-"""Which rows must stay on one side of a split: duplicates, and the rows of one group."""
+"""Which rows must stay on one side of a split: duplicates, and the rows of one group.
 
+Such rows are also less evidence than as many independent ones, which `Grouping` measures.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +16,31 @@ from crsom.schema.table import INSPECTED_ROWS
 
 # With fewer distinct rows than this, the repeats are never taken for duplicates.
 _FEW_DISTINCT_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Some rows' groups, within which their values may be correlated."""
+
+    #: (n,): a number from 0 that is shared by duplicates, and by the rows of a group.
+    groups: np.ndarray
+
+    @cached_property
+    def group_mates(self) -> float:
+        """How many other rows a row's group has, on average."""
+        return float(np.bincount(self.groups)[self.groups].mean() - 1)
+
+    def intraclass_correlation(self, values: np.ndarray) -> float:
+        """Return how alike `values` (n, k) are within groups, from 0 to 1. A constant gives 1."""
+        centred = values - values.mean(axis=0)
+        if not self.group_mates or (total := np.square(centred).sum()) < 1e-18:
+            return 1.0
+        between = sum(np.square(np.bincount(self.groups, column)).sum() for column in centred.T)
+        return float(np.clip((between / total - 1) / self.group_mates, 0, 1))
+
+    def design_effect(self, values: np.ndarray) -> float:
+        """Return Kish's design effect: how many rows of `values` (n, k) count as one."""
+        return 1 + self.group_mates * self.intraclass_correlation(values)
 
 
 def read_groups(groups: Any, n_rows: int) -> np.ndarray | None:

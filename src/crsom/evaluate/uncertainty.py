@@ -1,10 +1,11 @@
 """Standard errors and confidence intervals of scores, allowing for groups and cross-validation."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from crsom.data.groups import Grouping
 
 #: The normal quantile of a 95% interval.
 Z = 1.96
@@ -28,11 +29,9 @@ class Estimate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sampling:
+class Sampling(Grouping):
     """How some scored rows depend on each other, which makes their scores less certain."""
 
-    #: (n,): a number from 0 that is shared by duplicates, and by the rows of a group.
-    groups: np.ndarray
     #: The rounds of cross-validation. There are none if one model predicted all the rows.
     rounds: tuple[Round, ...] = ()
 
@@ -44,23 +43,6 @@ class Sampling:
         Where there is little to learn, that doubles the variance.
         """
         return 2.0 if self.rounds else 1.0
-
-    @cached_property
-    def group_mates(self) -> float:
-        """How many other rows a row's group has, on average."""
-        return float(np.bincount(self.groups)[self.groups].mean() - 1)
-
-    def intraclass_correlation(self, values: np.ndarray) -> float:
-        """Return how alike `values` (n, k) are within groups, from 0 to 1. A constant gives 1."""
-        centred = values - values.mean(axis=0)
-        if not self.group_mates or (total := np.square(centred).sum()) < NO_VARIANCE:
-            return 1.0
-        between = sum(np.square(np.bincount(self.groups, column)).sum() for column in centred.T)
-        return float(np.clip((between / total - 1) / self.group_mates, 0, 1))
-
-    def design_effect(self, values: np.ndarray) -> float:
-        """Return Kish's design effect: how many rows of `values` (n, k) count as one."""
-        return 1 + self.group_mates * self.intraclass_correlation(values)
 
     def inflation(self, influence: np.ndarray) -> float:
         """Return the variance of an estimate, divided by what independent rows would give."""

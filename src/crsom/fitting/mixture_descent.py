@@ -139,8 +139,9 @@ def train(
     if len(validation := np.flatnonzero(folds.fold == 0)):
         logits = units.logits(network.mix(examples.features.gather(validation)))
         encoded = objective.encoded(examples.truth[validation])
-        row_weights = examples.weights[validation]
-        temperature = blend(objective, logits[None], encoded, row_weights, np.ones(1))[0].item()
+        row_weights, groups = examples.weights[validation], folds.groups[validation]
+        shares, _ = blend(objective, logits[None], encoded, row_weights, np.ones(1), groups=groups)
+        temperature = float(shares[0])
     network = descend(network, examples, (_CALIBRATED, 1), rest, plan.rng, log)
     weights = network.weights | {"prototypes": clear_of_rows(network.prototypes, sample)}
     network = replace(network, weights=weights, temperature=temperature)

@@ -110,7 +110,8 @@ class _Coordinator(NamedTuple):
         with serial_blas:
             table, plan = prepare(*sample, n_rows)
             validates = sharder.validates(table.groups) & plan.objective.known(table.truth)
-            return cls(plan, plan.examples(table), Folds((validates - 1).astype(np.int8), 1))
+            folds = Folds((validates - 1).astype(np.int8), 1, pd.factorize(table.groups)[0])
+            return cls(plan, plan.examples(table), folds)
 
     def start(self, n_rows: int) -> tuple[TrainingPlan, Encoding, Trainer]:
         plan, examples = copy.deepcopy(self.plan), self.examples

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.optimize import minimize
 
+from crsom.data.groups import Grouping
 from crsom.tasks.objective import Objective
 
 # A ridge penalty, in nats, on the shares' distance from their priors. A few rows move them little.
@@ -28,14 +29,17 @@ def blend(
     weights: np.ndarray,
     prior_shares: np.ndarray,
     n_features: int = 1,
+    groups: np.ndarray | None = None,
 ) -> tuple[np.ndarray, float]:
     """Fit the members' shares, and return them with the **trust** that they were multiplied by.
 
     `logits` (members, n, width) leave out the objective's prior. The shares need not sum to 1: a
     smaller sum shrinks predictions towards that prior. The trust runs from about 0, if the blend
     gains no more over a constant prediction than chance would, to 1 if it gains far more.
+
+    Rows of one of the `groups` are correlated, so their weights are divided by the design effect.
     """
-    if not (n_rows := len(encoded)):
+    if not len(encoded):
         return prior_shares, 1.0
     weights = weights / weights.mean()
 
@@ -45,7 +49,12 @@ def blend(
     def loss(shares: np.ndarray) -> float:
         return float(objective.loss(blended(shares), encoded) @ weights)
 
-    null_loss = loss(0 * prior_shares)
+    if groups is not None:
+        # The effect is that on each row's term in the gradient, as for clustered standard errors.
+        residual, _ = objective.gradients(blended(prior_shares), encoded)
+        terms = np.einsum("mnk,nk,n->nm", logits, residual, weights)
+        weights = weights / Grouping(groups).design_effect(terms)
+    n_rows, null_loss = float(weights.sum()), loss(0 * prior_shares)
     if null_loss < 1e-4 * n_rows:  # Every row has the target that the prior predicts.
         return prior_shares, 1.0
     member_losses = np.array([loss(shares) for shares in np.eye(len(logits))])

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from crsom.data.features import Features
 from crsom.data.folds import assign_folds
@@ -58,6 +59,8 @@ class Folds:
     #: (n,): the copy that each row validates, or -1 if every copy trains on it.
     fold: np.ndarray
     copies: int
+    #: (n,): a number from 0 that is shared by duplicates, and by the rows of a group.
+    groups: np.ndarray
 
     @classmethod
     def of(
@@ -72,15 +75,17 @@ class Folds:
         if needed == _FOLDS or (needed and not quick):
             shares, copies = [1 / _FOLDS] * needed, needed + 1
         if copies > 1 or table.groups is not None or share > _CANDIDATE_SHARE / 2:
-            fold = assign_folds(linked_groups(keys, table.groups), strata, shares, rng)
+            groups = linked_groups(keys, table.groups)
+            fold = assign_folds(groups, strata, shares, rng)
         else:
             fold, some = np.full(len(keys), -1, np.int8), keys < np.uint64(_CANDIDATE_SHARE * 2**64)
+            groups = np.arange(len(keys))  # So long a table has evidence to spare.
             fold[some] = assign_folds(keys[some], strata[some], [share / _CANDIDATE_SHARE], rng)
         fold = np.where(known, fold, -1).astype(np.int8)
         sizes = np.bincount(fold + 1)[1:]
         if sizes.sum() < _FEWEST_VALIDATION_ROWS or sizes.max() == count:
-            return cls(np.full(len(fold), -1, np.int8), 1)
-        return cls(fold, copies)
+            return cls(np.full(len(fold), -1, np.int8), 1, groups)
+        return cls(fold, copies, groups)
 
 
 @dataclass(frozen=True)
@@ -159,7 +164,7 @@ class Examples:
             self.features.gather(index),
             objective.encoded(self.truth[index]),
             (weights / weights.mean()).astype(np.float32),
-            replace(folds, fold=folds.fold[index]),
+            Folds(folds.fold[index], folds.copies, pd.factorize(folds.groups[index])[0]),
         )
 
     def order(self, batch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from crsom.data.encoding import Encoding
 from crsom.predictors.examples import Sample
@@ -25,8 +26,8 @@ _PATIENCE = 10
 # Squashing is undone up to this many standard deviations. In regression it is undone further, if
 # the training rows went further.
 _UNSQUASHED_RANGE = 8.0
-# Up to this many validation rows, their calibration is itself cross-fitted, in this many folds.
-_FEW_VALIDATION_ROWS, _CALIBRATION_FOLDS = 500, 10
+# Up to this many validation rows or groups, calibration is itself cross-fitted, in this many folds.
+_FEW_GROUPS, _CALIBRATION_FOLDS = 500, 10
 
 
 @record("bends=squash coefficients intercept")
@@ -76,22 +77,23 @@ def fit_linear(sample: Sample, encoding: Encoding) -> list[tuple[Linear, np.ndar
     paths, members = [_partial_least_squares], []
     if problem.features.shape[1] > 1 and sample.objective.width <= _MAX_SPARSE_LOGITS:
         paths.append(_forward_stagewise)
+    groups = pd.factorize(sample.folds.groups[sample.validation])[0]
     for path in paths:
         coefficients, scores = problem.best(path)
         matrix, offset = sample.objective.calibration(scores, *sample.validation_targets)
         coefficients = coefficients @ matrix
         intercept = offset - (problem.centre + problem.means[:, -1]) @ coefficients
         member = Linear(squash, coefficients.astype(np.float32), intercept.astype(np.float32))
-        are_few = len(scores) <= _FEW_VALIDATION_ROWS
-        logits = _cross_calibrated(sample, scores) if are_few else scores @ matrix + offset
+        are_few = 0 < groups.max() < _FEW_GROUPS
+        logits = _cross_calibrated(sample, scores, groups) if are_few else scores @ matrix + offset
         members.append((member, logits.astype(np.float32)))
     return members
 
 
-def _cross_calibrated(sample: Sample, scores: np.ndarray) -> np.ndarray:
+def _cross_calibrated(sample: Sample, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Calibrate out of fold. With a term for each pair of classes, it would overfit a few rows."""
     encoded, weights = sample.validation_targets
-    logits, fold = np.empty_like(scores), np.arange(len(scores)) % _CALIBRATION_FOLDS
+    logits, fold = np.empty_like(scores), groups % _CALIBRATION_FOLDS
     for number in np.unique(fold):
         rest = fold != number
         matrix, offset = sample.objective.calibration(scores[rest], encoded[rest], weights[rest])

@@ -76,8 +76,9 @@ def train_ensemble(
     forests, of_trees = others[1] if others[1:] else ([], 0 * of_perceptron)
     logits = np.array([*(of_linear for _, of_linear in linears), of_trees, of_perceptron])
     prior = np.array([_LINEAR_SHARE] * len(linears) + ([0.5, 0.5] if forests else [0.0, 1.0]))
+    (encoded, weights), groups = sample.validation_targets, sample.folds.groups[sample.validation]
     shares, trust = blend(
-        sample.objective, logits, *sample.validation_targets, prior / prior.sum(), encoding.width
+        sample.objective, logits, encoded, weights, prior / prior.sum(), encoding.width, groups
     )
     linear, totals = None, (float(shares[:-2].sum()), *shares[-2:].tolist())
     if totals[0]:

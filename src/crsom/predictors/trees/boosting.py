@@ -112,7 +112,7 @@ def boost(sample: Sample, max_trees: int, seed: int) -> Job[tuple[list[Forest], 
     for number, stage in enumerate(STAGES):
         if stage.paired:
             residual = weighted_residual(best.states[-1].logits, copies[-1])
-            (pairs,) = yield [partial(binned.screen.pairs, residual)]
+            (pairs,) = yield [partial(binned.screen.pairs, residual, sample.folds.groups)]
             if not len(pairs):
                 continue
         n_rounds = max(round(max_trees * stage.share / ROUND_TREES), 1)

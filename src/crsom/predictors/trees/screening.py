@@ -7,6 +7,8 @@ before it meets the right one, and it cannot see two that matter only together, 
 import numpy as np
 from scipy.special import chdtri
 
+from crsom.data.groups import Grouping
+
 # A feature is screened if its median split leaves at least this share of the rows on each side.
 _LEAST_SIDE = 0.15
 # Pairs cost rows × features² multiplications. Fewer rows are taken to stay within this many.
@@ -39,8 +41,12 @@ class Screen:
         scores = np.square(sums).sum(axis=1) / (self._shares * (1 - self._shares) + 1e-9)
         return np.maximum(scores - chdtri(max(directions.shape[1], 1), 1 / len(scores)), 0)
 
-    def pairs(self, residual: np.ndarray) -> np.ndarray:
-        """(pairs, 2): features whose splits' XOR is significantly related to the `residual`."""
+    def pairs(self, residual: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """(pairs, 2): features whose splits' XOR is significantly related to the `residual`.
+
+        The test sees the validation rows too, so a false pair would pass for skill. It therefore
+        allows for the correlation between rows of one of the `groups`.
+        """
         even = np.flatnonzero(np.abs(self._shares - 0.5) <= 0.5 - _LEAST_SIDE)
         if not 2 <= len(even) <= _MAX_FEATURES or self._above.shape[1] < _FEWEST_ROWS:
             return np.empty((0, 2), int)
@@ -51,6 +57,7 @@ class Screen:
         for direction in directions.T:
             scores += np.square((signs * direction) @ signs.T)
         critical = chdtri(max(directions.shape[1], 1), 2 * _FALSE_ALARM / len(even) ** 2)
+        critical *= Grouping(groups[self._rows][rows]).design_effect(directions)
         passed = np.argwhere(np.triu(scores > critical, 1))
         return even[passed[np.argsort(-scores[*passed.T], kind="stable")[:_MAX_PAIRS]]]
 
