@@ -1,12 +1,13 @@
 import sys
 
 from benchmarks import results
-from benchmarks.reasons import clusters, contributions, counterfactuals, foreign, kinds, steadiness
+from benchmarks.reasons import bystanders, clusters, contributions, counterfactuals, foreign, kinds, steadiness
 
 PARTS = {
     "kinds": kinds,
     "clusters": clusters,
     "contributions": contributions,
+    "bystanders": bystanders,
     "steadiness": steadiness,
     "foreign": foreign,
     "counterfactuals": counterfactuals,
