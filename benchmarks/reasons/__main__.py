@@ -1,7 +1,15 @@
 import sys
 
 from benchmarks import results
-from benchmarks.reasons import bystanders, clusters, contributions, counterfactuals, foreign, kinds, steadiness
+from benchmarks.reasons import (
+    bystanders,
+    clusters,
+    contributions,
+    counterfactuals,
+    foreign,
+    kinds,
+    steadiness,
+)
 
 PARTS = {
     "kinds": kinds,

@@ -18,14 +18,60 @@ from benchmarks.results import Record
 from benchmarks.scoring import default_network
 
 # The catalogue's tables that have 900 rows or more, from 7 to 100 columns, and no free text.
-TABLES = """
-    attrition benefits caravan cells credit_card credit_data email hmda lending_club mlc_churn
-    mpls_stops nass_cds oj resume stackoverflow wa_churn acs12 beps chile covid_testing cracker
-    hpc_data ames check_times chicago deliveries diamonds hotel_rates loans med_exp nmes1988
-    nycflights polls sacramento saratoga_houses txhousing vowel german concrete segment abalone
-    bank spambase wall_following california_housing shuttle bank_full elec2 optdigits satimage
-    letter splice
-""".split()
+TABLES = [
+    "attrition",
+    "benefits",
+    "caravan",
+    "cells",
+    "credit_card",
+    "credit_data",
+    "email",
+    "hmda",
+    "lending_club",
+    "mlc_churn",
+    "mpls_stops",
+    "nass_cds",
+    "oj",
+    "resume",
+    "stackoverflow",
+    "wa_churn",
+    "acs12",
+    "beps",
+    "chile",
+    "covid_testing",
+    "cracker",
+    "hpc_data",
+    "ames",
+    "check_times",
+    "chicago",
+    "deliveries",
+    "diamonds",
+    "hotel_rates",
+    "loans",
+    "med_exp",
+    "nmes1988",
+    "nycflights",
+    "polls",
+    "sacramento",
+    "saratoga_houses",
+    "txhousing",
+    "vowel",
+    "german",
+    "concrete",
+    "segment",
+    "abalone",
+    "bank",
+    "spambase",
+    "wall_following",
+    "california_housing",
+    "shuttle",
+    "bank_full",
+    "elec2",
+    "optdigits",
+    "satimage",
+    "letter",
+    "splice",
+]
 MODELS = ("crsom", "lightgbm")
 SEEDS = (0,)
 TASKS, EFFECTS = ("classification", "regression"), ("linear", "threshold", "interaction")

@@ -133,8 +133,8 @@ class Tuner:
             rows = np.flatnonzero(sample.folds.fold != fold)
             rows = rows[:: len(rows) // _TRIAL_ROWS + 1]
             paths.append(self._path(network, bandwidth, rows, _PENALTIES))
-            points.append(network.embed(sample.features[sample.held(fold)]))
-        rows, least = np.concatenate([sample.held(fold) for fold in maps]), np.inf
+            points.append(network.embed(sample.features[sample.validation_of(fold)]))
+        rows, least = np.concatenate([sample.validation_of(fold) for fold in maps]), np.inf
         for penalty, *networks in zip(_PENALTIES, *paths, strict=True):
             outputs = np.concatenate(list(map(RadialNetwork.output, networks, points)))
             if (loss := self._loss(outputs, rows)) > _PAST_THE_BEST * least:
