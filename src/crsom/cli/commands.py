@@ -96,7 +96,8 @@ def map_command(
     Parameters
     ----------
     table
-        A text, Excel, Parquet, Stata, SPSS, SAS or ARFF file, or - for standard input.
+        A text, Excel, Parquet, JSON, JSON Lines, SQLite, Stata, SPSS, SAS or ARFF file, or - for
+        standard input.
     """
     groups = [asdict(group) for group in (roles, testing, training, output, reading) if group]
     options = {name: value for group in groups for name, value in group.items()}

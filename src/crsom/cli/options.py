@@ -42,7 +42,7 @@ class Roles:
         target, keep every value, however far out.
     kinds
         Overrule a guess about a column: number, date, time, duration, checklist, text, category
-        or id. It may be repeated.
+        or id. A guess's note gives any further form, such as date:utc. It may be repeated.
     """
 
     target: Column = None
@@ -164,7 +164,7 @@ class Reading:
     header_row
         The header's line, counting from 1, or 0 if there is none.
     sheet
-        A workbook's sheet, by name or counting from 1.
+        A workbook's sheet, a database's table or a JSON object's array, by name or counting from 1.
     encoding
         For text that is not UTF-8, UTF-16 or Windows-1252.
     day_first
