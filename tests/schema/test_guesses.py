@@ -62,6 +62,14 @@ def test_amounts_under_a_dates_name_stay_numbers(ends):
     assert "--kind balance_at_due_date=date" in record
 
 
+def test_a_lone_digit_in_a_text_is_a_word():
+    rng, words = np.random.default_rng(0), ["box", "came", "late", "blue", "small", "lid", "fine"]
+    stars = rng.choice([1, 5], 300)
+    table = pd.DataFrame({"review": [f"{n} stars {' '.join(rng.choice(words, 4))}" for n in stars]})
+    model = crsom.MapClassifier(grid=(4, 4), random_state=0).fit(table[:200], stars[:200])
+    assert model.score(table[200:], stars[200:]) == 1
+
+
 def test_short_reviews_in_title_case_are_text_and_names_are_not():
     words = ["Great", "Poor", "Fast", "Slow", "Delivery", "Quality", "Price", "Service", "Box"]
     assert learned([" ".join(RNG.choice(words, 4)) for _ in range(N)])[0] == "text"

@@ -30,6 +30,8 @@ def from_version_2(estimator: str, settings: State, state: State) -> State:
     schema["guesses"] = []
     for column in schema["columns"]:
         column |= _COLUMN_FIELDS.get(column["kind"], {})
+    for derived in state["encoding"]["derived"]:
+        derived |= {"reads_digits": False} if derived["kind"] == "words" else {}
     if (target := state["target"]) and target["kind"] == "regression":
         target["unknown"] = [target["unknown"]] * math.prod(target["shape"])
     state["unit_counts"] = [_with_reach(counts) for counts in state["unit_counts"]]

@@ -16,8 +16,10 @@ from crsom.schema.derived.base import Derivation, Derived, Supervision
 
 #: A term is kept only if at least this many rows have it, so that it identifies none of them.
 FEWEST_ROWS = 5
-#: A word has two letters or more, but each Chinese or Japanese character is one.
-WORD = r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]{2,}"
+# A word has two letters or more, but each Chinese or Japanese character is one.
+_LETTERS = r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]{2,}"
+#: A lone digit is a word too, so that "1 stars" differs from "5 stars".
+WORD = _LETTERS + r"|\d"
 # The most terms in the vocabulary, and the most keywords.
 _MOST_TERMS, _MOST_KEYWORDS = 50_000, 12
 # The ridge penalty. Searching from 0.3 to 10 on validation rows did no better.
@@ -33,8 +35,8 @@ def counter(**settings: Any) -> Any:
     """Make a vectoriser that marks which terms each text has."""
     from sklearn.feature_extraction.text import CountVectorizer
 
-    settings.setdefault("ngram_range", (1, 2))
-    return CountVectorizer(token_pattern=WORD, binary=True, dtype=np.float32, **settings)
+    settings = {"ngram_range": (1, 2), "token_pattern": WORD} | settings
+    return CountVectorizer(binary=True, dtype=np.float32, **settings)
 
 
 def texts(values: pd.Series) -> list[str]:
@@ -42,7 +44,7 @@ def texts(values: pd.Series) -> list[str]:
     return values.astype(object).where(values.notna(), "").tolist()
 
 
-@record("terms rarity=idf coefficients telling=keywords")
+@record("terms rarity=idf coefficients telling=keywords reads_digits")
 class Words(Derived):
     """A score for each target, followed by an indicator for each keyword."""
 
@@ -54,6 +56,8 @@ class Words(Derived):
     coefficients: np.ndarray
     #: The keywords' positions among the terms.
     keywords: list[int]
+    #: Whether a lone digit is a word.
+    reads_digits: bool = True
 
     @property
     def width(self) -> int:
@@ -61,7 +65,7 @@ class Words(Derived):
 
     @cached_property
     def _counter(self) -> Any:
-        return counter(vocabulary=self.terms)
+        return counter(vocabulary=self.terms, token_pattern=WORD if self.reads_digits else _LETTERS)
 
     def present(self, values: pd.Series) -> Any:
         """(n, terms): a sparse matrix that is 1 where a text has a term."""
