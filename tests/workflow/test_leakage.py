@@ -84,6 +84,14 @@ def test_a_counter_is_a_time_if_a_quantity_follows_it_but_not_if_the_file_is_sor
     assert screened("n", np.arange(N), trend.sort_values(ignore_index=True))[0] == ["n"]
 
 
+def test_a_counter_that_a_season_follows_is_never_called_a_mere_identifier():
+    season = NOISE.p / 5 + np.cos(np.arange(N) / 12)
+    assert "unless it is a time" in screened("k", np.arange(N), season)[1]
+    assert "unless it is a time" not in screened("k", np.arange(N), NOISE.p + 0)[1]
+    unseen, notes = screened("year", np.arange(N) + 1720, season)
+    assert not unseen and "--order year" in notes and "identifier" not in notes
+
+
 def test_the_only_column_stays():
     assert not screen(pd.DataFrame({"x": range(N)}), None)[0]
 

@@ -129,7 +129,7 @@ class Cells:
             return True
         [(cell, count)] = failed.most_common(1)
         example = f", such as {cell[:40]!r}" if count > 1 else ""  # One row's cell is private.
-        self.guess(f"Read as text: {{}} (many cells are not {kind}s{example}).", kind)
+        self.guess(f"Not read as {kind}s: {{}} (many cells are something else{example}).", kind)
         return False
 
     def require(self, test: Callable[[str], Any], kind: str) -> None:

@@ -39,11 +39,14 @@ _TIME_NAME = re.compile(r"\b(?:t|time|period|hour|day|date|week|month|quarter|ye
 
 # The traps for which a column is left out.
 _COPY, _IDENTIFIER = "a copy of the target, which it gives away", "an identifier"
+_COUNTER = "an identifier, unless it is a time: rows with close values mostly have a like target"
 _SORTED = "it rises down a file that is sorted by the target, which it gives away"
 # The traps that are only named, each with its remedy.
 _LEAK = "One column alone gives the target away, and may be a leak: {}."
 _RUNS = "No value repeats in {}, and rows with close values mostly have a like target."
+_PERIODS = "Rows that are close in {} have like targets, so a random split may flatter the model."
 _REMEDIES = {
+    _PERIODS: "To score the latest rows, give --order {} --keep {}.",
     _LEAK: "If it is not known beforehand for new rows, give --drop {}. If it names a subject with "
     "several rows, give it to --group.",
     _RUNS: "If it is an identifier that was issued in batches, the score is false: give --drop {}. "
@@ -66,7 +69,7 @@ def screen(
     y = pd.Series(np.nan, range(len(table))) if y is None else y
     shares = unexplained_shares(sample, y := y.iloc[sample.index].set_axis(sample.index))
     traps = {n: _trap(table[n], sample[n], y, shares.get(n, 1.0), n in keep) for n in table}
-    unseen = [name for name, trap in traps.items() if trap in (_COPY, _IDENTIFIER, _SORTED)]
+    unseen = [name for name, trap in traps.items() if trap and trap not in _REMEDIES]
     # If every column would be left out, they must be what the user means to learn from.
     if len(unseen) == len(traps):
         unseen = []
@@ -102,14 +105,17 @@ def _trap(
         # A file is sorted by a quantity that never both rises and falls.
         is_sorted = is_leak and (classifies or np.ptp(np.sign(np.diff(known))) < 2)
         if _is_counter(numbers, is_id) and (is_id or is_sorted or not trend > _TREND):
-            return _IDENTIFIER
+            is_doubtful = not (is_id or is_sorted or classifies) and is_in_runs(unexplained, y)
+            return _COUNTER if is_doubtful else _IDENTIFIER
         if is_sorted and numbers.is_monotonic_increasing:
             return _SORTED
     # A quantity that follows a time has a trend, which the verdict tests on the latest rows.
     if is_leak and (classifies or not is_time):
         return _LEAK
     # A measurement can give a steady trend, so what that explains is discounted.
-    return _RUNS if is_unique and is_in_runs(unexplained / max(1 - trend, 1e-9), y) else ""
+    if is_unique and is_in_runs(unexplained / max(1 - trend, 1e-9), y):
+        return _PERIODS if is_time and not is_id else _RUNS
+    return ""
 
 
 def is_discrete(column: pd.Series) -> bool:

@@ -124,7 +124,7 @@ class Classes(Target):
         if count > max(FEW_CLASSES, y.count() / 2):
             raise InputError(
                 f"{name} has {count:,} classes in {y.count():,} rows, which is too few rows a "
-                "class to learn from. Is it an identifier?"
+                "class to learn from. Is it an identifier? Turn dates or durations into numbers."
             )
         within_limit("classes", count, name, "Is it an identifier?")
         return y
