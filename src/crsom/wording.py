@@ -1,6 +1,12 @@
-"""Numbers as they are written in sentences and labels."""
+"""Numbers as they are written in sentences and labels.
+
+The page has the same rules in `views/static/base/words.js`, which is tested against these.
+"""
 
 import math
+
+# Numbers that all lie in this range may be years.
+_YEARS = 1500, 2200
 
 
 def counted(count: int, noun: str) -> str:
@@ -30,12 +36,15 @@ def compact(value: float, digits: int = 3) -> str:
 
 
 def distinguishable(values: list[float]) -> list[str]:
-    """Numbers in one style, with three digits of their spread or of a lone one's size."""
+    """Numbers in one style, with three digits of their spread or of a lone one's size.
+
+    No whole digit is rounded away, so that a reader who checks a mean finds the same number.
+    """
     largest = max(map(abs, values), default=0) or 1.0
     spread = max(max(values) - min(values), largest * 1e-6) if len(set(values)) > 1 else largest
     if not 1e-4 < largest < 1e12:
         return [f"{value:z.{3 + int(math.log10(largest / spread))}g}" for value in values]
-    decimals = 2 - math.floor(math.log10(min(spread, largest)))
+    decimals = max(2 - math.floor(math.log10(min(spread, largest))), 0)
     # A thousands separator would make a year hard to recognise.
-    separator = "," if largest >= 1e4 else ""
-    return [f"{round(value, decimals):z{separator}.{max(decimals, 0)}f}" for value in values]
+    separator = "" if all(_YEARS[0] <= value < _YEARS[1] for value in values) else ","
+    return [f"{value:z{separator}.{decimals}f}" for value in values]

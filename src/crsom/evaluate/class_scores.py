@@ -21,10 +21,10 @@ _FEW_OF_CLASS, _FEW_MISTAKES = 5, 3
 _NAMES = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "auc": "AUC"}
 # The headline's words, by the least skill that earns them. Skill is the share of the way from
 # chance to a perfect balanced accuracy.
-_TOLD_APART = {0.9: "can be told apart", 0.6: "can mostly be told apart"}
+_TOLD_APART = {0.9: "very well", 0.6: "well", 0.4: "fairly well"}
 _SLIGHT_SKILL = 0.2
 # The headline's words for how well rows are ranked, by the least AUC that earns them.
-_RANKED = {0.9: "very well", 0.8: "well", 0.7: "fairly well", 0: "weakly, but better than chance,"}
+_RANKED = {0.9: "very well", 0.8: "well", 0.7: "fairly well", 0: "weakly"}
 # A recall below this is pointed out.
 _LOW_RECALL = 0.5
 
@@ -99,25 +99,30 @@ class ClassScores(Scores):
         if np.count_nonzero(self.by_class["rows"]) > 1:
             return None
         accuracy = f"It gets {self._share('accuracy')} of {self.scored_rows} right."
-        return Verdict("These rows are all of one class, so they cannot test the map.", accuracy)
+        return Verdict("These rows are all of one class, so they cannot test a model.", accuracy)
 
-    def _headline(self) -> str:
+    @property
+    def predicted(self) -> str:
+        return self.target.names[0] if self.target.names else "the class"
+
+    def _achievement(self) -> str:
         balanced = self.table.loc["balanced_accuracy"]
         skill = (balanced["model"] - balanced["chance"]) / (1 - balanced["chance"])
-        for least, words in _TOLD_APART.items():
-            if skill >= least:
-                return f"The classes {words}."
-        if skill >= _SLIGHT_SKILL or self.main["low"] > self.main["chance"]:
-            return "The classes can be told apart only in part."
-        return "The map's probabilities beat chance, but its predicted classes hardly do."
+        if skill < _SLIGHT_SKILL and self.main["low"] <= self.main["chance"]:
+            return f"predicts {self.predicted} hardly better than chance"
+        how = next(
+            (words for least, words in _TOLD_APART.items() if skill >= least), "only in part"
+        )
+        return f"predicts {self.predicted} {how}"
+
+    @property
+    def plainly(self) -> str:
+        commonest = self.target.class_names[self.by_class["rows"].argmax()]
+        baseline = f"always guessing {commonest!r} gets {self._share('accuracy', 'chance')}"
+        return f"It gets {self._share('accuracy')} of the rows right, where {baseline}."
 
     def _accuracy(self) -> str:
-        baselines = self._beside_baselines("always guessing the commonest class")
-        return f"The map gets {self._share('accuracy')} of {self.scored_rows} right {baselines}."
-
-    def _accuracy_aside(self) -> str:
-        baseline = f"always guessing the commonest class gets {self._share('accuracy', 'chance')}"
-        return f"It gets {self._share('accuracy')} of all rows right; {baseline}."
+        return f"On {self.scored_rows} its accuracy is {self._main_score()}."
 
     def _confusion(self) -> list[str]:
         """Name the two classes that are confused most often, unless that may be luck."""
@@ -133,7 +138,6 @@ class ClassScores(Scores):
         sentences = [
             f"The classes are uneven. With each counted equally, its balanced accuracy on "
             f"{self.scored_rows} is {self._main_score()}.",
-            self._accuracy_aside(),
             f"Each class against the rest has a mean AUC of {self._with_interval('mean_auc')}.",
         ]
         recall = self.by_class["recall"].where(self.by_class["rows"] >= _FEW_OF_CLASS)
@@ -156,29 +160,35 @@ class RiskScores(ClassScores):
     def summary(self) -> dict[str, Any]:
         return super().summary() | {"positive": self.positive, "threshold": self.target.threshold}
 
-    def _headline(self) -> str:
+    def _achievement(self) -> str:
         if self.measure == "accuracy":
-            return super()._headline()
+            return super()._achievement()
         how = next(words for least, words in _RANKED.items() if self.main["model"] >= least)
-        return f"The map ranks rows {how} by their risk of {self.positive!r}."
+        return f"predicts {self.predicted} {how}"
+
+    @property
+    def plainly(self) -> str:
+        if self.measure == "accuracy":
+            return super().plainly
+        positives = int(self.by_class["rows"].iloc[self.target.positive])
+        share = positives / self.rows
+        on_top = percent(min(10 * share * self.table.loc["top_tenth", "model"], 1))
+        return (
+            f"Of these rows {positives:,} ({percent(share)}) are {self.positive!r}. "
+            f"Of the tenth that it rates likeliest, {on_top} are."
+        )
 
     def _figures(self) -> list[str]:
         precision = self._with_interval("average_precision")
         if self.measure == "accuracy":
             auc = self._with_interval("auc")
             return [self._accuracy(), f"Its AUC is {auc}, and its average precision {precision}."]
-        positives = int(self.by_class["rows"].iloc[self.target.positive])
         by_chance = decimal(self.table.loc["average_precision", "chance"])
         sentences = [
-            f"On {self.scored_rows}, {positives:,} of them {self.positive!r}, its AUC is "
-            f"{self._main_score()}.",
+            f"On {self.scored_rows} its AUC is {self._main_score()}.",
             f"Its average precision is {precision}, against {by_chance} for chance.",
         ]
-        if not self.beats_chance:
-            return sentences
-        captured = percent(self.table.loc["top_tenth", "model"], positives)
-        sentences.append(f"The riskiest tenth of the rows holds {captured} of the positives.")
-        return [*sentences, self._at_threshold(), self._accuracy_aside()]
+        return sentences + [self._at_threshold(), super().plainly] * self.beats_chance
 
     def _at_threshold(self) -> str:
         scores = self.by_class.iloc[self.target.positive]

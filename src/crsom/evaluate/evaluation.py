@@ -29,6 +29,9 @@ from crsom.model.queries import RowResults, row_results
 from crsom.model.state import Model
 from crsom.tasks import Classes
 
+# The members' shares add up to about 1 where they show skill, and to about 0.02 on pure noise.
+_LEAST_TRUST = 0.1
+
 
 @dataclass(frozen=True)
 class ScoredRows:
@@ -202,8 +205,14 @@ class Evaluation:
 
     @property
     def at_chance(self) -> bool:
-        """Whether the map was tested and failed, so that nothing may be claimed of it."""
-        return self.scores is not None and not self.scores.beats_chance
+        """Whether the map was tested and failed, so that nothing may be claimed of it.
+
+        Without scores, the test is the one that the default network made on its validation rows.
+        """
+        if self.scores:
+            return not self.scores.beats_chance
+        members = getattr(self._estimator, "members_", None)
+        return bool(members and sum(members.values()) < _LEAST_TRUST)
 
     @cached_property
     def shown(self) -> np.ndarray:

@@ -98,27 +98,40 @@ class Scores(ABC):
     def _untestable(self) -> Verdict | None:
         """Return the verdict if all rows have the same target, and otherwise None."""
 
+    @property
     @abstractmethod
-    def _headline(self) -> str:
-        """Say how well a map that beats chance predicts."""
+    def predicted(self) -> str:
+        """What is predicted, as a sentence names it."""
+
+    @abstractmethod
+    def _achievement(self) -> str:
+        """Say how well a model that beats chance predicts, in words that follow its name."""
+
+    @property
+    @abstractmethod
+    def plainly(self) -> str:
+        """Say what the scores come to, for a reader who knows no statistics."""
 
     @abstractmethod
     def _figures(self) -> list[str]:
         """Return the sentences that give the scores."""
 
-    def verdict(self) -> Verdict:
-        """Put the scores into words, claiming no more than they show."""
+    def verdict(self, subject: str = "the map") -> Verdict:
+        """Put the scores of `subject` into words, claiming no more than they show."""
         if untestable := self._untestable():
             return untestable
-        sentences = self._figures()
+        sentences, rows = [self.plainly, *self._figures()], counted(self.rows, "row")
+        opening = "The map" if subject == "the map" else subject
         if self.beats_chance:
-            headline = self._headline()
+            headline = f"{opening} {self._achievement()}, as tested on {rows}."
             if self.few:
                 sentences.append("So few rows can prove little either way.")
         elif self.undecided:
-            headline = "Too few rows were scored to tell the map from chance."
+            headline = (
+                f"Too few rows were scored to tell whether {subject} predicts {self.predicted}."
+            )
         else:
-            headline = "The map does no better than chance."
+            headline = f"{opening} does no better than chance at predicting {self.predicted}."
             sentences.append("Luck alone could give such scores.")
         if self.lead.clear:
             headline += " A linear model does better."

@@ -32,9 +32,9 @@ def two_classes(evaluation: Evaluation) -> Classes | None:
     return None
 
 
-def output_word(evaluation: Evaluation, unweighted: str = "risk") -> str:
+def output_word(evaluation: Evaluation) -> str:
     """Name a classifier's outputs. With class weights they are not true probabilities."""
-    return unweighted if evaluation.class_weights is None else "weighted score"
+    return "probability" if evaluation.class_weights is None else "weighted score"
 
 
 def risk_name(evaluation: Evaluation, target: Classes) -> str:

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from crsom.evaluate.chance import beats_chance, normal_scores
 from crsom.evaluate.scores import FEW_ROWS, Lead, Measures, Scores, Verdict, score_table
 from crsom.evaluate.uncertainty import Estimate, Sampling, Z
-from crsom.tasks import Target
+from crsom.tasks import Values
 from crsom.wording import percent
 
 # A smaller R² would be spelled as 0%.
@@ -23,7 +23,7 @@ _MOST_RADIUS = np.log(100)
 
 
 def score_values(
-    target: Target, truth: np.ndarray, outputs: np.ndarray, linear: Any, sampling: Sampling
+    target: Values, truth: np.ndarray, outputs: np.ndarray, linear: Any, sampling: Sampling
 ) -> Scores:
     """Score a model's predicted values beside the `linear` baseline's, which may be None."""
     ranked = normal_scores(truth)
@@ -45,16 +45,14 @@ def score_values(
     chance = _measures(truth, truth.mean(axis=0))
     table = score_table(_measures(truth, outputs), intervals, chance, baseline)
     table.loc[["rmse", "mae"]] *= scale
-    names = target.output_names
-    return ValueScores(len(truth), bool(sampling.rounds), table, "r2", passes, few, lead, names)
+    return ValueScores(len(truth), bool(sampling.rounds), table, "r2", passes, few, lead, target)
 
 
 @dataclass(frozen=True)
 class ValueScores(Scores):
     """The scores of a regression. With several outputs, each measure is their mean."""
 
-    #: The name of each output.
-    names: list[str]
+    target: Values
 
     @property
     def measure_name(self) -> str:
@@ -67,22 +65,29 @@ class ValueScores(Scores):
         if not np.isnan(self.main["model"]):
             return None
         same = f"The target is the same in {self.scored_rows}."
-        return Verdict("These rows cannot test the map.", same)
+        return Verdict("These rows cannot test a model.", same)
 
-    def _headline(self) -> str:
-        what = self.names[0] if len(self.names) == 1 else f"{len(self.names)} targets"
+    @property
+    def predicted(self) -> str:
+        names = self.target.output_names
+        return names[0] if len(names) == 1 else f"{len(names)} targets"
+
+    def _achievement(self) -> str:
         if (r2 := self.main["model"]) < _LEAST_EXPLAINED:
-            return f"The map ranks rows by {what} better than chance, but its values are far off."
-        return f"The map explains {percent(r2)} of the variation in {what}."
+            return f"ranks rows by {self.predicted} better than chance, but its values are far off"
+        return f"explains {percent(r2)} of the variation in {self.predicted}"
+
+    @property
+    def plainly(self) -> str:
+        model, chance = self.table.loc["mae", ["model", "chance"]]
+        if self.target.n_outputs > 1:
+            return f"It misses by {percent(model / chance)} of what always guessing the mean would."
+        miss, guess = (self.target.spell(value)[0] for value in (model, chance))
+        return f"On average it misses by {miss}, where always guessing the mean misses by {guess}."
 
     def _figures(self) -> list[str]:
         baselines = self._beside_baselines("always guessing the mean")
-        r2 = self.spell(self.main["model"])
-        sentences = [f"On {self.scored_rows} its R² is {r2} {baselines}."]
-        if len(self.names) == 1:
-            mae = float(f"{self.table.loc['mae', 'model']:.3g}")
-            sentences.append(f"On average it misses by {mae:,.12g}.")
-        return sentences
+        return [f"On {self.scored_rows} its R² is {self.spell(self.main['model'])} {baselines}."]
 
 
 def _r2(truth: np.ndarray, outputs: np.ndarray) -> Estimate:

@@ -3,16 +3,16 @@
 The effect size is Cliff's delta: the probability that a chosen row is above another row, minus the
 probability that it is below. It runs from −1 to 1, needs no scaling, and is robust to outliers. For
 one level of a category, or for empty cells, it equals the difference in the two groups' shares.
+A share is always of all of a group's rows, whether or not they have a value.
 """
 
 import numpy as np
 import pandas as pd
-from sklearn.feature_extraction.text import CountVectorizer
 
 from crsom.data.privacy import FEWEST_POOLED
 from crsom.data.sample import Sample
 from crsom.lattice.unit_summaries import common_levels, group_sums
-from crsom.schema.derived.words import WORD
+from crsom.schema.derived.words import counter, texts
 
 #: The `level` of a column that differs most by its empty cells.
 MISSING = "(missing)"
@@ -28,7 +28,7 @@ _EMBEDDING_COLUMNS = 16
 
 def _shares(group: np.ndarray, count: int, marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean of `marks` inside each group and outside it, each (count, k). No rows give NaN."""
-    hits, present = group_sums(group, count, marks)
+    hits, present = group_sums(group, count, marks * 1.0)
     with np.errstate(invalid="ignore"):
         return hits / present, (hits.sum(axis=0) - hits) / (present.sum(axis=0) - present)
 
@@ -50,14 +50,16 @@ def _effects(cells: Sample, group: np.ndarray, count: int) -> tuple[np.ndarray, 
             continue
         levels, indicators = common_levels(values[:, at])
         if len(levels):
-            deltas = np.nan_to_num(np.subtract(*_shares(group, count, indicators)))
+            deltas = np.nan_to_num(np.subtract(*_shares(group, count, indicators == 1)))
             # Two levels have equal and opposite deltas. Break the tie for the one the group has.
             best = np.abs(deltas + 1e-9).argmax(axis=1)
             effects[:, at], codes[:, at] = deltas[np.arange(count), best], levels[best]
-    empty = _shares(group, count, np.isnan(values) * 1.0)
+    empty = _shares(group, count, np.isnan(values))
     deltas = np.nan_to_num(np.subtract(*empty))
-    # A difference in values describes only the rows that have a value, so it is discounted.
-    missing = np.abs(deltas) > np.abs(effects) * (1 - np.maximum(*empty))
+    # A difference in numbers describes only the rows that have one, so it is discounted. A level
+    # that differs just as much as the gaps do says more.
+    reach = np.where(codes == _BY_VALUE, 1 - np.maximum(*empty), 1)
+    missing = np.abs(deltas) > np.abs(effects) * reach + 1e-9
     return np.where(missing, deltas, effects) * cells.used, np.where(missing, _BY_MISSING, codes)
 
 
@@ -76,7 +78,7 @@ def contrast(cells: Sample, chosen: np.ndarray, others: np.ndarray) -> pd.DataFr
     has_levels = [at in cells.levels for at in range(len(levels))]
     for side, mask in (("selected", chosen), ("others", others)):
         values = pd.DataFrame(cells.values[mask])
-        shares = (values == levels).sum() / values.count().clip(lower=1)
+        shares = (values == levels).mean()
         typical = np.where(levels >= 0, shares, values.median().mask(has_levels))
         table[side] = np.where(levels == _BY_MISSING, values.isna().mean(), typical)
     return table[cells.used]
@@ -95,40 +97,33 @@ def traits(cells: Sample, group: np.ndarray, count: int) -> list[list[str]]:
         best = [at for at in np.argsort(-np.abs(effect))[:_MAX_TRAITS] if abs(effect[at]) >= floor]
         # Beside a text, many columns of numbers are its embedding, and mean nothing to people.
         best = [] if words and cells.used.sum() >= _EMBEDDING_COLUMNS else best
-        phrases.append(
-            [*words, *(_trait(cells, at, level[at], effect[at] > 0) for at in best)][:_MAX_TRAITS]
-        )
+        marks = [_trait(cells, at, level[at], effect[at] > 0) for at in best]
+        phrases.append([*words, *marks][:_MAX_TRAITS])
     return phrases
 
 
 def _word_traits(cells: Sample, group: np.ndarray, count: int) -> list[list[str]]:
-    """For each group, the words that many more of its texts have than the other rows' do."""
+    """For each group, the words that many more of its texts have than the other rows' do.
+
+    If there are none, the words that many fewer have are given instead.
+    """
     phrases: list[list[str]] = [[] for _ in range(count)]
+    finder = counter(ngram_range=(1, 1), stop_words="english", min_df=0.02, max_features=500)
     for at in (at for at, kind in enumerate(cells.kinds) if kind == "text"):
-        finder = CountVectorizer(
-            token_pattern=WORD, binary=True, stop_words="english", min_df=0.02, max_features=500
-        )
         try:
-            present = finder.fit_transform(
-                pd.Series(cells.spell(at, cells.values[:, at])).fillna("")
-            )
+            present = finder.fit_transform(texts(pd.Series(cells.spell(at, cells.values[:, at]))))
         except ValueError:  # No word recurs, as among identifiers.
             continue
-        inside, outside = np.nan_to_num(_shares(group, count, present.toarray() * 1.0))
-        rows = inside * np.bincount(group, minlength=count)[:, None]
-        is_marked = (
-            (inside >= _MIN_WORD_SHARE)
-            & (inside >= _WORD_LIFT * outside)
-            & (rows >= 2 * FEWEST_POOLED)
-        )
+        inside, outside = np.nan_to_num(_shares(group, count, present.toarray()))
+        more, less = np.maximum(inside, outside), np.minimum(inside, outside)
+        is_marked = more >= np.maximum(_WORD_LIFT * less, _MIN_WORD_SHARE)
+        is_marked &= (inside > outside) | (inside < _MIN_WORD_SHARE)
+        is_marked &= more * np.bincount(group, minlength=count)[:, None] >= 2 * FEWEST_POOLED
         for traits, excess in zip(phrases, (inside - outside) * is_marked, strict=True):
-            best = [
-                word
-                for word in np.argsort(-excess, kind="stable")[:_MAX_TRAITS]
-                if excess[word] > 0
-            ]
+            how, excess = ("often", excess) if excess.max() > 0 else ("seldom", -excess)
+            best = np.argsort(-excess, kind="stable")[: min(_MAX_TRAITS, np.sum(excess > 0))]
             if listed := " or ".join(f"“{word}”" for word in finder.get_feature_names_out()[best]):
-                traits.append(f"{cells.names[at]} often mentions {listed}")
+                traits.append(f"{cells.names[at]} {how} mentions {listed}")
     return phrases
 
 

@@ -1,23 +1,21 @@
 """A column's effect: its mean contribution among rows with similar values."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from crsom.data.privacy import FEWEST_POOLED
 from crsom.schema.derived.calendar import MONTHS, WEEKDAYS
+from crsom.schema.derived.words import counter
 
 # The quantiles at which numbers are binned. Bins are narrower in the tails, where rare causes lie.
 _QUANTILES = (1 - np.cos(np.linspace(0, np.pi, 25)[1:-1])) / 2
-# A chart shows at most this many levels.
-_MAX_LEVELS = 14
-# A word is shown only if its total contribution is this share of the strongest word's. Some words
-# lead in a few rows merely because nothing else in those rows matters.
-_MIN_WORD_SHARE = 0.05
-# A calendar cycle must explain this many times as much as the date itself. Within one year the
-# month explains the same as the date, and then the date is the plainer view.
-_CYCLE_MARGIN = 1.25
+# A trend, a calendar cycle or a word counts if it explains this share of the variance of its
+# column's contributions, beyond what the date's trend or the stronger words do.
+LEAST_SHARE, _LEAST_TERM_SHARE = 0.02, 0.003
+# At most this many words are chosen, from the commonest terms of about this many texts.
+_MAX_TERMS, _CANDIDATE_TERMS, _VOCABULARY_TEXTS = 40, 3_000, 5_000
 
 
 class Effect(NamedTuple):
@@ -27,6 +25,11 @@ class Effect(NamedTuple):
     value: np.ndarray
     contribution: np.ndarray
     rows: np.ndarray
+
+    def explained(self, contributions: np.ndarray) -> float:
+        """The between-group sum of squares, minus what as many random groups would have."""
+        between = self.rows @ (self.contribution - contributions.mean()) ** 2
+        return float(between - len(self.rows) * contributions.var())
 
 
 class Cycle(NamedTuple):
@@ -52,13 +55,10 @@ def along_values(values: np.ndarray, contributions: np.ndarray) -> Effect:
     return _group_means(bins, np.where(np.isfinite(values), values, np.nan), contributions)
 
 
-def by_level(codes: np.ndarray, contributions: np.ndarray, *, are_words: bool = False) -> Effect:
-    """The effect of the levels with the largest total contributions, the highest mean first."""
+def by_level(codes: np.ndarray, contributions: np.ndarray, most: int) -> Effect:
+    """The effect of the `most` levels with the largest total contributions, the highest first."""
     effect = by_code(codes, contributions)
-    totals = np.abs(effect.contribution) * effect.rows
-    kept = np.argsort(-totals, kind="stable")[:_MAX_LEVELS]
-    if are_words:
-        kept = kept[totals[kept] >= _MIN_WORD_SHARE * totals.max(initial=0)]
+    kept = np.argsort(-np.abs(effect.contribution) * effect.rows, kind="stable")[:most]
     kept = kept[np.argsort(-effect.contribution[kept], kind="stable")]
     return Effect(*(field[kept] for field in effect))
 
@@ -76,23 +76,55 @@ def strongest_level(codes: np.ndarray, contributions: np.ndarray) -> int | None:
     return int(effect.value[present][variance.argmax()]) if variance.any() else None
 
 
-def strongest_cycle(seconds: np.ndarray, contributions: np.ndarray) -> Cycle | None:
-    """The calendar cycle that best explains a date's contributions, if it beats the date itself."""
-    dates = pd.Series(np.round(seconds).astype("datetime64[s]")).dt
+def telling_cycles(seconds: np.ndarray, contributions: np.ndarray) -> list[Cycle]:
+    """The calendar cycles that a date acts through, besides any trend. The strongest is first."""
+    dates, trend = (
+        pd.Series(np.round(seconds).astype("M8[s]")).dt,
+        along_values(seconds, contributions),
+    )
     cycles = [
         Cycle("day of the week", dates.day_of_week.to_numpy(float), WEEKDAYS),
         Cycle("month", dates.month.to_numpy(float) - 1, MONTHS),
         Cycle("hour", dates.hour.to_numpy(float), [f"{hour:02}:00" for hour in range(24)]),
     ]
-    centred = contributions - contributions.mean()
+    if not (dated := np.isfinite(trend.value)).any():
+        return []
+    residual = contributions - np.interp(seconds, trend.value[dated], trend.contribution[dated])
+    residual, total = np.nan_to_num(residual), contributions.var() * len(seconds)
+    gains = np.array([by_code(cycle.codes, residual).explained(residual) for cycle in cycles])
+    return [cycles[at] for at in np.argsort(-gains) if gains[at] > LEAST_SHARE * total]
 
-    def explained(effect: Effect) -> float:
-        """The between-group sum of squares, minus what as many random groups would have."""
-        return float(effect.rows @ effect.contribution**2 - len(effect.rows) * centred.var())
 
-    by_cycle = [explained(by_code(cycle.codes, centred)) for cycle in cycles]
-    by_date = max(explained(along_values(seconds, centred)), 0)
-    return cycles[int(np.argmax(by_cycle))] if max(by_cycle) > _CYCLE_MARGIN * by_date else None
+def term_table(texts: list[str]) -> tuple[list[str], Any]:
+    """The words and word pairs that recur, and a sparse (n, terms) of which texts have each."""
+    finder = counter(min_df=FEWEST_POOLED, max_features=_CANDIDATE_TERMS)
+    try:
+        finder.fit(texts[:: len(texts) // _VOCABULARY_TEXTS + 1])
+    except ValueError:  # No word recurs.
+        return [], np.zeros((len(texts), 0))
+    return finder.get_feature_names_out().tolist(), finder.transform(texts).tocsc()
+
+
+def by_term(terms: list[str], present: Any, contributions: np.ndarray) -> Effect:
+    """The mean contribution of the texts that have each telling term, the highest first.
+
+    Terms are chosen by forward selection (orthogonal matching pursuit), so one that merely comes
+    with a stronger one is left out. Each must also gain more than the best of as many random terms
+    would. A single word is preferred to a pair that says the same.
+    """
+    rows, n, chosen = np.ravel(present.sum(axis=0)).astype(int), len(contributions), list[int]()
+    variances = (rows * (1 - rows / n) + 1e-9) * [1.1 if " " in term else 1 for term in terms]
+    design, residual = np.ones((n, 1)), contributions - contributions.mean()
+    least = _LEAST_TERM_SHARE * residual @ residual
+    while terms and len(chosen) < _MAX_TERMS:
+        gains = (present.T @ residual) ** 2 / variances * (rows < n)
+        if gains.max() <= max(least, 2 * np.log(len(terms)) * residual.var()):
+            break
+        chosen.append(int(gains.argmax()))
+        design = np.hstack([design, present[:, chosen[-1:]].toarray()])
+        residual -= design @ np.linalg.lstsq(design.T @ design, design.T @ residual)[0]
+    means = contributions @ design[:, 1:] / rows[chosen]
+    return Effect(*(np.array(field)[np.argsort(-means)] for field in (chosen, means, rows[chosen])))
 
 
 def _group_means(group: np.ndarray, values: np.ndarray, contributions: np.ndarray) -> Effect:

@@ -100,6 +100,7 @@ def explore(
         leakage_reason = "These points were learned from their targets"
     notes = [notes] if isinstance(notes, str) else [str(note) for note in notes]
     seed, (own, steps) = int(generator(random_state).integers(2**31)), unwrap(model, X)
+    remarks: list[str] = []  # Unlike the caller's notes, these quote no row.
     if clusters is not None:
         check_number("clusters", clusters, 1, own.geometry_.n_units if own else 100, whole=True)
     if is_foreign := own is None:
@@ -107,7 +108,7 @@ def explore(
             check_number("budget", budget, 1, whole=True)
         labelled = next((labels for _, labels in datasets[::-1] if labels is not None), None)
         own, remarks = mapped(model, datasets[-1][0], labelled, budget, clusters=clusters or "auto")
-        steps, notes = [], [*notes, *remarks]
+        steps = []
     model = own
     # The user's tables, then the same as they leave the pipeline, and then as the model reads them.
     raw, ys = zip(*datasets, strict=True)
@@ -128,9 +129,8 @@ def explore(
     if model.model_.grouped and groups is None and (train is not None or not held_out):
         leakage_reason = "The model was fitted with groups that explore was not given"
         note = f"{leakage_reason}, so its folds split them, and flatter the training rows."
-        note += " Give groups=."
-        notes.append(note)
-        warnings.warn(note, DataWarning, stacklevel=2)
+        remarks.append(f"{note} Give groups=.")
+        warnings.warn(remarks[-1], DataWarning, stacklevel=2)
     # The report works on a copy, so that refitting the user's estimator does not change it.
     model = copy.copy(model)
     model.clusters = clusters or model.clusters
@@ -153,7 +153,7 @@ def explore(
     id_column = None if id_column is None else str(id_column)
     sources = tuple(map(_cell_source, inputs))
     notes = [note for note in notes if note not in model.guesses_]
-    framing = Framing(str(title), id_column, shape, model.guesses_, notes, sources, vary)
+    framing = Framing(str(title), id_column, shape, model.guesses_ + remarks, notes, sources, vary)
     return Report(copy.copy(model), study, framing)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import astuple, replace
-from functools import cached_property
+from functools import cached_property, partial
 from html import escape
 from pathlib import Path
 from typing import Any, Self
@@ -86,7 +86,7 @@ class Report:
         `pattern` is the share of the column's variance that the place on the map explains; for an
         unlabelled map that is also its relevance.
         """
-        return self._study.relevance
+        return self._study.relevance[["relevance", "pattern"]]
 
     @property
     def changed_columns(self) -> pd.DataFrame:
@@ -275,16 +275,22 @@ class Report:
             raise InputError("No rows are selected.")
         return plots.plot(self._study, self._framing, kind, ax, columns, rows, towards)
 
-    def plot_beside(self, other: "Report", kind: str = "territories", *, ax: Any = None) -> Any:
-        """Draw this report's figure and another's side by side, and return the two axes."""
+    def plot_beside(
+        self, other: "Report", kind: str = "territories", *, ax: Any = None, **options: Any
+    ) -> Any:
+        """Draw this report's figure and another's side by side, and return the two axes.
+
+        The `options`, such as `row` for "reasons", are those of `plot`.
+        """
         from crsom.views import plots
 
-        return plots.beside([(each._study, each._framing) for each in (self, other)], kind, ax)
+        draws = [partial(each.plot, kind, **options) for each in (self, other)]
+        return plots.beside([(each._study, each._framing) for each in (self, other)], draws, ax)
 
     def to_html(self, *, rows: bool = True) -> str:
         """The interactive page. With `rows=False` it holds aggregates only."""
         extract = Extract.of(self._study, self._framing, with_rows=rows)
-        return page(self._study, self._framing, extract, with_rows=rows)
+        return page(self._study, self._framing, extract)
 
     def widget(self) -> Any:
         """The page as a widget for Jupyter and marimo. It needs the `notebook` extra.

@@ -13,7 +13,7 @@ from crsom.errors import DataWarning, listing
 from crsom.runtime.records import record
 
 
-@record("column decision remedy warns")
+@record("column decision remedy warns flatters")
 class Guess:
     """One decision about one column. In both of its texts, {} stands for the column's name."""
 
@@ -23,6 +23,8 @@ class Guess:
     remedy: str = ""
     #: Whether data was left out or the doubt is real, so that Python gives a `DataWarning`.
     warns: bool = False
+    #: Whether the scores may be far too good because of it, so that a page says so beside them.
+    flatters: bool = False
 
 
 def by_kind(*kinds: str) -> str:

@@ -17,8 +17,8 @@ from crsom.evaluate import subgroups
 from crsom.evaluate.cross_validation import quietly
 from crsom.evaluate.evaluation import Evaluation, ScoredRows
 from crsom.evaluate.thresholds import two_classes
-from crsom.tasks import Classes
-from crsom.wording import distinguishable, percent
+from crsom.tasks import Classes, Values
+from crsom.wording import percent
 
 # A number with more values than this is cut into this many bands. Rarer levels go together.
 _FEW_VALUES, _BANDS, _MOST_LEVELS = 10, 5, 60
@@ -118,7 +118,8 @@ def _finding(evaluation: Evaluation, scored: ScoredRows, spot: subgroups.WeakSpo
         sure = percent(target.confidence(scored.outputs[rows]).mean())
         right = percent((target.decisions(scored.outputs) == scored.truth)[rows].mean())
         return f"it is {sure} sure on average, and right in {right}"
+    assert isinstance(target, Values)
     if spot.is_biased:
-        return "it predicts {} on average, and the truth is {}".format(*distinguishable(means))
+        return "it predicts {} on average, and the truth is {}".format(*target.spell(*means))
     misses = [np.abs(actual - expected)[among].mean() for among in (rows, ~rows)]
-    return "it misses by {} on average, against {} elsewhere".format(*distinguishable(misses))
+    return "it misses by {} on average, against {} elsewhere".format(*target.spell(*misses))

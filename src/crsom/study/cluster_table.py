@@ -4,6 +4,8 @@ The terminal, the figures, the page and `report.clusters` all show these same de
 """
 
 from dataclasses import dataclass, replace
+from itertools import starmap
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,12 +20,9 @@ from crsom.data.privacy import FEWEST_POOLED
 from crsom.data.rows import Rows, sample_positions, sample_size
 from crsom.data.sample import Sample
 from crsom.evaluate.evaluation import Evaluation
-from crsom.evaluate.row_set import RowSet
 from crsom.evaluate.thresholds import output_word, two_classes
 from crsom.explain.contrast import traits
-from crsom.lattice.neighbourhood import sum_by_unit
 from crsom.model.queries import clustering_of
-from crsom.schema import Schema
 from crsom.tasks import Classes
 from crsom.wording import percent
 
@@ -31,6 +30,8 @@ from crsom.wording import percent
 _NAMING_ROWS, _RULE_COLUMNS = 5_000, 12
 # Below this stability a reader is warned that a cluster may not recur.
 _SHAKY = 0.6
+# Two parts are told apart if their mean predictions differ by this many standard deviations.
+_PARTS_APART = 0.15
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,24 @@ class ClusterDescription:
     rows: int = 0
     #: What became of its rows or, without labels, what is predicted for them. It may be empty.
     outcome: str = ""
+    #: That outcome as a number, if it is a mean or the share of one of two classes.
+    value: float = np.nan
     #: Among many classes, the position of its commonest.
     leader: int | None = None
+    #: How many rows the outcome is of.
+    scored: int = 0
+    #: Whether `rule` only lists the rows' labels, since pandas cannot name one of its columns.
+    lists_rows: bool = False
+
+    @property
+    def is_shaky(self) -> bool:
+        return self.stability < _SHAKY
+
+    @property
+    def scope(self) -> str:
+        """The words that follow the outcome, if that is not of all its rows."""
+        is_partial = self.outcome and self.scored < self.rows
+        return f" of the {self.scored:,} scored" if is_partial else ""
 
     @property
     def is_exact(self) -> bool:
@@ -63,7 +80,7 @@ class ClusterDescription:
         elif rule and not self.is_exact:
             precision, recall = percent(self.precision), percent(self.recall)
             remarks.append(f"roughly {rule}: precision {precision}, recall {recall}")
-        if self.stability < _SHAKY:
+        if self.is_shaky:
             remarks.append("may not recur in another sample")
         return "; ".join(remarks)
 
@@ -77,48 +94,66 @@ def describe_clusters(
     if evaluation.at_chance or count == 1:
         name = "no pattern" if evaluation.at_chance else "all rows"
         described = [ClusterDescription(number, name) for number in range(count)]
-    elif isinstance(clustering, RuleTree) and not evaluation.rows.raw_tables:
-        described = _by_their_rules(
-            evaluation.rows, evaluation.model.encoding.schema, clustering.rules, cluster
-        )
+    elif tree := _rule_tree(evaluation):
+        described = _by_their_rules(evaluation, tree.rules, cluster)
     else:
         described = _by_their_marks(evaluation, cluster, count, ranked)
-    names, sizes = (
-        [description.name for description in described],
-        np.bincount(cluster, minlength=count),
+    names = [description.name for description in described]
+    for at, stability in enumerate(clustering.stability.tolist()):
+        name = f"{names[at]} ({at})" if names.count(names[at]) > 1 else names[at]
+        name = clustering.names.get(at, name)
+        described[at] = replace(described[at], name=name, stability=stability)
+    return _with_outcomes(evaluation, cluster, described)
+
+
+def _rule_tree(evaluation: Evaluation) -> RuleTree | None:
+    """The clusters' rules, if they have any that are in the reader's own columns."""
+    clustering = clustering_of(evaluation.model)
+    is_readable = not evaluation.rows.raw_tables
+    return clustering if isinstance(clustering, RuleTree) and is_readable else None
+
+
+def describe_parts(
+    evaluation: Evaluation, cluster: np.ndarray
+) -> tuple[np.ndarray, list[ClusterDescription]]:
+    """Each row's part, and the parts, into which asking for more clusters would split each.
+
+    Cluster k has the parts 2k and 2k + 1. If they would be predicted alike, the second has no rows.
+    """
+    part, tree = 2 * cluster, _rule_tree(evaluation)
+    table = RuleTable(evaluation.model.encoding.schema, evaluation.rows.tables)
+    names = [""] * 2 * len(clustering_of(evaluation.model).stability)
+    for number, leaf in enumerate(tree.order.tolist() if tree else []):
+        if tree and leaf in tree.parents[tree.count - 1 :]:
+            tests = tree.tests[tree.parents.index(leaf, tree.count - 1)]
+            rules = Rule.of([tuple(~test for test in tests)]), Rule.of((test,) for test in tests)
+            inside = table.subset(index := np.flatnonzero(cluster == number))
+            outputs, holds = evaluation.outputs[index], rules[1].holds(inside)
+            gap = pd.DataFrame(outputs).groupby(holds).mean().diff().abs().max(axis=None)
+            part[index] += holds & (gap >= _PARTS_APART * evaluation.outputs.std(axis=0).max())
+            names[2 * number : 2 * number + 2] = (" and ".join(x.phrases(inside)) for x in rules)
+    return part, _with_outcomes(
+        evaluation, part, list(starmap(ClusterDescription, enumerate(names)))
     )
-    names = [f"{name} ({at})" if names.count(name) > 1 else name for at, name in enumerate(names)]
-    return [
-        replace(
-            description,
-            name=clustering.names.get(at, names[at]),
-            stability=float(clustering.stability[at]),
-            rows=int(sizes[at]),
-            outcome=outcome,
-            leader=leader,
-        )
-        for at, (description, (outcome, leader)) in enumerate(
-            zip(described, _outcomes(evaluation, cluster, count), strict=True)
-        )
-    ]
 
 
 def _by_their_rules(
-    rows: RowSet, schema: Schema, rules: list[Rule], cluster: np.ndarray
+    evaluation: Evaluation, rules: list[Rule], cluster: np.ndarray
 ) -> list[ClusterDescription]:
-    table, described = RuleTable(schema, rows.tables), []
+    rows, described = evaluation.rows, []
+    table = RuleTable(evaluation.model.encoding.schema, rows.tables)
     for number, rule in enumerate(rules):
-        # Where pandas cannot name a column in a query, the rows' own labels select them.
-        query = (
-            rule.query(table)
-            if rule.can_be_queried
-            else f"index in {rows.index[cluster == number].tolist()}"
-        )
-        name = rule.name(table)
+        name, phrases = rule.name(table), tuple(rule.phrases(table))
         if rule.only_lacks_words:  # The words that its texts do have say more.
             marks = traits(rows.cells(rows.sample), cluster[rows.sample], len(rules))[number]
             name = next((mark for mark in marks if " often mentions " in mark), name)
-        described.append(ClusterDescription(number, name, query, tuple(rule.phrases(table)), 1, 1))
+        if lists_rows := not rule.can_be_queried:
+            query = f"index in {rows.index[cluster == number].tolist()}"
+        else:
+            query = rule.query(table)
+        described.append(
+            ClusterDescription(number, name, query, phrases, 1, 1, lists_rows=lists_rows)
+        )
     return described
 
 
@@ -133,28 +168,23 @@ def _by_their_marks(
     if rows.raw_tables:  # A pipeline has changed the columns, and the reader knows only their own.
         raw = Rows.of(pd.concat(rows.raw_tables).take(index)).parsed()
         encoding = Encoding.learn(raw, "auto")
-        table, cells = (
-            RuleTable(encoding.schema, [raw]),
-            Sample.of(raw.table.rename(columns=str), encoding),
-        )
+        table = RuleTable(encoding.schema, [raw])
+        cells = Sample.of(raw.table.rename(columns=str), encoding)
         columns = [name for name in encoding.schema.names if name not in encoding.ignored]
     cluster, described = cluster[index], []
     validation = assign_folds(np.arange(len(index)), cluster, [0.5], np.random.default_rng(0)) == 0
     each_marks = traits(cells, cluster, count)
     unmarked = "the rest" if each_marks.count([]) == 1 else "no clear mark"
     for number, marks in enumerate(each_marks):
-        description = ClusterDescription(number, ", ".join(marks) or unmarked)
         near = approximate(table, columns, cluster == number, validation)
+        rule: tuple[Any, ...] = ()
         if near and near.rule.can_be_queried:
-            query, phrases = near.rule.query(table), tuple(near.rule.phrases(table))
-            description = ClusterDescription(
-                number, description.name, query, phrases, near.precision, near.recall
-            )
-        described.append(description)
+            rule = near.rule.query(table), tuple(near.rule.phrases(table)), *near[1:]
+        described.append(ClusterDescription(number, ", ".join(marks) or unmarked, *rule))
     return described
 
 
-def scored_rows(evaluation: Evaluation) -> np.ndarray:
+def _scored_rows(evaluation: Evaluation) -> np.ndarray:
     """(n,): the rows that a cluster's outcome is of.
 
     A rule puts a row in its cluster whatever the row's target. A map does not, so there a training
@@ -164,68 +194,42 @@ def scored_rows(evaluation: Evaluation) -> np.ndarray:
     return evaluation.rows.known & (has_rules or evaluation.unseen)
 
 
-def _outcomes(
-    evaluation: Evaluation, cluster: np.ndarray, count: int
-) -> list[tuple[str, int | None]]:
-    """Each cluster's outcome in words, and its commonest class if there are more than two."""
-    target, truth, scored, form = (
-        evaluation.target,
-        evaluation.rows.truth,
-        scored_rows(evaluation),
-        "{}",
-    )
+def _with_outcomes(
+    evaluation: Evaluation, cluster: np.ndarray, described: list[ClusterDescription]
+) -> list[ClusterDescription]:
+    """Add each cluster's size, and its outcome."""
+    target, truth, count = evaluation.target, evaluation.rows.truth, len(described)
+    scored, prefix, risk = _scored_rows(evaluation), "", two_classes(evaluation)
+    sizes = np.bincount(cluster, minlength=count).tolist()
+    described = [replace(each, rows=size) for each, size in zip(described, sizes, strict=True)]
     if not scored.any():
         if not evaluation.predicts:
-            return [("", None)] * count
-        if risk := two_classes(
-            evaluation
-        ):  # Unlike a share of predictions, this needs no threshold.
-            means = pd.Series(evaluation.outputs[:, risk.positive]).groupby(cluster).mean()
-            words = means.map(lambda mean: f"mean {output_word(evaluation)} {percent(mean)}")
-            return [(words.get(number, ""), None) for number in range(count)]
-        scored, truth, form = ~scored, target.decisions(evaluation.outputs), "predicted {}"
+            return described
+        scored, truth, prefix = ~scored, target.decisions(evaluation.outputs), "predicted "
     table = pd.DataFrame(target.outcomes(truth[scored], cluster[scored], count))
     # A mean of very few rows would give their values away, so it is left unsaid.
-    is_shown = np.bincount(cluster[scored], minlength=count) >= (
-        1 if isinstance(target, Classes) else FEWEST_POOLED
-    )
-    words = np.full(count, "", object)
-    words[is_shown] = [form.format(text) for text in target.spell_outcomes(table[is_shown])]
-    leaders = [
-        target.place(label) if shown and evaluation.predicts and "share" in table else None
-        for label, shown in zip(table["outcome"], is_shown, strict=True)
-    ]
-    return list(zip(words, leaders, strict=True))
+    table["rows"] = np.bincount(cluster[scored], minlength=count)
+    table = table[table["rows"] >= (1 if isinstance(target, Classes) else FEWEST_POOLED)]
+    words = [prefix + text for text in target.spell_outcomes(table)]
+    if prefix and risk:  # Unlike a share of predictions, a mean probability needs no threshold.
+        table["outcome"] = pd.Series(evaluation.outputs[:, risk.positive]).groupby(cluster).mean()
+        words = [f"mean {output_word(evaluation)} {percent(mean)}" for mean in table["outcome"]]
+    for at, outcome, rows, text in zip(table.index, table.outcome, table.rows, words, strict=True):
+        value = np.nan if "share" in table else outcome
+        leader = target.place(outcome) if "share" in table and evaluation.predicts else None
+        described[at] = replace(
+            described[at], outcome=text, value=value, leader=leader, scored=rows
+        )
+    return described
 
 
 def cluster_table(
     evaluation: Evaluation, cluster: np.ndarray, described: list[ClusterDescription]
 ) -> pd.DataFrame:
     """The descriptions as `report.clusters` gives them, with each outcome as a number."""
-    table, outcomes = (
-        pd.DataFrame(described).rename_axis("cluster"),
-        {"outcome": np.full(len(described), np.nan)},
-    )
-    if (scored := scored_rows(evaluation)).any():
-        outcomes = evaluation.target.outcomes(
-            evaluation.rows.truth[scored], cluster[scored], len(table)
-        )
-    return table.assign(**outcomes)[
-        ["name", "rule", "rows", *outcomes, "precision", "recall", "stability"]
-    ]
-
-
-def presentation_order(evaluation: Evaluation, cluster: np.ndarray) -> list[int]:
-    """The clusters that have rows, led by those that do most to set the predictions apart.
-
-    Of two classes, the clusters at risk come first. A map that predicts nothing goes by size.
-    """
-    sizes = np.bincount(cluster)
-    weight, is_safe = sizes.astype(float), np.zeros(len(sizes), bool)
-    if evaluation.predicts:
-        departures = evaluation.outputs - evaluation.outputs.mean(axis=0)
-        totals = sum_by_unit(cluster, len(sizes), departures / (np.abs(departures).max() or 1))
-        weight = np.square(totals).sum(axis=1) / np.maximum(sizes, 1)
-        if risk := two_classes(evaluation):
-            is_safe = totals[:, risk.positive] < 0
-    return [at for at in np.lexsort([-weight, is_safe]).tolist() if sizes[at]]
+    table, truth = pd.DataFrame(described).rename_axis("cluster"), evaluation.rows.truth
+    outcomes = {"outcome": np.full(len(table), np.nan)}
+    if (scored := _scored_rows(evaluation)).any():
+        outcomes = evaluation.target.outcomes(truth[scored], cluster[scored], len(table))
+    columns = ["name", "rule", "rows", *outcomes, "precision", "recall", "stability"]
+    return table.assign(**outcomes)[columns]

@@ -72,6 +72,14 @@ class Contributions:
         return chosen & (self.towards == np.bincount(self.towards[chosen], minlength=1).argmax())
 
 
+def as_reasons(parts: pd.DataFrame, related: dict[str, list[str]]) -> pd.DataFrame:
+    """Sum the contributions of each set of related columns, under the name of its leader."""
+    merged = parts.drop(columns=[name for others in related.values() for name in others])
+    for name, others in related.items():
+        merged[name] += parts[others].sum(axis=1)
+    return merged
+
+
 def affordable_rows(model: Model, *, rough: bool) -> int:
     """How many rows there is time to explain."""
     count = require_explainer(model).affordable_rows(

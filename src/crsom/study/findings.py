@@ -1,7 +1,7 @@
 """One model and its rows, with every finding about them computed on first use."""
 
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -14,16 +14,13 @@ from crsom.evaluate.confusion import Confusion
 from crsom.evaluate.evaluation import Evaluation
 from crsom.evaluate.thresholds import two_classes
 from crsom.explain.contrast import traits
+from crsom.explain.related import leader
 from crsom.lattice.search import Placement
 from crsom.lattice.unit_summaries import typical_values
 from crsom.model.queries import clustering_of, row_clusters
 from crsom.monitoring.map_drift import map_drift
 from crsom.study import audit
-from crsom.study.cluster_table import (
-    ClusterDescription,
-    describe_clusters,
-    presentation_order,
-)
+from crsom.study.cluster_table import ClusterDescription, describe_clusters, describe_parts
 from crsom.study.relevance_table import relevance_table
 from crsom.tasks import Classes
 
@@ -56,8 +53,20 @@ class Study:
 
     @property
     def at_chance(self) -> bool:
-        """Whether the model was scored and did not beat chance."""
+        """Whether the model was tested and did not beat chance."""
         return self.evaluation.at_chance
+
+    @property
+    def subject(self) -> str:
+        """What predicts, as a sentence calls it: the map, or the foreign model beneath it."""
+        return self.evaluation.foreign.name if self.evaluation.foreign else "the map"
+
+    @property
+    def chance_clause(self) -> str:
+        """Why nothing is claimed of a model that is `at_chance`. It is empty for any other."""
+        if (scores := self.evaluation.scores) and scores.undecided:
+            return "too few rows were scored to tell"
+        return f"{self.subject} does no better than chance" if self.at_chance else ""
 
     @property
     def risk_target(self) -> Classes | None:
@@ -115,12 +124,18 @@ class Study:
         """Each cluster's description, in the order of their numbers."""
         return describe_clusters(self.evaluation, self.cluster, self.relevance.index)
 
+    @cached_property
+    def parts(self) -> tuple[np.ndarray, list[ClusterDescription]]:
+        """Each row's part of its cluster, and the parts. Cluster k has the parts 2k and 2k + 1."""
+        return describe_parts(self.evaluation, self.cluster)
+
     @property
     def main_clusters(self) -> list[ClusterDescription]:
-        """The clusters in the order to present them: none at chance, or if there is only one."""
+        """The clusters by their outcome, or else their size: none at chance, or if there is one."""
         if self.at_chance or len(self.clusters) < 2:
             return []
-        return [self.clusters[at] for at in presentation_order(self.evaluation, self.cluster)]
+        listed = [cluster for cluster in self.clusters if cluster.rows]
+        return sorted(listed, key=lambda c: (-np.nan_to_num(c.value, nan=-np.inf), -c.rows))
 
     @cached_property
     def territories(self) -> Territories:
@@ -144,7 +159,19 @@ class Study:
     @cached_property
     def relevance(self) -> pd.DataFrame:
         """The `relevance` and `pattern` of each of the model's columns, the most relevant first."""
-        return relevance_table(self.evaluation)
+        return relevance_table(self.evaluation, self.related)
+
+    @cached_property
+    def related(self) -> dict[str, list[str]]:
+        """For each column that speaks for a set of related ones, the others in that set."""
+        names, importances = self.model.encoding.schema.names, cast(Any, self.model.importances)
+        sets = {leader(columns, importances): columns for columns in self.model.related}
+        return {names[at]: [names[other] for other in sets[at] if other != at] for at in sets}
+
+    @property
+    def leading(self) -> pd.Series:
+        """The relevance of each reason, which is a column with any related ones. Largest first."""
+        return self.relevance["merged"].dropna().sort_values(ascending=False, kind="stable")
 
     @cached_property
     def weak_spots(self) -> list[audit.WeakSpotDescription]:

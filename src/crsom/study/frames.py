@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from crsom.data.frames import mixed, stacked
+from crsom.data.privacy import FEWEST_POOLED
 from crsom.data.rows import sample_positions
+from crsom.data.sample import Sample
 from crsom.errors import InputError
 from crsom.evaluate.class_scores import ClassScores
 from crsom.evaluate.scores import COLUMNS
 from crsom.explain.contrast import contrast
 from crsom.explain.interactions import interaction_strengths
-from crsom.explain.related import leader, merge_related
 from crsom.foreign.mapping import foreign_model
 from crsom.lattice.regions import topographic_errors
 from crsom.study.explained_rows import Contributions, affordable_rows, cell_phrases
@@ -152,28 +153,32 @@ def _majority(phrases: np.ndarray) -> str | None:
     return counts.index[0] if 2 * counts.iloc[0] > len(phrases) else None
 
 
+def typical_cells(study: Study, cells: Sample, cluster: np.ndarray, *, pooled: bool) -> np.ndarray:
+    """(clusters + 1, columns): each cluster's median or commonest level, and then all rows'.
+
+    It is NaN where most cells are empty. If `pooled`, means take the place of medians, which are
+    some row's own cells, and a value is given only if enough rows have it.
+    """
+    values, count = pd.DataFrame(cells.values), len(study.clusters)
+    typical = np.full((count + 1, values.shape[1]), np.nan)
+    for number, rows in [*values.groupby(cluster), (count, values)]:
+        summary, support = rows.mean() if pooled else rows.median(), rows.count()
+        is_filled = 2 * support >= len(rows)
+        for at in cells.levels:
+            counts = np.bincount(rows[at].dropna().astype(int), minlength=1)
+            summary[at], support[at] = counts.argmax(), counts.max()
+        typical[number] = summary.where(is_filled & (support >= FEWEST_POOLED * pooled))
+    return typical
+
+
 def profile_table(study: Study) -> pd.DataFrame:
     """Each cluster's median or commonest level of each column, and then the whole table's."""
-    index, count = study.rows.sample, len(study.clusters)
-    cells, table = study.rows.cells(index), {}
-    values = pd.DataFrame(cells.values)
-    typical = pd.concat(
-        [
-            values.groupby(study.cluster[index]).median().reindex(range(count)),
-            values.median().to_frame("all").T,
-        ]
-    )
+    cells, table = study.rows.cells(study.rows.sample), {}
+    typical = typical_cells(study, cells, study.cluster[study.rows.sample], pooled=False)
     for at in (cells.names.index(name) for name in study.relevance.index if name in cells.names):
-        if cells.kinds[at] == "category":
-            counts = pd.crosstab(study.cluster[index], values[at])
-            typical[at] = (
-                pd.concat([counts.idxmax(axis=1), pd.Series({"all": counts.sum().idxmax()})])
-                if counts.size
-                else np.nan
-            )
         if cells.used[at] and cells.kinds[at] != "text":
-            table[cells.names[at]] = cells.spell(at, typical[at].to_numpy(float))
-    return pd.DataFrame(table, pd.Index(typical.index, name="cluster"))
+            table[cells.names[at]] = cells.spell(at, typical[:, at])
+    return pd.DataFrame(table, pd.Index([*range(len(study.clusters)), "all"], name="cluster"))
 
 
 def interaction_table(study: Study) -> pd.DataFrame:
@@ -182,15 +187,12 @@ def interaction_table(study: Study) -> pd.DataFrame:
     if not study.predicts:
         raise InputError("This model predicts no target, so its columns have no interactions.")
     if not study.at_chance:
-        relevance = study.relevance["relevance"][names].to_numpy()
-        totals, sets = merge_related(relevance[None], model.related)
-        sets = [sets[at] for at in np.argsort(-totals[0], kind="stable")[:_INTERACTING_COLUMNS]]
-        outputs_with = _shuffling(study, sample_positions(study.rows.total, _INTERACTING_ROWS))
-        named = [names[leader(columns, relevance)] for columns in sets]
-        pairs = [
-            (named[i], named[j], strength)
-            for (i, j), strength in interaction_strengths(outputs_with, sets).items()
-        ]
+        leading = study.leading.index[:_INTERACTING_COLUMNS]
+        sets = [list(map(names.index, [name, *study.related.get(name, [])])) for name in leading]
+        most = affordable_rows(model, rough=True) if study.evaluation.foreign else _INTERACTING_ROWS
+        index = sample_positions(study.rows.total, min(most, _INTERACTING_ROWS))
+        strengths = interaction_strengths(_shuffling(study, index), sets)
+        pairs = [(leading[i], leading[j], strength) for (i, j), strength in strengths.items()]
     table = pd.DataFrame(pairs, columns=["first", "second", "strength"])
     return table.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
 

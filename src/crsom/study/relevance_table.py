@@ -7,14 +7,15 @@ from crsom.data.rows import sample_positions, sample_size
 from crsom.evaluate.evaluation import Evaluation
 from crsom.lattice.grid import Grid
 from crsom.lattice.unit_summaries import group_sums
-from crsom.study.explained_rows import affordable_rows, contributions_at
+from crsom.study.explained_rows import affordable_rows, as_reasons, contributions_at
 
 
-def relevance_table(evaluation: Evaluation) -> pd.DataFrame:
+def relevance_table(evaluation: Evaluation, related: dict[str, list[str]]) -> pd.DataFrame:
     """The `relevance` and `pattern` of each of the model's columns, the most relevant first.
 
     Relevance is the mean absolute contribution if the model has an explainer. Otherwise it is the
-    model's feature importance or, failing that, the pattern.
+    model's feature importance or, failing that, the pattern. `merged` is the same, but a set of
+    `related` columns counts as one reason, under its leader's name, and the others have NaN.
     """
     model, rows, encoding = evaluation.model, evaluation.rows, evaluation.model.encoding
     names, n_sampled = pd.Index(encoding.schema.names, name="column"), sample_size(encoding.width)
@@ -22,14 +23,16 @@ def relevance_table(evaluation: Evaluation) -> pd.DataFrame:
     winner, features = evaluation.fitted.placement.winner[index], rows.features(index)
     patterns = pd.Series(pattern(model.network.grid, winner, features, encoding.owners))
     patterns = patterns.reindex(range(len(names)), fill_value=0.0)
-    relevance = patterns if model.importances is None else model.importances
+    merged = relevance = patterns if model.importances is None else model.importances
     if model.explainer:
         # The explored rows are used alone if they make up a quarter of the sample that is wanted.
         n_sampled = min(affordable_rows(model, rough=True), n_sampled)
         n_rows = rows.count if rows.count >= min(n_sampled, rows.total) / 4 else rows.total
         index = sample_positions(n_rows, n_sampled)
-        relevance = np.abs(contributions_at(evaluation, index, rough=True)).mean(axis=0)
-    table = pd.DataFrame({"relevance": relevance, "pattern": patterns})
+        parts = pd.DataFrame(contributions_at(evaluation, index, rough=True), columns=names)
+        relevance = parts.abs().mean().to_numpy()
+        merged = as_reasons(parts, related).abs().mean().reindex(names).to_numpy()
+    table = pd.DataFrame({"relevance": relevance, "pattern": patterns, "merged": merged})
     return table.set_axis(names).sort_values(["relevance", "pattern"], ascending=False)
 
 

@@ -7,7 +7,6 @@ from scipy.special import bdtrc
 
 from crsom.evaluate.scores import FEW_ROWS, Scores, Verdict
 from crsom.monitoring.detector import REFIT_ADVICE
-from crsom.study.cluster_table import scored_rows
 from crsom.study.findings import Study
 from crsom.wording import counted, percent
 
@@ -32,17 +31,22 @@ class ClusterLine(NamedTuple):
     quality: str
 
 
-def verdict(study: Study) -> Verdict:
-    """Say whether the map can be believed, for a reader who has never seen one."""
-    rows, evaluation = study.rows, study.evaluation
+def verdict(study: Study, *, with_weak_spots: bool = True) -> Verdict:
+    """Say whether the model can be believed, for a reader who has never seen a map."""
+    rows, evaluation, subject = study.rows, study.evaluation, study.subject
     if (scores := evaluation.scores) is None:
-        return _unscored(study)
-    headline, detail = scores.verdict()
+        headline, detail = _unscored(study)
+        if study.at_chance:
+            detail = f"Its predictions are all much the same. {headline} {detail}"
+            name = study.target.output_names[0]
+            headline = f"In training, the map did no better than chance at predicting {name}."
+        return Verdict(headline, detail)
+    headline, detail = scores.verdict(subject)
     if rows.held_out and _include_training_rows(study):
-        headline = "These rows seem to include the training rows, so they cannot test the map."
+        headline = f"These rows seem to include the training rows, so they cannot test {subject}."
         detail += " But the very rows that it was trained on flatter it."
     elif evaluation.leakage_reason and scores.cross_validated:
-        headline = f"{evaluation.leakage_reason}, so these scores flatter the map."
+        headline = f"{evaluation.leakage_reason}, so these scores flatter {subject}."
     elif (test_scores := evaluation.explored_scores) and test_scores is not scores:
         detail += f" {_test_rows_alone(test_scores)}"
         measure = test_scores.table.index[0]
@@ -50,7 +54,7 @@ def verdict(study: Study) -> Verdict:
             headline += " It does clearly worse on the held-out rows."
     elif not rows.held_out:
         detail += " Each row is scored and placed by copies of the model that never saw it."
-    for spot in study.weak_spots:
+    for spot in study.weak_spots * with_weak_spots:
         detail += f" Where {spot.name} ({counted(spot.rows, 'row')}), {spot.finding}."
     if evaluation.latest:
         headline, detail = _with_latest(scores, *evaluation.latest, headline, detail)
@@ -109,15 +113,10 @@ def summary(study: Study) -> dict[str, Any]:
 
 def main_clusters(study: Study) -> list[ClusterLine]:
     """One line for each of the study's main clusters."""
-    n_scored, lines = (
-        np.bincount(study.cluster[scored_rows(study.evaluation)], minlength=len(study.clusters)),
-        [],
-    )
+    lines = []
     for cluster in study.main_clusters:
         size = ", ".join(filter(None, [counted(cluster.rows, "row"), cluster.outcome]))
-        if cluster.outcome and 0 < n_scored[cluster.number] < cluster.rows:
-            size += f" of the {n_scored[cluster.number]:,} scored"
-        lines.append(ClusterLine(size, cluster.name, cluster.remarks))
+        lines.append(ClusterLine(size + cluster.scope, cluster.name, cluster.remarks))
     return lines
 
 
@@ -138,7 +137,7 @@ def score_bars(study: Study) -> dict[str, tuple[float, str]]:
     label = f"{scores.spell(main['model'])} {scores.how} {scores.measure_name}"
     baselines = main.filter(["linear", "chance"]).rename(str.capitalize)
     bars = {name: (baselines[name], scores.spell(baselines[name])) for name in baselines.index}
-    return {"Map": (main["model"], label)} | bars
+    return {"Model" if study.evaluation.foreign else "Map": (main["model"], label)} | bars
 
 
 def _include_training_rows(study: Study) -> bool:

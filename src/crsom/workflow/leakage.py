@@ -77,7 +77,8 @@ def screen(
     # If more than a few columns predict the target alone, the problem is simply easy.
     few, counts = max(2, min(table.shape[1] // 2, 8)), Counter(traps.values())
     named = (name for name, trap in traps.items() if trap in _REMEDIES and counts[trap] <= few)
-    return unseen, guesses + [Guess(name, traps[name], _REMEDIES[traps[name]]) for name in named]
+    guesses += [Guess(name, traps[name], _REMEDIES[traps[name]], flatters=True) for name in named]
+    return unseen, guesses
 
 
 def _trap(

@@ -1,6 +1,7 @@
 """`map_table`: screen a table, split it, fit a map, and explore it."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -236,6 +237,9 @@ class _Job:
         fit_params = {"groups": train.groups} if isinstance(model, MapNetwork) else {}
         with progress.noting_warnings():
             model.fit(train.rows, train.y if self.supervision else None, **fit_params)
+        if isinstance(target := model.model_.target, Values):  # Its y was parsed, and had no unit.
+            unit = getattr(self.table.schema.only(target.names).columns[0], "unit", "")
+            model.model_ = replace(model.model_, target=replace(target, unit=unit))
         kinds = dict.fromkeys(self.table.names, "ignored") | model.encoding_.kinds
         kinds.pop(options.target, None)
         counts = Counter(kinds.values()).most_common()

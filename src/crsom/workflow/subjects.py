@@ -40,5 +40,5 @@ def subjects(table: pd.DataFrame, y: pd.Series) -> list[Guess]:
         shares = unexplained_shares(stems(ids).to_frame(), y) if has_stems(ids) else {}
         if shares and is_in_runs(shares[name], y):
             decision = "Rows seem to be replicates: ids in {} differ only in their last part."
-            return [Guess(name, decision, remedy)]
+            return [Guess(name, decision, remedy, flatters=True)]
     return []

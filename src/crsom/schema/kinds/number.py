@@ -116,12 +116,12 @@ class Number(Column):
         return values.astype(np.int64) if whole else values
 
     def spell(self, values: pd.Series) -> list[str]:
-        return [self._with_unit(f"{value:.10g}") for value in self.numbers(values)[:, 0].tolist()]
+        return [self.with_unit(f"{value:.10g}") for value in self.numbers(values)[:, 0].tolist()]
 
     def spell_monitored(self, value: float) -> str:
-        return self._with_unit(f"{value:z.12g}")
+        return self.with_unit(f"{value:z.12g}")
 
-    def _with_unit(self, number: str) -> str:
+    def with_unit(self, number: str) -> str:
         if self.unit in ("", "%"):
             return number + self.unit
         return self.unit + number if SIGN.match(self.unit) else f"{number} {self.unit}"

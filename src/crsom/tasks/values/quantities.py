@@ -1,5 +1,6 @@
 """A target of quantities: one, or several at once."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
@@ -18,6 +19,7 @@ from crsom.runtime.records import record
 from crsom.schema import Column
 from crsom.schema.guesses import Guess
 from crsom.schema.kinds.number import Number
+from crsom.schema.numerals import common_unit
 from crsom.tasks.target import Target, check_length, names_of
 from crsom.tasks.values.strays import CODE, screen_strays, strays
 from crsom.wording import compact, distinguishable
@@ -26,7 +28,7 @@ from crsom.wording import compact, distinguishable
 _BANDS = 10
 
 
-@record("shape unknown")
+@record("shape unknown unit")
 class Values(Target):
     """The target of regression.
 
@@ -38,6 +40,8 @@ class Values(Target):
     shape: tuple[int, ...] = ()
     #: For each output, the sentinel values, such as -999, that stand for a missing value.
     unknown: tuple[tuple[float, ...], ...] = ()
+    #: The unit or sign that a lone output was written with, such as "kg" or "$".
+    unit: str = ""
 
     @classmethod
     def learn(cls, y: Any, unlabelled: Any = "auto") -> Self:
@@ -48,7 +52,16 @@ class Values(Target):
             codes = [[x for x, why in strays(output).items() if why == CODE] for output in outputs]
         else:
             codes = [np.ravel(() if unlabelled is None else unlabelled).tolist()] * len(outputs)
-        return cls(names_of(y), values.shape[1:], tuple(map(tuple, codes)))
+        written = Counter(x for x in as_array(y).ravel()[:100].tolist() if isinstance(x, str))
+        unit = common_unit(written) if len(outputs) == 1 else ""
+        return cls(names_of(y), values.shape[1:], tuple(map(tuple, codes)), unit)
+
+    def spell(self, *values: float) -> list[str]:
+        """Write some values in one style, with their unit."""
+        return list(map(self.with_unit, distinguishable(list(values))))
+
+    def with_unit(self, number: str) -> str:
+        return Number("", unit=self.unit).with_unit(number)
 
     def screened(self, y: Any, n_rows: int) -> tuple[np.ndarray, list[Guess]]:
         truth, guesses = self.as_written.encode(y, n_rows), list[Guess]()
@@ -131,7 +144,7 @@ class Values(Target):
         return {"outcome": np.bincount(group, truth[:, 0], count) / np.where(sizes, sizes, np.nan)}
 
     def spell_outcomes(self, outcomes: pd.DataFrame) -> list[str]:
-        return [f"mean {text}" for text in distinguishable(outcomes["outcome"].tolist())]
+        return [f"mean {text}" for text in self.spell(*outcomes["outcome"])]
 
     def like_a_row(self, outputs: np.ndarray) -> Any:
         return self.decode(outputs[None])[0]
