@@ -1,5 +1,6 @@
 """Everything that the page's scripts draw, as plain containers and arrays."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,11 @@ import pandas as pd
 from crsom.data.rows import sample_positions
 from crsom.evaluate.thresholds import output_word, sweep
 from crsom.lattice.search import Search
-from crsom.study.cluster_table import ClusterDescription
+from crsom.networks.reason_map import ReasonMap
 from crsom.study.explained_rows import Contributions, within_budget
 from crsom.study.findings import Study
 from crsom.study.frames import class_hits
-from crsom.views import explanations, geometry, names, palette
+from crsom.views import explanations, geometry, names, palette, tables
 from crsom.views.extract import MAX_COLUMNS, Extract, suspects
 from crsom.views.framing import Framing
 from crsom.views.layers import home_ground, layers
@@ -24,39 +25,43 @@ _ANIMATED_ROWS = 1_500
 _AVERAGED_ROWS = 10_000
 # The page reads these attributes of a confusion matrix.
 _CONFUSION = "actual", "predicted", "counts"
-_CLUSTER_FIELDS = "number", "name", "rule", "remarks", "rows", "outcome", "leader"
 
 
-def content(
-    study: Study, framing: Framing, extract: Extract, *, with_rows: bool
-) -> tuple[dict[str, Any], list[str]]:
+def content(study: Study, framing: Framing, extract: Extract) -> tuple[dict[str, Any], list[str]]:
     """Return the page's data, and notes on whatever had to be sampled."""
-    evaluation, index, risk_target = study.evaluation, extract.index, study.risk_target
-    columns = column_series(study, index, extract.cells, with_rows=with_rows)
-    columns = [extract.spelled(column) for column in columns]
+    evaluation, index, with_rows = study.evaluation, extract.index, extract.with_rows
+    columns = list(map(extract.spelled, column_series(study, index, extract.cells, with_rows)))
     facts = row_facts(study, index) if with_rows else {}
     facts |= {key: extract.spelled(facts[key]) for key in facts if key.startswith("label")}
-    explained, reasons = None, None
-    if study.model.explainer and not study.at_chance:  # at chance, reasons would be noise
+    explained, reasons, confusion = None, None, study.confusion
+    if study.model.explainer and not study.at_chance:  # At chance, reasons would be noise.
         limit = None if with_rows else _AVERAGED_ROWS
         explained = Contributions.of(evaluation, within_budget(evaluation, index, limit))
-        reasons = explanations.reasons(study, extract, explained, columns, with_rows)
-    clusters, confusion = study.main_clusters, study.confusion
+        reasons = explanations.reasons(study, extract, explained, columns)
+    if study.main_clusters and not framing.image_shape:
+        tables.add_profile(study, extract, columns)
     moving = sample_positions(int(np.sum(index < study.rows.count)) * with_rows, _ANIMATED_ROWS)
+    # The default network's history is that of one member, and says nothing of how its map formed.
+    history = {} if isinstance(study.model.network, ReasonMap) else study.model.history
     page = {
         "role": study.role,
-        "target": study.target.output_names[0],
+        "subject": study.subject,
+        "targets": study.target.output_names,
+        "total": study.rows.total,
         "task": "classes" if study.classifies else "values" if study.predicts else "clusters",
-        "atChance": study.at_chance,
+        "atChance": study.chance_clause,
         "crossValidated": study.shown_role == "out-of-fold",
         "flatters": bool(evaluation.leakage_reason) or not evaluation.unseen.all(),
+        "scores": _scores(study),
+        "groups": tables.group_scores(study),
+        "weakSpots": list(map(asdict, study.weak_spots)),
         "palette": _palette(),
         "grid": _grid(study),
-        "territories": _territories(study, clusters),
-        "clusters": _clusters(study, clusters, None if with_rows else explained, columns),
+        "territories": _territories(study),
+        "clusters": tables.clusters(study, extract, explained, columns),
         "changes": _changes(study),
         "risk": _risk(study),
-        "outputWord": output_word(evaluation, "risk" if risk_target else "probability"),
+        "outputWord": output_word(evaluation),
         "units": _units(study),
         "layers": [_with_paths(layer) for layer in layers(study, index, facts)],
         "columns": columns,
@@ -64,7 +69,7 @@ def content(
         "reasons": reasons,
         "spectrum": None if framing.image_shape else explanations.spectrum(study, extract, columns),
         "confusion": confusion and {key: getattr(confusion, key) for key in _CONFUSION},
-        "history": {name: np.array(curve) for name, curve in study.model.history.items()},
+        "history": {name: np.array(curve) for name, curve in history.items()},
         "image": framing.image_shape and _image(study, framing.image_shape, columns),
         "frames": _frames(study, index[moving]),
         "rows": None,
@@ -76,23 +81,32 @@ def content(
             "id": _identifier(study, framing, index, columns),
             "facts": facts,
             "suspects": {"count": len(flagged), "rows": listed.tolist()},
+            "turns": explanations.turns(study, framing, index),
             "moving": moving,
         }
-    return page, _caveats(study, framing, len(index), explained, with_rows)
+    return page, _caveats(study, framing, extract, explained)
+
+
+def _scores(study: Study) -> dict[str, Any] | None:
+    """The main score beside its baselines or, if there is none, the drift of new rows."""
+    if scores := study.evaluation.scores:
+        bars = {key: [score, scores.spell(score)] for key, score in scores.main.dropna().items()}
+        return {"title": f"{scores.how} {scores.measure_name}", "bars": bars}
+    return {"drift": study.drift, "novel": study.novel_share} if study.role == "new" else None
 
 
 def _caveats(
-    study: Study, framing: Framing, n_rows: int, explained: Contributions | None, with_rows: bool
+    study: Study, framing: Framing, extract: Extract, explained: Contributions | None
 ) -> list[str]:
-    notes, total = [], study.rows.total
+    notes, total, n_rows = [], study.rows.total, len(extract.index)
     if len(study.relevance) > MAX_COLUMNS and not framing.image_shape:
         notes.append(f"The page holds the {MAX_COLUMNS:,} most relevant columns only.")
-    if with_rows and n_rows < total:
+    if extract.with_rows and n_rows < total:
         notes.append(
             f"To stay small, the page shows a sample: {n_rows:,} of {total:,} rows. Scores and "
             "clusters count them all; selections and downloads hold only the sample."
         )
-    if with_rows and explained and len(explained.index) < n_rows:
+    if extract.with_rows and explained and len(explained.index) < n_rows:
         notes.append(f"To save time, reasons were worked out for {len(explained.index):,} rows.")
     return notes
 
@@ -100,8 +114,8 @@ def _caveats(
 def _rows(study: Study, index: np.ndarray) -> dict[str, Any]:
     winner, position, count = study.winner, study.evaluation.placement.position, study.rows.count
     # The explored rows and the training rows can each be shown alone, so each set is spread alone.
-    tables = index[index < count], index[index >= count]
-    dots = np.vstack([geometry.scattered(study.grid, winner[at], position[at]) for at in tables])
+    sets = index[index < count], index[index >= count]
+    dots = np.vstack([geometry.scattered(study.grid, winner[at], position[at]) for at in sets])
     return {
         "x": dots[:, 0].round(3),
         "y": dots[:, 1].round(3),
@@ -129,7 +143,7 @@ def _palette() -> dict[str, Any]:
     colours = {str(at): pair for at, pair in enumerate(palette.COLOURS)}
     colours |= {"quiet": palette.QUIET, "alarm": palette.ALARM}
     shapes = ["M" + "L".join(f"{x:.2f} {y:.2f}" for x, y in s) + "Z" for s in palette.SHAPES]
-    return {"colours": colours, "ramps": palette.RAMPS, "shapes": shapes}
+    return {"colours": colours, "ramps": [palette.RAMPS, palette.DARK_RAMPS], "shapes": shapes}
 
 
 def _grid(study: Study) -> dict[str, Any]:
@@ -145,7 +159,7 @@ def _grid(study: Study) -> dict[str, Any]:
     }
 
 
-def _territories(study: Study, clusters: list[ClusterDescription]) -> dict[str, Any]:
+def _territories(study: Study) -> dict[str, Any]:
     territories, by_class = study.territories, names.shows_classes(study)
     enriched = geometry.enriched_units(territories) if by_class else {}
     anchors = geometry.anchors(study.grid, territories)
@@ -154,35 +168,13 @@ def _territories(study: Study, clusters: list[ClusterDescription]) -> dict[str, 
         "styles": palette.territory_styles(study),
         "owner": territories.owner,
         "rival": territories.rival,
-        "anchors": [anchor._asdict() for anchor in names.class_anchors(study, clusters)],
+        "anchors": [anchor._asdict() for anchor in names.class_anchors(study, study.main_clusters)],
         # In reverse, so that a territory keeps the anchor of its largest piece.
         "hearts": {str(anchor.territory): anchor.unit for anchor in reversed(anchors)},
         "haunts": [{"territory": at, "units": units} for at, units in enriched.items()],
         "hits": np.bincount(study.territory[: study.rows.count], minlength=len(territories.names)),
         "traits": study.traits if by_class else None,
     }
-
-
-def _clusters(
-    study: Study,
-    clusters: list[ClusterDescription],
-    parts: Contributions | None,
-    columns: list[Series],
-) -> dict[str, Any] | None:
-    """The clusters, with their means of any `parts`. A page with rows computes those itself."""
-    if not clusters:
-        return None
-    listed = [
-        {field: getattr(cluster, field) for field in _CLUSTER_FIELDS}
-        | names.place_of(study, cluster)._asdict()
-        for cluster in clusters
-    ]
-    if parts:
-        for entry in listed:
-            inside = study.cluster[parts.index] == entry["number"]
-            entry["reasons"] = explanations.mean_reasons(parts, inside, columns)
-    named = names.names_clusters(study, clusters)
-    return {"owner": study.unit_clusters, "listed": listed, "named": named}
 
 
 def _changes(study: Study) -> list[dict[str, Any]]:
@@ -214,9 +206,16 @@ def _units(study: Study) -> dict[str, Any]:
 
 def _relevance(study: Study, columns: list[Series]) -> dict[str, Any]:
     place = {column["name"]: at for at, column in enumerate(columns) if column["used"]}
-    ranked = study.relevance["relevance"].loc[lambda column: column.index.isin(place)]
-    top = [] if study.at_chance else ranked.head(SMALL_MAPS).tolist()
-    return {"order": [place[name] for name in ranked.index], "top": top}
+    order = [place[name] for name in study.relevance.index if name in place]
+    leading = study.leading.loc[lambda column: column.index.isin(place)]
+    return {
+        "order": order,
+        "leading": [place[name] for name in leading.index],
+        "top": [] if study.at_chance else leading.head(SMALL_MAPS).tolist(),
+        "related": [
+            [place[x] for x in (name, *rest) if x in place] for name, rest in study.related.items()
+        ],
+    }
 
 
 def _image(study: Study, shape: tuple[int, ...], columns: list[Series]) -> dict[str, Any]:

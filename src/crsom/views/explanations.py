@@ -1,72 +1,141 @@
 """The page's data on why the model predicts what it does."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crsom.data.privacy import FEWEST_POOLED
+from crsom.data.rows import sample_positions
+from crsom.data.sample import Sample
 from crsom.explain import effects
 from crsom.explain.spectrum import find_spectrum
 from crsom.lattice.unit_summaries import unit_means
 from crsom.model.queries import require_explainer
-from crsom.study.explained_rows import Contributions, cell_phrases
+from crsom.model.turning import changes_in_words
+from crsom.schema.derived.words import texts
+from crsom.study.explained_rows import Contributions, affordable_rows, as_reasons, cell_phrases
 from crsom.study.findings import Study
+from crsom.study.frames import interaction_table
+from crsom.views.effect_charts import column_charts, line
 from crsom.views.extract import Extract
+from crsom.views.framing import Framing
 from crsom.views.geometry import ranges
 from crsom.views.packing import rounded
 from crsom.views.series import Series, level_summary
 
-# Only free text, and this many of the most relevant columns, get a chart of their effect.
-_MAX_EFFECTS = 200
+# Only free text and the most relevant columns get charts of their effects: about this many in all,
+# but those of at least this many columns for each class.
+_MAX_EFFECTS, _MIN_CHARTED = 200, 12
 # Contributions are rounded so that a row's largest one typically spans at least this many steps.
 _STEPS = 25
+# Among many classes, this many times the rows that can be explained in a moment are shared out.
+_EFFECT_EFFORT = 4
+# The page says what would turn at most this many predictions.
+_TURNED_ROWS = 300
 
 
 def reasons(
-    study: Study, extract: Extract, explained: Contributions, columns: list[Series], with_rows: bool
+    study: Study, extract: Extract, explained: Contributions, columns: list[Series]
 ) -> dict[str, Any]:
-    """Add each column's contributions and effect to `columns`. Return what they all share."""
-    grid, cells, all_parts = study.grid, extract.cells, _coarse(explained.parts.to_numpy())
-    places = np.searchsorted(extract.index, explained.index)
-    in_cells = {name: at for at, name in enumerate(cells.names)}
-    charted = set(study.relevance.index[:_MAX_EFFECTS])
+    """Add each column's contributions and effects to `columns`. Return what they all share."""
+    places, coarse = np.searchsorted(extract.index, explained.index), _coarse(explained.parts)
+    cells = replace(extract.cells, values=extract.cells.values[places])
+    slots, by_output = _for_each_output(study, explained)
+    sample, schema = replace(cells, values=cells.values[slots]), study.model.encoding.schema
+    charted = study.leading.index[: max(_MAX_EFFECTS // len(by_output), _MIN_CHARTED)]
+    pairs = interaction_table(study)
+    # In reverse, so that each column keeps the partner of its strongest interaction.
+    partners = {a: b for pair in pairs.to_numpy()[::-1, :2] for a, b in (pair, pair[::-1])}
     for column in (column for column in columns if column["used"]):
-        name, words = column["name"], None
-        parts, at = all_parts[:, explained.parts.columns.get_loc(name)], in_cells[name]
-        values, levels = cells.values[places, at], cells.levels.get(at)
-        if with_rows:
-            column["contributions"] = parts
+        name, of_rows = column["name"], {"contributions": coarse[column["name"]].to_numpy()}
+        each_parts = [parts[name].to_numpy() for parts in by_output.values() if name in parts]
         if column["kind"] == "text":
-            codes, phrases = pd.factorize(cell_phrases(study.evaluation, explained, name))
-            levels = [phrase.removeprefix(f"{name} ") for phrase in phrases]
-            words = {"values": codes, "levels": levels}
-            effect = _named(effects.by_level(codes * 1.0, parts, are_words=True), levels)
-            effect["by"] = "the word that weighs most in each row"
-        elif name not in charted:
-            continue
-        elif column["kind"] == "date" and (cycle := effects.strongest_cycle(values, parts)):
-            words = {"values": cycle.codes, "levels": cycle.levels}
-            effect = _named(effects.by_code(cycle.codes, parts), cycle.levels) | {"by": cycle.name}
-        elif levels is None:
-            effect = effects.along_values(values, parts)._asdict()
-        else:
-            effect = _named(effects.by_level(values, parts), levels)
-            # Contributions can be compared only if they are all to the same class.
-            comparable = "summary" in column and not np.ptp(explained.towards)
-            if comparable and (level := effects.strongest_level(values, parts)) is not None:
-                codes, winner = cells.values[:, [at]], study.fitted_winner[extract.index]
-                indicator = np.where(np.isnan(codes), np.nan, codes == level)
-                shares = unit_means(grid, winner, indicator, pooled=not with_rows)[:, 0]
-                column["summary"] = level_summary(levels[level], shares)
-        column["effect"] = effect
-        if words:
-            column["summary"] = _contribution_plane(study, explained, parts)
-            if with_rows:
-                column["words"] = words
-    base = require_explainer(study.model).base.tolist()
+            column["effects"], of_rows["terms"] = _text_effects(cells, name, slots, each_parts)
+        elif name in charted:
+            chart = partial(column_charts, schema, sample, name, partner=partners.get(name))
+            column["effects"] = list(map(chart, each_parts))
+        if "effects" in column:
+            of_rows |= _summarise(study, extract, explained, cells, column)
+        column |= of_rows if extract.with_rows else {}
+    shared = {"base": require_explainer(study.model).base.tolist(), "charted": list(by_output)}
+    shared |= {"chartedRows": len(slots), "interactions": pairs.to_dict("records")}
     rows = {"rows": places, "towards": explained.towards, "outputs": rounded(explained.outputs)}
-    return {"base": base} | (rows if with_rows else {"rows": None})
+    return shared | (rows if extract.with_rows else {"rows": None})
+
+
+def _for_each_output(study: Study, explained: Contributions) -> tuple[np.ndarray, dict[int, Any]]:
+    """Positions among the explained rows, and their reasons for each output that gets charts.
+
+    Contributions to different classes cannot be averaged, so a sample is explained for every class.
+    """
+    evaluation, count = study.evaluation, len(require_explainer(study.model).base)
+    slots, parts = np.arange(len(explained.index)), {int(explained.towards[0]): explained.parts}
+    if count > 1 and not study.risk_target:
+        effort = 1 if evaluation.foreign else _EFFECT_EFFORT  # A foreign model has a budget.
+        most = affordable_rows(study.model, rough=True) * effort // count
+        slots = sample_positions(len(slots), max(most, FEWEST_POOLED))
+        explain = partial(Contributions.of, evaluation, explained.index[slots], rough=True)
+        parts = {output: explain(output).parts for output in range(count)}
+    return slots, {output: as_reasons(parts[output], study.related) for output in parts}
+
+
+def _text_effects(
+    cells: Sample, name: str, slots: np.ndarray, each_parts: list[np.ndarray]
+) -> tuple[list[Any], list[Any]]:
+    """A text's chart for each output, and for each of their terms, which rows have it."""
+    at = cells.names.index(name)
+    terms, present = effects.term_table(texts(pd.Series(cells.spell(at, cells.values[:, at]))))
+    by_term = [effects.by_term(terms, present[slots], parts) for parts in each_parts]
+    telling = sorted({int(code) for effect in by_term for code in effect.value})
+    has = [{"name": terms[code], "values": present[:, [code]].toarray()} for code in telling]
+    return [[{"by": "word", "lines": [line(effect, terms)]}] for effect in by_term], has
+
+
+def _summarise(
+    study: Study, extract: Extract, explained: Contributions, cells: Sample, column: Series
+) -> dict[str, Any]:
+    """Make a column's small map show what acts, and return any `words` for that in each row."""
+    name, parts = column["name"], explained.parts[column["name"]].to_numpy()
+    values, words = cells.values[:, at := cells.names.index(name)], None
+    if column["kind"] == "text":
+        codes, phrases = pd.factorize(cell_phrases(study.evaluation, explained, name))
+        words = {"values": codes, "levels": [text.removeprefix(f"{name} ") for text in phrases]}
+    elif column["kind"] == "date" and (cycles := effects.telling_cycles(values, parts)):
+        words = {"values": cycles[0].codes, "levels": cycles[0].levels}
+    # Contributions can be compared only if they are all to the same class.
+    elif (
+        "summary" in column
+        and not np.ptp(explained.towards)
+        and (level := effects.strongest_level(values, parts)) is not None
+    ):
+        codes, winner = extract.cells.values[:, [at]], study.fitted_winner[extract.index]
+        shares = unit_means(
+            study.grid, winner, (codes == level) * 1.0, pooled=not extract.with_rows
+        )
+        column["summary"] = level_summary(cells.levels[at][level], shares[:, 0])
+    if words:
+        column["summary"] = _contribution_plane(study, explained, parts)
+    return {"words": words}
+
+
+def turns(study: Study, framing: Framing, index: np.ndarray) -> dict[str, Any] | None:
+    """What would turn the predictions of some of the flagged rows at `index`, if any may vary."""
+    if not framing.vary or study.at_chance:
+        return None
+    evaluation, explored = study.evaluation, index[index < study.rows.count]
+    # The search asks the fitted model, which must agree with any out-of-fold prediction.
+    shown, fitted = (
+        study.target.decisions(x.outputs[explored]) for x in (evaluation, evaluation.fitted)
+    )
+    is_flagged = shown == risk.positive if (risk := study.risk_target) else True
+    chosen = np.flatnonzero(is_flagged & (shown == fitted))[:_TURNED_ROWS]
+    words = changes_in_words(
+        study.model, study.rows.tables[0].subset(explored[chosen]), framing.vary
+    )
+    return {"vary": list(framing.vary), "rows": chosen.tolist(), "changes": words.tolist()}
 
 
 def mean_reasons(
@@ -80,7 +149,7 @@ def mean_reasons(
         "towards": explained.towards[averaged][0],
         "output": explained.outputs[averaged].mean(),
         "rows": averaged.sum(),
-        "parts": _coarse(means.fillna(0).to_numpy()[None])[0],
+        "parts": _coarse(means.fillna(0).to_frame().T).to_numpy(),
     }
 
 
@@ -99,15 +168,10 @@ def spectrum(study: Study, extract: Extract, columns: list[Series]) -> dict[str,
     }
 
 
-def _coarse(parts: np.ndarray) -> np.ndarray:
+def _coarse(parts: pd.DataFrame) -> pd.DataFrame:
     """Round (n, columns) contributions to one power of ten, so that they pack into few bytes."""
-    typical = np.abs(parts).max(axis=1).mean()
+    typical = np.abs(parts.to_numpy()).max(axis=1).mean()
     return parts.round(-int(np.floor(np.log10(typical / _STEPS)))) if typical > 0 else parts
-
-
-def _named(effect: effects.Effect, levels: list[str]) -> dict[str, Any]:
-    names = [None if np.isnan(code) else levels[int(code)] for code in effect.value]
-    return {"levels": names, "contribution": effect.contribution, "rows": effect.rows}
 
 
 def _contribution_plane(study: Study, explained: Contributions, parts: np.ndarray) -> Series:

@@ -43,13 +43,15 @@ class Extract:
     cells: Sample
     #: The same rows as the user wrote them, as far as that is known.
     written: pd.DataFrame
+    #: Whether the page may hold them. If not, it uses them only to compute its means.
+    with_rows: bool = True
 
     @classmethod
     def of(cls, study: Study, framing: Framing, *, with_rows: bool) -> Self:
-        """Choose the rows. A page without rows uses them only to compute its means."""
+        """Choose the rows."""
         rows, index = study.rows, study.rows.sample
         if not with_rows:
-            return cls._at(study, replace(framing, sources=()), index)
+            return replace(cls._at(study, replace(framing, sources=()), index), with_rows=False)
         if len(index) > (n_probed := max(_PROBE_CELLS // rows.tables[0].width, _MIN_ROWS)):
             probe = cls._at(study, framing, index[sample_positions(len(index), n_probed)])
             row_bytes = probe._packed_size() / n_probed + _ROW_BYTES

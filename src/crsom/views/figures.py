@@ -64,7 +64,7 @@ def _ground(study: Study, ax: Axes) -> Series:
         sheet.islands(ax, grid, ground)
     else:
         values, ramp, span = ground["values"], ground["ramp"], ground["range"]
-        sheet.tiles(ax, grid, array=values, cmap=sheet.ramp(ramp), clim=tuple(span), alpha=0.7)
+        sheet.tiles(ax, grid, array=values, cmap=sheet.ramp(ramp), clim=tuple(span))
         bar = sheet.colour_bar(ax, ramp, span, np.append(values, dots), ground["name"])
         sheet.borders(ax, grid, study.unit_clusters, colors="white", lw=3)
         if target := study.risk_target:
@@ -120,7 +120,7 @@ def _score_caption(study: Study) -> str:
     if not (scores := study.evaluation.scores):
         return ""
     if study.evaluation.leakage_reason and scores.cross_validated:
-        return ", which flatter the map"
+        return f", which flatter {study.subject}"
     if scores.undecided:
         return ": too few to tell from chance"
     if not scores.beats_chance:
@@ -187,13 +187,16 @@ def learning(study: Study, ax: Axes) -> None:
 
 
 def relevance(study: Study, ax: Axes) -> None:
-    top = study.relevance["relevance"].dropna().head(15)[::-1]
+    top = study.leading.head(15)[::-1]
     ax.barh(range(len(top)), top, height=0.65, color=QUIET[0] if study.at_chance else COLOURS[0][0])
-    sheet.name_bars(ax, sheet.distinct_literals(list(top.index), 30))
+    names = sheet.distinct_literals(list(top.index), 30)
+    sheet.name_bars(ax, names, [study.related.get(name) for name in top.index])
     label = "mean size of its contribution" if study.predicts else "variance that the map explains"
     ax.set_xlabel(label)
-    ending = ": the map is at chance, so this is luck"
-    sheet.title(ax, "Column relevance" + (ending if study.at_chance else f", on {study.role} rows"))
+    ending = (
+        f" may be luck: {study.chance_clause}" if study.at_chance else f", on {study.role} rows"
+    )
+    sheet.title(ax, f"Column relevance{ending}")
 
 
 def prototypes(study: Study, ax: Axes, shape: tuple[int, ...]) -> None:

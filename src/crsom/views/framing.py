@@ -26,7 +26,7 @@ class Framing:
     title: str
     id_column: str | None
     image_shape: tuple[int, ...] | None
-    #: The model's record of guesses, which quotes no row, and then the other notes, which may.
+    #: The model's guesses and the other remarks that quote no row, and then the notes, which may.
     guesses: list[str]
     notes: list[str]
     #: One for each of the study's tables. It is None for a table that was an array.

@@ -18,15 +18,16 @@ from crsom.views.packing import rounded
 from crsom.views.palette import COLOURS, territory_styles
 from crsom.views.series import Series, categories, numbers
 
-_AT_CHANCE = "The map has not been shown to beat chance, so its tiles are all one colour."
+_AT_CHANCE = "The tiles are all one colour, since {}."
 
 
 def _predicted_ground(study: Study, model: Model, output: int) -> Series:
     values, name = model.network.colours[:, output], study.target.output_names[output]
     if study.at_chance:
         values = np.full(len(values), np.average(values, weights=model.counts.hits))
-    span = series.value_range(study, output)
-    return numbers(name, rounded(values), span=span) | {"outputs": True}
+    return series.quantities(study, name, values, series.value_range(study, output)) | {
+        "outputs": True
+    }
 
 
 def home_ground(study: Study, model: Model) -> Series:
@@ -69,7 +70,7 @@ def layers(study: Study, index: np.ndarray, facts: dict[str, Series]) -> Iterato
         yield _layer("Cluster", ground, facts.get("cluster"), caption) | {"ofClusters": True}
     if "label" in facts and study.predicts:
         errors = series.error_series(study, index)
-        yield _layer("Error", None, errors, "Colour shows the map's misses.")
+        yield _layer("Error", None, errors, "Colour shows where the predictions miss.")
     if facts:
         caption = "How unlike the training rows a row is. About 5% of rows like them score above 1."
         yield _layer("Novelty", None, facts["novelty"], caption)
@@ -86,14 +87,14 @@ def _target_layers(study: Study, facts: dict[str, Series]) -> Iterator[dict[str,
     label, predicted = facts.get("label"), facts.get("predicted")
     home, names = home_ground(study, study.model), study.target.output_names
     if study.classifies:
-        tiles = "Each tile is a unit of the map, coloured by its prediction and faint if unsure."
+        tiles = "A tile's colour is its prediction, faint if unsure."
         title, dots = "Class", "Dots show actual classes."
         if target := study.risk_target:
             title = (word := output_word(study.evaluation)).capitalize()
-            tiles = f"Each tile is a unit of the map, coloured by its {word}."
+            tiles = f"A tile's colour is its {word}."
             label = label and label | {"foremost": target.positive}
         elif study.at_chance:
-            tiles = _AT_CHANCE
+            tiles = _AT_CHANCE.format(study.chance_clause)
         else:
             dots = "A dot on another colour is a mistake."
         if label or not predicted:
@@ -101,13 +102,13 @@ def _target_layers(study: Study, facts: dict[str, Series]) -> Iterator[dict[str,
         if predicted:
             yield _layer("Prediction", home, predicted, tiles, "Dots show predictions.")
         if not (target or study.at_chance):
-            word = output_word(study.evaluation, "probability")
+            word = output_word(study.evaluation)
             caption = f"The {word} of the predicted class, for each unit and each row."
             ground = series.confidence_series(study, study.model.network.colours)
             yield _layer("Confidence", ground, facts.get("confidence"), caption)
     elif study.predicts:
-        tiles = "Each tile is a unit of the map, coloured by the value that it predicts."
-        tiles = _AT_CHANCE if study.at_chance else tiles
+        tiles = "A tile's colour is the value that it predicts."
+        tiles = _AT_CHANCE.format(study.chance_clause) if study.at_chance else tiles
         for at, name in enumerate(names):
             ground, key = _predicted_ground(study, study.model, at), str(at or "")
             suffix, truth = f": {name}" if len(names) > 1 else "", facts.get(f"label{key}")
@@ -116,6 +117,6 @@ def _target_layers(study: Study, facts: dict[str, Series]) -> Iterator[dict[str,
             if predicted:
                 yield _layer(f"Prediction{suffix}", ground, facts[f"predicted{key}"], tiles)
     else:
-        tiles = "Each tile is a unit of the map, faint where it differs much from its neighbours."
+        tiles = "A tile is faint where it differs much from its neighbours."
         dots = "The map never saw the labels." if label else ""
         yield _layer("Cluster", home, label or facts.get("cluster"), tiles, dots)

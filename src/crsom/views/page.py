@@ -3,10 +3,9 @@
 from html import escape
 from string import Template
 
-import numpy as np
-
 from crsom.data.privacy import FEWEST_POOLED
 from crsom.evaluate.baseline import baseline_rows
+from crsom.schema.guesses import sentences
 from crsom.study.findings import Study
 from crsom.study.verdict import cluster_key, verdict
 from crsom.views import static
@@ -14,64 +13,42 @@ from crsom.views.content import content
 from crsom.views.extract import Extract
 from crsom.views.framing import Framing
 from crsom.views.packing import pack
-from crsom.wording import counted, percent
+from crsom.wording import counted
+
+# What the file holds, without rows and with them.
+_HOLDS = (
+    f"This file holds no rows, only counts, and means of at least {FEWEST_POOLED} rows.",
+    "This file holds the table's rows. Share it only as you would share the table.",
+)
 
 
-def page(study: Study, framing: Framing, extract: Extract, *, with_rows: bool) -> str:
+def page(study: Study, framing: Framing, extract: Extract) -> str:
     """Build the document. Its sentences about the result can be read without scripts."""
-    data, caveats = content(study, framing, extract, with_rows=with_rows)
-    headline, detail = verdict(study)
-    holds = (
-        "This file holds the table's rows. Share it only as you would share the table."
-        if with_rows
-        else f"This file holds no rows, only counts, and means of at least {FEWEST_POOLED} rows."
-    )
-    # The caller's notes may quote cells, so a page without rows leaves them out.
-    notes = [*framing.guesses, *framing.notes * with_rows, *caveats, *_method(study, with_rows)]
+    (data, caveats), with_rows = content(study, framing, extract), extract.with_rows
+    # The plain words stand under the headline. The figures, and the weak spots, have their panels.
+    (headline, detail), scores = verdict(study, with_weak_spots=False), study.evaluation.scores
+    lede, plainly, figures = detail.partition(scores.plainly) if scores else (detail, "", "")
     words = {
         "title": framing.title,
         "headline": headline,
-        "detail": detail,
-        "holds": holds,
+        "lede": lede + plainly,
+        "doubts": " ".join(sentences(x for x in study.model.encoding.guesses if x.flatters)),
+        "detail": figures.strip(),
+        "holds": _HOLDS[with_rows],
         "holding": "holds the table's rows" if with_rows else "aggregates only",
         "target": study.target.output_names[0] if study.predicts else "the rows",
     }
-    code = {"css": static.styles(), "js": static.script(), "policy": static.policy()}
+    # The caller's notes may quote cells, so a page without rows leaves them out.
+    lists = {"notes": framing.guesses + framing.notes * with_rows}
+    lists["method"] = caveats + _method(study, with_rows)
     return Template(static.read("page.html")).substitute(
-        {key: escape(text) for key, text in words.items()} | code,
-        notes="".join(f"<li>{escape(note)}</li>" for note in notes),
-        scores=_scoreboard(study),
+        {key: escape(text) for key, text in words.items()}
+        | {key: "".join(f"<li>{escape(text)}</li>" for text in lists[key]) for key in lists},
+        css=static.styles(),
+        js=static.script(),
+        policy=static.policy(),
         data=pack(data),
     )
-
-
-def _scoreboard(study: Study) -> str:
-    """Bars for the main score beside its baselines or, if there is no score, for drift."""
-    if (scores := study.evaluation.scores) is None:
-        if not study.rows.held_out:
-            return ""
-        novel = study.novel_share
-        bars = _bar("Drift", study.drift, f"{study.drift:.2f}", "main")
-        bars += _bar("Novel rows", novel, percent(novel)) + _bar("In training", 0.05, "5%")
-        return f"<h2>Beside the training rows</h2>{bars}"
-    main = scores.main.dropna()
-    interval = _span("interval", main["low"], main["high"]) if "low" in main else ""
-    bars = ""
-    for key, name in {"model": "This map", "linear": "Linear model", "chance": "Chance"}.items():
-        if key in main:
-            kind, overlay = ("main", interval) if key == "model" else ("", "")
-            bars += _bar(name, main[key], scores.spell(main[key]), kind, overlay)
-    return f"<h2>{scores.how.capitalize()} {scores.measure_name}</h2>{bars}"
-
-
-def _span(kind: str, start: float, end: float) -> str:
-    start, end = np.clip([start, end], 0, 1)
-    return f'<i class="{kind}" style="left:{start:.1%};width:{end - start:.1%}"></i>'
-
-
-def _bar(name: str, share: float, label: str, kind: str = "", overlay: str = "") -> str:
-    track = f'<span class="track">{_span("fill", 0, share)}{overlay}</span>'
-    return f'<p class="score {kind}"><span>{name}</span>{track}<b>{escape(label)}</b></p>'
 
 
 def _method(study: Study, with_rows: bool) -> list[str]:
@@ -79,7 +56,7 @@ def _method(study: Study, with_rows: bool) -> list[str]:
     evaluation, rows, grid = study.evaluation, study.rows, study.grid
     scores, shape = evaluation.scores, f"wrapped {grid.topology}" if grid.wrap else grid.topology
     notes = [
-        f"{evaluation.estimator_name} on a {shape} grid of "
+        f"The map of {evaluation.estimator_name} is a {shape} grid of "
         f"{grid.rows} × {grid.columns} units. Rows are placed by their columns alone, never by "
         "their labels. Near rows are alike; the axes and long distances mean nothing."
     ]
@@ -103,7 +80,7 @@ def _method(study: Study, with_rows: bool) -> list[str]:
         )
     if scores and study.classifies:
         loss = scores.table.loc["log_loss"].dropna()
-        names = {"model": "this map", "linear": "the linear model", "chance": "the class shares"}
+        names = {"model": study.subject, "linear": "the linear model", "chance": "the class shares"}
         losses = (f"{loss[key]:z.3f} for {name}" for key, name in names.items() if key in loss)
         notes.append(f"Log loss, where lower is better: {', '.join(losses)}.")
     if scores and rows.held_out and rows.trained.sum() > (n := baseline_rows(study.model.encoding)):

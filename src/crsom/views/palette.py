@@ -23,16 +23,24 @@ COLOURS = [
 #: The colours of things that should recede, and of errors.
 QUIET = ("#aab2bc", "#68727e")
 ALARM = COLOURS[4]
-# The styles of a risk map's two classes. A style is a place in `COLOURS` and one in `SHAPES`.
-_NEGATIVE, _POSITIVE = (0, 0), (8, 1)
+# The styles of two classes, neither of which is known to be the bad one. A style is a place in
+# `COLOURS` and one in `SHAPES`.
+_NEGATIVE, _POSITIVE = (9, 0), (6, 1)
 
-#: Colour scales from low to high, for a light background. A dark page has the same ramps reversed.
+#: Colour scales from low to high, for a light background.
 RAMPS = {
     "value": ["#f5eea6", "#b2dfa8", "#5cbfba", "#2f93bf", "#2c58a4", "#1e2768"],
     "heat": ["#fdf4e3", "#f9cd8b", "#f08f56", "#cd4a5e", "#852573", "#381455"],
-    "risk": ["#eef1f4", "#fde6c0", "#fbc384", "#f59a5c", "#e56a45"],
-    "signed": ["#1c5a9e", "#6ea8d8", "#e4e4e1", "#efa860", "#b5470e"],
+    "risk": ["#f3f5f7", "#d5ecee", "#a6d9e6", "#7dbbe8", "#7f99e6"],
+    "signed": ["#a85a08", "#ecb060", "#e9e9e7", "#a596dc", "#4a3399"],
 }
+#: The same for a dark background, where the brighter colour is the higher or the further from 0.
+DARK_RAMPS = {name: stops[::-1] for name, stops in RAMPS.items()} | {
+    "risk": ["#212832", "#1f3d49", "#20566b", "#2a6596", "#4266bd"],
+    "signed": ["#f7c476", "#b07a30", "#39404a", "#7565c0", "#c2b6fa"],
+}
+#: The colours of contributions that lower a prediction, and of those that raise it.
+DOWN, UP = COLOURS[1], COLOURS[6]
 
 
 def _polygon(radii: list[float], corners: int, turn: float) -> np.ndarray:

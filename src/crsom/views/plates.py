@@ -20,8 +20,8 @@ _STYLE: dict[str, Any] = {"ha": "center", "va": "center", "zorder": 5, "color": 
 _FONT_SIZE, _CHAR_WIDTH, _LINE_HEIGHT = 7, 4.3, 8.6
 # A cluster must be this many characters wide to carry its full name.
 _MIN_CHARS = 16
-# The key under the map lists at most this many clusters.
-_MAX_KEYED = 12
+# The key under the map lists at most this many clusters, in lines of this many characters.
+_MAX_KEYED, _KEY_WIDTH = 12, 100
 
 
 def write(ax: Axes, study: Study) -> None:
@@ -52,7 +52,8 @@ def write(ax: Axes, study: Study) -> None:
 
 
 def _paragraph(lines: list[str]) -> str:
-    return "\n".join(literal(line, 110) for line in lines)
+    """Names are never cut, since a part of a rule would be true of other rows."""
+    return "\n".join(literal(line, len(line)) for line in lines)
 
 
 def _title(cluster: ClusterDescription) -> str:
@@ -84,5 +85,6 @@ def _key(ax: Axes, lines: list[str]) -> None:
         lines = [*lines[:_MAX_KEYED], f"and {counted(len(lines) - _MAX_KEYED, 'more cluster')}"]
     if lines:
         under = "axes fraction", ax.get_legend() or ax
-        key = ax.annotate(_paragraph(lines), (0, 0), (0, -4), under, "offset points")
+        wrapped = [part for line in lines for part in textwrap.wrap(line, _KEY_WIDTH)]
+        key = ax.annotate(_paragraph(wrapped), (0, 0), (0, -4), under, "offset points")
         key.set(va="top", size=_FONT_SIZE, color=INK, linespacing=1.5)

@@ -35,7 +35,7 @@ def plot(
     ax: Any,
     columns: Any,
     rows: np.ndarray | None,
-    towards: Any = None,
+    towards: Any,
 ) -> Any:
     """Implement `Report.plot`. `rows` are the sorted positions of any rows to explain."""
     check_choice("kind", kind, *_MODULES, "columns", "effect", "prototypes", "reasons")
@@ -65,13 +65,13 @@ def plot(
     return axes[0] if len(axes) == 1 else np.array(axes)
 
 
-def beside(sides: list[tuple[Study, Framing]], kind: str, ax: Any) -> np.ndarray:
-    """Draw one figure for each of two studies, headed by their titles or else their models."""
+def beside(sides: list[tuple[Study, Framing]], draws: list[Any], ax: Any) -> np.ndarray:
+    """Call each of two `draws` with an `ax`, and head it by its study's title or else its model."""
     axes, names = _axes(ax, 2, 5.4), [framing.title for _, framing in sides]
     if names[0] == names[1]:
         names = [study.evaluation.estimator_name for study, _ in sides]
-    for (study, framing), side, name in zip(sides, axes, names, strict=True):
-        plot(study, framing, kind, side, None, None)
+    for draw, side, name in zip(draws, axes, names, strict=True):
+        draw(ax=side)
         heading = f"{literal(name, 50)}\n{side.get_title('left')}"
         side.set_title(heading, loc="left", fontsize="medium", fontweight="bold")
         find_fonts(side)
@@ -93,7 +93,7 @@ def _columns(study: Study, requested: Any, most: int) -> list[str]:
     used = [name for name, kind in kinds.items() if kind != "ignored"]
     if requested is None:
         mappable = [name for name in used if kinds[name] != "text"]
-        return study.relevance.index.intersection(mappable or used, sort=False)[:most].tolist()
+        return study.leading.index.intersection(mappable or used, sort=False)[:most].tolist()
     chosen = [str(name) for name in np.ravel(requested)]
     if absent := set(chosen) - set(used):
         raise InputError(f"The model does not read {listing(absent)}. It reads {listing(used)}.")

@@ -49,7 +49,7 @@ def _lines(study: Study) -> list[_Line]:
         code = scores.target.positive
         curves = Curves.of(scored.outputs[:, code], scored.truth == code)
         look = {"color": COLOURS[0][0], "lw": 2, "zorder": 3}
-        lines = [_Line("map", curves, scores.table["model"], look)]
+        lines = [_Line(study.subject.removeprefix("the "), curves, scores.table["model"], look)]
         if scored.linear is not None:
             curves = Curves.of(scored.linear[:, code], scored.truth == code)
             look = {"color": COLOURS[1][0], "lw": 1.2}
@@ -99,7 +99,7 @@ def _finish(study: Study, ax: Axes, title: str, x: str, y: str, loc: Any, end: f
 def _title(study: Study, ax: Axes, title: str) -> None:
     if scores := study.evaluation.scores:
         title += f", on {scores.scored_rows}"
-    sheet.title(ax, f"{title}: at chance" if study.at_chance else title)
+    sheet.title(ax, f"{title}: {study.chance_clause}" if study.at_chance else title)
 
 
 def _positives(study: Study) -> str:
@@ -135,7 +135,7 @@ def gains(study: Study, ax: Axes) -> None:
         ax.plot([0.1, 0.1], [0, top_tenth], color=INK, lw=0.7)
         ax.text(0.115, 0.02, f"the top tenth holds {top_tenth:.0%}", size="small", color=INK)
     recall = f"{_positives(study)} among them"
-    _finish(study, ax, "Gains", "share of all rows, the riskiest first", recall, "lower right")
+    _finish(study, ax, "Gains", "share of all rows, the likeliest first", recall, "lower right")
 
 
 def calibration(study: Study, ax: Axes) -> None:
@@ -153,7 +153,7 @@ def calibration(study: Study, ax: Axes) -> None:
         x_label += ", with class weights"
     errors = [bins.observed - bins.low, bins.high - bins.observed]
     look: dict[str, Any] = {"color": COLOURS[0][0], "fmt": "o-", "elinewidth": 1, "clip_on": False}
-    ax.errorbar(bins.predicted, bins.observed, errors, label=" map, with 95% intervals", **look)
+    ax.errorbar(bins.predicted, bins.observed, errors, label=" with 95% intervals", **look)
     end = min(1.1 * max(bins.predicted.max(), bins.high.max()), 1)
     ax.plot([0, end], [0, end], label=" perfect", **_GUIDE)
     _finish(study, ax, "Calibration", x_label, y_label, "best", end)

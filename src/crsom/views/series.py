@@ -10,7 +10,7 @@ from crsom.data.sample import Sample
 from crsom.evaluate.thresholds import output_word, risk_name
 from crsom.lattice.unit_summaries import most_varied_level, typical_values
 from crsom.study.findings import Study
-from crsom.tasks import Classes
+from crsom.tasks import Classes, Values
 from crsom.views.geometry import ranges
 from crsom.views.packing import rounded
 from crsom.views.palette import class_styles, cluster_styles, level_styles
@@ -48,23 +48,31 @@ def value_range(study: Study, output: int) -> np.ndarray:
     return span.astype(np.float64).round(1 - int(np.floor(np.log10(np.ptp(span) or 1))))
 
 
-def _risk(target: Classes, proba: np.ndarray) -> np.ndarray:
-    """The risk is rounded down, so that it reaches a threshold only if the exact risk does."""
-    return np.floor(proba[:, target.positive].astype(np.float64) * 1e4) / 1e4
+def quantities(
+    study: Study, name: str, values: np.ndarray, span: Any, ramp: str = "value"
+) -> Series:
+    """Numbers that the model computed, in the target's unit."""
+    form = cast(Values, study.target).with_unit("{}")
+    return numbers(name, rounded(values), ramp, span) | {"form": form, "computed": True}
+
+
+def _floored(shares: np.ndarray) -> np.ndarray:
+    """Round shares down, so that one reaches a threshold, or 100%, only if it does exactly."""
+    return np.floor(shares.astype(np.float64) * 1e4) / 1e4
 
 
 def risk_series(study: Study, target: Classes, proba: np.ndarray) -> Series:
     """The scale ends at the riskiest units, so that a rare class does not give a blank map."""
-    top = ranges(_risk(target, study.model.network.colours), 0.01)[1]
+    top = ranges(_floored(study.model.network.colours[:, target.positive]), 0.01)[1]
     span = [0, np.ceil(top * 100) / 100 if top > 0.01 else top]
     name = f"{output_word(study.evaluation)} of “{risk_name(study.evaluation, target)}”"
-    return numbers(name, _risk(target, proba), "risk", span, "share")
+    return numbers(name, _floored(proba[:, target.positive]), "risk", span, "share")
 
 
 def confidence_series(study: Study, proba: np.ndarray) -> Series:
     target = cast(Classes, study.target)
     least = min(target.threshold, 1 - target.threshold, 1 / proba.shape[1])
-    confidence = target.confidence(proba).astype(np.float64).round(3)
+    confidence = _floored(target.confidence(proba))
     return numbers("confidence", confidence, span=[least, 1], kind="share")
 
 
@@ -80,7 +88,7 @@ def error_series(study: Study, index: np.ndarray) -> Series:
         errors = categories("error", wrong, ["right", "wrong"], [("quiet", 0), ("alarm", 3)])
         return errors | {"foremost": 1, "follows": "error"}
     limit = ranges(np.abs(residuals := outputs[:, 0] - truth[:, 0]))[1]
-    return numbers("predicted − actual", rounded(residuals), "signed", [-limit, limit])
+    return quantities(study, "predicted − actual", residuals, [-limit, limit], "signed")
 
 
 def row_facts(study: Study, index: np.ndarray) -> dict[str, Series]:
@@ -100,10 +108,12 @@ def row_facts(study: Study, index: np.ndarray) -> dict[str, Series]:
     for at, name in enumerate([] if study.class_names else names):
         key, span = str(at or ""), value_range(study, at) if study.predicts else None
         if study.has_labels:
-            facts[f"label{key}"] = numbers(name, truth[:, at], span=span)
+            facts[f"label{key}"] = numbers(name, truth[:, at], span=span) | {
+                "form": cast(Values, study.target).with_unit("{}")
+            }
         if study.predicts:
             title = "predicted" if len(names) == 1 else f"predicted {name}"
-            facts[f"predicted{key}"] = numbers(title, rounded(outputs[:, at]), span=span)
+            facts[f"predicted{key}"] = quantities(study, title, outputs[:, at], span)
     if not study.at_chance:
         facts["cluster"] = cluster_series(study, study.cluster[index])
         if study.predicts or study.has_labels:  # a cluster's marker could be taken for a class's
@@ -114,9 +124,10 @@ def row_facts(study: Study, index: np.ndarray) -> dict[str, Series]:
         if study.classifies:
             facts["suggested"] = categories("looks like", evaluation.suggested[index], *classes)
         else:
-            facts["suggested"] = numbers("expected", rounded(evaluation.suggested[index, 0]))
-        suspicion = evaluation.suspicion[index].round(3)
-        facts["suspicion"] = numbers("suspicion", suspicion, kind="share")
+            facts["suggested"] = quantities(study, "expected", evaluation.suggested[index, 0], None)
+        facts["suspicion"] = numbers(
+            "suspicion", _floored(evaluation.suspicion[index]), kind="share"
+        )
     return facts
 
 
@@ -134,7 +145,7 @@ def column_series(study: Study, index: np.ndarray, cells: Sample, with_rows: boo
     grid, winner, pooled = study.grid, study.fitted_winner[index], not with_rows
     planes = rounded(typical_values(grid, winner, cells, pooled=pooled), 3)
     spans = ranges(cells.values) if with_rows else ranges(planes, 0.01)
-    columns, mapped = [], set(study.relevance.index[:SMALL_MAPS])
+    columns, mapped = [], set(study.leading.index[:SMALL_MAPS])
     for at in np.flatnonzero(cells.used | with_rows).tolist():
         name, kind, levels = cells.names[at], cells.kinds[at], cells.levels.get(at)
         column = {"name": name, "kind": kind, "used": cells.used[at], "plane": planes[:, at]}

@@ -1,6 +1,9 @@
 """Drawing a grid, its borders and its names on matplotlib axes."""
 
+import re
 from collections import Counter
+from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -24,7 +27,8 @@ _MAX_LEGEND_ENTRIES = 40
 
 def literal(text: Any, most: int = 40) -> str:
     """Cut a user's text to `most` characters, and keep matplotlib from reading it as mathtext."""
-    text = " ".join(str(text).split())
+    # A control character would make an SVG file ill-formed.
+    text = re.sub("[\0-\x1f\x7f-\x9f\ufffe\uffff]", "\ufffd", " ".join(str(text).split()))
     return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
 
 
@@ -46,12 +50,13 @@ def _without_middle(name: str, start: int, end: int) -> str:
 
 
 def title(ax: Axes, text: str) -> None:
-    ax.set_title(literal(text, 70), loc="left", fontsize="medium", fontweight="bold", color=INK)
+    ax.set_title(literal(text, 90), loc="left", fontsize="medium", fontweight="bold", color=INK)
 
 
-def name_bars(ax: Axes, names: list[str]) -> None:
-    """Label the bars of a horizontal bar chart, and hide its frame."""
-    ax.set_yticks(range(len(names)), names)
+def name_bars(ax: Axes, names: list[str], related: Sequence[list[str] | None] = ()) -> None:
+    """Label a horizontal bar chart's bars, each with any `related` columns, and hide its frame."""
+    asides = [f"\nwith {literal(', '.join(others), 30)}" if others else "" for others in related]
+    ax.set_yticks(range(len(names)), list(map("".join, zip_longest(names, asides, fillvalue=""))))
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.tick_params(axis="y", length=0)
 

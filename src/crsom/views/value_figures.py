@@ -1,5 +1,6 @@
 """The figures of a regression's errors, and of one column's effect on any model."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,17 @@ from matplotlib.axes import Axes
 
 from crsom.data.rows import sample_positions
 from crsom.errors import InputError
+from crsom.evaluate.thresholds import output_word
 from crsom.explain import effects
-from crsom.study.explained_rows import Contributions, cell_phrases, within_budget
+from crsom.schema.derived.words import texts
+from crsom.study.explained_rows import Contributions, within_budget
 from crsom.study.findings import Study
 from crsom.views import sheet
-from crsom.views.palette import COLOURS, QUIET
+from crsom.views.palette import COLOURS, DOWN, QUIET, UP
 from crsom.views.sheet import FAINT, INK, literal
 
-_MOST_DOTS = 3_000
+# A figure draws a sample of at most this many rows, and at most this many levels.
+_MOST_DOTS, _MOST_BARS = 3_000, 20
 _GUIDE: dict[str, Any] = {"color": QUIET[0], "linestyle": ":", "linewidth": 1.2, "zorder": 1}
 
 
@@ -38,10 +42,8 @@ def _errors(study: Study, ax: Axes, title: str, *, of_residuals: bool) -> None:
     _dots_and_means(ax, predicted, scored.truth[:, 0] - of_residuals * predicted)
     start = predicted.mean()
     ax.axline((start, 0 if of_residuals else start), slope=0 if of_residuals else 1, **_GUIDE)
-    ax.set(
-        xlabel=f"predicted {name}",
-        ylabel="actual − predicted" if of_residuals else f"actual {name}",
-    )
+    ax.set_xlabel(f"predicted {name}")
+    ax.set_ylabel("actual − predicted" if of_residuals else f"actual {name}")
     sheet.title(ax, f"{title}, on {scored.scores.scored_rows}")
 
 
@@ -54,39 +56,31 @@ def residuals(study: Study, ax: Axes) -> None:
 
 
 def effect(study: Study, axes: list[Axes], names: list[str], towards: Any) -> None:
-    """Draw each column's contributions against its values, or their mean for each level."""
-    evaluation, target = study.evaluation, study.target
-    output = (
-        (risk.positive if (risk := study.risk_target) else 0)
-        if towards is None
-        else target.place(towards)
-    )
+    """Draw each column's contributions against its values, or their mean for each level or word."""
+    evaluation, target, risk = study.evaluation, study.target, study.risk_target
+    output = target.place(towards) if towards is not None else risk.positive if risk else 0
     index = within_budget(evaluation, np.arange(study.rows.total), _MOST_DOTS)
     explained, cells = Contributions.of(evaluation, index, output), study.rows.cells(index)
-    what = (
-        f"probability of {study.class_names[output]}"
-        if study.classifies
-        else target.output_names[output]
-    )
+    what = f"{output_word(evaluation)} of " * study.classifies
+    label = literal(f"effect on {what}{(study.class_names or target.output_names)[output]}", 60)
     for ax, name in zip(axes, names, strict=True):
-        at, parts = cells.names.index(name), explained.parts[name].to_numpy()
-        values, levels, label = (
-            cells.values[:, at],
-            cells.levels.get(at),
-            f"effect on {literal(what)}",
-        )
-        if cells.kinds[at] == "text":
-            values, levels = pd.factorize(cell_phrases(evaluation, explained, name))
+        at, related = cells.names.index(name), study.related.get(name, [])
+        parts = explained.parts[[name, *related]].to_numpy().sum(axis=1)
+        values, levels = cells.values[:, at], cells.levels.get(at)
+        sheet.title(ax, f"The effect of {name}" + f", with {', '.join(related)}" * bool(related))
         if levels is None:
-            _dots_and_means(ax, values, parts, lambda numbers, at=at: cells.spell(at, numbers))
+            _dots_and_means(ax, values, parts, partial(cells.spell, at))
             ax.axhline(0, **_GUIDE)
             ax.set(xlabel=literal(name), ylabel=label)
-        else:
-            means = effects.by_level(values * 1.0, parts)
-            ax.barh(range(len(means.value)), means.contribution, 0.62, color=COLOURS[0][0])
-            sheet.name_bars(
-                ax, ["missing" if np.isnan(x) else literal(levels[int(x)], 24) for x in means.value]
-            )
-            ax.invert_yaxis()
-            ax.set_xlabel(label)
-        sheet.title(ax, f"The effect of {name}")
+            continue
+        means = effects.by_level(values, parts, _MOST_BARS)
+        if cells.kinds[at] == "text":
+            levels, present = effects.term_table(texts(pd.Series(cells.spell(at, values))))
+            means = effects.by_term(levels, present, parts)
+        colours = [(UP if mean > 0 else DOWN)[0] for mean in means.contribution]
+        ax.barh(range(len(colours)), means.contribution, 0.62, color=colours)
+        sheet.name_bars(
+            ax, [literal(levels[int(x)], 24) if x >= 0 else "missing" for x in means.value]
+        )
+        ax.invert_yaxis()
+        ax.set_xlabel(label)

@@ -24,7 +24,7 @@ class MapWidget(AnyWidget):
 
     def __init__(self, study: Study, framing: Framing) -> None:
         extract = Extract.of(study, framing, with_rows=True)
-        super().__init__(_page=page(study, framing, extract, with_rows=True))
+        super().__init__(_page=page(study, framing, extract))
         self._labels = study.rows.index[extract.index]
         self._update_selection()
 

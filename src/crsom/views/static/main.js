@@ -11,28 +11,32 @@ import { byId } from "./base/dom.js";
 import { binInBackground } from "./data/contrast.js";
 import { load } from "./data/load.js";
 import { MapCanvas } from "./map/canvas.js";
+import { formation } from "./map/formation.js";
 import { keyboard } from "./map/keyboard.js";
 import { legend } from "./map/legend.js";
 import { pointer } from "./map/pointer.js";
 import { search } from "./map/search.js";
 import { toolbar } from "./map/toolbar.js";
 import { tooltip } from "./map/tooltip.js";
+import { scoreboard } from "./panels/accuracy.js";
 import { changeList } from "./panels/changes.js";
 import { clusterList } from "./panels/clusters.js";
 import { confusionTable } from "./panels/confusion.js";
 import { effectChart } from "./panels/effect.js";
-import { formation } from "./panels/formation.js";
+import { groupScores } from "./panels/groups.js";
+import { header } from "./panels/header.js";
+import { learningCurve } from "./panels/learning.js";
 import { notebook } from "./panels/notebook.js";
+import { profileTable } from "./panels/profile.js";
 import { smallMaps } from "./panels/relevance.js";
 import { selectionPanel } from "./panels/selection.js";
 import { suspectList } from "./panels/suspects.js";
 import { territoryList } from "./panels/territories.js";
 import { thresholdSlider } from "./panels/threshold.js";
-import { foldedVerdict } from "./panels/verdict.js";
 import { Store } from "./state/store.js";
 
 const WIDGETS = [
-  foldedVerdict,
+  header,
   toolbar,
   search,
   legend,
@@ -43,8 +47,12 @@ const WIDGETS = [
   territoryList,
   smallMaps,
   effectChart,
+  profileTable,
+  scoreboard,
+  groupScores,
   confusionTable,
   suspectList,
+  learningCurve,
   formation,
   notebook,
 ];

@@ -1,8 +1,9 @@
 // The notebook widget's front end: the page in a sandboxed frame, which reports its selection.
+// A frame that has just opened sends null instead, and is answered with the selection so far.
 
 /**
  * @typedef {object} Model
- * @property {(name: string) => string} get
+ * @property {(name: string) => any} get
  * @property {(name: string, value: unknown) => void} set
  * @property {() => void} save_changes
  */
@@ -16,6 +17,10 @@ function render({ model, el }) {
   /** @param {MessageEvent} event */
   const hear = ({ source, data }) => {
     if (source !== frame.contentWindow) return;
+    if (data === null) {
+      frame.contentWindow?.postMessage(model.get("_selected") ?? [], "*");
+      return;
+    }
     model.set("_selected", data);
     model.save_changes();
   };

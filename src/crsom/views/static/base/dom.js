@@ -76,6 +76,19 @@ export function segments(node, names, choose) {
 }
 
 /**
+ * A menu of names, which tells `choose` the place of the one that the reader picks.
+ * @param {string} label
+ * @param {string[]} names
+ * @param {(at: number) => void} choose
+ */
+export function menu(label, names, choose) {
+  const options = names.map((name) => el("option", name));
+  const select = el("select", { "aria-label": label }, options);
+  select.onchange = () => choose(select.selectedIndex);
+  return select;
+}
+
+/**
  * Appends the `first` few items to `parent`, and gives a button that brings more.
  * @template T
  * @param {HTMLElement} parent

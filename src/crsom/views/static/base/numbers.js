@@ -37,3 +37,14 @@ export function tally(size, items, codeOf) {
   }
   return counts;
 }
+
+/**
+ * The least and the greatest of some values, leaving out missing ones.
+ * @param {Iterable<number>} values
+ */
+export function spanOf(values) {
+  let [low, high] = [Infinity, -Infinity];
+  for (const value of values)
+    if (Number.isFinite(value)) [low, high] = [Math.min(low, value), Math.max(high, value)];
+  return low <= high ? [low, high] : [0, 0];
+}

@@ -1,20 +1,64 @@
-// Counts, shares and names, for reading.
+// Counts, shares and names, for reading. Numbers follow the rules of wording.py, and a test compares
+// the two.
+
+// Numbers that all lie in this range may be years.
+const YEARS = [1500, 2200];
 
 export const whole = new Intl.NumberFormat("en-GB", { maximumFractionDigits: 0 }).format;
 
 /** @type {(count: number, noun: string) => string} */
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
+/** @type {(names: string[], type?: "conjunction" | "disjunction") => string} */
+export const listed = (names, type = "conjunction") =>
+  new Intl.ListFormat("en-GB", { type }).format(names);
+
 /** @param {string} text */
 export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 
 /**
- * Only the whole is called 100%.
- * @param {number} share
+ * A number to some decimals. As in Python, a tie goes to the even digit, and 0 has no sign.
+ * @type {(value: number, decimals: number) => string}
  */
-export function percent(share) {
-  const rounded = share < 0.1 ? +(100 * share).toPrecision(2) : Math.round(100 * share);
-  return rounded === 100 && share < 1 ? ">99%" : `${rounded}%`;
+export function fixed(value, decimals) {
+  const isTie = /[02468]\.?50{29}$/.test(value.toFixed(decimals + 30));
+  const text = (isTie ? value - (Math.sign(value) * 10 ** -decimals) / 4 : value).toFixed(decimals);
+  return +text ? text : text.replace("-", "");
+}
+
+/** @param {string} number */
+export const grouped = (number) =>
+  number.replace(/\d+/, (digits) => digits.replace(/\B(?=(\d{3})+$)/g, ","));
+
+/**
+ * Only the whole is called 100%, and only none 0%. A share is not rounded across a `threshold`.
+ * @type {(share: number, threshold?: number) => string}
+ */
+export function percent(share, threshold = NaN) {
+  if (share >= 0.9995 && share < 1) return ">99.9%";
+  if (share > 0 && share < 0.0005) return "<0.1%";
+  let decimals = +(share > 0 && share < 1 && (share < 0.01 || share > 0.99));
+  const crosses = () =>
+    +(+fixed(100 * share, decimals) / 100).toFixed(9) >= threshold !== share >= threshold;
+  while (decimals < 4 && crosses()) decimals++;
+  return `${fixed(100 * share, decimals)}%`;
+}
+
+/**
+ * How to write numbers that lie in this span: with three digits of its spread, and all whole digits.
+ * There is no thousands separator where they might be years. `decimals` is null for tiny and huge
+ * numbers, which need an exponent.
+ * @param {number[]} span
+ */
+export function styleFor([low, high]) {
+  const largest = Math.max(Math.abs(low), Math.abs(high)) || 1;
+  const spread = Math.min(high > low ? Math.max(high - low, largest * 1e-6) : largest, largest);
+  const isPlain = largest > 1e-4 && largest < 1e12;
+  return {
+    decimals: isPlain ? Math.max(2 - Math.floor(Math.log10(spread)), 0) : null,
+    digits: 3 + Math.floor(Math.log10(largest / spread)),
+    separated: low < YEARS[0] || high >= YEARS[1],
+  };
 }
 
 /** @param {number} share */

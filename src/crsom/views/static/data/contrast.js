@@ -1,6 +1,6 @@
 // Which columns set some rows apart from others: Cliff's delta for numbers, and the difference in
-// the share of one level, or of empty cells. Each column is cut once into ranked bins, so that a
-// comparison is one count of each group.
+// the share of one level, or of empty cells, among all the rows. Each column is cut once into ranked
+// bins, so that a comparison is one count of each group. It is tested against explain/contrast.py.
 
 /** @import { Column, Field, Rows, Territories } from "./types.js" */
 import { argmax, indices, sum, tally } from "../base/numbers.js";
@@ -11,51 +11,41 @@ import { argmax, indices, sum, tally } from "../base/numbers.js";
  * @property {number} effect From −1 to 1; above 0 if the chosen rows have more.
  * @property {{level: string | null, own: number, rest: number}} [shares] Of a level, or with
  *   null for it, of empty cells.
+ * @property {number[]} counts How many of the chosen rows and of the others it rests on.
  */
 
 const MISSING_BIN = 255;
-// Cuts, medians and means are taken from this many rows, which puts a median within about one
-// percentile of the true one.
+// The bins' edges are taken from about this many rows.
 const SAMPLE = 4000;
 
 /** @type {Map<Column, Uint8Array | Uint32Array>} */
 const binsOf = new Map();
 
-/**
- * At most about `SAMPLE` of the values in `rows` (or in all rows), sorted, with none missing.
- * @param {Float64Array} values
- * @param {number[]} [rows]
- */
-function sortedSample(values, rows) {
-  const count = (rows ?? values).length;
-  const taken = [];
-  for (let at = 0; at < count; at += Math.max(count / SAMPLE, 1)) {
-    const value = values[rows ? rows[Math.floor(at)] : Math.floor(at)];
-    if (Number.isFinite(value)) taken.push(value);
-  }
-  return Float64Array.from(taken).sort();
-}
+/** @type {(field: Field, rows: number[]) => Float64Array} */
+const present = ({ values }, rows) =>
+  Float64Array.from(rows.map((row) => values[row]).filter(Number.isFinite));
 
 /** @type {(field: Field, rows: number[]) => number} */
 export function median(field, rows) {
-  const sorted = sortedSample(field.values, rows);
+  const sorted = present(field, rows).sort();
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
 
 /** @type {(field: Field, rows: number[]) => number} */
 export function mean(field, rows) {
-  const sample = sortedSample(field.values, rows);
-  return sum(sample) / sample.length;
+  const values = present(field, rows);
+  return sum(values) / values.length;
 }
 
 /** @param {Float64Array} values */
 function rankedBins(values) {
-  const sample = sortedSample(values);
+  const step = Math.ceil(values.length / SAMPLE);
+  const sample = values.filter((value, row) => row % step === 0 && Number.isFinite(value)).sort();
   let edges = [...new Set(sample)];
   if (edges.length > 250) {
     // Each cut also gets the next distinct value, so that a common value has a bin to itself.
     const cuts = new Set(
-      indices(125).map((step) => sample[Math.floor((step * sample.length) / 125)]),
+      indices(125).map((cut) => sample[Math.floor((cut * sample.length) / 125)]),
     );
     edges = edges.filter((edge, i, all) => cuts.has(edge) || cuts.has(all[i - 1]));
   }
@@ -97,7 +87,8 @@ export function binInBackground(columns, next = 0) {
 }
 
 /**
- * The share of `rows` that are empty and, among the others, the share in each bin.
+ * How many of `rows` have a value, the share that have none, and the share in each bin. A level's
+ * share is of all the rows, and a number's of those that have one.
  * @param {Column} column
  * @param {number[]} rows
  */
@@ -105,14 +96,13 @@ function histogram(column, rows) {
   const [binned, size] = [bins(column), column.levels?.length ?? MISSING_BIN];
   const counts = new Float64Array(size + 1);
   for (let i = 0; i < rows.length; i++) counts[binned[rows[i]]]++;
-  const known = rows.length - counts[size];
-  return {
-    empty: counts[size] / rows.length,
-    shares: counts.subarray(0, size).map((count) => count / known),
-  };
+  const filled = rows.length - counts[size];
+  const among = column.levels ? rows.length : filled;
+  const shares = counts.subarray(0, size).map((count) => count / among);
+  return { among, empty: counts[size] / rows.length, shares };
 }
 
-/** @type {(column: Column, own: Float64Array, rest: Float64Array) => Difference} */
+/** @type {(column: Column, own: Float64Array, rest: Float64Array) => Omit<Difference, "counts">} */
 function valueDifference(column, own, rest) {
   if (column.levels) {
     // With two levels the gaps are equal and opposite: name the one that the rows have.
@@ -142,11 +132,12 @@ export function contrast(columns, chosen, others) {
     const [own, rest] = [histogram(column, chosen), histogram(column, others)];
     const byValue = valueDifference(column, own.shares, rest.shares);
     const effect = own.empty - rest.empty;
-    // A difference in values speaks only for the rows that have one.
-    const reach = 1 - Math.max(own.empty, rest.empty);
-    return Math.abs(effect) > Math.abs(byValue.effect) * reach
-      ? { column, effect, shares: { level: null, own: own.empty, rest: rest.empty } }
-      : byValue;
+    // A difference in numbers speaks only for the rows that have one.
+    const size =
+      Math.abs(byValue.effect) * (column.levels ? 1 : 1 - Math.max(own.empty, rest.empty));
+    if (Math.abs(effect) <= size + 1e-9) return { ...byValue, counts: [own.among, rest.among] };
+    const shares = { level: null, own: own.empty, rest: rest.empty };
+    return { column, effect, shares, counts: [chosen.length, others.length] };
   });
   return found.sort((a, b) => Math.abs(b.effect) - Math.abs(a.effect));
 }

@@ -21,23 +21,34 @@ export async function load(text) {
     if (column.levels && column.kind === "category") column.styles = styleEveryLevel(column);
   }
   const ranked = content.relevance.order.map((at) => content.columns[at]);
-  const compared = ranked.filter(({ kind }) => kind !== "text").map(asCompared);
+  const leading = content.relevance.leading.map((at) => content.columns[at]);
+  for (const [leader, ...others] of content.relevance.related)
+    content.columns[leader].related = others.map((at) => content.columns[at]);
+  const compared = leading.flatMap(asCompared);
   const slots = new Int32Array(content.rows?.x.length ?? 0).fill(-1);
   content.reasons?.rows?.forEach((row, slot) => {
     slots[row] = slot;
   });
-  return { ...content, ranked, compared, slots, unitCount: content.grid.x.length };
+  return { ...content, ranked, leading, compared, slots, unitCount: content.grid.x.length };
 }
 
 /**
- * Dates that act through a cycle are compared by their place in it, if every row's is known.
+ * A text is compared by its telling terms. A date that acts through a cycle is compared by its
+ * place in that too. Either must be known for every row.
  * @param {Column} column
- * @returns {Column}
+ * @returns {Column[]}
  */
 function asCompared(column) {
-  const { values, words } = column;
-  if (words?.values.length !== values.length) return column;
-  return { ...column, ...words, kind: "category", styles: [] };
+  const { kind, terms = [], values, words } = column;
+  const mentions = terms.map(({ name, values }) => ({
+    values,
+    levels: [`does not mention “${name}”`, `mentions “${name}”`],
+  }));
+  /** @type {Column[]} */
+  const aspects = (kind === "text" ? mentions : words ? [words] : [])
+    .filter((aspect) => aspect.values.length === values.length)
+    .map((aspect) => ({ ...column, ...aspect, kind: "category", styles: [] }));
+  return kind === "text" ? aspects : [column, ...aspects];
 }
 
 /**

@@ -1,7 +1,7 @@
 // The model's reasons for some rows: their mean contributions, from the base value to their output.
 
 /** @import { Cluster, Column, Data } from "./types.js" */
-import { argmax, tally } from "../base/numbers.js";
+import { argmax, sum, tally } from "../base/numbers.js";
 
 /**
  * @typedef {object} Account
@@ -10,14 +10,24 @@ import { argmax, tally } from "../base/numbers.js";
  * @property {number} output
  * @property {number} rows How many it is the mean of.
  * @property {number[]} slots Their places among the rows with reasons, if the page holds them.
- * @property {{column: Column, amount: number}[]} parts The largest first.
+ * @property {{column: Column, amount: number}[]} parts One for each column.
  */
 
 /** @type {(data: Data, row: number) => number} A row's place among those with reasons, or −1. */
 export const slotOf = ({ slots }, row) => slots[row] ?? -1;
 
-/** @param {Account["parts"]} parts */
-const bySize = (parts) => parts.sort((a, b) => Math.abs(b.amount) - Math.abs(a.amount));
+/**
+ * The parts as reasons, the largest first. Columns that say nearly the same make one reason.
+ * @type {(data: Data, account: Account) => Account["parts"]}
+ */
+export function reasonsIn({ leading }, { parts }) {
+  const amounts = new Map(parts.map(({ column, amount }) => [column, amount]));
+  const reasons = leading.map((column) => {
+    const members = [column, ...(column.related ?? [])];
+    return { column, amount: sum(members.map((member) => amounts.get(member) ?? 0)) };
+  });
+  return reasons.sort((a, b) => Math.abs(b.amount) - Math.abs(a.amount));
+}
 
 /**
  * Reasons for different classes cannot be averaged, so the commonest prediction is explained.
@@ -37,8 +47,10 @@ export function accountOf(data, chosen) {
     if (values) for (const slot of slots) total += values[slot];
     return total / slots.length;
   };
-  const parts = bySize(ranked.map((column) => ({ column, amount: mean(column.contributions) })));
-  const [base, output] = [reasons.base[towards], mean(reasons.outputs)];
+  const parts = ranked.map((column) => ({ column, amount: mean(column.contributions) }));
+  // One row's probability must be the very one that its prediction is shown beside.
+  const risk = chosen.length === 1 ? data.rows?.facts.risk?.values[chosen[0]] : undefined;
+  const [base, output] = [reasons.base[towards], risk ?? mean(reasons.outputs)];
   return { towards, base, output, rows: slots.length, slots, parts };
 }
 
@@ -50,7 +62,7 @@ export function accountOf(data, chosen) {
  */
 export function sentAccount({ columns, reasons }, { reasons: sent }) {
   if (!reasons || !sent) return null;
-  const parts = bySize(columns.map((column, at) => ({ column, amount: sent.parts[at] })));
+  const parts = columns.map((column, at) => ({ column, amount: sent.parts[at] }));
   return { ...sent, base: reasons.base[sent.towards], slots: [], parts };
 }
 
@@ -58,8 +70,8 @@ export function sentAccount({ columns, reasons }, { reasons: sent }) {
  * What the contributions add up to, in words.
  * @type {(data: Data, towards?: number) => string}
  */
-export function outputName({ layers, outputWord, risk, target, task, territories }, towards) {
-  if (task === "values") return `predicted ${target}`;
+export function outputName({ layers, outputWord, risk, targets, task, territories }, towards) {
+  if (task === "values") return `predicted ${targets[towards ?? 0]}`;
   if (risk) return layers[0].ground.name;
   if (towards === undefined) return `${outputWord} of the predicted class`;
   return `${outputWord} of ${territories.names[towards]}`;

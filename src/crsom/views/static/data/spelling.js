@@ -1,7 +1,8 @@
-// A field's values in words. No cell gets a thousands separator, since it may be a year or a postcode.
+// A field's values in words. Only the target gets thousands separators, since any other column may
+// hold postcodes.
 
 /** @import { Data, Field, Rows } from "./types.js" */
-import { percent } from "../base/words.js";
+import { fixed, grouped, percent, styleFor } from "../base/words.js";
 
 // A number with more digits than this was computed, not written, and its tail is noise.
 const MOST_WRITTEN_DIGITS = 13;
@@ -55,64 +56,87 @@ export function exactly(field, row) {
  */
 export function cell(field, row) {
   const value = field.values[row];
+  if (field.computed || field.kind === "share") return roughly(field, value);
   const written = asWritten(field, row);
   if (written) return written;
   if (Number.isNaN(value)) return "–";
-  if (field.kind === "share") return percent(value);
-  if (field.kind !== "number" || Number.isInteger(value)) return exactly(field, row);
-  const short = +value.toPrecision(MOST_WRITTEN_DIGITS);
-  return short === +value.toPrecision(15) ? String(short) : significant(value, 6, 2);
+  if (field.kind !== "number") return exactly(field, row);
+  const short = Number.isInteger(value) ? value : +value.toPrecision(MOST_WRITTEN_DIGITS);
+  const isWritten = short === value || short === +value.toPrecision(15);
+  return inUnit(field, isWritten ? String(short) : significant(value, 6, 2));
 }
 
 /**
- * A summary of a field, such as a mean, in few digits.
+ * A number as the target's values are written, if it is of the target.
+ * @type {(field: Field, number: string) => string}
+ */
+function inUnit({ form, range }, number) {
+  if (!form) return number;
+  const text = range && styleFor(range).separated ? grouped(number) : number;
+  return form.replace("{}", () => text);
+}
+
+/**
+ * A summary of a field, such as a mean, in the digits that suit the field's spread.
  * @param {Field} field
  * @param {number} value
  */
 export function roughly(field, value) {
   if (Number.isNaN(value)) return "–";
   if (field.levels) return field.levels[value];
-  if (field.kind === "share") return percent(value);
+  if (field.kind === "share") return percent(value, field.threshold);
   if (field.kind === "date") return date(value).slice(0, 10);
-  // Values far from zero, such as latitudes, differ only in their later digits.
-  const narrow = field.range && field.range[1] - field.range[0] < Math.abs(value) / 10;
-  return significant(value, narrow ? 5 : 3);
+  const { decimals, digits } = styleFor(field.range ?? [value, value]);
+  if (decimals === null) return inUnit(field, String(+value.toPrecision(digits)));
+  if (field.form) return inUnit(field, fixed(value, decimals));
+  // A skewed column's typical value may be far smaller than its spread.
+  const isSmall = Math.abs(value) < 10 ** (1 - decimals);
+  return isSmall ? significant(value, 2) : String(+fixed(value, decimals));
 }
 
 /**
- * What contributions add up to: a probability or a value.
- * @type {(data: Data, value: number) => string}
+ * What contributions add up to: a probability, or a value of the first target.
+ * @type {(data: Data, value: number, threshold?: number) => string}
  */
-export function output({ layers, task }, value) {
-  if (task === "classes") return percent(Math.min(Math.max(value, 0), 1));
-  const [low, high] = layers[0].ground.range ?? [0, 1];
-  return amount(value, (high - low) / 3);
-}
+export const output = ({ layers, task }, value, threshold) =>
+  task === "classes"
+    ? percent(Math.min(Math.max(value, 0), 1), threshold)
+    : roughly(layers[0].ground, value);
 
 /**
  * A contribution, with as many decimals as suit the `largest` beside it. To a probability, it is in
  * percentage points.
  * @type {(data: Data, value: number, largest: number) => string}
  */
-export function change({ task }, value, largest) {
+export function change({ layers, task }, value, largest) {
   const scale = task === "classes" ? 100 : 1;
-  const said = amount(Math.abs(value) * scale, largest * scale);
-  if (!/[1-9]/.test(said)) return "0";
-  return `${value > 0 ? "+" : "−"}${said}`;
+  const place = Math.floor(Math.log10(largest * scale || 1));
+  const decimals = Math.min(Math.max(place < 1 ? 1 - place : 2 - place, 0), 20);
+  const size = fixed(Math.abs(value) * scale, decimals);
+  if (!+size) return "0";
+  return `${value > 0 ? "+" : "−"}${task === "classes" ? size : inUnit(layers[0].ground, size)}`;
+}
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 12 });
+
+/**
+ * A round number on an axis with this span. It keeps all its digits, so no two ticks read the same.
+ * @type {(value: number, span: number[]) => string}
+ */
+export function tick(value, span) {
+  const largest = Math.max(...span.map(Math.abs));
+  const text = largest >= 1e6 ? compact.format(value) : significant(value, 12);
+  return (largest >= 1e4 ? grouped(text) : text).replace("-", "−");
 }
 
 /**
- * A computed number, to the place of the third digit of `size`; or of the second, if that is small.
- * @type {(value: number, size: number) => string}
+ * The same, for an axis of contributions.
+ * @type {(data: Data) => (value: number, span: number[]) => string}
  */
-function amount(value, size) {
-  const place = Math.floor(Math.log10(size || 1));
-  const decimals = place < 1 ? 1 - place : 2 - place;
-  const step = 10 ** -decimals;
-  const digits = Math.min(Math.max(decimals, 0), 20);
-  const options = { minimumFractionDigits: digits, maximumFractionDigits: digits };
-  return (Math.round(value / step) * step || 0).toLocaleString("en-GB", options);
-}
+export const changeTick =
+  ({ task }) =>
+  (value, span) =>
+    `${value > 0 ? "+" : ""}${tick(task === "classes" ? 100 * value : value, span)}`;
 
 /** @type {(rows: Rows, row: number) => string} */
 export const rowName = ({ id }, row) =>

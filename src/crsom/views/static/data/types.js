@@ -1,4 +1,4 @@
-// The page's data, as views/content.py and views/layers.py write it. Every NumPy array arrives flat,
+// The page's data, as views/content.py and its helpers write it. Every NumPy array arrives flat,
 // as a Float64Array with NaN for "missing". Rows, units and levels are numbered from 0.
 
 /** @typedef {[colour: number | string, shape: number]} Style Places in the palette. */
@@ -11,9 +11,12 @@
  * @property {Float64Array} values
  * @property {string[]} [levels] If there are any, the values are places among them.
  * @property {[number, number]} [range] The bulk of the values, which a ramp spans.
- * @property {{forms: Float64Array, texts: string[]} | null} [written] See views/written.py.
+ * @property {{forms: Float64Array, texts: string[]} | null} [written] See views/extract.py.
  * @property {"prediction" | "error"} [follows] If its values depend on the threshold.
  * @property {boolean} [outputs] Whether it is the ground of predicted values.
+ * @property {boolean} [computed] Whether its values are the model's, and so are shown rounded.
+ * @property {string} [form] If it is in the target's unit, how that is written around "{}".
+ * @property {number} [threshold] Set by the page: a share that its values are not rounded across.
  */
 
 /**
@@ -34,9 +37,13 @@
  * @property {{level?: string, values: Float64Array, range: [number, number]}} [summary] By unit: the
  *   share of a category's most telling level or, without one, the column's contribution.
  * @property {Float64Array} [contributions] One for each row that has reasons.
- * @property {{values: Float64Array, levels: string[]}} [words] For the same rows: a text's
- *   weightiest word, or a date's place in the cycle that it acts through.
- * @property {Effect} [effect]
+ * @property {{values: Float64Array, levels: string[]} | null} [words] For the same rows: a text's
+ *   weightiest word, or a date's place in the strongest cycle that it acts through.
+ * @property {{name: string, values: Float64Array}[]} [terms] A text's telling terms, each with 1 for
+ *   those of the same rows that have it.
+ * @property {Effect[][]} [effects] Its charts, for each of the outputs that are `charted`.
+ * @property {Float64Array | (string | null)[]} [typical] By cluster, and then for all rows.
+ * @property {Column[]} [related] Set by the page: the columns that this one speaks for.
  */
 /**
  * One of the user's columns. A page without rows is sent null for `values`, which `load` makes an
@@ -45,17 +52,31 @@
  */
 
 /**
- * @typedef {object} Effect Mean contributions, by bin or by level. NaN or null is the empty cell.
+ * @typedef {object} Line Mean contributions, by bin or by level. NaN or null is the empty cell.
  * @property {Float64Array} [value]
  * @property {(string | null)[]} [levels]
- * @property {string} [by] What the levels are, if they are not the column's own.
  * @property {Float64Array} contribution
  * @property {Float64Array} rows
+ * @property {string} [name] In a chart that is split, the rows that it is of.
+ * @property {Float64Array} [span] Their values in the other column: from the first, to below the last.
+ */
+/**
+ * @typedef {object} Effect One chart of a column's effect.
+ * @property {Line[]} lines
+ * @property {string} [by] What the levels are, if they are not the column's own.
+ * @property {string} [split] The column that it interacts with, if there is a line for each group.
  */
 
 /**
- * Each output's base value and, for the rows that have reasons, what those explain and add up to.
- * @typedef {{base: number[]} & ({rows: null} |
+ * @typedef {object} SharedReasons
+ * @property {number[]} base Each output's base value.
+ * @property {number[]} charted The outputs that effects are given for.
+ * @property {number} chartedRows How many rows they are the means of.
+ * @property {{first: string, second: string, strength: number}[]} interactions The strongest first.
+ */
+/**
+ * For the rows that have reasons, also what those explain and add up to.
+ * @typedef {SharedReasons & ({rows: null} |
  *   {rows: Float64Array, towards: Float64Array, outputs: Float64Array})} Reasons
  */
 
@@ -68,19 +89,50 @@
  */
 
 /**
- * @typedef {object} Cluster As study/cluster_table.py describes it, with its heart on the map.
+ * @typedef {object} Description Of a cluster or a part of one, as in study/cluster_table.py.
  * @property {number} number
  * @property {string} name
  * @property {string} rule
- * @property {string} remarks
+ * @property {string[]} conditions
  * @property {number} rows
  * @property {string} outcome
+ * @property {string} scope
+ * @property {number | null} value
  * @property {number | null} leader
+ * @property {boolean} is_exact
+ * @property {boolean} is_shaky
+ * @property {number | null} precision
+ * @property {number | null} recall
+ * @property {number | null} stability
+ */
+/**
+ * @typedef {object} ClusterFindings Its heart on the map, its width there, and what it is made of.
  * @property {number} x
  * @property {number} y
  * @property {number} unit
  * @property {number} width
+ * @property {Description[]} parts
  * @property {{towards: number, output: number, rows: number, parts: Float64Array} | null} [reasons]
+ */
+/** @typedef {Description & ClusterFindings} Cluster */
+/**
+ * @typedef {object} Clusters
+ * @property {Float64Array} owner By unit. A row's own cluster is among its facts, and may differ.
+ * @property {Cluster[]} listed In the order to present them.
+ * @property {boolean} named If not, only their own layer carries their names.
+ * @property {Float64Array | null} part By row: the number of its part.
+ */
+
+/**
+ * The main score by "model", "low", "high", "linear" and "chance", or else the drift of new rows.
+ * @typedef {{title: string, bars: Partial<Record<string, [score: number, text: string]>>} |
+ *   {drift: number, novel: number}} Scores
+ */
+/**
+ * The scores of each level of one column, as `Report.scores_by` gives them.
+ * @typedef {{name: string, levels: string[]} &
+ *   Record<"rows" | "actual" | "predicted", Float64Array> &
+ *   Partial<Record<"bias_low" | "bias_high" | "mae" | "recall" | "auc", Float64Array>>} GroupScores
  */
 
 /**
@@ -157,6 +209,8 @@
  * @property {Field} id
  * @property {Facts} facts
  * @property {{count: number, rows: number[]}} suspects Those on the page, in order of suspicion.
+ * @property {{vary: string[], rows: number[], changes: string[]} | null} turns What would turn the
+ *   predictions of some rows.
  * @property {Float64Array} moving The rows whose places the frames hold.
  */
 
@@ -167,7 +221,7 @@
 /**
  * @typedef {object} Palette
  * @property {Record<string, [light: string, dark: string]>} colours
- * @property {Record<string, string[]>} ramps
+ * @property {Record<string, string[]>[]} ramps For a light page, and for a dark one.
  * @property {string[]} shapes SVG paths.
  */
 
@@ -181,25 +235,30 @@
 /**
  * @typedef {object} Content
  * @property {"held-out" | "training" | "new"} role What the rows in question are.
- * @property {string} target
+ * @property {string} subject What predicts: "the map", or the name of a foreign model.
+ * @property {string[]} targets
+ * @property {number} total How many rows the report has.
  * @property {"classes" | "values" | "clusters"} task
- * @property {boolean} atChance Then nothing is claimed: no borders, names, traits or ranking.
+ * @property {string} atChance Unless it is empty, why no borders, names or ranking are claimed.
  * @property {boolean} crossValidated Whether the scores count training rows, out of fold.
  * @property {boolean} flatters Whether some training rows could not be placed out of fold.
+ * @property {Scores | null} scores
+ * @property {GroupScores[]} groups
+ * @property {{name: string, rows: number, finding: string}[]} weakSpots
  * @property {Palette} palette
  * @property {Grid} grid
  * @property {Territories} territories
- * @property {{owner: Float64Array, listed: Cluster[], named: boolean} | null} clusters The most
- *   important first. Unless `named`, only their own layer carries their names.
+ * @property {Clusters | null} clusters
  * @property {Change[]} changes
  * @property {Risk | null} risk
- * @property {string} outputWord What a classifier's outputs are called, such as "risk".
+ * @property {string} outputWord What a classifier's outputs are called, such as "probability".
  * @property {Reasons | null} reasons
  * @property {Spectrum | null} spectrum
  * @property {Units} units
  * @property {[Layer & {ground: Series}, ...Layer[]]} layers The page opens on the first.
  * @property {Column[]} columns
- * @property {{order: number[], top: number[]}} relevance
+ * @property {{order: number[], leading: number[], top: number[], related: number[][]}} relevance
+ *   Places among the columns. `top` is the relevance of the first few that are `leading`.
  * @property {Confusion | null} confusion
  * @property {{epoch?: Float64Array, loss?: Float64Array}} history
  * @property {PictureFormat | null} image
@@ -210,7 +269,8 @@
 /**
  * @typedef {object} Indexes
  * @property {Column[]} ranked The columns that the model reads, the most relevant first.
- * @property {Column[]} compared The same, without free text.
+ * @property {Column[]} leading The same, without those that a related column speaks for.
+ * @property {Column[]} compared What a selection is compared by.
  * @property {Int32Array} slots By row: its place among those with reasons, or −1.
  * @property {number} unitCount
  */

@@ -4,7 +4,7 @@
 import { clamp, indices } from "../base/numbers.js";
 
 /** @typedef {number[]} Rgb */
-/** @typedef {{colour: Rgb, fill: string, shape: Path2D}} Look */
+/** @typedef {{colour: Rgb, fill: string, shape: Path2D, rim?: string}} Look */
 
 const RAMP_STEPS = 128;
 /** The shape of a row that has no value to be coloured by: unlike any level's, it is hollow. */
@@ -64,17 +64,9 @@ export class Colours {
     return { colour, fill: css(colour), shape: this.shapes[shape] };
   }
 
-  /**
-   * A ramp runs from the paper's lightness to the ink's, or outward from it if it is signed.
-   * @param {string} name
-   */
-  stops(name) {
-    const stops = this.palette.ramps[name].map(fromHex);
-    if (!this.dark) return stops;
-    if (name === "risk") return [this.blank, this.named("alarm")];
-    return name === "signed"
-      ? [stops[1].map((v) => v + 25), stops[1], this.named("quiet"), stops[3], this.named("alarm")]
-      : stops.reverse();
+  /** @param {string} ramp */
+  stops(ramp) {
+    return this.palette.ramps[+this.dark][ramp].map(fromHex);
   }
 
   /**
@@ -90,7 +82,9 @@ export class Colours {
     const looks = indices(RAMP_STEPS).map((step) => {
       const at = (step / (RAMP_STEPS - 1)) * (stops.length - 1);
       const colour = mix(stops[Math.floor(at)], stops[Math.ceil(at)], at % 1);
-      return { colour, fill: css(colour), shape: this.shapes[0] };
+      // A dot may lie on a tile of its own colour, so it is rimmed in black or in white.
+      const rim = colour[0] + 2 * colour[1] > 330 ? "#0009" : "#fffb";
+      return { colour, fill: css(colour), shape: this.shapes[0], rim };
     });
     const [low, high] = series.range;
     return (value) =>
@@ -98,20 +92,16 @@ export class Colours {
   }
 
   /**
-   * Each unit's colour. Under dots the ground is thinned, so that they stand out.
+   * Each unit's colour. A number has exactly the colour that the legend gives it. Under dots a
+   * level's is thinned, so that they stand out.
    * @param {Series} series
    * @param {boolean} underDots
    */
   tints(series, underDots) {
     const scale = this.scale(series);
-    const [onLight, onDark] = series.levels
-      ? [0.31, 0.27]
-      : series.ramp === "risk"
-        ? [0.68, 0.55]
-        : [0.6, 0.45];
-    const thinned = this.dark ? onDark : onLight;
     const strength = series.levels && series.strength;
-    const full = underDots ? thinned : strength ? 0.5 : 1;
+    let full = strength ? 0.5 : 1;
+    if (series.levels && underDots) full = this.dark ? 0.27 : 0.31;
     return Array.from(series.values, (value, unit) => {
       const look = scale(value);
       const share = strength ? 0.1 + 0.9 * strength[unit] : 1;

@@ -43,8 +43,7 @@ export function drawDots(context, view, colours, { series, place, groups }) {
   const count = sum(seen.map(({ rows }) => rows.length));
   const roomy = (0.25 * Math.min(view.width, view.height)) / Math.sqrt(count + 700);
   const radius = clamp(roomy, 0.7, Math.min(5.5, view.scale / 4 + 1));
-  // A ramp has an end as faint as the paper, so its dots are rimmed in ink.
-  const rim = series && !series.levels ? css(colours.ink, 0.45) : css(colours.paper, 0.9);
+  const rim = css(colours.paper, 0.9);
   for (const { rows, opacity } of seen) {
     // A few selected rows among many are drawn larger.
     const few = opacity === 1 && seen.length > 1 && rows.length < 300;
@@ -72,7 +71,6 @@ function shapeDots(context, view, { rows, opacity, size, place, lookOf, rim }) {
   context.save();
   Object.assign(context, {
     globalAlpha: opacity,
-    strokeStyle: rim,
     lineWidth: Math.min(0.5, 1.6 / size),
   });
   const ratio = devicePixelRatio;
@@ -87,6 +85,7 @@ function shapeDots(context, view, { rows, opacity, size, place, lookOf, rim }) {
       view.y(place.y[row]) * ratio,
     );
     context.fillStyle = look.fill;
+    context.strokeStyle = look.rim ?? rim;
     if (opacity === 1) context.stroke(look.shape);
     context.fill(look.shape);
   }

@@ -1,22 +1,20 @@
 // The large map: the scene on one canvas, and what is pointed at on another above it.
 
 /** @import { Series } from "../data/types.js" */
-/** @import { Plate } from "../drawing/labels.js" */
+/** @import { Plate } from "../drawing/plates.js" */
 /** @import { Context, Point } from "../drawing/view.js" */
 /** @import { Store, Target } from "../state/store.js" */
 import { byId } from "../base/dom.js";
-import { clamp, indices } from "../base/numbers.js";
+import { clamp, indices, spanOf } from "../base/numbers.js";
 import { css, mix } from "../drawing/colour.js";
+import { Cover } from "../drawing/cover.js";
 import { drawDots } from "../drawing/dots.js";
 import { drawLabels } from "../drawing/labels.js";
 import { drawPictures } from "../drawing/pictures.js";
 import { freshContext, View } from "../drawing/view.js";
 
-// Among more dots than this, a name covers some wherever it lies.
-const MOST_AVOIDED_DOTS = 1500;
-
 // The opacity of each kind's ink, and its width.
-const BORDERS = { channel: [0.3, 1], region: [0.55, 1.25], threshold: [1, 2.25] };
+const BORDERS = { channel: [0.42, 1], region: [0.55, 1.25], threshold: [1, 2.25] };
 
 export class MapCanvas {
   /** The upper canvas, which takes the pointer and the focus. */
@@ -33,12 +31,16 @@ export class MapCanvas {
     this.store = store;
     this.view = new View(store.data.grid, 3);
     this.#draw();
-    store.on(["scene", "colours"], () => this.#redraw());
+    store.on(["scene", "colours", "unnamed"], () => this.#redraw());
     store.on(["pointed"], () => this.drawPointer());
     store.on(["selection"], ({ selection }) => {
       if (selection?.rows.length === 1 && !selection.choice.units)
         this.bringIntoView({ row: selection.rows[0] });
     });
+    store.on(
+      ["choice"],
+      ({ choice }) => choice?.cluster && this.#showAll([...(choice.units ?? [])]),
+    );
     new ResizeObserver(() => this.#redraw()).observe(this.element);
   }
 
@@ -73,6 +75,27 @@ export class MapCanvas {
     const middle = sides.map((side) => side / 2);
     if (pixel?.some((at, i) => Math.abs(at - middle[i]) > 0.47 * sides[i]))
       this.move(1, pixel, middle);
+  }
+
+  /**
+   * If some of these units are out of sight, pans to them and zooms out until all of them fit.
+   * @param {number[]} units
+   */
+  #showAll(units) {
+    const { view } = this;
+    const [pixels, sides] = [
+      units.map((unit) => this.pixelOf({ unit }) ?? []),
+      [view.width, view.height],
+    ];
+    const spans = sides.map((_, axis) => spanOf(pixels.map((pixel) => pixel[axis])));
+    if (spans.every(([low, high], axis) => low >= 0 && high <= sides[axis])) return;
+    const fits = spans.map(([low, high], axis) => sides[axis] / (high - low + 2 * view.scale));
+    const middle = spans.map(([low, high]) => (low + high) / 2);
+    this.move(
+      Math.min(1, ...fits),
+      middle,
+      sides.map((side) => side / 2),
+    );
   }
 
   drawPointer() {
@@ -163,22 +186,28 @@ export class MapCanvas {
     }
     if (!scene.outlined) return;
     const inside = indices(unitCount).map((unit) => scene.outlined?.has(unit));
-    this.view.borders(context, inside, css(colours.named(0)), 2.5);
+    this.view.borders(context, inside, css(colours.named(1)), 3);
   }
 
   /** @param {Context} context */
   #drawNames(context) {
     const { view, store } = this;
-    const { colours, scene } = store.state;
+    const { colours, scene, unnamed } = store.state;
     const { labels } = scene;
+    if (unnamed || !labels.length) return [];
     const size = clamp(
       Math.min(view.width, view.height) / (labels.length > 12 ? 50 : 42),
       10.5,
       14,
     );
-    const rows = scene.dots && scene.dots.rows.length < MOST_AVOIDED_DOTS ? scene.dots.rows : [];
-    const dots = rows.map((row) => this.pixelOf({ row }) ?? []);
-    return drawLabels(context, view, colours, labels, size, dots);
+    return drawLabels(
+      context,
+      view,
+      colours,
+      labels,
+      size,
+      new Cover(view, scene.dots, scene.ringed),
+    );
   }
 
   /**

@@ -1,4 +1,4 @@
-// The key under the map, and the sentence that says what is drawn.
+// The key beside the map, and the sentence that says what is drawn.
 
 /** @import { Categorical, Field } from "../data/types.js" */
 /** @import { Decision } from "../state/decision.js" */
@@ -57,8 +57,8 @@ export function legend(store) {
         !ramp.levels &&
         el(
           "span.scale",
-          el("span.soft.clip", ramp.name),
-          el("span.ramp", el("span", ends[0]), bar(ramp.ramp), el("span", ends[1])),
+          el("span", ramp.name),
+          el("span.ramp", bar(ramp.ramp), el("span", ends[0]), el("span", ends[1])),
         ),
       bordered && el("span", el("i.stroke"), borderName(decision)),
       key.emptyDots && el("span", shape(HOLLOW, colours.missing.fill), "missing"),

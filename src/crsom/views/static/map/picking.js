@@ -1,10 +1,11 @@
 // From places on the map to the rows and units that are drawn there, and to selecting them.
 
 /** @import { Places } from "../data/types.js" */
+/** @import { Label } from "../drawing/labels.js" */
 /** @import { Point, View } from "../drawing/view.js" */
 /** @import { Store, Target } from "../state/store.js" */
 import { indices } from "../base/numbers.js";
-import { chooseRows, chooseUnits } from "../state/selection.js";
+import { chooseCluster, chooseRows, chooseTerritory, chooseUnits } from "../state/selection.js";
 
 // From a square tile's centre to its corners.
 const UNIT_REACH = Math.SQRT1_2;
@@ -60,6 +61,16 @@ export function pick(store, target, adding) {
     const kept = (adding && state.choice?.units) || [];
     store.set({ choice: chooseUnits(data, new Set([...kept, unitOf(store, target)])) });
   }
+}
+
+/**
+ * Selects the cluster or the territory that a label names.
+ * @type {(store: Store, label: Label) => void}
+ */
+export function pickNamed(store, { cluster, territory = 0 }) {
+  const { data } = store;
+  const named = data.clusters?.listed.find(({ number }) => number === cluster);
+  store.set({ choice: named ? chooseCluster(data, named) : chooseTerritory(data, territory) });
 }
 
 /**

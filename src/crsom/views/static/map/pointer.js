@@ -5,7 +5,8 @@
 /** @import { MapCanvas } from "./canvas.js" */
 import { byId } from "../base/dom.js";
 import { clamp, sum } from "../base/numbers.js";
-import { enclose, pick, targetAt } from "./picking.js";
+import { meets } from "../drawing/labels.js";
+import { enclose, pick, pickNamed, targetAt } from "./picking.js";
 
 /** In pixels: how near a dot is near enough, and how far a press may slip and still be a click. */
 const MOUSE = { reach: 8, slip: 4 };
@@ -46,6 +47,9 @@ export function pointer(store, map) {
   /** @param {PointerEvent} event */
   const under = (event) => targetAt(store, view, pixelOf(event), deviceOf(event).reach);
 
+  /** @param {PointerEvent} event */
+  const nameUnder = (event) => map.labels.find((plate) => meets(plate, pixelOf(event)));
+
   /**
    * With the whole map in view a mouse has nowhere to pan to, so it draws the lasso.
    * @param {PointerEvent} event
@@ -72,7 +76,8 @@ export function pointer(store, map) {
   element.onpointermove = (event) => {
     const [last, here] = [pressed.get(event.pointerId), pixelOf(event)];
     if (!last) {
-      store.set({ pointed: under(event) });
+      const isNamed = element.classList.toggle("naming", Boolean(nameUnder(event)));
+      store.set({ pointed: isNamed ? null : under(event) });
       return;
     }
     if (gesture === "click") {
@@ -90,7 +95,9 @@ export function pointer(store, map) {
   element.onpointerup = (event) => {
     if (!pressed.has(event.pointerId)) return;
     const loop = map.loop.map((pixel) => view.invert(pixel));
-    if (gesture === "click") pick(store, under(event), event.shiftKey);
+    const name = gesture === "click" && nameUnder(event);
+    if (name) pickNamed(store, name);
+    else if (gesture === "click") pick(store, under(event), event.shiftKey);
     else if (loop.length > 2) enclose(store, loop);
     release(event);
   };

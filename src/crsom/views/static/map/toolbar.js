@@ -1,4 +1,4 @@
-// The controls above the map: what to colour by, which rows to show, and the theme.
+// The map's controls: what to colour by, which rows to show, the names and the theme.
 
 /** @import { Layer } from "../data/types.js" */
 /** @import { Split } from "../state/selection.js" */
@@ -16,6 +16,10 @@ export function toolbar(store) {
   layerMenu(store);
   splitButtons(store);
   themeButton(store);
+  byId("unnamed").onclick = () => store.set({ unnamed: !store.state.unnamed });
+  store.on(["unnamed"], ({ unnamed }) => {
+    byId("unnamed").ariaPressed = String(unnamed);
+  });
 }
 
 /** @param {Store} store */

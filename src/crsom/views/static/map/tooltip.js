@@ -57,7 +57,7 @@ export function tooltip(store, map) {
     return [
       title,
       picture(data, colours, "plane", unit),
-      describeUnits(data, [unit], UNIT_COLUMNS, scene.layer),
+      describeUnits(data, store.state, [unit], UNIT_COLUMNS),
       scene.dots && el("p.omitted.for-keyboard", "Shift and an arrow: row by row"),
     ];
   }

@@ -22,7 +22,10 @@ export function changeList(store) {
       el("span.traits", `It ${reason}.`),
     );
     if (!column) return el("div.entry", words);
-    const onclick = () => store.set({ layer: columnLayer(data, column) });
+    const onclick = () => {
+      store.set({ layer: columnLayer(data, column) });
+      byId("frame").scrollIntoView({ block: "nearest" });
+    };
     return el("button.entry", { onclick }, words);
   }
 

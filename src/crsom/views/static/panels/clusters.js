@@ -1,56 +1,65 @@
-// The map's clusters, the most important first: each one's rule, size and outcome.
+// The map's clusters by their short names, each with its outcome and its size.
 
 /** @import { Cluster } from "../data/types.js" */
 /** @import { Store } from "../state/store.js" */
 import { byId, el, fill, paged } from "../base/dom.js";
-import { sum } from "../base/numbers.js";
+import { spanOf } from "../base/numbers.js";
 import { counted, percent } from "../base/words.js";
 import { picture } from "../drawing/pictures.js";
+import { byCondition } from "../parts/marks.js";
 import { chooseCluster } from "../state/selection.js";
 
-const FIRST_CLUSTERS = 5;
+const FIRST_CLUSTERS = 6;
 
 /** @param {Store} store */
 export function clusterList(store) {
   const { data } = store;
-  const { clusters, risk, target, task, territories } = data;
+  const { clusters, risk, targets, task, territories, total } = data;
   const title = {
     classes: risk
-      ? `Where is ${outcomeOf(target, territories.names[risk.positive])}, and why?`
-      : "What makes each prediction?",
-    values: `What makes ${target} high or low?`,
+      ? `Where is ${outcomeOf(targets[0], territories.names[risk.positive])}, and why?`
+      : `What decides ${targets[0]}?`,
+    values: `What makes ${targets[0]} high or low?`,
     clusters: "What marks each cluster?",
   }[task];
-  if (data.atChance) {
-    const hint = "Nothing is named, since the map has not been shown to beat chance.";
-    fill(byId("clusters"), el("h2", title), el("p.hint", hint));
+  if (!clusters) {
+    const why = data.atChance || "the rows do not fall into distinct groups";
+    fill(byId("clusters"), el("h2", title), el("p.hint", `No cluster is named, since ${why}.`));
+    return;
   }
-  if (!clusters) return;
-  const total = sum(clusters.listed.map(({ rows }) => rows));
+  // A bar starts at zero, so it suits only outcomes that are not negative and that differ much.
+  const [least, most] = spanOf(clusters.listed.map(({ value }) => value ?? NaN));
+  const hasBars = least >= 0 && least < 0.8 * most;
 
   /** @param {Cluster} cluster */
   function entry(cluster) {
-    const { name, number, outcome, remarks, rows, rule, unit } = cluster;
-    const size = `${counted(rows, "row")} (${percent(rows / total)})`;
+    const { name, number, outcome, rows, scope, unit, value } = cluster;
+    const width = `width:${(100 * (value ?? 0)) / (risk && most > 0.5 ? 1 : most)}%`;
     return el(
       "button.entry.cluster",
-      {
-        onclick: () => store.set({ choice: chooseCluster(data, cluster) }),
-        title: rule || undefined,
-      },
+      { onclick: () => store.set({ choice: chooseCluster(data, cluster) }) },
       el("span.badge", String(number)),
       picture(data, store.state.colours, "plane", unit),
       el(
         "span",
-        el("b", name),
-        el("b.result", outcome),
-        el("span.traits", size, remarks && ` · ${remarks}`),
+        el("b", byCondition(name)),
+        el("b.result", outcome, hasBars && el("span.track", el("i.fill", { style: width }))),
+        el(
+          "span.traits",
+          `${counted(rows, "row")} (${percent(rows / total)})`,
+          scope && ` · outcome${scope}`,
+          cluster.is_shaky && " · may not recur",
+        ),
       ),
     );
   }
 
+  const { length } = clusters.listed;
   const alike = task === "clusters" ? "of similar rows" : "that share their reasons";
-  const hint = `The ${counted(total, "row")} fall into ${clusters.listed.length} clusters ${alike}. Choose one.`;
+  const hint =
+    length > 1
+      ? `All ${counted(total, "row")} fall into ${length} clusters ${alike}.`
+      : `${total > 1 ? `All ${counted(total, "row")} fall` : "The one row falls"} into one cluster.`;
   store.on(["colours"], () => {
     const list = el("div");
     const more = paged(list, clusters.listed, FIRST_CLUSTERS, entry);

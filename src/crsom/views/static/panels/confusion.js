@@ -17,15 +17,17 @@ const compact = new Intl.NumberFormat("en", { notation: "compact" }).format;
 
 /** @param {Store} store */
 export function confusionTable(store) {
-  const { confusion, crossValidated, risk, role, rows, target, task } = store.data;
+  const { confusion, crossValidated, risk, role, rows, targets, task } = store.data;
   // Of two classes, the slider has the same four counts, at any threshold.
   if (!confusion || risk) return;
   const [cells, split] = [cellsOf(task, confusion), scoredSplit(store.data)];
   /** @type {((cell: Cell) => void) | null} */
   const choose =
     rows &&
-    (({ at, title }) =>
-      store.set({ choice: { title, rows: (row) => rows.cell?.[row] === at, split } }));
+    (({ at, count, title }) =>
+      store.set({
+        choice: { title, rows: (row) => rows.cell?.[row] === at, split, total: count },
+      }));
 
   const worst = cells
     .filter((cell) => cell.count && cell.mistaken)
@@ -48,7 +50,7 @@ export function confusionTable(store) {
   const source = crossValidated ? "cross-validated" : role;
   const hint = [
     task === "classes" && !worst.length && "None, in these rows. ",
-    `Counts of ${source} rows, by ${target}. `,
+    `Counts of ${source} rows, by ${targets[0]}. `,
     task === "values" &&
       "In the outlined cells the prediction is in the right band; to their right it is too high. ",
     choose && "Choose a cell to find its rows on the map.",

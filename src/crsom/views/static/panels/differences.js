@@ -35,8 +35,7 @@ export function differences(data, rows, selection, decision) {
       .filter(({ effect }) => Math.abs(effect) > LEAST_EFFECT);
     const whom = `${counted(others.length, "row")}${tab ? " in that territory" : ""}`;
     let hint = `Medians or shares, against ${whom}. A bar to the right means higher in the selection.`;
-    if (found.some((own) => mayBeLuck(own, selection.rows, others)))
-      hint += " Faint bars may be luck.";
+    if (found.some(mayBeLuck)) hint += " Faint bars may be luck.";
     if (!found.length) hint = others.length ? `${nothingApart(data)}.` : "No other rows are there.";
     const lines = found.map((difference) => line(difference, selection.rows, others));
     fill(list, lines, el("p.hint", hint));
@@ -50,9 +49,9 @@ export function differences(data, rows, selection, decision) {
 
 /**
  * Whether it is within two standard errors of none. One row is no sample: it is as it is.
- * @type {(difference: Difference, chosen: number[], others: number[]) => boolean}
+ * @type {(difference: Difference) => boolean}
  */
-function mayBeLuck({ effect, shares }, { length: own }, { length: rest }) {
+function mayBeLuck({ effect, shares, counts: [own, rest] }) {
   const share = shares ? (shares.own * own + shares.rest * rest) / (own + rest) : null;
   const variance = share === null ? 1 / 3 : share * (1 - share);
   return own > 1 && Math.abs(effect) < 2 * Math.sqrt(variance * (1 / own + 1 / rest));
@@ -64,7 +63,7 @@ function line(difference, chosen, others) {
   const [name, own, rest] = inWords(difference, chosen, others);
   const style = `left:${50 + Math.min(effect, 0) * 50}%;width:${Math.abs(effect) * 50}%`;
   return el(
-    mayBeLuck(difference, chosen, others) ? "div.difference.faint" : "div.difference",
+    mayBeLuck(difference) ? "div.difference.faint" : "div.difference",
     el("span", name),
     el(
       "span.track",
@@ -76,7 +75,7 @@ function line(difference, chosen, others) {
 }
 
 /** @type {(difference: Difference, chosen: number[], others: number[]) => string[]} */
-function inWords({ column, shares }, chosen, others) {
+function inWords({ column, counts, shares }, chosen, others) {
   if (shares) {
     const name =
       shares.level === null ? `${column.name} is missing` : `${column.name}: ${shares.level}`;
@@ -85,7 +84,11 @@ function inWords({ column, shares }, chosen, others) {
   const [medians, means] = [median, mean].map((average) =>
     [chosen, others].map((group) => roughly(column, average(column, group))),
   );
-  return medians[0] === medians[1]
-    ? [`${column.name} (mean)`, ...means]
-    : [column.name, ...medians];
+  const isTied = medians[0] === medians[1];
+  const asides = [
+    isTied && "mean",
+    counts[0] < chosen.length && `${counted(counts[0], "row")} filled`,
+  ].filter(Boolean);
+  const name = asides.length ? `${column.name} (${asides.join(", ")})` : column.name;
+  return [name, ...(isTied ? means : medians)];
 }

@@ -2,23 +2,22 @@
 
 /** @import { Child } from "../base/dom.js" */
 /** @import { Account } from "../data/reasons.js" */
-/** @import { Column, Data } from "../data/types.js" */
+/** @import { Column, Data, Rows } from "../data/types.js" */
 import { el } from "../base/dom.js";
-import { indices, tally } from "../base/numbers.js";
-import { counted, whole } from "../base/words.js";
+import { counted, exactPercent, listed, whole } from "../base/words.js";
 import { accountOf, slotOf } from "../data/reasons.js";
 import { cell } from "../data/spelling.js";
+import { termPhrase } from "../data/terms.js";
 import { waterfall } from "../parts/waterfall.js";
 
-const MOST_WORDS = 3;
 const UNEXPLAINED =
   "To save time, this page has reasons for only some rows. Python's report.explain gives any row's.";
 
 /** @type {(data: Data) => string} */
 const unitsOf = ({ task }) => (task === "classes" ? " Bars are in percentage points." : "");
 
-/** @type {(data: Data, row: number) => Child} */
-export function rowReasons(data, row) {
+/** @type {(data: Data, row: number, threshold?: number) => Child} */
+export function rowReasons(data, row, threshold) {
   if (!data.reasons) return null;
   const [title, account] = [el("h3", "Why this prediction?"), accountOf(data, [row])];
   if (!account) return [title, el("p.hint", UNEXPLAINED)];
@@ -26,12 +25,12 @@ export function rowReasons(data, row) {
   const describe = (column) => {
     const { words } = column;
     const word = words?.levels[words.values[slotOf(data, row)]];
-    if (column.kind === "text" && word) return el("b.clip", word);
+    if (column.kind === "text" && word) return el("b", word);
     const said = word ? `${word}, ${cell(column, row)}` : cell(column, row);
-    return el("b.clip", { title: said }, said === "–" ? "missing" : said);
+    return el("b", said === "–" ? "missing" : said);
   };
   const hint = `The base value is the mean prediction for the training rows.${unitsOf(data)}`;
-  return [title, waterfall(data, account, describe), el("p.hint.below", hint)];
+  return [title, waterfall(data, account, describe, threshold), el("p.hint.below", hint)];
 }
 
 /**
@@ -50,22 +49,32 @@ export function meanReasons(data, account, size) {
   }
   return [
     el("h3", "Why these predictions?"),
-    waterfall(data, account, ({ words }) => words && commonest(words, account.slots)),
+    waterfall(data, account, (column, amount) => {
+      const phrase = termPhrase(data, column, account, amount);
+      return phrase && ["· ", el("b", phrase)];
+    }),
     el("p.hint.below", `${whose}.${unitsOf(data)}`),
   ];
 }
 
 /**
- * The words that most often weigh most in these rows' texts.
- * @type {(words: NonNullable<Column["words"]>, slots: number[]) => Child}
+ * The smallest change that would turn a flagged row's prediction.
+ * @type {(data: Data, rows: Rows, row: number) => Child}
  */
-function commonest({ levels, values }, slots) {
-  const counts = tally(levels.length, slots, (slot) => values[slot]);
-  const said = indices(levels.length)
-    .filter((at) => counts[at] > 0 && levels[at].startsWith("mentions "))
-    .sort((a, b) => counts[b] - counts[a])
-    .slice(0, MOST_WORDS)
-    .map((at) => levels[at].replace("mentions ", ""))
-    .join(", ");
-  return said && el("b.clip", { title: said }, said);
+export function turn({ risk }, { facts, turns }, row) {
+  if (!turns || (risk && facts.predicted?.values[row] !== risk.positive)) return null;
+  const [title, changes] = [
+    el("h3", "What would change it?"),
+    turns.changes[turns.rows.indexOf(row)],
+  ];
+  if (!changes) {
+    const bound = `This page has that for only ${counted(turns.rows.length, "row")}.`;
+    return [title, el("p.hint", `${bound} Python's model.counterfactuals gives any row's.`)];
+  }
+  const at = risk ? `, at a threshold of ${exactPercent(risk.threshold)}` : "";
+  return [
+    title,
+    el("p.turn", changes),
+    el("p.hint.below", `Only ${listed(turns.vary)} may change${at}.`),
+  ];
 }

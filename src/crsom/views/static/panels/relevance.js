@@ -1,19 +1,21 @@
 // The most relevant columns, as small maps or along a spectrum. Choosing one colours the large map.
 
-/** @import { Column, Data, Series, Spectrum } from "../data/types.js" */
+/** @import { Column, Data, Layer, Series, Spectrum } from "../data/types.js" */
 /** @import { Colours } from "../drawing/colour.js" */
 /** @import { Store } from "../state/store.js" */
 import { byId, el, fill } from "../base/dom.js";
 import { argmax, clamp } from "../base/numbers.js";
-import { shortened } from "../base/words.js";
+import { percent, shortened } from "../base/words.js";
 import { columnLayer, summaryOf } from "../data/load.js";
-import { change, significant } from "../data/spelling.js";
+import { change, significant, tick } from "../data/spelling.js";
 import { css } from "../drawing/colour.js";
 import { freshContext, View } from "../drawing/view.js";
 import { alongSpectrum } from "../parts/bands.js";
+import { relatedTo } from "../parts/marks.js";
 
-const WIDTH = 140;
+const WIDTH = 190;
 const MOST_BORDERED = 12;
+const MOST_INTERACTIONS = 4;
 // The characters that fit on the two lines under a small map.
 const NAME_LENGTH = 30;
 
@@ -22,15 +24,11 @@ export function smallMaps(store) {
   const { data } = store;
   const { top } = data.relevance;
   const title = el("h2", "Which columns matter?");
-  if (data.atChance) {
-    const hint = el("p.hint", "None has been shown to, since the map has not beaten chance.");
-    fill(byId("relevance"), title, hint);
-    return;
-  }
+  if (!top.length) return;
   // Neighbouring bands have the same map, and a third line of maps is worth its room only if they matter.
-  let count = top.length > 9 && top[8] < top[0] / 3 ? 8 : top.length;
+  let count = top.length > 8 && top[8] < top[0] / 3 ? 8 : top.length;
   if (data.spectrum) count = Math.min(count, 4);
-  const columns = data.ranked.slice(0, count);
+  const columns = data.leading.slice(0, count);
   const names = shortened(
     columns.map(({ name }) => name),
     NAME_LENGTH,
@@ -45,12 +43,12 @@ export function smallMaps(store) {
       "button",
       {
         title: column.name,
-        onclick: () => store.set({ layer: chosen() ? data.layers[0] : layer }),
+        onclick: () => showColumn(store, chosen() ? data.layers[0] : layer),
       },
       canvas,
       el("span.track", el("i.fill", { style: `width:${100 * share}%` })),
       el("span.soft", sizeOf(data, top[rank], top[0])),
-      el("span.name", breakable(names[rank]), levelOf(column)),
+      el("span.name", breakable(names[rank]), levelOf(column), relatedTo(column)),
     );
     return { ground: summaryOf(column), canvas, button, chosen };
   });
@@ -60,7 +58,16 @@ export function smallMaps(store) {
     "div.multiples",
     maps.map(({ button }) => button),
   );
-  fill(byId("relevance"), title, data.spectrum && bands(store, data.spectrum), hint, buttons);
+  fill(
+    byId("relevance"),
+    title,
+    data.spectrum && bands(store, data.spectrum),
+    hint,
+    buttons,
+    interactions(store),
+  );
+  // With no effect to stand beside, the small maps stand beside the large one.
+  if (data.task === "clusters" && !data.scores) byId("findings").append(byId("relevance"));
   store.on(["scene"], () => {
     for (const { button, chosen } of maps) button.ariaPressed = String(chosen());
   });
@@ -68,6 +75,40 @@ export function smallMaps(store) {
     hint.textContent = `${colours.dark ? "Brighter" : "Darker"} means higher. The bar is ${measure(data)}.`;
     for (const { ground, canvas } of maps) draw(canvas, data, colours, ground);
   });
+}
+
+/**
+ * Colours the map, and brings into view what then changes: the effect, or else the map itself.
+ * @type {(store: Store, layer: Layer) => void}
+ */
+function showColumn(store, layer) {
+  store.set({ layer });
+  byId(layer.column?.effects ? "effect" : "frame").scrollIntoView({ block: "nearest" });
+}
+
+/** @param {Store} store */
+function interactions(store) {
+  const pairs = store.data.reasons?.interactions.slice(0, MOST_INTERACTIONS) ?? [];
+  const buttons = pairs.map(({ first, second, strength }) => {
+    const onclick = () => {
+      store.set({ column: store.data.leading.find(({ name }) => name === first) });
+      byId("effect").scrollIntoView({ block: "nearest" });
+    };
+    return el(
+      "button.plain",
+      { onclick },
+      `${first} × ${second} `,
+      el("span.soft", percent(strength)),
+    );
+  });
+  const hint = "Each pair adds this share of the predictions' variation, beyond its two effects.";
+  return (
+    pairs.length > 0 && [
+      el("h3", "Columns that act together"),
+      el("div.chips", buttons),
+      el("p.hint.below", hint),
+    ]
+  );
 }
 
 /** @param {string} name */
@@ -99,17 +140,16 @@ function measure({ task }) {
 function bands(store, spectrum) {
   const { data } = store;
   const { columns, position, relevance } = spectrum;
-  const greatest = relevance[argmax(relevance)];
   const label = `Relevance from ${data.columns[columns[0]].name} to ${data.columns[columns[columns.length - 1]].name}`;
-  const { chart, svg } = alongSpectrum(spectrum, relevance, label, (n) =>
-    sizeOf(data, n, greatest),
+  const { chart, svg } = alongSpectrum(spectrum, relevance, label, (n, span) =>
+    tick(data.task === "classes" ? 100 * n : n, span),
   );
   svg.classList.add("clickable");
   svg.addEventListener("click", (event) => {
     const frame = /** @type {SVGSVGElement} */ (svg).getScreenCTM()?.inverse();
     const { x } = new DOMPoint(event.clientX, event.clientY).matrixTransform(frame);
     const nearest = argmax(position.map((band) => -Math.abs(chart.x(band) - x)));
-    store.set({ layer: columnLayer(data, data.columns[columns[nearest]]) });
+    showColumn(store, columnLayer(data, data.columns[columns[nearest]]));
   });
   const hint = `${label}, over the mean spectrum (dashed). Click a band to colour the map by it.`;
   return [el("p.hint", hint), svg];
@@ -118,7 +158,7 @@ function bands(store, spectrum) {
 /** @type {(canvas: HTMLCanvasElement, data: Data, colours: Colours, ground: Series) => void} */
 function draw(canvas, { clusters, grid }, colours, ground) {
   const [[left, upper], [right, lower]] = grid.bounds;
-  const height = clamp((WIDTH * (lower - upper)) / (right - left), 24, 180);
+  const height = clamp((WIDTH * (lower - upper)) / (right - left), 24, 240);
   const [context, view] = [freshContext(canvas, WIDTH, height), new View(grid).fit(WIDTH, height)];
   view.tiles(context, colours.tints(ground, false), -0.8);
   if (clusters && clusters.listed.length <= MOST_BORDERED)

@@ -30,7 +30,7 @@ export class Revealer {
     if (hidden && !(sheet && focused === byId("search"))) {
       if (!fromPanel) this.#place = sheet && fromMap ? null : place;
       if (sheet) byId("frame").scrollIntoView({ block: "nearest" });
-      else panel.scrollIntoView();
+      else byId("overview").scrollIntoView();
     }
     if (!fromMap) panel.focus({ preventScroll: true });
   }
@@ -48,7 +48,7 @@ export class Revealer {
 
   /** The first card in view. The panel's height moves the cards, so a scroll offset would not do. */
   #reading() {
-    for (const card of byId("findings").children) {
+    for (const card of document.querySelectorAll(".card:not(#stage, [hidden])")) {
       const { top, bottom } = card.getBoundingClientRect();
       if (card !== this.panel && bottom > 0) return { card, top };
     }

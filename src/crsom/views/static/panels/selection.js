@@ -1,13 +1,13 @@
 // The selected rows: what they are made of, what sets them apart, and the rows themselves.
 
 /** @import { Child } from "../base/dom.js" */
-/** @import { Cluster, Data, Rows, Style } from "../data/types.js" */
+/** @import { Data, Rows, Style } from "../data/types.js" */
 /** @import { Selection } from "../state/selection.js" */
 /** @import { Store } from "../state/store.js" */
 import { byId, el, fill, paged } from "../base/dom.js";
 import { indices, sum, tally } from "../base/numbers.js";
 import { capitalised, counted, whole } from "../base/words.js";
-import { median } from "../data/contrast.js";
+import { mean } from "../data/contrast.js";
 import { accountOf, sentAccount } from "../data/reasons.js";
 import { roughly, splitName } from "../data/spelling.js";
 import { picture } from "../drawing/pictures.js";
@@ -16,9 +16,10 @@ import { listing } from "../parts/listing.js";
 import { glyph, pair, shortNames, tag, themed } from "../parts/marks.js";
 import { under } from "../state/decision.js";
 import { chooseUnits, rowNoun } from "../state/selection.js";
+import { clusterStory, queryOf, typicalValues } from "./cluster.js";
 import { differences } from "./differences.js";
 import { download } from "./download.js";
-import { meanReasons, rowReasons } from "./reasons.js";
+import { meanReasons, rowReasons, turn } from "./reasons.js";
 import { Revealer } from "./reveal.js";
 
 const NAMED_CLASSES = 6;
@@ -53,15 +54,18 @@ export function selectionPanel(store) {
     );
     const noun = rowNoun(data, choice.split ?? store.state.split);
     const note = choice.note ?? (size === 0 && `No ${noun}s are here.`);
-    let body = ofUnits(store, units, cluster);
+    let body;
     if (rows && size) body = (lone ? ofRow : ofRows)(store, rows, selection);
+    else if (!cluster) body = ofUnits(store, units);
+    else body = [meanReasons(data, sentAccount(data, cluster), size), typicalValues(data, cluster)];
     fill(
       panel,
       heading,
-      cluster && nameOf(cluster, size),
+      rows && size > 0 && !lone && sampleNote(rows, selection),
       note && el("p.hint", note),
+      cluster && clusterStory(store, cluster),
       body,
-      cluster && ruleOf(cluster),
+      cluster && queryOf(cluster),
     );
     byId("announcer").textContent = `${choice.title}: ${count} selected. ${note || ""}`;
   }
@@ -76,17 +80,13 @@ export function selectionPanel(store) {
   });
 }
 
-/** @type {(cluster: Cluster, held: number) => Child} */
-function nameOf({ name, outcome, rows }, held) {
-  const all = held < rows && ` of all its ${counted(rows, "row")}`;
-  return el("p.rule", el("b", `${name} `), outcome && ["· ", outcome, all]);
-}
-
-/** @type {(cluster: Cluster) => Child} */
-function ruleOf({ remarks, rule }) {
-  return (
-    rule && [el("h3", "Its rule, as a pandas query"), el("code.query", rule), el("p.hint", remarks)]
-  );
+/** @type {(rows: Rows, selection: Selection) => Child} */
+function sampleNote({ totals, x }, { choice: { total }, rows: { length } }) {
+  if (x.length === sum(totals) || total === length) return null;
+  const note = total
+    ? `This page holds a sample, so the download has ${whole(length)} of these ${counted(total, "row")}.`
+    : `This page holds a sample, ${whole(x.length)} of ${whole(sum(totals))} rows, so the table may have more of these than the download.`;
+  return el("p.hint.sample", note);
 }
 
 /** @type {(store: Store, rows: Rows, selection: Selection) => Child} */
@@ -99,7 +99,8 @@ function ofRow(store, rows, selection) {
   return [
     picture(data, state.colours, "values", row),
     rowValues(data, factsOf(rows, state.decision), row),
-    rowReasons(data, row),
+    turn(data, rows, row),
+    rowReasons(data, row, state.decision?.threshold),
     columns.length > 0 && [
       el("h3", "Its cells, the most relevant first"),
       cells,
@@ -120,7 +121,7 @@ function ofRows(store, rows, selection) {
   const facts = selection.choice.fields ?? factsOf(rows, state.decision);
   const fields = [...facts, ...columns.slice(0, LISTED_COLUMNS)];
   return [
-    outcome(store, rows, selection),
+    !selection.choice.cluster?.outcome && outcome(store, rows, selection),
     meanReasons(data, accountOf(data, selection.rows), selection.rows.length),
     differences(data, rows, selection, state.decision),
     listing(store, rows, selection.rows, fields, FIRST_ROWS),
@@ -130,24 +131,23 @@ function ofRows(store, rows, selection) {
 
 /**
  * Units with no rows to list: their counts by class, and their own description.
- * @type {(store: Store, chosen: number[], cluster?: Cluster) => Child}
+ * @type {(store: Store, chosen: number[]) => Child}
  */
-function ofUnits({ data, state }, chosen, cluster) {
+function ofUnits({ data, state }, chosen) {
   const { classes, classHits, styles } = data.units;
   if (!chosen.length) return null;
   /** @type {Child} */
   let mix = null;
-  if (classHits && !data.rows && !cluster) {
+  if (classHits && !data.rows) {
     const counts = classes.map((_, at) =>
       sum(chosen.map((unit) => classHits[unit * classes.length + at])),
     );
-    mix = makeup(data, `Actual ${data.target}`, classes, styles, counts);
+    mix = makeup(data, `Actual ${data.targets[0]}`, classes, styles, counts);
   }
   return [
     chosen.length === 1 && picture(data, state.colours, "plane", chosen[0]),
     mix,
-    cluster && meanReasons(data, sentAccount(data, cluster), cluster.rows),
-    describeUnits(data, chosen, FIRST_CELLS),
+    describeUnits(data, state, chosen, FIRST_CELLS),
   ];
 }
 
@@ -165,10 +165,10 @@ function outcome({ data, state }, rows, selection) {
     return makeup(data, capitalised(name), series.levels, series.styles, counts);
   }
   const [own, rest] = [selection.rows, selection.others].map((group) =>
-    roughly(series, median(series, group)),
+    roughly(series, mean(series, group)),
   );
   const against = selection.others.length > 0 && el("span.soft", ` against ${rest} for the rest`);
-  return el("p.outcome", `Median ${name}: `, el("b", own), against);
+  return el("p.outcome", `Mean ${name}: `, el("b", own), against);
 }
 
 /**

@@ -6,7 +6,7 @@ import { indices, sum } from "../base/numbers.js";
 import { counted, percent, whole } from "../base/words.js";
 import { picture } from "../drawing/pictures.js";
 import { glyph, nothingApart } from "../parts/marks.js";
-import { chooseUnits } from "../state/selection.js";
+import { chooseTerritory } from "../state/selection.js";
 
 /** @param {Store} store */
 export function territoryList(store) {
@@ -34,20 +34,11 @@ export function territoryList(store) {
   }
 
   /** @param {number} at */
-  function choose(at) {
-    const haunt = haunts.find(({ territory }) => territory === at);
-    const units = indices(data.unitCount).filter(
-      (unit) => owner[unit] === at || haunt?.units[unit],
-    );
-    store.set({ choice: chooseUnits(data, new Set(units), `Territory of ${names[at]}`) });
-  }
-
-  /** @param {number} at */
   function entry(at) {
     const said = marks(at);
     return el(
       "button.entry",
-      { onclick: () => choose(at) },
+      { onclick: () => store.set({ choice: chooseTerritory(data, at) }) },
       at in hearts && picture(data, store.state.colours, "plane", hearts[at]),
       el(
         "span",
@@ -58,7 +49,7 @@ export function territoryList(store) {
     );
   }
 
-  const hint = `Choose one, or select ${data.rows ? "a dot or " : ""}a unit on the map, or lasso some.`;
+  const hint = "Choose one to find its territory on the map.";
   store.on(["colours"], () => {
     const list = el("div");
     const more = paged(list, indices(names.length), data.image ? 8 : 6, entry);

@@ -81,7 +81,7 @@ export function thresholdSlider(store) {
   // The model's own threshold may flag next to none of a rare class, which would be a dead end.
   const tenth = risk.thresholds.findLast((_, at) => risk.flagged[at] >= risk.rows / 10);
   const lower = () => store.set({ threshold: tenth });
-  const offer = el("button.more", { onclick: lower }, "Flag the riskiest tenth");
+  const offer = el("button.more", { onclick: lower }, "Flag the likeliest tenth");
   const scored = counted(risk.rows, `${crossValidated ? "cross-validated" : role} row`);
   const among = positives === null ? "" : `, ${whole(positives)} of them ${name}`;
   fill(

@@ -1,14 +1,16 @@
 // Something about each band of a spectrum, drawn along the wavelengths over the mean spectrum.
 
 /** @import { Spectrum } from "../data/types.js" */
+/** @import { Axis } from "./chart.js" */
 import { el } from "../base/dom.js";
-import { Chart, spanOf } from "./chart.js";
+import { spanOf } from "../base/numbers.js";
+import { Chart } from "./chart.js";
 
 /**
  * @param {Spectrum} spectrum
  * @param {ArrayLike<number> & Iterable<number>} amounts One for each band.
  * @param {string} label
- * @param {(amount: number) => string} spell
+ * @param {Axis["spell"]} spell
  */
 export function alongSpectrum({ mean, position }, amounts, label, spell) {
   const [across, span] = [{ span: spanOf(position), spell: String }, spanOf([0, ...amounts])];

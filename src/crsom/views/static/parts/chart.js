@@ -4,9 +4,9 @@
 import { el } from "../base/dom.js";
 import { clamp, indices } from "../base/numbers.js";
 
-/** @typedef {{span: number[], spell: (value: number) => string, ticks?: number[]}} Axis */
+/** @typedef {{span: number[], spell: (value: number, span: number[]) => string, ticks?: number[]}} Axis */
 
-const [WIDTH, LEFT, RIGHT, TOP, FOOT] = [440, 46, 8, 8, 20];
+const [WIDTH, LEFT, RIGHT, TOP, FOOT] = [520, 56, 8, 8, 20];
 
 /**
  * About `count` round numbers within a span.
@@ -60,13 +60,17 @@ export class Chart {
       const y = this.y(value);
       return [
         el(`line.${value ? "" : "zero"}`, { x1: LEFT, x2: WIDTH - RIGHT, y1: y, y2: y }),
-        el("text", { x: LEFT - 6, y: y + 4, "text-anchor": "end" }, up.spell(value)),
+        el("text", { x: LEFT - 6, y: y + 4, "text-anchor": "end" }, up.spell(value, up.span)),
       ];
     });
     const names = (across.ticks ?? ticksOf(across.span, 5)).map((value) => {
       const x = this.x(value);
       const anchor = x > WIDTH - 30 ? "end" : "middle";
-      return el("text", { x, y: height - 4, "text-anchor": anchor }, across.spell(value));
+      return el(
+        "text",
+        { x, y: height - 4, "text-anchor": anchor },
+        across.spell(value, across.span),
+      );
     });
     const frame = { viewBox: `0 0 ${WIDTH} ${height}`, role: "img", "aria-label": label };
     return el("svg.chart", frame, rules, names, marks);
@@ -76,14 +80,3 @@ export class Chart {
 /** @type {(value: number, span: number[]) => number} */
 const share = (value, [low, high]) =>
   high > low ? clamp((value - low) / (high - low), 0, 1) : 0.5;
-
-/**
- * The least and the greatest of some values, leaving out missing ones.
- * @param {Iterable<number>} values
- */
-export function spanOf(values) {
-  let [low, high] = [Infinity, -Infinity];
-  for (const value of values)
-    if (Number.isFinite(value)) [low, high] = [Math.min(low, value), Math.max(high, value)];
-  return low <= high ? [low, high] : [0, 0];
-}

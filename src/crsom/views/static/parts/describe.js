@@ -1,13 +1,15 @@
 // A row by its cells, and units by their typical values.
 
 /** @import { Child } from "../base/dom.js" */
-/** @import { Column, Data, Field, Layer, Rows, Series } from "../data/types.js" */
+/** @import { Column, Data, Field, Rows, Series } from "../data/types.js" */
 /** @import { Decision } from "../state/decision.js" */
+/** @import { State } from "../state/store.js" */
 import { el } from "../base/dom.js";
 import { argmax, sum } from "../base/numbers.js";
 import { counted, percent, whole } from "../base/words.js";
 import { roughly } from "../data/spelling.js";
 import { under } from "../state/decision.js";
+import { rowNoun, rowsIn } from "../state/selection.js";
 import { glyph, pairs, shortNames, tag } from "./marks.js";
 
 /**
@@ -66,16 +68,16 @@ export function prediction({ palette, risk, task, units }, ground, chosen) {
 /**
  * What some units predict and hold, and the typical values of their `most` relevant columns.
  * @param {Data} data
+ * @param {State} state Its layer's values are given too, and the rows that it shows are counted.
  * @param {number[]} chosen
  * @param {number} most
- * @param {Layer} layer One whose values to give too.
  * @returns {Child}
  */
-export function describeUnits(data, chosen, most, layer = data.layers[0]) {
+export function describeUnits(data, { decision, scene: { layer, split } }, chosen, most) {
   const { hits, confidence } = data.units;
   /** @param {Series} series */
   const typical = (series) => typicalOf(series, chosen, hits);
-  const [home, { ground }] = [data.layers[0].ground, layer];
+  const [home, { ground }] = [under(data.layers[0].ground, decision), layer];
   const cluster =
     data.task !== "clusters" && chosen.length === 1 && data.clusters?.owner[chosen[0]];
   const extra =
@@ -86,6 +88,11 @@ export function describeUnits(data, chosen, most, layer = data.layers[0]) {
     column.name,
     roughly(column, typical({ ...column, values: column.plane })),
   ];
+  const { rows } = data;
+  const count = rows
+    ? rowsIn(data, split).filter((row) => chosen.includes(rows.unit[row])).length
+    : sum(chosen.map((unit) => hits[unit]));
+  const isSample = rows && rows.x.length < data.total;
   return [
     pairs([
       prediction(data, home, chosen),
@@ -94,7 +101,7 @@ export function describeUnits(data, chosen, most, layer = data.layers[0]) {
         chosen.length === 1 && ["confidence", percent(confidence[chosen[0]])],
       typeof cluster === "number" && ["cluster", String(cluster)],
       extra && [ground.name, roughly(ground, typical(ground))],
-      [`${data.role} rows`, whole(sum(chosen.map((unit) => hits[unit])))],
+      [`${rowNoun(data, split)}s${isSample ? " on this page" : ""}`, whole(count)],
     ]),
     columns.length > 0 && el("p.subhead", "Typical values"),
     pairs(columns.slice(0, most).map(entry)),

@@ -1,13 +1,15 @@
 // A level's mark, and values with their marks.
 
 /** @import { Child } from "../base/dom.js" */
-/** @import { Data, Field, Palette, Series, Style } from "../data/types.js" */
+/** @import { Cluster, Column, Data, Field, Palette, Series, Style } from "../data/types.js" */
 import { el } from "../base/dom.js";
-import { shortened } from "../base/words.js";
+import { counted, shortened } from "../base/words.js";
 import { cell } from "../data/spelling.js";
 
 // About what fits a table's cell, or half a tooltip.
 const NAME_LENGTH = 24;
+// More related columns than this are counted, and not named.
+const MOST_RELATED = 3;
 /** @type {WeakMap<string[], string[]>} */
 const shortOf = new WeakMap();
 
@@ -64,6 +66,29 @@ export function pairs(entries) {
 /** @type {(name: string, value: Child) => Child} */
 export const pair = (name, value) => [el("dt.clip", { title: name }, name), el("dd", value)];
 
-/** @type {(data: Data) => string} What to say if no column differs. Free text is not compared. */
-export const nothingApart = ({ compared, ranked }) =>
-  compared.length < ranked.length ? "Text aside, no column stands out" : "No column stands out";
+/**
+ * A rule whose lines break between its conditions, unless one is too long for a line.
+ * @param {string} name
+ */
+export const byCondition = (name) =>
+  name.split(/ (?=and )/).map((words, at) => [at > 0 && " ", el("span.condition", words)]);
+
+/** @param {Cluster} cluster */
+export const clusterName = ({ name, number }) =>
+  el("span.named", el("span.badge", String(number)), el("span", byCondition(name)));
+
+/**
+ * The columns that say nearly the same as this one, and share its reason.
+ * @type {(column: Column) => Child}
+ */
+export function relatedTo({ related = [] }) {
+  const names = related.map(({ name }) => name).join(", ");
+  const short = related.length > MOST_RELATED ? counted(related.length, "related column") : names;
+  return names && el("span.soft.related", { title: names }, ` with ${short}`);
+}
+
+/** @type {(data: Data) => string} What to say if no column differs. A text is hard to compare. */
+export const nothingApart = ({ ranked }) =>
+  ranked.some(({ kind }) => kind === "text")
+    ? "Text aside, no column stands out"
+    : "No column stands out";

@@ -54,5 +54,7 @@ export const valuesUnder = ({ follows, values }, decision) =>
  * @param {Decision | null} decision
  * @returns {T}
  */
-export const under = (field, decision) =>
-  field.follows ? { ...field, values: valuesUnder(field, decision) } : field;
+export function under(field, decision) {
+  if ("ramp" in field && field.ramp === "risk") return { ...field, threshold: decision?.threshold };
+  return field.follows ? { ...field, values: valuesUnder(field, decision) } : field;
+}

@@ -34,11 +34,17 @@ export function bordersOf(data, layer, decision) {
  */
 export function labelsOf(data, layer) {
   if (layer.pictures) return [];
-  const { anchors, names, styles } = data.territories;
+  const { anchors, names, owner, styles } = data.territories;
   const short = shortened(names, CLASS_NAME_LENGTH);
   const marked = layer.ground?.levels && layer.ground.outlines;
-  const classes = (layer.ofClusters ? [] : anchors).map(({ territory, x, y }) => ({
-    forms: [[short[territory]]],
+  const classes = (layer.ofClusters ? [] : anchors).map(({ territory, x, y }, at) => ({
+    forms: [{ title: short[territory] }],
+    territory,
+    // Only a class's first name follows the view, or all of them would crowd into it.
+    holds:
+      anchors.findIndex((anchor) => anchor.territory === territory) === at
+        ? (/** @type {number} */ unit) => owner[unit] === territory
+        : undefined,
     style: marked ? styles[territory] : undefined,
     x,
     y,
@@ -49,21 +55,15 @@ export function labelsOf(data, layer) {
 
 /** @type {(data: Data, cluster: Cluster, classNames: string[]) => Label} */
 function clusterLabel(data, { leader, name, number, outcome, rows, width, x, y }, classNames) {
-  const size = counted(rows, "row");
   const named = leader ?? data.risk?.positive;
   const said =
     named === undefined
       ? outcome
       : outcome.replace(data.territories.names[named], () => classNames[named]);
-  const title = said ? `${said} · ${size}` : size;
+  const title = said || counted(rows, "row");
   // A name is shown whole or not at all, since a part of it would be true of other rows.
-  const forms = [
-    [title, ...name.split(/ (?=and |with exceptions)|(?<=,) /)],
-    [title],
-    [said || size],
-    [""],
-  ];
+  const forms = [{ title, name }, { title }, { title: "" }];
   /** @param {number} unit */
   const holds = (unit) => data.clusters?.owner[unit] === number;
-  return { forms, badge: String(number), room: width, holds, x, y };
+  return { forms, cluster: number, room: width, holds, x, y };
 }

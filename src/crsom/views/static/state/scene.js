@@ -55,7 +55,8 @@ export function finishedScene(data, layer, split, shown, selection, decision) {
   const caption = sentences(
     dots?.series
       ? whichRows(data, split, shown.length)
-      : dots && `The dots are the ${counted(selected.length, "selected row")}.`,
+      : dots &&
+          `The ${selected.length === 1 ? "dot is" : "dots are"} the ${counted(selected.length, "selected row")}.`,
     Boolean(dots?.series && selection) && "Those not selected are faded.",
     layer.caption,
   );
@@ -153,7 +154,8 @@ function whichRows(data, split, drawn) {
   let warning = "";
   if (data.task !== "clusters" && (split !== "own" || data.role === "training"))
     warning = data.flatters
-      ? "; training rows flatter the map"
-      : "; each is placed by a model that never saw its target";
-  return `The dots are ${sample}the ${counted(total, rowNoun(data, split))}${warning}.`;
+      ? `; training rows flatter ${data.subject}`
+      : ", each placed without its target";
+  const opening = total === 1 ? "The dot is" : "The dots are";
+  return `${opening} ${sample}the ${counted(total, rowNoun(data, split))}${warning}.`;
 }

@@ -1,6 +1,6 @@
 // Ways of choosing rows, and the rows that a choice selects among those that are shown.
 
-/** @import { Cluster, Data, Field, Rows } from "../data/types.js" */
+/** @import { Cluster, Data, Description, Field, Rows } from "../data/types.js" */
 /** @import { Decision } from "./decision.js" */
 import { indices } from "../base/numbers.js";
 import { counted } from "../base/words.js";
@@ -16,6 +16,7 @@ import { rowName } from "../data/spelling.js";
  * @property {Set<number>} [units] If it is of whole units.
  * @property {Cluster} [cluster] If it is one.
  * @property {Split} [split] The rows to show while it lasts, in place of those that were asked for.
+ * @property {number} [total] How many rows it has in the whole table, if that is known.
  * @property {string} [note] Something that the reader should know about it.
  * @property {Field[]} [fields] What its listing leads with.
  * @property {string} [query] If it is the result of a search.
@@ -68,16 +69,47 @@ export function chooseUnits({ rows }, units, title) {
   };
 }
 
+/** @type {(data: Data) => Split} */
+const everyRow = ({ rows }) => (rows?.totals[1] ? "both" : "own");
+
 /**
- * A cluster's size counts all of the rows, so all are shown.
+ * A cluster's size counts all of the rows, so all are shown. A few may lie outside its units.
  * @type {(data: Data, cluster: Cluster) => Choice}
  */
 export function chooseCluster(data, cluster) {
+  const { number } = cluster;
+  const units = indices(data.unitCount).filter((unit) => data.clusters?.owner[unit] === number);
+  const own = data.rows?.facts.cluster?.values;
+  return {
+    title: `Cluster ${number}`,
+    rows: (row) => own?.[row] === number,
+    units: new Set(units),
+    cluster,
+    split: everyRow(data),
+    total: cluster.rows,
+  };
+}
+
+/** @type {(data: Data, cluster: Cluster, part: Description) => Choice} */
+export const choosePart = (data, cluster, { name, number, rows }) => ({
+  title: `Part of cluster ${cluster.number}`,
+  note: `Its rows where ${name}.`,
+  rows: (row) => data.clusters?.part?.[row] === number,
+  split: everyRow(data),
+  total: rows,
+});
+
+/**
+ * The units that a class leads in or, if there are none, those where it is likeliest.
+ * @type {(data: Data, territory: number) => Choice}
+ */
+export function chooseTerritory(data, territory) {
+  const { haunts, names, owner } = data.territories;
+  const haunt = haunts.find((each) => each.territory === territory);
   const units = indices(data.unitCount).filter(
-    (unit) => data.clusters?.owner[unit] === cluster.number,
+    (unit) => owner[unit] === territory || haunt?.units[unit],
   );
-  const split = data.rows?.totals[1] ? "both" : "own";
-  return { ...chooseUnits(data, new Set(units), `Cluster ${cluster.number}`), cluster, split };
+  return chooseUnits(data, new Set(units), `Territory of ${names[territory]}`);
 }
 
 /**

@@ -24,6 +24,7 @@ import { rowsIn, scoredSplit, selectionOf } from "./selection.js";
  * @property {number | null} threshold Null unless the map is of the risk of two classes.
  * @property {Column | undefined} column Whose effect is shown.
  * @property {Target | null} pointed
+ * @property {boolean} unnamed Whether the names on the map are hidden.
  * @property {Colours} colours
  */
 /** @typedef {{decision: Decision | null, selection: Selection | null, scene: Scene, key: Key}} Derived */
@@ -66,8 +67,9 @@ export class Store {
       choice: null,
       frame: null,
       threshold: data.risk?.threshold ?? null,
-      column: data.ranked[0],
+      column: data.leading[0],
       pointed: null,
+      unnamed: false,
       colours: new Colours(data.palette, byId("stage")),
     });
   }
