@@ -97,6 +97,11 @@ def churn(subscribers):
 
 
 @pytest.fixture(scope="session")
+def churn_html(churn):
+    return churn.to_html()
+
+
+@pytest.fixture(scope="session")
 def values(table):
     """A regressor's report."""
     X, y = table[0], table[0]["length"] * 10
@@ -130,7 +135,10 @@ def browser():
 @pytest.fixture(scope="session")
 def tabs(browser):
     """A tab with a mouse, and one with a touch screen."""
-    return {touch: browser.new_page(has_touch=touch, is_mobile=touch) for touch in (False, True)}
+    tabs = {touch: browser.new_page(has_touch=touch, is_mobile=touch) for touch in (False, True)}
+    for tab in tabs.values():
+        tab.set_default_timeout(15_000)
+    return tabs
 
 
 class Page:
@@ -183,6 +191,22 @@ class Page:
     def texts(self, selector):
         return self.locator(selector).all_text_contents()
 
+    def table(self, lines, cells):
+        """For each element that matches `lines`, the texts of those in it that match `cells`."""
+        return self.locator(lines).evaluate_all(
+            """(lines, cells) => lines.map((line) =>
+              [...line.querySelectorAll(`:scope ${cells}`)].map((cell) => cell.textContent))""",
+            cells,
+        )
+
+    def cards(self):
+        return self.locator(".card:visible").evaluate_all("(cards) => cards.map(({ id }) => id)")
+
+    def choose(self, rows):
+        """Selects the rows at these positions."""
+        choose = "(rows) => store.set({ choice: { title: 'Some', rows, split: 'both' } })"
+        self.evaluate(choose, list(map(int, rows)))
+
     def pairs(self, selector):
         """The names and values that an element lists."""
         return dict(zip(self.texts(f"{selector} dt"), self.texts(f"{selector} dd"), strict=True))
@@ -199,10 +223,10 @@ def show(tabs, tmp_path):
         "request": lambda request: request.url == path.as_uri() or faults.append(request.url),
     }
 
-    def open_page(html, *, phone=False, scheme="light"):
+    def open_page(html, *, phone=False, scheme="light", size=DESKTOP):
         tab = tabs[phone]
         path.write_text(html, "utf-8")
-        tab.set_viewport_size(PHONE if phone else DESKTOP)
+        tab.set_viewport_size(PHONE if phone else size)
         tab.emulate_media(color_scheme=scheme)
         tab.mouse.move(0, 0)
         tab.goto(path.as_uri())

@@ -1,5 +1,6 @@
 import re
 import warnings
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 
 import crsom
+from crsom.views import sheet
 from crsom.views.fonts import find_fonts
 
 
@@ -38,8 +40,9 @@ def test_territories_are_named_and_hold_the_held_out_rows(report):
 def test_a_map_of_two_classes_shows_the_risk_and_names_every_cluster(churn):
     ax = churn.plot(ax=Figure().subplots())
     (bar,) = [*ax.figure.axes[1:], *ax.child_axes]
-    assert "risk of “yes”" in bar.get_ylabel() + bar.get_xlabel()
+    assert "probability of “yes”" in bar.get_ylabel() + bar.get_xlabel()
     tiles = ax.collections[0].get_array()
+    assert ax.collections[0].get_alpha() is None  # or the colour bar would be another scale
     np.testing.assert_allclose(tiles, churn.model.unit_proba_[:, 1], atol=1e-3)
     for number, cluster in churn.clusters.iterrows():
         assert re.search(rf"\[{number}\] \S+% yes · {cluster['rows']} rows", written(ax))
@@ -90,6 +93,34 @@ def test_a_hexagonal_map_is_drawn_as_hexagons_with_a_picture_on_each(pictures):
 def test_two_models_stand_side_by_side(report, pictures):
     left, right = report.plot_beside(pictures, ax=Figure().subplots(1, 2))
     assert (sum(map(len, dots(left))), sum(map(len, dots(right)))) == (150, 40)
+
+
+def test_two_models_reasons_for_one_row_stand_side_by_side(report, values):
+    sides = report.plot_beside(values, "reasons", row="case-3", ax=Figure().subplots(1, 2))
+    assert all("Reasons for case case-3" in side.get_title("left") for side in sides)
+
+
+def test_a_control_character_in_a_label_leaves_an_svg_well_formed(tmp_path):
+    ax = Figure().subplots()
+    sheet.title(ax, "a\x1b[0mb\x00")
+    ax.figure.savefig(tmp_path / "figure.svg")
+    assert ElementTree.parse(tmp_path / "figure.svg").getroot().tag.endswith("svg")
+
+
+def test_related_columns_are_one_bar(table):
+    X = table[0][["length", "$x^$"]].assign(inches=table[0]["length"] / 2.54)
+    report = crsom.explore(
+        crsom.MapRegressor(grid=(4, 4), epochs=10, random_state=0).fit(X[99:], X["length"][99:]),
+        X[:99],
+    )
+    for kind, options in ("relevance", {}), ("reasons", {"row": "case-0"}):
+        ax = report.plot(kind, ax=Figure().subplots(), **options)
+        (name,) = [
+            label.get_text()
+            for label in ax.get_yticklabels()
+            if re.search("length|inches", label.get_text())
+        ]
+        assert set(re.findall("length|inches", name)) == {"length", "inches"}
 
 
 def test_column_maps_take_numbers_and_categories_by_name(report):

@@ -11,7 +11,7 @@ from crsom.views import extract
 
 
 def test_it_opens_on_the_verdict_and_held_out_rows_with_training_rows_a_toggle(page, report):
-    assert " ".join(page.inner_text("#verdict").split()).endswith(report.verdict)
+    assert " ".join(page.texts("h1, #lede, #detail")) == report.verdict
     expect(page.locator("#scores")).to_contain_text("Linear model")
     expect(page.locator("#holds")).to_contain_text("holds the table's rows")
     expect(page.locator("#caption")).to_contain_text("150 held-out rows")
@@ -73,8 +73,10 @@ def test_a_page_of_aggregates_has_no_empty_panel_and_no_dead_button(show, values
     for number in values.clusters["outcome"].agg(["idxmin", "idxmax"]):
         page.click(f"#clusters .badge:text-is('{number}')")
         lengths.append(float(page.pairs("#selection")["length"]))
-        assert float(page.pairs("#selection")["predicted length"]) == pytest.approx(
-            10 * lengths[-1], abs=10
+        assert lengths[-1] == pytest.approx(values.clusters["outcome"][number] / 10, abs=0.01)
+        (predicted,) = page.texts("#selection :is(.step, dt):has-text('predicted')")
+        assert float(predicted.removeprefix("predicted length")) == pytest.approx(
+            10 * lengths[-1], abs=3
         )
     assert abs(lengths[0] - lengths[1]) > 2
     expect(page.locator("#confusion button")).to_have_count(0)

@@ -19,7 +19,7 @@ def differences(page):
           return [line.firstChild.textContent, (left === "50%" ? 1 : -1) * parseFloat(width) / 50];
         })"""
     )
-    return dict(lines)
+    return {name.split(" (")[0]: effect for name, effect in lines}
 
 
 def test_a_lasso_selects_and_explains_as_python_does(page, report, held_out):
@@ -182,12 +182,12 @@ def test_suspects_keep_their_order_and_only_the_whole_is_100_percent(show, repor
     def with_close_suspects(*arguments, **options):
         data, notes = content(*arguments, **options)
         data["rows"]["suspects"] = {"count": 9, "rows": [7, 300, 2, 5]}
-        data["rows"]["facts"]["suspicion"]["values"][[7, 300, 2, 5]] = [1, 0.996, 0.995, 0.994]
+        data["rows"]["facts"]["suspicion"]["values"][[7, 300, 2, 5]] = [1, 0.9996, 0.995, 0.994]
         return data, notes
 
     monkeypatch.setattr(page_module, "content", with_close_suspects)
     page = show(report.to_html())
-    assert page.texts("#suspects td:last-child") == ["100%", ">99%", ">99%", "99%"]
+    assert page.texts("#suspects td:last-child") == ["100%", ">99.9%", "99.5%", "99.4%"]
     page.click("text=Select these 4")
     assert page.texts("#selection tbody button") == ["case-7", "case-300", "case-2", "case-5"]
 

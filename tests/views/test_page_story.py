@@ -16,8 +16,8 @@ CAUSES = ["support_calls", "days_since_login", "bill"]
 
 
 @pytest.fixture(scope="module")
-def html(churn):
-    return churn.to_html()
+def html(churn_html):
+    return churn_html
 
 
 def number(text):
@@ -37,7 +37,7 @@ def bars(page, panel="#selection"):
     return shown.assign(amount=shown["amount"].map(number))
 
 
-def test_the_first_screen_gives_the_score_and_each_cause_with_its_size_and_outcome(page, churn):
+def test_the_first_screen_gives_the_verdict_and_each_cause_with_its_size_and_outcome(page, churn):
     entries = page.locator("#clusters .entry")
     listed = churn.clusters.loc[map(int, page.texts("#clusters .badge"))]
     assert sorted(listed.index) == churn.clusters.index.tolist()
@@ -47,7 +47,7 @@ def test_the_first_screen_gives_the_score_and_each_cause_with_its_size_and_outco
         expect(entry).to_contain_text(f"{cluster['rows']} rows")
         share = number(entry.locator(".result").inner_text().removesuffix(" yes"))
         assert share == pytest.approx(100 * cluster["outcome"], abs=0.5)
-    for part in ["#scores", "#clusters", "#frame"]:
+    for part in ["#verdict", "#clusters", "#frame"]:
         expect(page.locator(part)).to_be_in_viewport(ratio=1)
     page.settle()
     on_map = " ".join(page.evaluate("map.labels.flatMap(({ lines }) => lines)"))
@@ -117,11 +117,9 @@ def test_the_slider_moves_the_border_and_counts_as_python_does(page, churn, subs
     assert page.selected() == risk.index[left & (risk < 0.5)].tolist()
 
 
-def test_a_finger_unfolds_the_verdict_moves_the_slider_and_chooses_a_cluster(show, html, churn):
+def test_a_finger_moves_the_slider_and_chooses_a_cluster(show, html, churn):
     phone = show(html, phone=True)
-    expect(phone.locator("#frame")).to_be_in_viewport(ratio=0.9)
-    phone.tap("text=Read on")
-    assert phone.locator("#detail").evaluate("(p) => p.scrollHeight === p.clientHeight")
+    expect(phone.locator("#clusters")).to_be_in_viewport(ratio=1)
     phone.tap("#threshold input", position={"x": 60, "y": 12})
     threshold = phone.evaluate("store.state.threshold")
     assert 0.1 < threshold < 0.3
@@ -136,22 +134,25 @@ def test_a_threshold_that_flags_nobody_offers_a_lower_one(show, subscribers):
     report = crsom.explore(copy.deepcopy(model).set_params(threshold=0.999), X, y)
     page = show(report.to_html())
     assert page.inner_text(".tallies b") == "0"
-    page.click("text=Flag the riskiest tenth")
+    page.click("text=Flag the likeliest tenth")
     assert 80 <= number(page.inner_text(".tallies b")) < 100
-    expect(page.get_by_text("Flag the riskiest tenth")).to_be_hidden()
+    expect(page.get_by_text("Flag the likeliest tenth")).to_be_hidden()
 
 
 def test_a_columns_effect_is_its_contribution_against_its_value(page, subscribers):
     X, _, model = subscribers
     parts = model.contributions(X, towards="yes")
     page.select_option("#effect select", "days_since_login")
-    path = page.get_attribute("#effect .dots", "d")
-    x, y = np.array(re.findall(r"M(\S+) (\S+?)h0", path), float).T
+    path = "".join(dots.get_attribute("d") for dots in page.locator("#effect .dots").all())
+    x, y = np.array(sorted(map(tuple, np.array(re.findall(r"M(\S+) (\S+?)h0", path), float)))).T
     days = X["days_since_login"]
     drawn = days <= np.sort(days)[len(x) - 1]
     assert drawn.mean() > 0.99
-    assert np.corrcoef(x, days[drawn])[0, 1] > 0.999
-    assert np.corrcoef(-y, parts["days_since_login"][drawn])[0, 1] > 0.999
+    across, down = np.array(
+        sorted(zip(days[drawn], -parts["days_since_login"][drawn], strict=True))
+    ).T
+    assert np.corrcoef(x, across)[0, 1] > 0.999
+    assert np.corrcoef(y, down)[0, 1] > 0.999
     page.select_option("#layer", label="contract")  # the view follows the map
     expected = 100 * parts["contract"].groupby(X["contract"]).mean()
     np.testing.assert_allclose(bars(page, "#effect")["amount"][expected.index], expected, atol=0.15)
@@ -193,13 +194,12 @@ def test_dates_words_and_levels_are_shown_by_what_acts(show):
     sunday = int(np.flatnonzero(days.day_of_week == 6)[0])
     page.fill("#search", str(sunday))
     expect(page.locator("#selection .waterfall")).to_contain_text(f"Sunday, {days[sunday].date()}")
-    choose = "(rows) => store.set({ choice: { title: 'Some', rows, split: 'both' } })"
-    page.evaluate(choose, np.flatnonzero(days.day_of_week == 6).tolist())
+    page.choose(np.flatnonzero(days.day_of_week == 6))
     expect(page.locator(".difference").first).to_contain_text("opened: Sunday")
     expect(page.locator(".difference:has-text('site')")).to_contain_class("faint")
     fair = report.rows["predicted"][200:]
     apart = (fair - model.predict(X[200:])).nlargest(2).index
-    page.evaluate(choose, apart.tolist())
+    page.choose(apart)
     ends_at = page.inner_text("#selection .waterfall").split()[-1]
     assert number(ends_at) == pytest.approx(fair[apart].mean(), abs=1)
 
@@ -231,7 +231,7 @@ def test_the_verdict_names_the_pair_that_is_confused_most(show):
     )
     model = crsom.MapClassifier(grid=(5, 5), epochs=20, random_state=0).fit(X[200:], y[200:])
     page = show(crsom.explore(model, X[:200], y[:200]).to_html())
-    expect(page.locator("#verdict")).to_contain_text("confuses 'beech' and 'elm'")
+    expect(page.locator("#detail")).to_contain_text("confuses 'beech' and 'elm'")
 
 
 def test_texts_are_described_by_the_words_that_they_have(show):
@@ -246,7 +246,11 @@ def test_texts_are_described_by_the_words_that_they_have(show):
     page = show(crsom.explore(model, X[:200], y[:200]).to_html())
     assert not any("does not mention" in name for name in page.texts("#clusters .entry b"))
     page.click("#clusters .entry:has-text('post')")
-    assert set(page.inner_text("#selection .step b").split(", ")) <= set(topics["post"].split())
+    assert (
+        set()
+        < set(re.findall("“(.*?)”", page.inner_text("#selection .step b")))
+        <= set(topics["post"].split())
+    )
 
 
 def test_a_page_of_new_rows_leads_with_the_changed_columns(show, subscribers):

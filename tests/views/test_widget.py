@@ -1,6 +1,7 @@
 """The widget's front end in a real browser, joined to Python by a stand-in for a kernel."""
 
 import pytest
+from playwright.sync_api import expect
 
 pytest.importorskip("anywidget")
 
@@ -27,16 +28,23 @@ def test_the_selection_goes_back_to_python(show, report, held_out):
         notebook.wait_for_function("(count) => sent.length >= count", arg=count)
         widget.set_state(notebook.evaluate("sent.at(-1)"))
 
-    pass_on(1)
-    assert widget.selection.empty
     page = notebook.frame_locator("iframe")
     page.locator("#legend >> text=_plain").click()
-    pass_on(2)
+    pass_on(1)
     plain = held_out.index[held_out["label"] == "_plain"].tolist()
     assert widget.selection.tolist() == plain
     notebook.evaluate("postMessage([1, 2], '*')")  # from another output of the notebook
     page.locator("#search").fill("case-300")
-    pass_on(3)
+    pass_on(2)
     page.locator("#clear").click()
-    pass_on(4)
+    pass_on(3)
     assert heard == [plain, ["case-300"], []]
+
+
+def test_showing_the_widget_again_keeps_its_selection(show, report):
+    widget = report.widget()
+    widget.set_state({"_selected": [3, 4, 300]})
+    notebook = show("<!doctype html><link rel=icon href=data:,>")
+    notebook.evaluate(NOTEBOOK, [widget._esm, widget.get_state(["_page", "_selected"])])
+    expect(notebook.frame_locator("iframe").locator("#selection h2")).to_contain_text("3 rows")
+    assert all(sent == {"_selected": [3, 4, 300]} for sent in notebook.evaluate("sent"))
