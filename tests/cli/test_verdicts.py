@@ -1,4 +1,5 @@
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ def test_a_rare_class_is_judged_by_its_ranking(map_of, options):
     assert (held["measure"], held["positive"], held["beats_chance"]) == ("auc", "bad", True)
     assert held["auc_interval"][0] < 0.8 < held["auc_interval"][1]
     assert held["average_precision"] > 2 / 16
-    assert "well by their risk of 'bad'" in run.err
+    assert re.search("predicts status (fairly )?well", run.err)
     # Counts and outcomes are of the same rows, and the terminal says which.
     assert clusters["rows"] @ clusters["outcome"] == pytest.approx(run.json["classes"]["bad"])
     assert "Figures are of all 3,000 rows. Each cluster is exactly the rows that its" in run.err

@@ -111,7 +111,10 @@ def test_a_word_marks_a_cluster_only_if_far_more_of_its_texts_have_it():
     X = pd.DataFrame(rng.normal(size=(4_000, 20)) + 3 * group[:, None]).add_prefix("e")
     report = crsom.explore(crsom.SOM(clusters=2, random_state=0).fit(X), X.assign(review=texts))
     names = " ".join(report.clusters["name"])
-    assert re.findall("“(.*?)”", names) == ["stale"]
+    assert sorted(re.findall(r"(\w+) mentions “(.*?)”(?! or)", names)) == [
+        ("often", "stale"),
+        ("seldom", "stale"),
+    ]
 
 
 @pytest.mark.parametrize("kind", ["levels", "numbers"])

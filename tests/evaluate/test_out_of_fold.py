@@ -30,7 +30,7 @@ def test_memorised_noise_is_placed_and_predicted_as_noise(kind):
     (model[-1] if kind == "chosen columns" else model).set_params(random_state=0)
     report = explore(model.fit(X, y), X, y, held_out=False)
     rows, predicted = report.rows, report.rows["predicted"].astype(float)
-    assert report.verdict.startswith("The map does no better than chance.")
+    assert report.verdict.startswith("The map does no better than chance at predicting")
     # Three standard errors of a correlation among 100 rows.
     assert np.corrcoef(predicted, y)[0, 1] < 0.3 < np.corrcoef(model.predict(X), y)[0, 1]
     assert neighbour_correlation(rows[["map_x", "map_y"]], y) < 0.3

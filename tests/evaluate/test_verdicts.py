@@ -89,7 +89,7 @@ def test_noise_on_plenty_of_rows_is_called_noise():
     rng = np.random.default_rng(0)
     y, outputs = risks(200, 0.5, 1.5, rng)
     for scores in scored(rng.permutation(y), outputs), scored_values(*rng.normal(size=(2, 200))):
-        assert scores.verdict().headline == "The map does no better than chance."
+        assert scores.verdict().headline.startswith("The map does no better than chance at")
 
 
 @pytest.mark.parametrize("count", [100, 1_000])
@@ -128,7 +128,7 @@ def test_weights_and_thresholds_do_not_change_the_verdict(weight, threshold):
     y, outputs = risks(2_000, 0.05, 1.0, np.random.default_rng(0))
     outputs = outputs * [1, weight] / (outputs @ [1, weight])[:, None]
     headline = scored(y, outputs, threshold=threshold).verdict().headline
-    assert headline == "The map ranks rows fairly well by their risk of '1'."
+    assert headline == "The map predicts the class fairly well, as tested on 2,000 rows."
 
 
 def test_a_linear_model_that_wins_is_in_the_headline():

@@ -91,7 +91,7 @@ def test_a_rare_class_that_is_never_chosen_is_not_called_told_apart():
     X = rng.normal(size=(6000, 3)) + np.outer(y, [1, 0, 0])
     model = MapClassifier(random_state=0).fit(X[:3000], y[:3000])
     verdict = explore(model, X[3000:], y[3000:]).verdict
-    assert "well by their risk of 'True'" in verdict
+    assert "predicts the class fairly well" in verdict
     assert "a lower threshold would find more" in verdict
 
 

@@ -1,10 +1,9 @@
-"""What the page says of interactions, changes, misses, other models, and models that say nothing."""
+"""What the page says of interactions, changes, misses, other models, and models at chance."""
 
 import re
 
 import numpy as np
 import pandas as pd
-import pytest
 from matplotlib.figure import Figure
 from playwright.sync_api import expect
 from sklearn.linear_model import LogisticRegression

@@ -81,7 +81,8 @@ class ValueScores(Scores):
     def plainly(self) -> str:
         model, chance = self.table.loc["mae", ["model", "chance"]]
         if self.target.n_outputs > 1:
-            return f"It misses by {percent(model / chance)} of what always guessing the mean would."
+            share = percent(model / (chance or 1))
+            return f"It misses by {share} of what always guessing the mean would."
         miss, guess = (self.target.spell(value)[0] for value in (model, chance))
         return f"On average it misses by {miss}, where always guessing the mean misses by {guess}."
 

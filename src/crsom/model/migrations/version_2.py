@@ -34,6 +34,7 @@ def from_version_2(estimator: str, settings: State, state: State) -> State:
         derived |= {"reads_digits": False} if derived["kind"] == "words" else {}
     if (target := state["target"]) and target["kind"] == "regression":
         target["unknown"] = [target["unknown"]] * math.prod(target["shape"])
+        target["unit"] = ""
     state["unit_counts"] = [_with_reach(counts) for counts in state["unit_counts"]]
     if state["network"]["kind"] == "reasons":
         state["network"]["encoder"]["predictor"]["kind"] = "ensemble"
