@@ -61,6 +61,14 @@ def test_duplicates_and_groups_are_kept_on_one_side_of_the_validation_split(jitt
         assert model.fit(X, y).predict_proba(new)[:, 1].std() > 0.1
 
 
+def test_map_table_tunes_with_its_groups():
+    groups = np.arange(600) % 150
+    X = pd.DataFrame(noisy(150, 0)[0][groups] + 0.01 * noisy(600, 1)[0]).add_prefix("x")
+    table = X.assign(y=noisy(150, 2)[1][groups], animal=groups)
+    model = crsom.map_table(table, "y", model="srrbf", group="animal").model
+    assert model.predict_proba(X)[:, 1].std() < 0.1
+
+
 @both
 @pytest.mark.parametrize("load", [load_iris, load_wine])
 def test_a_small_clean_table_gets_islands_and_a_noisy_one_a_full_map(kind, load):

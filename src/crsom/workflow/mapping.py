@@ -234,7 +234,7 @@ class _Job:
         model, options, progress = self.model, self.options, self.progress
         # The rows are parsed already, but a clone of the model should read a raw table alike.
         model.kinds = {k: v for k, v in options.kinds.items() if k in train.schema.names} or None
-        fit_params = {"groups": train.groups} if isinstance(model, MapNetwork) else {}
+        fit_params = {"groups": train.groups} if self.supervision else {}
         with progress.noting_warnings():
             model.fit(train.rows, train.y if self.supervision else None, **fit_params)
         if isinstance(target := model.model_.target, Values):  # Its y was parsed, and had no unit.
