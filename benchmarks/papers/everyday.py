@@ -111,8 +111,9 @@ def print_report(records: pd.DataFrame) -> None:
     loss, seconds = (means[figure].unstack().filter(MODELS) for figure in ("loss", "seconds"))
     print_table("Log loss over that of the class shares, mean of the seeds", loss)
     for title, tables in SETS.items():
-        lines, some = {}, loss.index.intersection(tables)
-        for model in loss.columns.intersection(list(NETWORKS)[1:]) if len(some) else ():
+        lines, chosen = {}, loss.loc[loss.index.intersection(tables)]
+        for model in chosen.dropna(axis=1, how="all").columns.intersection(list(NETWORKS)[1:]):
+            some = chosen[model].dropna().index
             ratios = loss.loc[some].rdiv(loss[model][some], axis=0).reindex(columns=MODELS)
             times = seconds.loc[some].reindex(columns=[model, "crsom"])
             lines[model] = {
@@ -126,7 +127,7 @@ def print_report(records: pd.DataFrame) -> None:
                 "in total": times[model].sum() / times["crsom"].sum(),
             }
         if lines:
-            print_table(f"{title}: {len(some)} tables", pd.DataFrame(lines).T)
+            print_table(f"{title}: {len(chosen)} tables", pd.DataFrame(lines).T)
 
 
 def main() -> int:
