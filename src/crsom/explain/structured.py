@@ -109,12 +109,9 @@ class StructuredExplainer(Explainer):
         logits, (orders, groups) = (self.logits + shift).astype(np.float32), self._plans[rough]
         means = self.parts.astype(np.float32, order="C")
         out = np.zeros((len(features), self.parts.shape[1]), np.float32)
-        stride = max(_TILE_CELLS // (objective.width * self.inputs.shape[1]), 4)
+        stride = max(_TILE_CELLS // self.parts[0].size, 4)
         for tile in (slice(start, start + stride) for start in range(0, len(features), stride)):
-            parts = ensemble.attributions(features[tile])
-            if share := ensemble.shares[2]:
-                deeplift = ensemble.perceptron.attributions
-                parts += share * deeplift(features[tile], self.inputs, self.shares, ensemble.owners)
+            parts = ensemble.parts(features[tile], self.inputs, self.shares)
             _swap(link, bounds, logits, means, orders, groups, parts, towards[tile], out[tile])
         return out
 

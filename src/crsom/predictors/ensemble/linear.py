@@ -5,7 +5,7 @@ fitted together, as the columns of one matrix product.
 """
 
 from collections.abc import Callable, Iterator
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -49,18 +49,32 @@ class Linear:
     def logits(self, features: np.ndarray) -> np.ndarray:
         return self.unsquashed(features) @ self.coefficients + self.intercept
 
+    def without(self, dropped: np.ndarray, features: np.ndarray) -> "Linear":
+        """Return a copy that reads the `dropped` features as their means in these `features`."""
+        removed = self.coefficients * dropped[:, None]
+        intercept = self.intercept + self.unsquashed(features).mean(axis=0) @ removed
+        return Linear(self.squash, self.coefficients - removed, intercept)
+
     def fits(self, n_features: int, width: int) -> bool:
         shapes = self.squash.shape, self.coefficients.shape, self.intercept.shape
         return shapes == ((2, n_features), (n_features, width), (width,))
 
-    @classmethod
-    def mixed(cls, members: list[Self], shares: np.ndarray) -> Self:
-        """Return the weighted sum of some models that were fitted to the same sample."""
-        return cls(
-            members[0].squash,
-            np.tensordot(shares, [member.coefficients for member in members], 1).astype("f4"),
-            np.tensordot(shares, [member.intercept for member in members], 1).astype("f4"),
-        )
+
+class LinearFit(NamedTuple):
+    """What one method found for every copy."""
+
+    squash: np.ndarray
+    #: (copies, features, width) and (copies, width)
+    coefficients: np.ndarray
+    intercepts: np.ndarray
+    validation_logits: np.ndarray
+
+
+def mixed(fits: list[LinearFit], shares: np.ndarray, copy: int) -> Linear:
+    """Return one copy's weighted sum of the methods' models."""
+    coefficients = np.tensordot(shares, [fit.coefficients[copy] for fit in fits], 1)
+    intercept = shares @ [fit.intercepts[copy] for fit in fits]
+    return Linear(fits[0].squash, coefficients.astype(np.float32), intercept.astype(np.float32))
 
 
 def _unsquashed(features: np.ndarray, squash: np.ndarray) -> np.ndarray:
@@ -71,23 +85,24 @@ def _unsquashed(features: np.ndarray, squash: np.ndarray) -> np.ndarray:
     return np.divide(features, divisor, out=divisor)
 
 
-def fit_linear(sample: Sample, encoding: Encoding) -> list[tuple[Linear, np.ndarray]]:
-    """Fit the dense model and the sparse one. Each is returned with its validation rows' logits."""
+def fit_linear(sample: Sample, encoding: Encoding) -> list[LinearFit]:
+    """Fit the dense model and, where it may pay, the sparse one."""
     problem = _LeastSquares(sample, squash := _squash_terms(sample, encoding))
-    paths, members = [_partial_least_squares], []
+    paths, fits = [_partial_least_squares], []
     if problem.features.shape[1] > 1 and sample.objective.width <= _MAX_SPARSE_LOGITS:
         paths.append(_forward_stagewise)
     groups = pd.factorize(sample.folds.groups[sample.validation])[0]
     for path in paths:
         coefficients, scores = problem.best(path)
         matrix, offset = sample.objective.calibration(scores, *sample.validation_targets)
-        coefficients = coefficients @ matrix
-        intercept = offset - (problem.centre + problem.means[:, -1]) @ coefficients
-        member = Linear(squash, coefficients.astype(np.float32), intercept.astype(np.float32))
+        coefficients = coefficients.swapaxes(0, 1) @ matrix
+        intercepts = offset - np.einsum(
+            "cf,cfk->ck", problem.centre + problem.means.T, coefficients
+        )
         are_few = 0 < groups.max() < _FEW_GROUPS
         logits = _cross_calibrated(sample, scores, groups) if are_few else scores @ matrix + offset
-        members.append((member, logits.astype(np.float32)))
-    return members
+        fits.append(LinearFit(squash, coefficients, intercepts, logits.astype(np.float32)))
+    return fits
 
 
 def _cross_calibrated(sample: Sample, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -147,14 +162,14 @@ class _LeastSquares:
         return flat.reshape(len(flat), *centred.shape[1:])
 
     def best(self, path: Callable[[Self], Iterator[np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
-        """Stop early on a `path`. Returns the last copy's coefficients, and validation scores."""
+        """Stop early on a `path`. Returns the coefficients, and the validation rows' scores."""
         (_, weights), least, stalled = self._sample.validation_targets, np.inf, 0
         for step, coefficients in enumerate(path(self)):
             scores = np.concatenate([X @ coefficients[:, c] for c, X in enumerate(self._X_valid)])
             loss = weights @ np.square(scores - self._y_valid).sum(axis=1)
             stalled = 0 if loss < 0.999 * least else stalled + 1
             if loss < least or not step:
-                least, best = loss, (coefficients[:, -1] / self._scale, scores)
+                least, best = loss, (coefficients / self._scale, scores)
             if stalled >= _PATIENCE:
                 break
         return best

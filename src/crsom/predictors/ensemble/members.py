@@ -13,6 +13,9 @@ from crsom.predictors.predictor import Predictor
 from crsom.predictors.trees.forest import Forest
 from crsom.runtime.records import record
 
+# DeepLIFT is run on tiles of rows with about this many slopes, to bound the memory.
+_TILE_CELLS = 1 << 20
+
 
 @record("linear forests perceptron shares owners")
 class Ensemble(Predictor):
@@ -51,6 +54,14 @@ class Ensemble(Predictor):
         """Drop the linear model and the trees, which cannot follow a change in a stream."""
         return replace(self, linear=None, forests=[], shares=(0.0, 0.0, 1.0))
 
+    def without(self, columns: np.ndarray, features: np.ndarray) -> Self:
+        """Return a copy that ignores a mask of `columns`, given some typical rows' `features`."""
+        dropped = columns[self.owners]
+        linear = self.linear and self.linear.without(dropped, features)
+        forests = [forest.without(dropped) for forest in self.forests]
+        perceptron = self.perceptron.without(dropped)
+        return replace(self, linear=linear, forests=forests, perceptron=perceptron)
+
     def member_logits(self, features: np.ndarray) -> np.ndarray:
         """(3, n, width): each member's logits, before they are weighted."""
         logits = np.zeros((3, len(features), self.width), np.float32)
@@ -87,6 +98,17 @@ class Ensemble(Predictor):
             parts += (self.linear.unsquashed(features) @ by_column).reshape(parts.shape)
         for forest, table in zip(self.forests, self.shapley_tables, strict=True):
             forest.add_shapley(features, table, self.owners, parts)
+        return parts
+
+    def parts(self, features: np.ndarray, references: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """Return the `attributions`, plus the perceptron's against its `references` by `shares`."""
+        parts, deeplift = self.attributions(features), self.perceptron.attributions
+        stride = max(_TILE_CELLS // (self.width * references.shape[1]), 4)
+        for start in range(0, len(features) if self.shares[2] else 0, stride):
+            tile = slice(start, start + stride)
+            parts[tile] += self.shares[2] * deeplift(
+                features[tile], references, shares, self.owners
+            )
         return parts
 
     @property

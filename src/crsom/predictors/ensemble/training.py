@@ -1,6 +1,6 @@
 """Training the three members in parallel, and blending them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,14 +8,16 @@ import numpy as np
 from crsom.data.encoding import Encoding
 from crsom.predictors.blend import blend
 from crsom.predictors.ensemble.early_stopping import Rounds, early_stopping
-from crsom.predictors.ensemble.linear import Linear, fit_linear
+from crsom.predictors.ensemble.linear import LinearFit, fit_linear, mixed
 from crsom.predictors.ensemble.members import Ensemble
+from crsom.predictors.ensemble.pruning import prune
 from crsom.predictors.ensemble.recipe import Recipe
 from crsom.predictors.examples import Examples, Folds, Sample
 from crsom.predictors.perceptron import inputs
 from crsom.predictors.perceptron.forward import Perceptron
 from crsom.predictors.perceptron.trainer import Trainer
 from crsom.predictors.trees.boosting import boost
+from crsom.predictors.trees.forest import Forest
 from crsom.runtime.threads import Job, run_jobs
 from crsom.runtime.training_log import TrainingLog
 from crsom.tasks.objective import Objective
@@ -64,30 +66,32 @@ def train_ensemble(
     perceptron_only: bool = False,
     pretrained: Perceptron | None = None,
 ) -> Trained:
-    """Train the members and blend them. A `pretrained` perceptron is used as it is."""
+    """Train the members, blend and prune them. A `pretrained` perceptron is used as it is."""
     encoding, seed = examples.features.encoding, int(rng.integers(2**62))
     jobs: list[Job] = [_perceptron(examples, sample, folds, recipe, seed, log, pretrained)]
     if not perceptron_only and len(sample.validation):
         jobs.append(_linear(sample, encoding))
         if recipe.trees:
             jobs.append(boost(sample, recipe.trees, seed))
-    (perceptron, of_perceptron), *others = run_jobs(jobs, n_jobs)
+    (perceptrons, of_perceptron), *others = run_jobs(jobs, n_jobs)
     linears = others[0] if others else []
-    forests, of_trees = others[1] if others[1:] else ([], 0 * of_perceptron)
-    logits = np.array([*(of_linear for _, of_linear in linears), of_trees, of_perceptron])
-    prior = np.array([_LINEAR_SHARE] * len(linears) + ([0.5, 0.5] if forests else [0.0, 1.0]))
+    forests, of_trees = others[1] if others[1:] else ([[]] * folds.copies, 0 * of_perceptron)
+    logits = np.array([*(fit.validation_logits for fit in linears), of_trees, of_perceptron])
+    prior = np.array([_LINEAR_SHARE] * len(linears) + ([0.5, 0.5] if forests[-1] else [0.0, 1.0]))
     (encoded, weights), groups = sample.validation_targets, sample.folds.groups[sample.validation]
     shares, trust = blend(
         sample.objective, logits, encoded, weights, prior / prior.sum(), encoding.width, groups
     )
-    linear, totals = None, (float(shares[:-2].sum()), *shares[-2:].tolist())
-    if totals[0]:
-        linear = Linear.mixed([member for member, _ in linears], shares[:-2] / totals[0])
-    ensemble = Ensemble(linear, forests if totals[1] else [], perceptron, totals, encoding.owners)
-    return Trained(ensemble, np.tensordot(shares, logits, 1).astype(np.float32), trust)
+    copies, totals = [], (float(shares[:-2].sum()), *shares[-2:].tolist())
+    for copy, perceptron in enumerate(perceptrons):
+        linear = mixed(linears, shares[:-2] / totals[0], copy) if totals[0] else None
+        trees: list[Forest] = forests[copy] if totals[1] else []
+        copies.append(Ensemble(linear, trees, perceptron, totals, encoding.owners))
+    blended = np.tensordot(shares, logits, 1).astype(np.float32)
+    return Trained(*prune(copies, sample, blended), trust)
 
 
-def _linear(sample: Sample, encoding: Encoding) -> Job[list[tuple[Linear, np.ndarray]]]:
+def _linear(sample: Sample, encoding: Encoding) -> Job[list[LinearFit]]:
     (linears,) = yield [lambda: fit_linear(sample, encoding)]
     return linears
 
@@ -100,10 +104,10 @@ def _perceptron(
     seed: int,
     log: TrainingLog,
     pretrained: Perceptron | None,
-) -> Job[tuple[Perceptron, np.ndarray]]:
-    """Train with early stopping. Returns the last copy, and the validation rows' logits."""
+) -> Job[tuple[Sequence[Perceptron], np.ndarray]]:
+    """Train with early stopping. Returns the copies, and the validation rows' logits."""
     if pretrained:
-        return pretrained, pretrained.logits(sample.features[sample.validation])
+        return [pretrained] * folds.copies, pretrained.logits(sample.features[sample.validation])
     rng = np.random.default_rng(seed)
     (make_trainer,) = yield [lambda: new_trainer(examples, sample.objective, recipe, rng)]
     n_rounds, curve = min(_ROUNDS, recipe.steps), list[dict[str, float]]()
@@ -129,4 +133,4 @@ def _perceptron(
     best = yield from early_stopping(copies, validation_loss, _PATIENCE)
     for point in curve:
         log.record(**point)
-    return best.states[-1], best.logits
+    return best.states, best.logits

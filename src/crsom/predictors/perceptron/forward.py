@@ -29,7 +29,7 @@ def _mean_secants(
 def layer_scale(weights: Weights, depth: int) -> float:
     """Return the standard deviation of a layer's initial weights, by He's rule.
 
-    The first layer's is input_layer, because a row of inputs has a length of about 2 at any width.
+    The first layer's is fixed, because a row of inputs has a length of about 2 at any width.
     """
     return float(np.sqrt(2 / len(weights[f"hidden_{depth}"]))) if depth else 0.6
 
@@ -89,6 +89,13 @@ class Perceptron:
     def logits(self, features: np.ndarray) -> np.ndarray:
         return self.hidden(self.inputs(features)) @ self.weights["output"] + self.weights["offset"]
 
+    def without(self, dropped: np.ndarray) -> "Perceptron":
+        """Return a copy that reads the `dropped` features, given as a mask, as their means."""
+        axes, first = self.weights["axes"], self.weights["hidden_0"]
+        unread = np.pad(dropped, (0, axes.shape[1]))[inputs.sources(self.weights)]
+        zeroed = {"axes": axes * ~dropped[:, None], "hidden_0": first * ~unread[:, None]}
+        return Perceptron(self.weights | zeroed)
+
     @cached_property
     def _direct(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The inputs other than principal scores, their features, and a first layer on just them.
@@ -107,7 +114,7 @@ class Perceptron:
     ) -> np.ndarray:
         """(n, columns, width): each column's part in the logits, against some reference inputs.
 
-        This is DeepLIFT's rescale rule (Shrikumar and references, 2017), with each unit's slope
+        This is DeepLIFT's rescale rule (Shrikumar and others, 2017), with each unit's slope
         averaged over the `references` by their `shares`.
         """
         expanded, (direct, sources, first) = self.inputs(features), self._direct

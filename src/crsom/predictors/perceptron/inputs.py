@@ -15,9 +15,16 @@ from crsom.runtime.compiled import kernel
 
 # A score's standard deviation is raised to this power. Full whitening, at 0, amplifies noise.
 _SPREAD_KEPT = 0.15
+# Scores are scaled up as if they had at least this share of the first one's standard deviation. The
+# second share is for a table of `MANY_NUMBERS`, such as spectra. In other tables the faintest
+# directions are those in which redundant columns cancel. Scaling them up would give those columns
+# large weights that no training row corrects, and so large contributions of opposite signs.
+_LEAST_SPREAD, _LEAST_SPECTRAL_SPREAD = 0.3, 1e-3
+#: A table with at least this many numbers is taken for measurements of one kind, such as pixels.
+MANY_NUMBERS = 48
 # There is a score for every four features, within this range, if the sample has enough rows.
 _SCORES, _ROWS_PER_SCORE = (16, 64), 6
-# A ramp's scale relative to the features, and how many n_ramps column and the whole table may have.
+# A ramp's scale relative to the features, and how many each column and the whole table may have.
 _RAMP_GAIN, _RAMPS, _MAX_RAMPS = 1.3, 12, 480
 # A knot is the mean of this many neighbouring cells, so that none is one row's own value.
 _POOLED = 4
@@ -68,7 +75,8 @@ def start(sample: np.ndarray, encoding: Encoding) -> Weights:
     radius, width, centre = length(sample), encoding.width, sample.mean(axis=0)
     count = min(int(np.clip(width // 4, *_SCORES)), width, max(len(sample) // _ROWS_PER_SCORE, 2))
     axes, spreads = principal_axes(sample, count)
-    floored = np.maximum(spreads, 1e-3 * spreads[0] + 1e-9) / radius
+    least = _LEAST_SPECTRAL_SPREAD if encoding.n_scaled >= MANY_NUMBERS else _LEAST_SPREAD
+    floored = np.maximum(spreads, least * spreads[0] + 1e-9) / radius
     whitened = floored**_SPREAD_KEPT / np.linalg.norm(floored**_SPREAD_KEPT)
     n_ramps = min(_RAMPS, _MAX_RAMPS // max(encoding.n_scaled, 1))
     n_ramps *= n_ramps > 3 and len(sample) > 2 * _POOLED
@@ -110,12 +118,12 @@ def _widen(weights: Weights, features: np.ndarray) -> np.ndarray:
 
 
 def sources(weights: Weights) -> np.ndarray:
-    """(inputs,): the feature or score behind n_ramps input."""
+    """(inputs,): the feature or score behind each input."""
     return np.concatenate([np.arange(len(weights["relevance"])), weights["ramp_sources"]])
 
 
 def gains(weights: Weights) -> np.ndarray:
-    """(inputs,): what n_ramps input is multiplied by, its relevance included."""
+    """(inputs,): what each input is multiplied by, its relevance included."""
     # Indexing by the sources here also checks them, which the kernel does not.
     return weights["gains"] * np.exp(weights["relevance"])[sources(weights)]
 

@@ -14,9 +14,9 @@ from crsom.runtime.compiled import kernel
 from crsom.tasks.links import LOGIT
 from crsom.tasks.objective import Objective
 
-# A classifier of at least this many numbers, such as pixels, is regularised by Gaussian input noise
-# of this many standard deviations. Among few columns, noise would only blur the classes' borders.
-_MANY_NUMBERS, _NOISE = 48, 0.3
+# A classifier of many numbers, such as pixels, is regularised by Gaussian input noise of this many
+# standard deviations. Among few columns, noise would only blur the classes' borders.
+_NOISE = 0.3
 # Fresh noise for every row would cost more than the network does. So one pool of it is drawn, and
 # each row reads a stretch that begins at one of this many random offsets.
 _OFFSETS = 1 << 14
@@ -88,7 +88,7 @@ class Trainer:
     def _blocks(self, examples: Examples, n_rows: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield blocks of inputs and encoded targets, for `n_rows` labelled rows in all."""
         objective, encoding, fixed = self.objective, examples.features.encoding, self._start.weights
-        is_dense = encoding.n_scaled >= max(_MANY_NUMBERS, 0.9 * encoding.width)
+        is_dense = encoding.n_scaled >= max(inputs.MANY_NUMBERS, 0.9 * encoding.width)
         is_noisy = is_dense and objective.link == LOGIT
         pool = self.rng.standard_normal((_OFFSETS + encoding.width) * is_noisy, np.float32)
         pool *= _NOISE * inputs.usual_spread(fixed)

@@ -26,18 +26,23 @@ class Stage(NamedTuple):
     learning_rate: float
     #: Its share of the trees that may be grown.
     share: float
+    #: Its splits are chosen among this many features out of 20, a number that grows as the width's
+    #: root. With few, the main effects would be credited to whichever columns correlate with them.
+    candidates: int = 7
     #: Whether its trees keep to screened pairs of features.
     paired: bool = False
 
 
-STAGES = Stage(2, 0.15, 0.3), Stage(2, 0.15, 0.05, paired=True), Stage(MAX_DEPTH, 0.08, 0.65)
+STAGES = (
+    Stage(2, 0.15, 0.3, candidates=28),
+    Stage(2, 0.15, 0.05, paired=True),
+    Stage(MAX_DEPTH, 0.08, 0.65),
+)
 # The validation loss is checked after this many trees, and a stage ends after this many checks
 # without an improvement.
 ROUND_TREES, _PATIENCE = 16, 3
 # A tree's splits are chosen on this share of the rows, and on no more than this many.
 _SAMPLED_SHARE, _SAMPLED_ROWS = 0.5, 12_000
-# They are chosen among this many features out of 20, a number that grows as the width's root.
-_CANDIDATES = 7
 # The L2 penalty on a leaf's value, for a Hessian of 1. Other losses get a third of it, since their
 # Hessians are smaller.
 _PENALTY = 4.0
@@ -74,7 +79,7 @@ def _rounds(
         link=objective.link,
         encoded=np.ascontiguousarray(sample.encoded),
         weights=weights,
-        n_candidates=int(min(max(_CANDIDATES * np.sqrt(n_features / 20), 4), n_features)),
+        n_candidates=int(min(max(stage.candidates * np.sqrt(n_features / 20), 4), n_features)),
         n_sampled=float(min(_SAMPLED_SHARE * np.count_nonzero(weights), _SAMPLED_ROWS)),
         uniforms=rng.random(2 * n_rows, np.float32),
         learning_rate=np.float32(stage.learning_rate),
@@ -97,8 +102,8 @@ def _rounds(
         yield logits[validation] - objective.prior, _State(logits.copy(), gain.copy(), rounds)
 
 
-def boost(sample: Sample, max_trees: int, seed: int) -> Job[tuple[list[Forest], np.ndarray]]:
-    """Return the last copy's trees, as a forest for each stage, and the validation rows' logits."""
+def boost(sample: Sample, max_trees: int, seed: int) -> Job[tuple[list[list[Forest]], np.ndarray]]:
+    """Return each copy's trees, as a forest for each stage, and the validation rows' logits."""
     (binned,) = yield [lambda: Binned(sample)]
     objective, zeros = sample.objective, np.zeros_like(sample.encoded[sample.validation])
     prior, copies = np.tile(objective.prior, (len(sample.encoded), 1)), range(sample.folds.copies)
@@ -108,7 +113,8 @@ def boost(sample: Sample, max_trees: int, seed: int) -> Job[tuple[list[Forest], 
         return residual * sample.training_weights(copy)[:, None]
 
     starts = [_State(prior, binned.screen.gains(weighted_residual(prior, copy))) for copy in copies]
-    best, forests, pairs = Best(sample.loss(zeros), zeros, starts), [], np.empty((0, 2), int)
+    best, pairs = Best(sample.loss(zeros), zeros, starts), np.empty((0, 2), int)
+    forests: list[list[Forest]] = [[] for _ in copies]
     for number, stage in enumerate(STAGES):
         if stage.paired:
             residual = weighted_residual(best.states[-1].logits, copies[-1])
@@ -122,9 +128,10 @@ def boost(sample: Sample, max_trees: int, seed: int) -> Job[tuple[list[Forest], 
             for copy, state in enumerate(best.states)
         ]
         best = yield from early_stopping(growing, sample.loss, _PATIENCE, best)
-        if rounds := best.states[-1].rounds:
-            trees, values, cover = map(np.concatenate, zip(*rounds, strict=True))
-            features, cover = trees[:, 0].copy(), cover / cover.sum(axis=1, keepdims=True)
-            thresholds = binned.thresholds[features, trees[:, 1]]
-            forests.append(Forest(features, thresholds, values, cover))
+        for of_copy, state in zip(forests, best.states, strict=True):
+            if state.rounds:
+                trees, values, cover = map(np.concatenate, zip(*state.rounds, strict=True))
+                features, cover = trees[:, 0].copy(), cover / cover.sum(axis=1, keepdims=True)
+                thresholds = binned.thresholds[features, trees[:, 1]]
+                of_copy.append(Forest(features, thresholds, values, cover))
     return forests, best.logits

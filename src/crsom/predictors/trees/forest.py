@@ -118,6 +118,22 @@ class Forest:
             and 0 <= self.split_features.min() <= self.split_features.max() < n_features
         )
 
+    def without(self, dropped: np.ndarray) -> "Forest":
+        """Return a copy without the splits on the `dropped` features, given as a mask.
+
+        The two leaves of such a split are merged into the left one, with their mean value by
+        cover. The level keeps its place, as a split on a kept feature that sends every row left.
+        """
+        gone, leaves = dropped[self.split_features], np.arange(self.cover.shape[1])
+        sums = np.dstack([self.values * self.cover[..., None], self.cover])
+        for level, trees in enumerate(gone.T):
+            is_left = (leaves >> level & 1 == 0)[:, None]
+            sums[trees] = (sums[trees] + sums[trees][:, leaves ^ (1 << level)]) * is_left
+        features = np.where(gone, int(dropped.argmin()), self.split_features)
+        thresholds = np.where(gone, np.finfo(np.float32).max, self.thresholds)
+        values = sums[..., :-1] / np.maximum(sums[..., -1:], 1e-30)
+        return Forest(features, thresholds, values, sums[..., -1].copy())
+
     @cached_property
     def _used(self) -> tuple[np.ndarray, np.ndarray]:
         used, places = np.unique(self.split_features, return_inverse=True)
