@@ -35,7 +35,7 @@ def roundest(low: float, high: float) -> float:
             steps = np.floor((low / 2 + high / 2) / step + 0.5)
             if low < (cut := float(f"{steps * step:.12g}")) <= high:
                 return cut
-        if 10.0**power < (high - low) / 100:
+        if 10.0**power < (high - low) / 100 or low >= high:
             break
     return high
 

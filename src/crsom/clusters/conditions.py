@@ -124,7 +124,7 @@ class OneOf(Condition):
 
     def takes(self, levels: list[Any]) -> np.ndarray:
         """Whether each of these levels meets the condition."""
-        return np.array([(level in self.levels) != self.negated for level in levels])
+        return np.array([(level in self.levels) != self.negated for level in levels], bool)
 
     def _levels_in(self, table: RuleTable) -> tuple[np.ndarray, list[Any]]:
         """Each row's place among the table's levels, of which the last is a gap."""
