@@ -4,6 +4,7 @@ import json
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import crsom
@@ -50,6 +51,25 @@ def test_only_a_page_with_rows_holds_their_values_or_names(table, model, rows):
         ]
     )
     assert np.isin(X["length"], numbers).any() == rows
+
+
+def test_a_page_without_rows_holds_no_rare_level_word_or_target_however_few_its_rows():
+    rng, at = np.random.default_rng(0), np.arange(500)
+    X = pd.DataFrame({"size": rng.uniform(1000, 9000, 500).round(3)})
+    X["level"] = [f"secret {row}" if row % 40 == 0 else "xyz"[row % 3] for row in at]
+    X["note"] = [f"a {['good', 'bad'][row % 2]} thing by secret{row // 2}" for row in at]
+    y = (3 * X["size"] + 9000 * (at % 2) + 20_000 * (at % 40 == 0)).round(2)
+    kinds = {"note": "text", "level": "category"}
+    model = crsom.MapRegressor(grid=(5, 5), epochs=10, random_state=0, kinds=kinds)
+    model.fit(X[100:], y[100:])
+    X["owner"] = [f"secret {row // 3}" for row in at]
+    for count in 1, 12, 100:
+        html = crsom.explore(model, X[:count], y[:count], audit=["owner"]).to_html(rows=False)
+        header, tables = unpack(re.search(r'octet-stream">([^<]*)', html)[1])
+        assert "secret" not in html + header
+        written = np.array(re.findall(r"\d+\.\d+", header), float)
+        numbers = np.concatenate([written, *map(np.ravel, tables.values())])
+        assert not np.isin(np.r_[X["size"], y], numbers).any()
 
 
 @pytest.mark.parametrize("topology", ["rectangular", "hexagonal"])

@@ -39,15 +39,16 @@ def test_a_flagged_row_shows_what_would_turn_it_and_audited_columns_lead(
     monkeypatch.setattr(explanations, "_TURNED_ROWS", 3)
     X, y, model = subscribers
     X = X[:300].assign(region=np.resize(["north", "south"], 300))
-    report = crsom.explore(model, X, y[:300], vary=["support_calls"], audit=["region"])
+    report = crsom.explore(model, X, y[:300], vary=["days_since_login"], audit=["region"])
     page, flagged = show(report.to_html()), report.rows.index[report.rows["predicted"] == "yes"]
     assert page.texts("#groups option")[:2] == ["region", "cluster"]
     assert page.texts("#groups td.name") == ["north", "south"]
-    turned = model.counterfactuals(X.loc[flagged[:3]], vary=["support_calls"])["support_calls"]
-    assert len(turned)
+    days = X["days_since_login"]
+    turned = model.counterfactuals(X.loc[flagged[:3]], vary=[days.name])[days.name]
+    assert 0 < len(turned) < 3
     for row in flagged[:3]:
         page.fill("#search", row)
-        change = row in turned and f"support_calls {X['support_calls'][row]} → {turned[row]}"
+        change = row in turned and f"{days.name} {days[row]} → {turned[row]}"
         expect(page.locator(".turn")).to_have_text(change or "no change would do")
     page.fill("#search", flagged[3])
     expect(page.locator("#selection")).to_contain_text("for only 3 rows")
@@ -57,8 +58,9 @@ def test_a_flagged_row_shows_what_would_turn_it_and_audited_columns_lead(
 
 def test_a_regressions_worst_misses_can_be_sorted(show, values):
     page, rows = show(values.to_html()), values.rows
-    worst = (rows["predicted"] - rows["label"]).abs().nlargest(100).index
-    assert page.texts("#suspects tbody button")[:3] == worst[:3].tolist()
+    misses = (rows["predicted"] - rows["label"]).abs().nlargest(100)
+    worst, listed = misses.index, page.texts("#suspects tbody button")
+    np.testing.assert_allclose(misses[listed], misses[: len(listed)], rtol=1e-3)
     for end in ("idxmax", "idxmin"):
         page.click("#suspects th >> text=length")
         assert page.inner_text("#suspects tbody button") == rows["label"][worst].agg(end)

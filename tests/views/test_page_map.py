@@ -22,6 +22,7 @@ def test_a_tile_has_the_colour_that_the_legend_gives_its_value(show, churn_html,
     page.click("#unnamed")
     for layer in ["Probability", "age"]:
         page.select_option("#layer", label=layer)
+        page.evaluate("store.set({ layer: { ...store.state.layer, dots: null } })")
         assert names(page) == []
         screen = 255 * imread(io.BytesIO(page.screenshot()))[..., :3]
         bar, frame = (page.locator(part).bounding_box() for part in (".ramp i", "#map"))

@@ -187,7 +187,7 @@ def test_suspects_keep_their_order_and_only_the_whole_is_100_percent(show, repor
 
     monkeypatch.setattr(page_module, "content", with_close_suspects)
     page = show(report.to_html())
-    assert page.texts("#suspects td:last-child") == ["100%", ">99.9%", "99.5%", "99.4%"]
+    assert page.texts("#suspects td:nth-last-child(2)") == ["100%", ">99.9%", "99.5%", "99.4%"]
     page.click("text=Select these 4")
     assert page.texts("#selection tbody button") == ["case-7", "case-300", "case-2", "case-5"]
 

@@ -154,8 +154,13 @@ def test_a_columns_effect_is_its_contribution_against_its_value(page, subscriber
     assert np.corrcoef(x, across)[0, 1] > 0.999
     assert np.corrcoef(y, down)[0, 1] > 0.999
     page.select_option("#layer", label="contract")  # the view follows the map
-    expected = 100 * parts["contract"].groupby(X["contract"]).mean()
-    np.testing.assert_allclose(bars(page, "#effect")["amount"][expected.index], expected, atol=0.15)
+    # The bars are split by the column that the contract interacts with.
+    groups, shown = page.texts("#effect .group"), bars(page, "#effect")["amount"]
+    assert len(groups) == 2
+    for at, group in enumerate(groups):
+        rows = X.query(group.replace("≥", ">=")).index
+        expected = 100 * parts["contract"][rows].groupby(X["contract"]).mean()
+        np.testing.assert_allclose(shown[3 * at : 3 * at + 3][expected.index], expected, atol=0.15)
 
 
 def test_weighted_outputs_are_never_called_risks(show, subscribers):

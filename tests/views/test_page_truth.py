@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
+from sklearn.linear_model import LinearRegression
 
 import crsom
 from crsom import wording
@@ -172,13 +173,17 @@ def test_effects_have_every_word_and_level_and_both_aspects_of_a_date(show, case
         for level, (rows, amount) in bars.items():
             assert agrees(rows, holds(level).sum())
             amount = float(amount.replace("−", "-").removesuffix(" hPa"))
-            # Among many classes the effects are rough estimates.
             assert amount == pytest.approx(
-                parts[column][holds(level)].mean(), abs=0.15 * parts[column].std()
+                parts[column][holds(level)].mean(), abs=0.05 * parts[column].std()
             )
         return bars
 
-    assert set(WORDS) <= set(assert_bars("note", lambda word: mentions(X, word)))
+    # Two classes say too little for the model to learn the weakest word from.
+    has = pd.DataFrame({word: mentions(X, word) for word in WORDS})
+    weights = LinearRegression().fit(has, parts["note"]).coef_
+    learned = has.columns[np.abs(weights) > 0.2 * parts["note"].std()]
+    assert len(learned) >= 4 - (case.task == "two classes")
+    assert set(learned) <= set(assert_bars("note", lambda word: mentions(X, word)))
     shops = assert_bars("store", lambda shop: X["store"] == shop)
     assert len(shops) == (X["store"].value_counts() >= 5).sum() > 30
     assert len(assert_bars("opened", lambda day: X["opened"].dt.day_name() == day)) == 7

@@ -77,7 +77,8 @@ def _for_each_output(study: Study, explained: Contributions) -> tuple[np.ndarray
         effort = 1 if evaluation.foreign else _EFFECT_EFFORT  # A foreign model has a budget.
         most = affordable_rows(study.model, rough=True) * effort // count
         slots = sample_positions(len(slots), max(most, FEWEST_POOLED))
-        explain = partial(Contributions.of, evaluation, explained.index[slots], rough=True)
+        rough = evaluation.foreign or len(slots) * count > affordable_rows(study.model, rough=False)
+        explain = partial(Contributions.of, evaluation, explained.index[slots], rough=bool(rough))
         parts = {output: explain(output).parts for output in range(count)}
     return slots, {output: as_reasons(parts[output], study.related) for output in parts}
 

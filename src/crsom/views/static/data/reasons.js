@@ -9,7 +9,8 @@ import { argmax, sum, tally } from "../base/numbers.js";
  * @property {number} base
  * @property {number} output
  * @property {number} rows How many it is the mean of.
- * @property {number[]} slots Their places among the rows with reasons, if the page holds them.
+ * @property {number[]} slots The places of all the chosen rows among those with reasons, if the page
+ *   holds them.
  * @property {{column: Column, amount: number}[]} parts One for each column.
  */
 
@@ -51,7 +52,7 @@ export function accountOf(data, chosen) {
   // One row's probability must be the very one that its prediction is shown beside.
   const risk = chosen.length === 1 ? data.rows?.facts.risk?.values[chosen[0]] : undefined;
   const [base, output] = [reasons.base[towards], risk ?? mean(reasons.outputs)];
-  return { towards, base, output, rows: slots.length, slots, parts };
+  return { towards, base, output, rows: slots.length, slots: explained, parts };
 }
 
 /**

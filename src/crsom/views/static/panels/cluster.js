@@ -26,9 +26,11 @@ export function clusterStory(store, cluster) {
 }
 
 /** @type {(cluster: Cluster) => Child} */
-function ruleOf({ conditions, is_exact, precision, recall }) {
+function ruleOf({ conditions, is_exact, name, precision, recall }) {
   if (!conditions.length)
     return el("p.hint", "It is a district of the map, which no short rule describes.");
+  if (is_exact && name === conditions.join(" and "))
+    return el("p.hint", "It is exactly the rows that meet this rule.");
   const fit = is_exact
     ? "It is exactly the rows that meet this rule."
     : `Of the rows that meet this rule ${percent(precision ?? 0)} are in it, and they are ${percent(recall ?? 0)} of it.`;

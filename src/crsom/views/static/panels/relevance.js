@@ -24,7 +24,8 @@ export function smallMaps(store) {
   const { data } = store;
   const { top } = data.relevance;
   const title = el("h2", "Which columns matter?");
-  if (!top.length) return;
+  // A lone column's effect says all that its small map would.
+  if (!top.length || (data.ranked.length < 2 && data.reasons)) return;
   // Neighbouring bands have the same map, and a third line of maps is worth its room only if they matter.
   let count = top.length > 8 && top[8] < top[0] / 3 ? 8 : top.length;
   if (data.spectrum) count = Math.min(count, 4);

@@ -119,7 +119,7 @@ function ofRows(store, rows, selection) {
   const { data, state } = store;
   const columns = columnsInOrder(data);
   const facts = selection.choice.fields ?? factsOf(rows, state.decision);
-  const fields = [...facts, ...columns.slice(0, LISTED_COLUMNS)];
+  const fields = [...new Set([...facts, ...columns.slice(0, LISTED_COLUMNS)])];
   return [
     !selection.choice.cluster?.outcome && outcome(store, rows, selection),
     meanReasons(data, accountOf(data, selection.rows), selection.rows.length),

@@ -52,16 +52,16 @@ function worstMisses(data, { facts: { label, predicted, suspicion }, suspects })
 }
 
 /**
- * @param {Data} _
+ * @param {Data} data
  * @param {Rows} rows
  */
-function suspectLabels(_, { facts, suspects: { count, rows: listed } }) {
+function suspectLabels({ leading }, { facts, suspects: { count, rows: listed } }) {
   const partial = count > listed.length;
   const hint =
     `A model that never saw them strongly disagrees with ${counted(count, "label")}` +
     `${partial ? `; this page holds the first ${whole(listed.length)}` : ""}. ` +
     "Each may be a slip, or just a hard case.";
-  const fields = [facts.label, facts.suggested, facts.suspicion];
+  const fields = [facts.label, facts.suggested, facts.suspicion, leading[0]];
   return { title: "Suspect labels", listed, fields, hint, partial };
 }
 
