@@ -210,7 +210,7 @@ def test_a_som_gives_units_to_what_first_comes_in_a_later_chunk(late, rng):
     X, y = chunk(rng, usual, mark)
     assert np.mean((model.codebook()["late"].to_numpy()[model.winner(X)] == str(mark)) == y) > 0.9
     assert np.mean(model.novelty(X) > 1) < 0.15
-    assert len(set(model.cluster(X))) > 1
+    assert len(set(model.set_params(clusters=2).cluster(X))) == 2
 
 
 def test_a_som_follows_a_column_that_rises_from_0_to_100(rng):

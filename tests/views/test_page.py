@@ -96,7 +96,7 @@ def test_rows_and_units_show_as_pictures(show, pictures):
 
 def test_values_clusters_and_new_rows_get_fitting_views(show, table, values):
     X, y = table
-    som = crsom.SOM(grid=(5, 5), random_state=0).fit(X)
+    som = crsom.SOM(grid=(5, 5), clusters=3, random_state=0).fit(X)
     for report, words in [
         (values, ["How close are the predictions?"]),
         (crsom.explore(som, X, y), ["How do the clusters match the labels?"]),

@@ -1,7 +1,8 @@
-"""What the two kinds of clustering share, and how a cluster's stability is measured.
+"""What the kinds of clustering share, and how a cluster's stability is measured.
 
 A `RuleTree` defines each cluster by a rule on the user's columns. Where no short rules describe the
-table, as with pixels or spectra, `Districts` defines each as a region of the map.
+table, as with pixels or spectra, `Districts` defines each as a region of the map. A map without
+labels has a `Partition`, which defines each by centres among the rows.
 """
 
 from abc import ABC, abstractmethod
@@ -17,7 +18,7 @@ from crsom.runtime.records import record
 #: A cluster whose stability is below this is said to dissolve (Hennig, 2007).
 DISSOLVES = 0.5
 #: Stability is measured on this many replicates, each of which has this share of the rows.
-REPLICATES, _RESAMPLED = 8, 0.8
+REPLICATES, RESAMPLED = 8, 0.8
 #: Another fit would give each column a somewhat different effect, by about this share. With this,
 #: replicates agree as closely as real refits to 80% of a table's rows do.
 EFFECT_NOISE = 0.15
@@ -53,7 +54,7 @@ def replicates(sample: ReasonSample) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     for _ in range(REPLICATES):
         change = sample.reasons * rng.normal(0, EFFECT_NOISE, sample.reasons.shape[1])
         noise = sample.error * rng.standard_normal(scores.shape)
-        kept = rng.permutation(len(scores)) < _RESAMPLED * len(scores)
+        kept = rng.permutation(len(scores)) < RESAMPLED * len(scores)
         yield (scores + change @ sample.axes + noise).astype(np.float32), sample.weights * kept
 
 

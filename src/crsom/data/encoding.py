@@ -219,6 +219,12 @@ class Encoding:
         rows[:, at] = np.where(is_on, ends[1, at], ends[0, at])
         return rows
 
+    def unsquashed(self, features: np.ndarray) -> np.ndarray:
+        """Undo the squashing of numbers in `features`, as far as doubling them."""
+        numbers = features * (np.arange(self.width) < self.n_scaled) / self.scaling.gain
+        shares = numbers / (self.scaling.limit or np.inf)
+        return features / np.sqrt(np.maximum(1 - shares**2, 0.25))
+
     def decode(self, points: np.ndarray) -> pd.DataFrame:
         """Convert points in feature space back to the user's columns, units and categories."""
         numbers = self.scaling.undo(points[:, : self.n_scaled])

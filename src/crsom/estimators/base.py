@@ -63,7 +63,7 @@ class MapEstimator(TransformerMixin, BaseEstimator):
         are those of `read_table`. An array's columns are named by their positions.
     clusters : "auto" or int
         How many connected clusters to cut the map into: of like reasons or, for a map without
-        labels, of like rows.
+        labels, of like rows. For a `SOM`, "auto" gives the distinct groups, or one cluster.
     snapshots : int
         How many copies of the model to keep from along its training.
     n_jobs : int or None
@@ -295,14 +295,10 @@ class MapEstimator(TransformerMixin, BaseEstimator):
     def _store(self, model: Model, log: TrainingLog) -> None:
         """Keep the result of training. A snapshot's novelty is on the final map's scale."""
         self.model_ = replace(model, history=log.history, n_clusters=self._n_clusters)
+        unclustered = {"clustering": None, "sample": None}
         self.snapshots_ = [
-            Snapshot(
-                progress,
-                self._with_model(
-                    network=network, clustering=model.clustering if progress >= 1 else None
-                ),
-            )
-            for progress, network in log.snapshots
+            Snapshot(at, self._with_model(network=network, **(unclustered if at < 1 else {})))
+            for at, network in log.snapshots
         ]
 
     def _with_model(self, **changes: Any) -> Self:

@@ -32,7 +32,7 @@ from crsom.networks.kohonen import Network
 from crsom.runtime.settings import check_choice, check_number, generator
 from crsom.runtime.training_log import TrainingLog
 from crsom.streams.resizing import grown_for
-from crsom.streams.summaries import with_latest
+from crsom.streams.summaries import with_latest, with_latest_sample
 
 # The least and the greatest side of an "auto" grid.
 _SIDES = (4, 30)
@@ -40,9 +40,9 @@ _SIDES = (4, 30)
 _LAST_BANDWIDTH = 0.7
 # In batch mode, the bandwidth shrinks over this many rounds on a sample.
 _ORDERING_ROUNDS = 16
-# So that no prototype reveals a row, prototypes are moved clear of a sample of this many rows. In a
-# larger table, hardly any unit wins just one row.
-_CLEARED_ROWS = 10_000
+# Clusters are found in a sample of this many rows. So that no prototype reveals a row, prototypes
+# are also moved clear of it. In a larger table, hardly any unit wins just one row.
+_SAMPLED_ROWS = 10_000
 # The online rate falls to this share of `map_rate`, and stays there for `partial_fit`.
 _LAST_RATE_SHARE = 0.1
 # "auto" presents about this many rows for each unit, within these numbers of epochs.
@@ -119,14 +119,13 @@ class SOM(MapEstimator):
             network = self._order(network, features, len(rows), log)
             gather = partial(batch.gather, features, n_jobs=self.n_jobs)
             network = self._refine(network, gather, len(rows), log)
-        prototypes = clear_of_rows(network.prototypes, features.sample(_CLEARED_ROWS))
-        network = Network(network.grid, {"prototypes": prototypes})
-        return summarised(Model(features.encoding, network), rows)
+        return _finished(Model(features.encoding, network), features)
 
     def _train_further(self, rows: Rows, log: TrainingLog) -> Model:
         model = grown_for(self.model_, rows)
         features = Features(rows, model.encoding)
         network = self._learn_online(model.network, features, log, resume=True)
+        model = with_latest_sample(model, features.sample(_SAMPLED_ROWS), len(rows))
         return with_latest(replace(model, network=network), rows)
 
     def _train_distributed(self, table: distributed.Partitions, log: TrainingLog) -> Model:
@@ -140,8 +139,9 @@ class SOM(MapEstimator):
         encoding, network = distributed.call(order, sample)
         encoding.announce()
         gather = partial(batch.gather_remotely, table, encoding)
-        model = Model(encoding, self._refine(network, gather, n_rows, log))
-        return distributed.call(partial(summarised, model), sample)
+        network = self._refine(network, gather, n_rows, log)
+        model = Model(encoding, network, n_clusters=self._n_clusters)
+        return distributed.call(lambda rows: _finished(model, Features(rows, encoding)), sample)
 
     def _start(self, rows: Rows, n_rows: int) -> tuple[Features, Network]:
         """Learn the encoding and a flat first map, from some `rows` of a table of `n_rows`."""
@@ -213,3 +213,10 @@ class SOM(MapEstimator):
         log.record(log.passes + rows_seen / n_rows, loss=statistics.distance / rows_seen)
         rounds = _ORDERING_ROUNDS + math.ceil(self._epochs(network.grid, n_rows))
         log.report_progress(done / rounds, lambda: network)
+
+
+def _finished(model: Model, features: Features) -> Model:
+    """Return the trained `model` with its summaries of the training rows, and a sample of them."""
+    network, sample = model.network, features.sample(_SAMPLED_ROWS)
+    network = Network(network.grid, {"prototypes": clear_of_rows(network.prototypes, sample)})
+    return summarised(replace(model, network=network, sample=sample), features.rows)

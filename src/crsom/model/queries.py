@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crsom.clusters.clustering import Clustering
+from crsom.clusters.partition import Partition
 from crsom.clusters.rule_tree import RuleTree
 from crsom.clusters.table import RuleTable
 from crsom.data import distributed
@@ -53,6 +54,8 @@ def row_clusters(model: Model, rows: Rows | None, winner: np.ndarray) -> np.ndar
     """Return the cluster of each of the parsed `rows`, which have these winners."""
     if isinstance(clustering := clustering_of(model), RuleTree) and rows is not None:
         return clustering.clusters(RuleTable(model.encoding.schema, [rows]))
+    if isinstance(clustering, Partition) and rows is not None:
+        return model.over_blocks(rows, clustering.clusters, 1)
     return clustering.unit_clusters[winner]
 
 

@@ -1,7 +1,7 @@
 """What training returns, and an estimator stores: all that is needed to place and predict rows."""
 
 from collections.abc import Callable
-from dataclasses import field, replace
+from dataclasses import field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from crsom.clusters.clustering import Clustering
 from crsom.clusters.districts import Districts
+from crsom.clusters.partition import Partition
 from crsom.clusters.rule_tree import RuleTree
 from crsom.clusters.table import RuleTable
 from crsom.data.blocks import map_features
@@ -24,11 +25,14 @@ from crsom.monitoring.profile import Profile
 from crsom.monitoring.unit_counts import UnitCounts
 from crsom.networks.kohonen import Network
 from crsom.runtime.records import record
+from crsom.runtime.threads import serial_blas
 from crsom.runtime.training_log import History
 from crsom.tasks import Target
 
 # A network that is explained by sampling gets its clusters from this many synthetic rows.
 _SYNTHETIC_ROWS = 400
+# A sample must have this many rows to be clustered, or a quarter of a smaller table's.
+_FEWEST_SAMPLED = 250
 
 
 @record(
@@ -64,11 +68,24 @@ class Model:
     related: list[list[int]] = field(default_factory=list)
     #: The values that a counterfactual may give the columns.
     choices: list[Choices] = field(default_factory=list)
+    #: The features of some training rows, in which a map without labels finds its clusters when
+    #: they are needed. No file or pickle holds them.
+    sample: np.ndarray | None = field(default=None, compare=False, repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        model = self if self.sample is None else self.completed
+        return {each.name: getattr(model, each.name) for each in fields(self)} | {"sample": None}
 
     @property
     def counts(self) -> UnitCounts:
         """The unit counts of the map that the network shows."""
         return self.unit_counts[self.network.depth]
+
+    @property
+    def has_sample(self) -> bool:
+        """Whether `sample` can stand for the training rows. A loaded model collects it anew."""
+        fewest = min(_FEWEST_SAMPLED, self.counts.hits.sum() / 4)
+        return self.sample is not None and len(self.sample) >= fewest
 
     def over_blocks(self, X: Any, compute: Callable[[np.ndarray], Any], n_jobs: int | None) -> Any:
         """Apply `compute` to the features of each block of rows, and concatenate the results."""
@@ -116,7 +133,15 @@ class Model:
             sample = ReasonSample.of(explainer, network, encoding, target, features, weights)
             importances, clustering = sample.importances, Districts.of_reasons(grid, sample, hits)
             clustering = clustering.measured(grid, sample, self.n_clusters, hits)
-        clustering = clustering or Districts.of_rows(grid, network.prototypes, hits)
+        is_stale = isinstance(clustering, Partition) and clustering.requested != self.n_clusters
+        if self.has_sample and (is_stale or not clustering):
+            with serial_blas:
+                clustering = Partition.of(network, encoding, self.sample, self.n_clusters)
+        elif is_stale or not clustering:  # Without rows, only the prototypes can be clustered.
+            districts = Districts.of_prototypes(grid, network.prototypes, hits)
+            clustering = replace(
+                districts, natural=getattr(clustering, "natural", districts.natural)
+            )
         clustering = clustering.cut(grid, self.n_clusters, hits)
         return replace(self, importances=importances, clustering=clustering)
 
@@ -142,6 +167,8 @@ class Model:
             raise ValueError("its profile does not fit its columns")
         if self.clustering and self.clustering.unit_clusters.shape != (units,):
             raise ValueError("its clusters do not fit its map")
+        if isinstance(self.clustering, Partition) and not self.clustering.fits(encoding.width):
+            raise ValueError("its clusters do not fit its columns")
         if explainer := self.explainer:  # A damaged one fails safely, so it is tried on one row.
             row, first = np.zeros((1, encoding.width), np.float32), np.zeros(1, np.intp)
             with np.errstate(all="ignore"):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from crsom.clusters.partition import Partition
 from crsom.clusters.rule_tree import RuleTree
 from crsom.model.queries import clustering_of
 from crsom.model.state import Model
@@ -12,7 +13,7 @@ from crsom.monitoring.novelty import cell_novelty
 from crsom.monitoring.values import LARGEST
 from crsom.onnx.features import add_inputs
 from crsom.onnx.graph import Graph
-from crsom.onnx.networks import traced
+from crsom.onnx.networks import Match, traced
 from crsom.onnx.rules import traced_leaves
 from crsom.onnx.tensor import Tensor
 from crsom.runtime.files import PathLike, replacing
@@ -35,6 +36,8 @@ def write_onnx(model: Model, title: str, path: PathLike) -> None:
             zone.rows_of(tree.foreign_units * 1.0),
             leaf.rows_of(np.argsort(tree.order)),
         )
+    elif isinstance(tree, Partition):
+        cluster = Match(tree.centres, features).winner.rows_of(tree.owners)
     match, position, outputs = traced(model.network, features, barred)
     cluster = match.winner.rows_of(tree.unit_clusters) if cluster is None else cluster
     results, metadata = _predicted(model.target, outputs) if model.target else ({}, {})

@@ -20,7 +20,7 @@ def record(names: str = "") -> Callable[[Record], Record]:
 
     The names are separated by spaces, and inherited fields are not listed again. Write
     "name=attribute" for a field whose attribute is called something else, so that renaming an
-    attribute leaves the file as it was.
+    attribute leaves the file as it was. A field with `compare=False` is not named, and not saved.
     """
 
     def decorate(cls: Any) -> Any:
@@ -28,7 +28,7 @@ def record(names: str = "") -> Callable[[Record], Record]:
         declared = {attribute or name: name for name, attribute in pairs}
         cls._file_names = getattr(cls, "_file_names", {}) | declared
         fields = dataclasses.fields(dataclasses.dataclass(frozen=True)(cls))
-        if unnamed := {field.name for field in fields} ^ cls._file_names.keys():
+        if unnamed := {field.name for field in fields if field.compare} ^ cls._file_names.keys():
             raise TypeError(f"The fields of {cls.__name__} and its @record differ in {unnamed}.")
         return cls
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from crsom.clusters.partition import Partition
 from crsom.data.rows import Rows
 from crsom.explain.sampling import SamplingExplainer
 from crsom.model.state import Model
@@ -26,6 +27,11 @@ def grown_model(model: Model, growth: Growth) -> Model:
     if isinstance(old := model.explainer, SamplingExplainer):
         means, spreads = growth.points(old.means), growth.carried(old.spreads, 1)
         explainer = replace(old, means=means, spreads=spreads)
+    if isinstance(clustering := model.clustering, Partition):
+        centres = growth.points(clustering.centres)
+        model = replace(model, clustering=replace(clustering, centres=centres))
+    if model.sample is not None:
+        model = replace(model, sample=growth.points(model.sample))
     network = _grown_network(model.network, growth)
     return replace(model, encoding=growth.new, network=network, explainer=explainer)
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from crsom.clusters.partition import Partition
 from crsom.data.rows import Rows
 from crsom.explain.sampling import SamplingExplainer
 from crsom.fitting.summaries import BACKGROUND_ROWS, count_units, with_sampling_explainer
@@ -21,7 +22,18 @@ _RESTART_RATIO = 2
 def with_latest(model: Model, rows: Rows) -> Model:
     """Add a chunk's `rows` to the unit counts and the profile of a model that has one map."""
     counts = faded_counts(model.counts, count_units(model, rows), len(rows))
-    return replace(model, unit_counts=[counts], profile=faded_profile(model, rows), clustering=None)
+    # A loaded map without labels keeps its clusters until it has sampled enough rows again.
+    is_kept = isinstance(model.clustering, Partition) and not model.has_sample
+    profile, clustering = faded_profile(model, rows), model.clustering if is_kept else None
+    return replace(model, unit_counts=[counts], profile=profile, clustering=clustering)
+
+
+def with_latest_sample(model: Model, features: np.ndarray, n_rows: int) -> Model:
+    """Add some `features` of a chunk of `n_rows` to the sample that clusters are found in."""
+    old = features[:0] if model.sample is None else model.sample
+    rng = np.random.default_rng(len(model.history["epoch"]))
+    kept = old[rng.random(len(old)) < _decay(n_rows)]
+    return replace(model, sample=np.concatenate([kept, features]))
 
 
 def with_latest_explainer(model: Model, rows: Rows) -> Model:

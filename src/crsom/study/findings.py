@@ -145,7 +145,7 @@ class Study:
     @cached_property
     def territory(self) -> np.ndarray:
         """(n,): each row's territory."""
-        return self.territories.owner[self.winner]
+        return self.territories.owner[self.winner] if self.predicts else self.cluster
 
     @cached_property
     def traits(self) -> list[list[str]]:

@@ -5,7 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import bdtrc
 
+from crsom.clusters.clustering import Clustering
+from crsom.clusters.partition import Partition
 from crsom.evaluate.scores import FEW_ROWS, Scores, Verdict
+from crsom.model.queries import clustering_of
 from crsom.monitoring.detector import REFIT_ADVICE
 from crsom.study.findings import Study
 from crsom.wording import counted, percent
@@ -125,6 +128,8 @@ def cluster_key(study: Study) -> str:
     rows = f"Figures are of all {counted(study.rows.total, 'row')}"
     if all(cluster.is_exact for cluster in study.clusters):
         return f"{rows}. Each cluster is exactly the rows that its rule picks."
+    if isinstance(clustering_of(study.model), Partition):
+        return f"{rows}. Each cluster is a group of like rows, which a rule can only approximate."
     if study.predicts and (study.rows.known & study.rows.trained).any():
         rows += ", with the training rows placed out of fold"
     return f"{rows}. The clusters are districts of the map, which a rule can only approximate."
@@ -165,15 +170,28 @@ def _unscored(study: Study) -> Verdict:
     has_drifted = study.rows.held_out and (study.drift >= _DRIFTED or len(study.changed_columns))
     is_new = study.role == "new" and not _include_training_rows(study)
     if not (study.predicts or has_drifted or is_new):
-        clusters = counted(len(study.territories.names), "cluster")
-        return Verdict(
-            f"Similar rows sit together, in {clusters}.",
-            f"The map of these {rows} was made without labels, so it has no score. Any map can be "
-            "cut into clusters: believe the borders where the U-matrix shows a ridge.",
-        )
+        headline, detail = _groups_verdict(clustering_of(study.model))
+        unscored = f"The map of these {rows} was made without labels, so it has no score."
+        return Verdict(f"Similar rows sit together, {headline}.", f"{unscored} {detail}")
     if not study.rows.held_out:
         return Verdict("The map has not been tested.", f"It shows only its {rows} of training.")
     return _new_rows_verdict(study)
+
+
+def _groups_verdict(clustering: Clustering) -> Verdict:
+    """Say whether the clusters of a map without labels are distinct groups, or arbitrary cuts."""
+    clusters = counted(count := len(clustering.stability), "cluster")
+    if not isinstance(clustering, Partition):
+        ridges = "believe the borders where the U-matrix shows a ridge"
+        return Verdict(f"in {clusters}", f"Any map can be cut into clusters: {ridges}.")
+    if clustering.natural == 1:
+        cuts = f", so the cuts into {clusters} are arbitrary" * (count > 1)
+        gapless = "No gap was found between one kind of row and another."
+        return Verdict(f"but there are no distinct groups{cuts}", gapless)
+    if clustering.requested is None:
+        return Verdict(f"in {clusters}", "They are distinct groups, with few rows between them.")
+    cuts = ", so some of the cuts are arbitrary" * (count > clustering.natural)
+    return Verdict(f"in {clusters}", f"The rows form {clustering.natural} distinct groups{cuts}.")
 
 
 def _new_rows_verdict(study: Study) -> Verdict:
