@@ -169,3 +169,16 @@ def test_weights_set_the_odds_that_are_learned(tune):
     X, y = noisy(1000, 0)[0], np.arange(1000) % 2
     model = SRRBFClassifier((4, 4), tune=tune, random_state=0).fit(X, y, sample_weight=1 + 3 * y)
     assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.8, abs=0.01 if tune else 0.12)
+
+
+def test_a_weak_signal_is_not_given_up_for_the_fidelity_of_a_flat_map():
+    def table(count, seed):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(count, 6)) + rng.normal(size=(count, 1))
+        return X, rng.logistic(size=count) < X @ np.resize([0.5, -0.5], 6) + 0.4
+
+    def gain(kind):
+        models = (kind(random_state=seed).fit(*table(300, seed)) for seed in range(6))
+        return 1 - np.mean([loss_over_shares(model, *table(3000, 9)) for model in models])
+
+    assert gain(SRRBFClassifier) > gain(LogisticRegression) / 2

@@ -33,8 +33,10 @@ BANDWIDTHS = 3.0, 100.0
 _PENALTIES, _PAST_THE_BEST = np.logspace(3, -4, 8), 1.02
 # Folds are used until they hold this many validation rows.
 _VALIDATION_ROWS = 600
-# One point of fidelity is worth this many per cent of the log loss.
-_FIDELITY_WEIGHT = 1.25
+# One point of fidelity is worth the first number of per cent of the log loss, but at most the
+# second number of per cent of the gain over the class shares. A network that learned nothing has
+# perfect fidelity, and must not win by it.
+_FIDELITY_WEIGHT, _FIDELITY_GAIN = 1.25, 3
 # A table is clean enough for islands if the loss is below this share of the class shares' loss.
 _CLEAN = 0.3
 # On a map of more units than this, neighbouring units share their output weights, which bounds the
@@ -50,7 +52,7 @@ _OUTPUT_STEP, _MAP_STEP, _RATE_ROWS = 0.01, 0.03, 500
 class _Choice(NamedTuple):
     """A way to read a map, and how it did on the validation rows."""
 
-    #: The loss, less a reward for fidelity. The lowest score wins.
+    #: The loss, with a penalty for a lack of fidelity. The lowest score wins.
     score: float
     #: The log loss, as a share of that of the class shares.
     loss: float
@@ -144,7 +146,8 @@ class Tuner:
         # A winner's colour is estimated by the prediction for its prototype.
         colours = [n.output(n.prototypes)[n.winners(z)] for n, z in zip(best, points, strict=True)]
         fidelity = np.average(np.vstack(colours).argmax(1) == predicted, 0, sample.weights[rows])
-        return _Choice(least * math.exp(-_FIDELITY_WEIGHT * fidelity), least, bandwidth, chosen)
+        weight = np.clip(-_FIDELITY_GAIN * math.log(least), 0, _FIDELITY_WEIGHT)
+        return _Choice(least * math.exp(weight * (1 - fidelity)), least, bandwidth, chosen)
 
     def _loss(self, outputs: np.ndarray, rows: np.ndarray) -> float:
         """Return a cautious estimate of the rows' log loss, over that of the class shares."""
