@@ -216,8 +216,7 @@ def test_scores_by_group_and_related_columns_are_pythons(show, case):
     both = report.model.contributions(X.loc[[row]], towards=report.summary.get("positive"))[
         ["size", "weight"]
     ].sum(axis=None)
-    amount = float(steps[name].replace("−", "-").removesuffix(" hPa"))
-    assert amount == pytest.approx(both * (1 if case.task == "values" else 100), rel=0.05, abs=0.1)
+    assert agrees(steps[name], both * (1 if case.task == "values" else 100))
     expect(page.locator("#relevance .name", has_text=re.compile("size|weight"))).to_have_count(1)
 
 

@@ -29,8 +29,9 @@ from crsom.views.series import Series, level_summary
 # Only free text and the most relevant columns get charts of their effects: about this many in all,
 # but those of at least this many columns for each class.
 _MAX_EFFECTS, _MIN_CHARTED = 200, 12
-# Contributions are rounded so that a row's largest one typically spans at least this many steps.
-_STEPS = 25
+# Contributions are rounded so that a row's largest one typically spans at least this many steps:
+# enough for every digit that is shown or, if there are many contributions, few enough to save room.
+_FINE_STEPS, _COARSE_STEPS, _MANY_CONTRIBUTIONS = 2_500, 25, 200_000
 # Among many classes, this many times the rows that can be explained in a moment are shared out.
 _EFFECT_EFFORT = 4
 # The page says what would turn at most this many predictions.
@@ -172,7 +173,8 @@ def spectrum(study: Study, extract: Extract, columns: list[Series]) -> dict[str,
 def _coarse(parts: pd.DataFrame) -> pd.DataFrame:
     """Round (n, columns) contributions to one power of ten, so that they pack into few bytes."""
     typical = np.abs(parts.to_numpy()).max(axis=1).mean()
-    return parts.round(-int(np.floor(np.log10(typical / _STEPS)))) if typical > 0 else parts
+    steps = _COARSE_STEPS if parts.size > _MANY_CONTRIBUTIONS else _FINE_STEPS
+    return parts.round(-int(np.floor(np.log10(typical / steps)))) if typical > 0 else parts
 
 
 def _contribution_plane(study: Study, explained: Contributions, parts: np.ndarray) -> Series:
