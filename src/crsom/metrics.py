@@ -63,7 +63,7 @@ def quantization_error(model: MapEstimator, X: Any) -> float:
 
 def topographic_error(model: MapEstimator, X: Any) -> float:
     """The share of rows whose winner and runner-up do not touch, by a side or a corner."""
-    return float(topographic_errors(model.geometry_, model.locate(X)).mean())
+    return float(topographic_errors(model.geometry_, *model.locate(X)[:2]).mean())
 
 
 def map_fidelity(model: MapEstimator, X: Any) -> float:

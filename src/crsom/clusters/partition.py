@@ -5,7 +5,7 @@ way for every seed and sample, and clusters that were cut along its units would 
 """
 
 import math
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.cluster.vq import kmeans, vq
@@ -29,6 +29,9 @@ _SEARCHED_ROWS, _SEARCHED_AXES = 3_000, 24
 # k-means keeps the best of this many starts.
 _STARTS = 20
 
+# The result of one search: each row's cell of k-means, and its cluster.
+Run = tuple[np.ndarray, np.ndarray]
+
 
 @record("centres owners labels natural requested stabilities")
 class Partition(Clustering):
@@ -50,7 +53,9 @@ class Partition(Clustering):
     stabilities: np.ndarray
 
     @classmethod
-    def of(cls, network: Network, encoding: Encoding, sample: Any, count: int | None) -> Self:
+    def of(
+        cls, network: Network, encoding: Encoding, sample: np.ndarray, count: int | None
+    ) -> Self:
         """Cut a `sample` of the rows' features into `count` clusters, or into distinct groups.
 
         The search is repeated on replicates of the sample. The result that agrees best with the
@@ -64,7 +69,7 @@ class Partition(Clustering):
             for rows in (sample, dithered(encoding.unsquashed(sample), rng))
         )
 
-        def search(share: float, count: int | None) -> tuple[np.ndarray, np.ndarray]:
+        def search(share: float, count: int | None) -> Run:
             """Cluster a random `share` of the rows, and return every row's cell and cluster."""
             rows = rng.permutation(len(points))[: math.ceil(share * len(points))]
             few = rows[:_SEARCHED_ROWS]
@@ -74,13 +79,20 @@ class Partition(Clustering):
             centres, owners = distinct_groups(points[few], noisy[few], grid.n_units, rng)
             return (cell := vq(points, centres)[0]), owners[cell]
 
-        groups = search(1, None)
-        runs = [search(1, count) if count else groups]
-        runs += [search(RESAMPLED, count) for _ in range(REPLICATES * runs[0][1].any())]
-        # The clusters that were asked for need no vote: the run on all the rows is the best.
-        at = 0 if count else np.argmax([_agreement(run[1], runs).mean() for run in runs])
-        cell, cluster = runs.pop(at) if len(runs) > 1 else runs[0]
-        natural = int((groups[1] if count else cluster).max()) + 1
+        def best_run(count: int | None) -> tuple[Run, list[Run]]:
+            """Return the run to keep, and the others."""
+            runs = [search(1, count)]
+            if not runs[0][1].any():
+                return runs[0], runs
+            runs += [search(RESAMPLED, count) for _ in range(REPLICATES)]
+            # Clusters that were asked for need no vote, as the run on all the rows is the best.
+            at = 0 if count else np.argmax([_agreement(run[1], runs).mean() for run in runs])
+            return runs.pop(at), runs
+
+        (cell, cluster), runs = best_run(None)
+        natural = int(cluster.max()) + 1
+        if count:
+            (cell, cluster), runs = best_run(count)
         _, first, cell, sizes = np.unique_all(cell)
         means = sum_by_unit(cell, len(first), sample) / sizes[:, None].astype(np.float32)
         centres = clear_of_rows(means, sample)
@@ -112,7 +124,7 @@ class Partition(Clustering):
         return self.stabilities
 
 
-def _agreement(cluster: np.ndarray, runs: list[Any], total: int = 0) -> np.ndarray:
+def _agreement(cluster: np.ndarray, runs: list[Run], total: int = 0) -> np.ndarray:
     """(clusters,): each one's Jaccard similarity with its best match, averaged over the `runs`."""
     total = total or cluster.max() + 1
     tables = (contingency(cluster, other, (total, other.max() + 1)) for _, other in runs)

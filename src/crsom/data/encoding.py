@@ -1,5 +1,6 @@
 """From parsed rows to the features that models read: scaled numbers, and 0/1 indicators."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
@@ -47,7 +48,7 @@ def _check_scale(scale: Any) -> None:
         raise InputError(f'scale must be "auto", None or a range (low, high), not {scale!r}.')
 
 
-@record("schema derived scaling gapped shares")
+@record("schema derived scaling gapped shares column_factors cosine")
 class Encoding:
     """A fitted transformation from a table's columns to features.
 
@@ -64,17 +65,24 @@ class Encoding:
     gapped: list[int]
     #: (indicators,): each indicator's mean in training, which is subtracted to centre it.
     shares: np.ndarray
+    #: (columns,): a final factor on each one's features, or None if all count alike.
+    column_factors: np.ndarray | None = None
+    #: Whether each row is then scaled to a length of 1, so that distances depend on angles alone.
+    cosine: bool = False
 
     def __post_init__(self) -> None:
         scaled, indicators = len(self.slots.numbered), len(self.slots.indicated)
         fits = self.scaling.terms.shape == (3, scaled) and set(self.gapped) <= set(range(scaled))
+        fits &= self.column_factors is None or len(self.column_factors) == len(self.schema.columns)
         if not fits or self.shares.shape != (len(self.gapped) + indicators,):
             raise ValueError("its encoding does not fit its columns")
 
     @classmethod
-    def learn(cls, rows: Rows, scale: Any, norm: float = 1.0) -> Self:
+    def learn(
+        cls, rows: Rows, scale: Any, norm: float = 1.0, derived: Sequence[Derived] = ()
+    ) -> Self:
         """Fit to parsed `rows`. "auto" scales the features to a mean squared length of `norm`."""
-        return cls._fit(rows, Slots(_learn_columns(rows), []), None, scale, norm)
+        return cls._fit(rows, Slots(_learn_columns(rows), list(derived)), None, scale, norm)
 
     @classmethod
     def learn_with(
@@ -151,6 +159,14 @@ class Encoding:
         return np.concatenate([slots.numbered, slots.numbered[self.gapped], slots.indicated])
 
     @cached_property
+    def factors(self) -> np.ndarray:
+        """(features,): the final factor on each one."""
+        factors = (
+            np.ones(self.width) if self.column_factors is None else self.column_factors[self.owners]
+        )
+        return factors.astype(np.float32)
+
+    @cached_property
     def ignored(self) -> dict[str, str]:
         """The columns that have no effect on the model, each with the reason."""
         varies = np.append(~self.scaling.constant, np.ones(len(self.shares), bool))
@@ -166,7 +182,7 @@ class Encoding:
     @property
     def guesses(self) -> list[Guess]:
         """The schema's record of guesses, and then the columns that turned out to be of no use."""
-        remedies = {"identifier": by_kind("category", "text"), "free text": by_kind("category")}
+        remedies = dict.fromkeys(["identifier", "free text"], by_kind("category", "text"))
         # An identifier that the user declared has no words for a gap, and is no guess.
         declared = {c.name for c in self.schema.columns if getattr(c, "missing", None) == ()}
         unused = ((name, why) for name, why in self.ignored.items() if name not in declared)
@@ -199,7 +215,13 @@ class Encoding:
             first = scaled + len(self.gapped)
             features[:, scaled:first] += gain * np.isnan(numbers[:, self.gapped])
             self.slots.mark(block, places, features[:, first:], gain)
-        return features
+        return self.projected(features if self.column_factors is None else features * self.factors)
+
+    def projected(self, points: np.ndarray) -> np.ndarray:
+        """Scale points to a length of 1 under the cosine metric. The ONNX export traces this."""
+        if not self.cosine:
+            return points
+        return points / np.sqrt(np.maximum((points * points).sum(1, keepdims=True), 1e-37))
 
     def drawn(self, means: np.ndarray, rows: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
         """Return `rows`, with each binary feature drawn at random to have its mean in `means`.
@@ -221,12 +243,13 @@ class Encoding:
 
     def unsquashed(self, features: np.ndarray) -> np.ndarray:
         """Undo the squashing of numbers in `features`, as far as doubling them."""
-        numbers = features * (np.arange(self.width) < self.n_scaled) / self.scaling.gain
-        shares = numbers / (self.scaling.limit or np.inf)
+        numbers = features / self.factors * (np.arange(self.width) < self.n_scaled)
+        shares = numbers / (self.scaling.gain * (self.scaling.limit or np.inf))
         return features / np.sqrt(np.maximum(1 - shares**2, 0.25))
 
     def decode(self, points: np.ndarray) -> pd.DataFrame:
         """Convert points in feature space back to the user's columns, units and categories."""
+        points = points / self.factors
         numbers = self.scaling.undo(points[:, : self.n_scaled])
         indicators = points[:, self.n_scaled :] / self.scaling.gain + self.shares
         indicators, table = indicators[:, len(self.gapped) :], {}

@@ -11,6 +11,7 @@ import numpy as np
 from crsom.data import distributed
 from crsom.data.encoding import Encoding
 from crsom.data.features import Features
+from crsom.data.metric import metric_encoding
 from crsom.data.rows import Rows, is_distributed
 from crsom.estimators.base import MapEstimator
 from crsom.fitting.summaries import summarised
@@ -27,6 +28,8 @@ from crsom.lattice.online_training import (
     read_bandwidths,
 )
 from crsom.lattice.prototypes import clear_of_rows, pca_prototypes
+from crsom.lattice.regions import topographic_errors
+from crsom.model.imputing import imputed
 from crsom.model.state import Model
 from crsom.networks.kohonen import Network
 from crsom.runtime.settings import check_choice, check_number, generator
@@ -48,16 +51,22 @@ _LAST_RATE_SHARE = 0.1
 # "auto" presents about this many rows for each unit, within these numbers of epochs.
 _ROWS_PER_UNIT = {"batch": 25, "online": 200}
 _EPOCHS = {"batch": (2, 10), "online": (1, 200)}
+# Online, the topographic error is measured on one row for this many steps, within these limits.
+_STEPS_PER_PROBE, _PROBES = 400, (100, 500)
 
-# A function from prototypes to the whole table's statistics for them.
-_Gather = Callable[[np.ndarray], Statistics]
+# A function from a grid and its prototypes to the whole table's statistics for them.
+_Gather = Callable[[Grid, np.ndarray], Statistics]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class SOM(MapEstimator):
     """Kohonen's map: similar rows land together, and labels play no part.
 
-    The "loss" in `history_` is the mean distance from a row to its winner.
+    In `history_`, "loss" is the mean distance from a row to its winner, and "topographic_error" is
+    the share of rows whose two nearest units do not touch.
+
+    Free text is mapped by its topics if at least half of the usable columns are texts, or if
+    `kinds` or `column_weights` names it.
 
     Parameters
     ----------
@@ -71,11 +80,20 @@ class SOM(MapEstimator):
         larger end gives a smoother map, and a smaller one prototypes closer to the rows.
     map_rate : float
         The online rule's first learning rate, from 0 to 1. It falls to a tenth of that.
+    metric : {"euclidean", "cosine"}
+        "cosine" compares the angles between rows, so that their lengths do not matter. With
+        `scale="auto"` the rows are then taken as given, with no centring or scaling.
+    column_weights : dict, optional
+        How many times some columns count, such as ``{"income": 2}``; the others count once. A
+        weight multiplies a column's part of the squared distance. A column of weight 0 moves no
+        row, but is still in the `codebook`. An array's columns are named by their positions.
     """
 
     mode: str = "batch"
     neighbourhood: Any = "auto"
     map_rate: float = 0.3
+    metric: str = "euclidean"
+    column_weights: Any = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn a map of the rows of X, an array or a DataFrame. y is ignored.
@@ -96,9 +114,19 @@ class SOM(MapEstimator):
         """Each row's cluster, as `cluster` gives it."""
         return self.cluster(self._screened(X))
 
+    def impute(self, X: Any) -> Any:
+        """A copy of X with its gaps filled from the prototypes that are nearest to each row.
+
+        Columns keep their types, except that one of numbers or dates written as text is converted
+        if it has gaps. Gaps stay in free text, and in columns that the model ignores.
+        """
+        table = imputed(self.model_, rows := self.read(Rows.of(X)))
+        return table.to_numpy() if rows.names is None else table
+
     def _fit(self, X: Any, *, stream: bool) -> Self:
         resume = stream and self.__sklearn_is_fitted__()
         check_choice("mode", self.mode, "batch", "online")
+        check_choice("metric", self.metric, "euclidean", "cosine")
         check_number("map_rate", self.map_rate, 0, 1)
         with self._training(resume=resume) as log:
             if is_distributed(X) and self.mode == "batch" and not stream:
@@ -118,7 +146,7 @@ class SOM(MapEstimator):
         else:
             network = self._order(network, features, len(rows), log)
             gather = partial(batch.gather, features, n_jobs=self.n_jobs)
-            network = self._refine(network, gather, len(rows), log)
+            network = self._refine(network, features.encoding, gather, len(rows), log)
         return _finished(Model(features.encoding, network), features)
 
     def _train_further(self, rows: Rows, log: TrainingLog) -> Model:
@@ -139,7 +167,7 @@ class SOM(MapEstimator):
         encoding, network = distributed.call(order, sample)
         encoding.announce()
         gather = partial(batch.gather_remotely, table, encoding)
-        network = self._refine(network, gather, n_rows, log)
+        network = self._refine(network, encoding, gather, n_rows, log)
         model = Model(encoding, network, n_clusters=self._n_clusters)
         return distributed.call(lambda rows: _finished(model, Features(rows, encoding)), sample)
 
@@ -147,9 +175,11 @@ class SOM(MapEstimator):
         """Learn the encoding and a flat first map, from some `rows` of a table of `n_rows`."""
         side = int(np.clip(round(math.sqrt(5 * math.sqrt(n_rows))), *_SIDES))
         grid = Grid.of(self.grid, self.topology, self.wrap, side)
-        features = Features(rows, Encoding.learn(rows, self.scale))
+        cosine = self.metric == "cosine"
+        encoding = metric_encoding(rows, self.scale, cosine, self.column_weights, self.kinds)
+        features = Features(rows, encoding)
         prototypes = pca_prototypes(grid, features.sample(batch.START_ROWS))
-        return features, Network(grid, {"prototypes": prototypes})
+        return features, _network(grid, encoding, prototypes)
 
     def _bandwidths(self, grid: Grid) -> Span:
         widest = max(batch.widest_bandwidth(grid), _LAST_BANDWIDTH)
@@ -174,10 +204,17 @@ class SOM(MapEstimator):
         learner = Learner([layer], np.empty((grid.n_units, 0)), np.empty(0))
 
         def learned() -> Network:
-            return Network(grid, {"prototypes": learner.layers[0].prototypes})
+            return _network(grid, features.encoding, learner.layers[0].prototypes)
 
+        def measures() -> dict[str, float]:
+            errors = topographic_errors(grid, *learned().place(probes)[:2])
+            return {"topographic_error": errors.mean()}
+
+        probes = features.sample(int(np.clip(steps // _STEPS_PER_PROBE, *_PROBES)))
         rng = generator(self.random_state)
-        training = OnlineTraining(features, lambda index, points: points[:, :0], rng, log)
+        training = OnlineTraining(
+            features, lambda _, rows: rows[:, :0], rng, log, measures=measures
+        )
         training.run(learner, Schedule(steps, [bandwidths], rates), learned)
         return learned()
 
@@ -191,18 +228,19 @@ class SOM(MapEstimator):
             grid, network.prototypes, sample, self._bandwidths(grid), _ORDERING_ROUNDS, rng
         )
         for done, (prototypes, statistics) in enumerate(rounds, 1):
-            network = Network(grid, {"prototypes": prototypes})
+            network = _network(grid, features.encoding, prototypes)
             self._log_round(done, network, statistics, n_rows, log)
         return network
 
-    def _refine(self, network: Network, gather: _Gather, n_rows: int, log: TrainingLog) -> Network:
+    def _refine(
+        self, network: Network, encoding: Encoding, gather: _Gather, n_rows: int, log: TrainingLog
+    ) -> Network:
         """Run the fine-tuning phase: batch rounds on the whole table, at the last bandwidth."""
         grid = network.grid
         neighbourhood = Neighbourhood(grid, self._bandwidths(grid)[1])
         for done in range(1, math.ceil(self._epochs(grid, n_rows)) + 1):
-            statistics = gather(network.prototypes)
-            prototypes = statistics.moved(network.prototypes, neighbourhood)
-            network = Network(grid, {"prototypes": prototypes})
+            statistics = gather(grid, network.prototypes)
+            network = _network(grid, encoding, statistics.moved(network.prototypes, neighbourhood))
             self._log_round(_ORDERING_ROUNDS + done, network, statistics, n_rows, log)
         return network
 
@@ -210,13 +248,18 @@ class SOM(MapEstimator):
         self, done: int, network: Network, statistics: Statistics, n_rows: int, log: TrainingLog
     ) -> None:
         rows_seen = statistics.counts.sum()
-        log.record(log.passes + rows_seen / n_rows, loss=statistics.distance / rows_seen)
+        loss, errors = statistics.distance / rows_seen, statistics.errors / rows_seen
+        log.record(log.passes + rows_seen / n_rows, loss=loss, topographic_error=errors)
         rounds = _ORDERING_ROUNDS + math.ceil(self._epochs(network.grid, n_rows))
         log.report_progress(done / rounds, lambda: network)
+
+
+def _network(grid: Grid, encoding: Encoding, prototypes: np.ndarray) -> Network:
+    return Network(grid, {"prototypes": encoding.projected(prototypes)})
 
 
 def _finished(model: Model, features: Features) -> Model:
     """Return the trained `model` with its summaries of the training rows, and a sample of them."""
     network, sample = model.network, features.sample(_SAMPLED_ROWS)
-    network = Network(network.grid, {"prototypes": clear_of_rows(network.prototypes, sample)})
+    network = _network(network.grid, model.encoding, clear_of_rows(network.prototypes, sample))
     return summarised(replace(model, network=network, sample=sample), features.rows)

@@ -13,6 +13,7 @@ from crsom.data.encoding import Encoding
 from crsom.data.features import Features
 from crsom.lattice.grid import Grid
 from crsom.lattice.neighbourhood import Neighbourhood, shrink
+from crsom.lattice.regions import topographic_errors
 from crsom.lattice.search import Search
 from crsom.runtime.compiled import kernel, read_only
 from crsom.runtime.threads import in_order
@@ -50,18 +51,29 @@ class Statistics:
     offsets: np.ndarray
     #: The sum of all rows' distances to their winners.
     distance: float
+    #: The number of rows whose winner and runner-up do not touch, or 0 if that was not measured.
+    errors: int
 
     @classmethod
-    def of(cls, points: np.ndarray, prototypes: np.ndarray, search: Search | None = None) -> Self:
-        """Gather them from a float32 block. Pass `search` to reuse one for many blocks."""
-        winners = (search or Search(prototypes, points.dtype)).nearest(points)[0]
+    def of(
+        cls,
+        points: np.ndarray,
+        prototypes: np.ndarray,
+        grid: Grid | None = None,
+        search: Search | None = None,
+    ) -> Self:
+        """Gather them from a float32 block. With a `grid`, topographic errors are counted too.
+
+        Pass `search` to reuse one for many blocks.
+        """
+        nearest = (search or Search(prototypes, points.dtype)).nearest(points, 2 if grid else 1)
+        winners, errors = nearest[0], topographic_errors(grid, *nearest).sum() if grid else 0
         offsets = np.zeros(prototypes.shape, np.float32)
         distance = _accumulate(read_only(points), winners, read_only(prototypes), offsets)
-        return cls(np.bincount(winners, minlength=len(prototypes)), offsets, distance)
+        return cls(np.bincount(winners, minlength=len(prototypes)), offsets, distance, errors)
 
     def __add__(self, other: "Statistics") -> "Statistics":
-        counts, offsets = self.counts + other.counts, self.offsets + other.offsets
-        return Statistics(counts, offsets, self.distance + other.distance)
+        return Statistics(*map(add, vars(self).values(), vars(other).values()))
 
     def moved(self, prototypes: np.ndarray, neighbourhood: Neighbourhood) -> np.ndarray:
         """The updated prototypes: each is the mean of the rows, weighted by the neighbourhood."""
@@ -71,26 +83,28 @@ class Statistics:
         return np.divide(sums, totals, out=prototypes.copy(), where=totals > 0)
 
 
-def gather(features: Features, prototypes: np.ndarray, n_jobs: int | None) -> Statistics:
+def gather(
+    features: Features, grid: Grid, prototypes: np.ndarray, n_jobs: int | None
+) -> Statistics:
     """Gather the statistics of all the rows, a block at a time."""
     search = Search(prototypes, prototypes.dtype)
 
     def of_span(span: slice) -> Statistics:
-        return Statistics.of(features.take(span), prototypes, search)
+        return Statistics.of(features.take(span), prototypes, grid, search)
 
     return reduce(add, in_order(of_span, features.spans(), n_jobs))
 
 
-def _of_block(block: Any, encoding: Encoding, prototypes: np.ndarray) -> Statistics:
-    return gather(Features(encoding.read(block), encoding), prototypes, 1)
+def _of_block(block: Any, encoding: Encoding, grid: Grid, prototypes: np.ndarray) -> Statistics:
+    return gather(Features(encoding.read(block), encoding), grid, prototypes, 1)
 
 
 def gather_remotely(
-    table: distributed.Partitions, encoding: Encoding, prototypes: np.ndarray
+    table: distributed.Partitions, encoding: Encoding, grid: Grid, prototypes: np.ndarray
 ) -> Statistics:
     """Gather the statistics of a distributed table, and add them up on its workers."""
-    encoding, prototypes = distributed.shared(encoding), distributed.shared(prototypes)
-    parts = [distributed.task(_of_block, block, encoding, prototypes) for block in table.blocks]
+    shared = [distributed.shared(each) for each in (encoding, grid, prototypes)]
+    parts = [distributed.task(_of_block, block, *shared) for block in table.blocks]
     return distributed.compute(distributed.total(parts))[0]
 
 
@@ -113,7 +127,8 @@ def ordering_rounds(
     """
     rows = min(max(_ORDERING_ROWS_PER_UNIT * grid.n_units, _MIN_ORDERING_ROWS), len(sample))
     for done in range(rounds):
-        statistics = Statistics.of(sample[rng.choice(len(sample), rows, replace=False)], prototypes)
+        points = sample[rng.choice(len(sample), rows, replace=False)]
+        statistics = Statistics.of(points, prototypes, grid)
         bandwidth = float(shrink(*bandwidths, done / rounds))
         prototypes = statistics.moved(prototypes, Neighbourhood(grid, bandwidth))
         yield prototypes, statistics

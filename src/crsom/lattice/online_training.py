@@ -69,6 +69,8 @@ class OnlineTraining:
     weights: np.ndarray | None = None
     #: (features,): a factor on each one, or None to take the features as they are.
     relevance: np.ndarray | None = None
+    #: Returns the measures that the learning curve has beside the loss.
+    measures: Callable[[], dict[str, float]] = dict
 
     def without_log(self) -> "OnlineTraining":
         """The same training, without a log."""
@@ -103,6 +105,8 @@ class OnlineTraining:
                 loss += learner.learn(points[part], targets, bandwidths[:, part], rates[part])
                 done += len(targets)
                 if done - recorded >= rows_per_point or done == schedule.steps:
-                    log.record(done / len(features), loss=loss / (done - recorded))
+                    log.record(
+                        done / len(features), loss=loss / (done - recorded), **self.measures()
+                    )
                     recorded, loss = done, 0.0
                 log.report_progress(done / schedule.steps, network)

@@ -5,7 +5,6 @@ from scipy.sparse import coo_array, csgraph
 
 from crsom.data.rows import Rows
 from crsom.lattice.grid import Grid
-from crsom.lattice.search import Placement
 
 
 def mean_side_gaps(grid: Grid, prototypes: np.ndarray) -> np.ndarray:
@@ -23,9 +22,9 @@ def connected_regions(grid: Grid, owner: np.ndarray) -> np.ndarray:
     return csgraph.connected_components(links, directed=False)[1]
 
 
-def topographic_errors(grid: Grid, placement: Placement) -> np.ndarray:
+def topographic_errors(grid: Grid, winner: np.ndarray, runner_up: np.ndarray) -> np.ndarray:
     """(n,): whether each row's winner and runner-up fail to touch on the grid."""
-    touching = np.zeros(len(placement.winner), bool)
+    touching = np.zeros(len(winner), bool)
     for neighbour in grid.around.T:
-        touching |= neighbour[placement.winner] == placement.runner_up
+        touching |= neighbour[winner] == runner_up
     return ~touching

@@ -135,6 +135,7 @@ class Model:
             clustering = clustering.measured(grid, sample, self.n_clusters, hits)
         is_stale = isinstance(clustering, Partition) and clustering.requested != self.n_clusters
         if self.has_sample and (is_stale or not clustering):
+            assert self.sample is not None
             with serial_blas:
                 clustering = Partition.of(network, encoding, self.sample, self.n_clusters)
         elif is_stale or not clustering:  # Without rows, only the prototypes can be clustered.

@@ -63,7 +63,8 @@ class Growth:
         indicators = np.concatenate([gaps, np.where(levels < 0, -1, levels + len(old.gapped))])
         shares = np.append(old.shares, 0)[indicators]
         origins = np.concatenate([kept, np.where(indicators < 0, -1, indicators + old.n_scaled)])
-        return cls(old, Encoding(schema, old.derived, scaling, gapped, shares), origins)
+        new = replace(old, schema=schema, scaling=scaling, gapped=gapped, shares=shares)
+        return cls(old, new, origins)
 
     @property
     def destinations(self) -> np.ndarray:
@@ -94,13 +95,14 @@ class Growth:
 
     def points(self, points: np.ndarray) -> np.ndarray:
         """Convert rows or prototypes (n, features) from the old encoding to the new one."""
-        old, new, moved = self.old, self.new, self.carried(points, 1)
+        old, new = self.old, self.new
+        moved = self.carried(points := points / old.factors, 1)
         kept = self.origins[: new.n_scaled]
         changed = (kept >= 0) & (new.scaling.terms != old.scaling.terms[:, kept]).any(axis=0)
         rescaled = moved.astype(float)
         new.scaling.apply(old.scaling.undo(points[:, : old.n_scaled])[:, kept], rescaled)
         moved[:, np.flatnonzero(changed)] = rescaled[:, np.flatnonzero(changed)]
-        return moved
+        return moved * new.factors
 
 
 def _extended(column: Column, rows: Rows, at: int, index: np.ndarray, ignored: bool) -> Column:

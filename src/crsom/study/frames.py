@@ -99,7 +99,7 @@ def score_table(study: Study) -> pd.DataFrame:
     placement, count = study.evaluation.fitted.placement, study.rows.count
     measures = {
         "quantization_error": placement.distance[:count].mean(dtype=np.float64),
-        "topographic_error": topographic_errors(study.grid, placement)[:count].mean(),
+        "topographic_error": topographic_errors(study.grid, *placement[:2])[:count].mean(),
         "drift": study.drift,
     }
     table = pd.DataFrame({"model": measures}, columns=COLUMNS).astype(np.float64)

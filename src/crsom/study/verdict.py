@@ -7,6 +7,7 @@ from scipy.special import bdtrc
 
 from crsom.clusters.clustering import Clustering
 from crsom.clusters.partition import Partition
+from crsom.data.encoding import Encoding
 from crsom.evaluate.scores import FEW_ROWS, Scores, Verdict
 from crsom.model.queries import clustering_of
 from crsom.monitoring.detector import REFIT_ADVICE
@@ -170,7 +171,7 @@ def _unscored(study: Study) -> Verdict:
     has_drifted = study.rows.held_out and (study.drift >= _DRIFTED or len(study.changed_columns))
     is_new = study.role == "new" and not _include_training_rows(study)
     if not (study.predicts or has_drifted or is_new):
-        headline, detail = _groups_verdict(clustering_of(study.model))
+        headline, detail = _groups_verdict(clustering_of(study.model), study.model.encoding)
         unscored = f"The map of these {rows} was made without labels, so it has no score."
         return Verdict(f"Similar rows sit together, {headline}.", f"{unscored} {detail}")
     if not study.rows.held_out:
@@ -178,7 +179,7 @@ def _unscored(study: Study) -> Verdict:
     return _new_rows_verdict(study)
 
 
-def _groups_verdict(clustering: Clustering) -> Verdict:
+def _groups_verdict(clustering: Clustering, encoding: Encoding) -> Verdict:
     """Say whether the clusters of a map without labels are distinct groups, or arbitrary cuts."""
     clusters = counted(count := len(clustering.stability), "cluster")
     if not isinstance(clustering, Partition):
@@ -187,7 +188,11 @@ def _groups_verdict(clustering: Clustering) -> Verdict:
     if clustering.natural == 1:
         cuts = f", so the cuts into {clusters} are arbitrary" * (count > 1)
         gapless = "No gap was found between one kind of row and another."
+        gapless += " Ask for a number of clusters to cut the map anyway." * (count == 1)
         return Verdict(f"but there are no distinct groups{cuts}", gapless)
+    if "text" in encoding.kinds.values():  # One shared word can set short texts apart.
+        topics = "Texts that share words are grouped even by chance, so judge each by its words."
+        return Verdict(f"in {clusters}", topics)
     if clustering.requested is None:
         return Verdict(f"in {clusters}", "They are distinct groups, with few rows between them.")
     cuts = ", so some of the cuts are arbitrary" * (count > clustering.natural)

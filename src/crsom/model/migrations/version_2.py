@@ -26,6 +26,7 @@ _COLUMN_FIELDS: dict[str, State] = {
 def from_version_2(estimator: str, settings: State, state: State) -> State:
     """Rename some keys, and write out whatever version 2 left to its code."""
     state = _renamed(state)
+    state["encoding"] |= {"column_factors": None, "cosine": False}
     schema = state["encoding"]["schema"]
     schema["guesses"] = []
     for column in schema["columns"]:

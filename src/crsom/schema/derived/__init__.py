@@ -1,1 +1,1 @@
-"""Feature engineering: numbers derived from a column, for a model that has a target."""
+"""Feature engineering: numbers derived from a column."""

@@ -73,7 +73,7 @@ class Words(Derived):
 
     def numbers(self, values: pd.Series) -> np.ndarray:
         present = self.present(values)
-        scores = _tf_idf(present, self.idf) @ self.coefficients
+        scores = tf_idf(present, self.idf) @ self.coefficients
         return np.hstack([scores, present[:, self.keywords].toarray()], dtype=np.float64)
 
     def reasons(self, values: pd.Series, directions: np.ndarray) -> list[str] | None:
@@ -104,7 +104,7 @@ def _pair_weights(terms: Iterable[str]) -> np.ndarray:
     return np.array([0.8 if " " in term else 1 for term in terms])
 
 
-def _tf_idf(present: Any, idf: np.ndarray) -> Any:
+def tf_idf(present: Any, idf: np.ndarray) -> Any:
     """Weight the terms that are present by `idf`, and scale each row to unit length."""
     from sklearn.preprocessing import normalize
 
@@ -122,7 +122,7 @@ def of_text(name: str, values: pd.Series, supervision: Supervision) -> Derivatio
         return None
     counts, terms = np.ravel(present.sum(axis=0)), tuple(vectoriser.get_feature_names_out())
     idf = ((1 + np.log(len(values) / counts)) * _pair_weights(terms)).astype(np.float32)
-    tf_idf, targets, known = _tf_idf(present, idf), supervision.targets, supervision.known
+    weighted, targets, known = tf_idf(present, idf), supervision.targets, supervision.known
 
     def fit(training: np.ndarray) -> np.ndarray:
         """Fit the coefficients. As in NB-SVM, a term with a marginal effect is penalised less."""
@@ -130,11 +130,11 @@ def of_text(name: str, values: pd.Series, supervision: Supervision) -> Derivatio
         rows = np.ravel(has_term.sum(axis=0)) + _PRIOR_ROWS
         effects = np.abs(has_term.T @ y).max(axis=1) / rows / (y.std() + 1e-20) + _LEAST_EFFECT
         gains = np.sqrt(effects / np.average(effects, weights=rows), dtype=np.float32)
-        scaled = tf_idf[training].multiply(gains).tocsr()
+        scaled = weighted[training].multiply(gains).tocsr()
         coefficients = ridge_regression(scaled, y, _PENALTY, solver="lsqr", tol=1e-3)
         return gains[:, None] * coefficients.reshape(targets.shape[1], -1).T
 
-    scores = supervision.cross_fit(lambda training, test: tf_idf[test] @ fit(training))
+    scores = supervision.cross_fit(lambda training, test: weighted[test] @ fit(training))
     keywords = _keywords(present, counts, terms, targets)
     words = Words(name, terms, idf, fit(known), keywords)
     return Derivation(words, np.hstack([scores, present[:, keywords].toarray()]))

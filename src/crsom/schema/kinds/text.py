@@ -1,4 +1,4 @@
-"""Free text, such as a review or a note. A model with a target learns from its words."""
+"""Free text, such as a review or a note. A model learns from its words or its topics."""
 
 import re
 
