@@ -96,3 +96,14 @@ def test_26_classes_look_different_and_neighbours_differ_in_colour():
     styles = palette.styles(26, touching)
     assert len(set(styles)) == 26
     assert all(styles[a][0] != styles[b][0] for a, b in touching)
+
+
+def test_a_page_has_scores_by_a_column_that_is_mostly_zero():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"nodes": rng.integers(1, 40, 400) * (rng.random(400) < 0.4)})
+    y = X["nodes"] + rng.normal(size=400)
+    model = crsom.MapRegressor(grid=(4, 4), epochs=5, random_state=0).fit(X[200:], y[200:])
+    report = crsom.explore(model, X[:200], y[:200])
+    header, _ = unpack(re.search(r'octet-stream">([^<]*)', report.to_html())[1])
+    assert report.scores_by("nodes")["rows"].sum() == 200
+    assert report.scores_by("nodes").index[0] in header

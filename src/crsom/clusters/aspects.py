@@ -30,12 +30,14 @@ class Phrase(NamedTuple):
 
 def roundest(low: float, high: float) -> float:
     """The number with the fewest digits that is above `low` and not above `high`."""
+    if low >= high:
+        return high
     for power in range(int(np.log10(max(abs(low), abs(high)))) + 1, -320, -1):
         for step in 10.0**power, 10.0**power / 2:
             steps = np.floor((low / 2 + high / 2) / step + 0.5)
             if low < (cut := float(f"{steps * step:.12g}")) <= high:
                 return cut
-        if 10.0**power < (high - low) / 100 or low >= high:
+        if 10.0**power < (high - low) / 100:
             break
     return high
 

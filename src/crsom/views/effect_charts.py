@@ -1,4 +1,4 @@
-"""The charts of one column's effect, which the page and the figures both draw."""
+"""The charts of one column's effect, as the page draws them."""
 
 from itertools import pairwise
 from typing import Any, NamedTuple
