@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crsom.data.weighting import Weighting
 from crsom.errors import DataWarning, InputError
 from crsom.estimators.base import MapEstimator
 from crsom.evaluate.separation import semantic_relevance_index
 from crsom.lattice.regions import connected_regions, topographic_errors
 from crsom.monitoring.detector import REFIT_ADVICE
 from crsom.monitoring.map_drift import map_drift
-from crsom.tasks import Classes
+from crsom.tasks import Classes, Values
 
 __all__ = [
     "column_drift",
@@ -76,7 +77,8 @@ def map_fidelity(model: MapEstimator, X: Any) -> float:
     if target is None or unit_outputs is None:
         raise InputError(f"{type(model).__name__} predicts no target, so it has no fidelity.")
     winner, predicted = model.winner(X), target.decisions(model.model_.outputs(X))
-    return target.main_score(predicted, unit_outputs[winner], np.ones(len(winner)))
+    plain = Values([]) if isinstance(target, Values) else target  # Rates are compared as values.
+    return plain.main_score(predicted, unit_outputs[winner], Weighting(len(winner), {}))
 
 
 def u_matrix(model: MapEstimator) -> np.ndarray:

@@ -6,6 +6,7 @@ from sklearn.metrics import r2_score
 from sklearn.preprocessing import scale
 
 from crsom.data.rows import Rows
+from crsom.data.weighting import Weighting
 from crsom.evaluate.baseline import fit_linear
 from crsom.tasks import Classes, Values
 
@@ -14,7 +15,7 @@ def linear_outputs(kind, X, y, count):
     """Fit the baseline to the first `count` rows, and return its outputs for the rest."""
     target, rows = kind.learn(y), Rows.of(X).parsed()
     truth, training = target.encode(y[:count], count), np.arange(count)
-    model = fit_linear(rows.subset(training), target, truth, training, 0)
+    model = fit_linear(rows.subset(training), target, truth, Weighting(len(truth), {}), training, 0)
     return model(rows.subset(np.arange(count, len(y))))
 
 

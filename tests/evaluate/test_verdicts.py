@@ -41,11 +41,11 @@ def test_ranking_measures_and_curves_agree_with_scikit_learn_through_ties():
     assert ours["precision"] == pytest.approx(metrics.precision_score(y, risk >= 0.2))
     assert ours["recall"] == pytest.approx(metrics.recall_score(y, risk >= 0.2))
     assert ours["top_tenth"] == pytest.approx(y[np.argsort(-risk)[:100]].sum() / y.sum(), abs=0.02)
-    curves = Curves.of(risk, y == 1)
+    curves = Curves.of(risk, y == 1, np.ones(len(y)))
     false_alarms, recall, _ = metrics.roc_curve(y, risk, drop_intermediate=False)
     np.testing.assert_allclose([curves.false_alarms, curves.recall], [false_alarms, recall])
     assert curves.recall[curves.at(0.2)] == pytest.approx(ours["recall"])
-    bins = Calibration.of(risk, y == 1)
+    bins = Calibration.of(risk, y == 1, np.ones(len(y)))
     assert np.mean((bins.low <= bins.predicted) & (bins.predicted <= bins.high)) >= 0.8
 
 

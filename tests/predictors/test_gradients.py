@@ -23,6 +23,7 @@ from crsom.predictors.perceptron.trainer import Trainer
 from crsom.tasks.choosing import mixture_loss
 from crsom.tasks.classes.log_loss import LogLoss
 from crsom.tasks.mixture_loss import UNIT_SHARE
+from crsom.tasks.rates.poisson import Poisson
 from crsom.tasks.values.deviance import Deviance
 from crsom.tasks.values.value_mixture import VALUE_WEIGHT
 
@@ -38,6 +39,8 @@ def task(name, rng):
         return LogLoss(np.ones(count), np.ones(count) / count), rng.integers(-1, count, ROWS)
     truth = np.where(rng.random((ROWS, 2)) < 0.2, np.nan, rng.gamma(1, size=(ROWS, 2)))
     scale, bounds = np.array([[[0.0, 0], [1, 1]], [[-99, -99], [99, 99]]])
+    if name == "rates":
+        return Poisson(scale[:, :1], bounds[:, :1], True, 0.3), truth[:, :1]
     return Deviance(scale, bounds, logarithmic=name == "long tail"), truth
 
 
@@ -53,6 +56,8 @@ def assert_gradients(loss, weights, gradients):
 def plain_loss(name, logits, truth):
     if name == "values":
         return np.nansum((logits - truth) ** 2) / 2
+    if name == "rates":
+        return np.nansum(truth * (np.log(truth) - logits) - truth + np.exp(logits))
     if name == "long tail":  # Tweedie's deviance, halved
         mean = np.exp(logits)
         return np.nansum(2 * truth / mean**0.5 + 2 * mean**0.5 - 4 * truth**0.5)
@@ -61,7 +66,7 @@ def plain_loss(name, logits, truth):
 
 
 @pytest.mark.parametrize("widths", [(5,), (5, 4)], ids=str)
-@pytest.mark.parametrize("name", ["two classes", "three classes", "values", "long tail"])
+@pytest.mark.parametrize("name", ["two classes", "three classes", "values", "long tail", "rates"])
 def test_the_perceptrons_gradients(name, widths):
     rng = np.random.default_rng(0)
     objective, truth = task(name, rng)

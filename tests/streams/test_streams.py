@@ -117,7 +117,9 @@ def test_one_wild_target_in_a_stream_changes_no_prediction(rng):
 def test_a_model_that_was_fitted_on_groups_remembers_it_through_a_stream(encoder, rng):
     X, y = curve(rng, 300)
     model = MapRegressor((6, 6), encoder=encoder, quick=True, random_state=0)
-    assert model.fit(X, y, groups=np.arange(300) // 3).partial_fit(X, y).model_.grouped
+    assert model.fit(X, y, groups=np.arange(300) // 3).partial_fit(X, y).model_.fitted_with == [
+        "groups"
+    ]
 
 
 def test_a_target_that_creeps_from_0_to_100_is_followed(rng):

@@ -16,7 +16,17 @@ from typing import Annotated, Any, Literal
 from cyclopts import App, Parameter
 from cyclopts.validators import Number
 
-from crsom.cli.options import Column, File, Output, Reading, Roles, Testing, Training
+from crsom.cli.options import (
+    Column,
+    Columns,
+    File,
+    Output,
+    Reading,
+    Roles,
+    Testing,
+    Training,
+    Weights,
+)
 from crsom.cli.terminal import Terminal, printable
 from crsom.wording import counted
 from crsom.workflow.outputs import check_paths, deliver, writing
@@ -85,6 +95,7 @@ def map_command(
     /,
     *,
     roles: Roles | None = None,
+    weights: Weights | None = None,
     testing: Testing | None = None,
     training: Training | None = None,
     output: Output | None = None,
@@ -99,7 +110,9 @@ def map_command(
         A text, Excel, Parquet, JSON, JSON Lines, SQLite, Stata, SPSS, SAS or ARFF file, or - for
         standard input.
     """
-    groups = [asdict(group) for group in (roles, testing, training, output, reading) if group]
+    groups = [
+        asdict(group) for group in (roles, weights, testing, training, output, reading) if group
+    ]
     options = {name: value for group in groups for name, value in group.items()}
     options["out"] = options.get("out") or _default_report(table)
     _map(table, options, options.pop("json", False), terminal)
@@ -151,10 +164,13 @@ def predict(
     out: File = None,
     probabilities: bool = False,
     reasons: Annotated[int, Parameter(validator=Number(gte=0, lte=100), metavar="N")] = 0,
+    interval: Annotated[float | None, Parameter(metavar="SHARE")] = None,
+    vary: Columns | None = None,
     report: File = None,
     target: Column = None,
     id: Column = None,
     no_rows: bool = False,
+    weights: Weights | None = None,
     reading: Reading | None = None,
     terminal: Injected,
 ) -> None:
@@ -172,6 +188,10 @@ def predict(
         Add a column for each class's probability.
     reasons
         Add each row's N largest contributions, in words.
+    interval
+        Add the low and the high end of a range that holds this share of true values, such as 0.9.
+    vary
+        Columns that may change. Adds the smallest change to them that would turn the prediction.
     report
         Draw the rows on the map, with their drift: an .html page, or a .png, .svg or .pdf figure.
     target
@@ -187,12 +207,14 @@ def predict(
         from crsom.loading import load
         from crsom.report import check_suffix
         from crsom.tables import write_table
-        from crsom.workflow.predicting import Predictions
+        from crsom.workflow.predicting import Extras, Predictions
 
     if report:
         check_suffix(report)
     reported = bool(report or target)
-    job = Predictions(load(model), terminal, target, id, probabilities, reasons, reported, no_rows)
+    extras = Extras(probabilities, reasons, interval, vary or [])
+    columns = {option: name for option, name in asdict(weights or Weights()).items() if name}
+    job = Predictions(load(model), terminal, target, id, columns, extras, reported, no_rows)
     with job.open(table, asdict(reading or Reading())) as file:
         chunks = job.chunks(file)
         if out == "-" and sys.stdout.isatty():

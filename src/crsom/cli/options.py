@@ -43,6 +43,10 @@ class Roles:
     kinds
         Overrule a guess about a column: number, date, time, duration, checklist, text, category
         or id. A guess's note gives any further form, such as date:utc. It may be repeated.
+    audit
+        Columns that the model must not see, and by which the report breaks its scores down.
+    vary
+        Columns that may change. The report then shows what would turn a flagged row's prediction.
     """
 
     target: Column = None
@@ -52,9 +56,34 @@ class Roles:
     drop: Columns = field(default_factory=list)
     keep: Columns = field(default_factory=list)
     kinds: Annotated[list[str] | None, Parameter(name="--kind", metavar="COLUMN=KIND")] = None
+    audit: Columns = field(default_factory=list)
+    vary: Columns = field(default_factory=list)
 
 
-@_group("Held-out rows", 2)
+@_group("Weights and time at risk", 2)
+@dataclass(kw_only=True)
+class Weights:
+    """How much each row counts. The model does not see these columns.
+
+    Parameters
+    ----------
+    weight
+        How much each row matters, as in a survey.
+    count
+        How many cases each row stands for.
+    exposure
+        Each row's time at risk. The target is then a count or an amount, whose rate is predicted.
+    duration
+        How long each row was followed. The target then says whether the event ended that.
+    """
+
+    weight: Column = None
+    count: Column = None
+    exposure: Column = None
+    duration: Column = None
+
+
+@_group("Held-out rows", 3)
 @dataclass(kw_only=True)
 class Testing:
     """How rows are held out.
@@ -80,7 +109,7 @@ class Testing:
     order: Column = None
 
 
-@_group("Model", 3)
+@_group("Model", 4)
 @dataclass(kw_only=True)
 class Training:
     """The model and its settings.
@@ -100,7 +129,8 @@ class Training:
     class_weight
         Count each class equally, however rare.
     positive
-        Of two classes, the one whose risk is in question. By default it is the rarer.
+        Of two classes, the one whose risk is in question. By default it is the rarer. With
+        --duration, the value that means the event.
     threshold
         The probability from which the positive class is predicted: 0.5 unless given.
     compactness
@@ -124,7 +154,7 @@ class Training:
     seed: Annotated[int, Parameter(validator=Number(gte=0))] = 0
 
 
-@_group("Output", 4)
+@_group("Output", 5)
 @dataclass(kw_only=True)
 class Output:
     """What is written.
@@ -150,7 +180,7 @@ class Output:
     image_shape: str | None = None
 
 
-@_group("Reading the table (worked out from the file unless given)", 5)
+@_group("Reading the table (worked out from the file unless given)", 6)
 @dataclass(kw_only=True)
 class Reading:
     """How a file is read.

@@ -13,6 +13,7 @@ from crsom.data.folds import assign_folds
 from crsom.data.rows import Block, Index, Rows, sample_positions, sample_size
 from crsom.data.scaling import Scaling
 from crsom.data.slots import Slots
+from crsom.data.weighting import effective
 from crsom.errors import InputError, listing, within_limit
 from crsom.runtime.records import record
 from crsom.schema import Schema
@@ -268,12 +269,13 @@ def inspected_rows(count: int) -> np.ndarray:
 
 
 def supervision_of(
-    targets: np.ndarray, groups: np.ndarray, rng: np.random.Generator
+    targets: np.ndarray, weights: np.ndarray, groups: np.ndarray, rng: np.random.Generator
 ) -> Supervision:
     """Centre the inspected rows' `targets` (NaN for a gap), and assign the cross-fitting folds."""
     fold = assign_folds(groups, None, [1 / _CROSS_FITTING_FOLDS] * _CROSS_FITTING_FOLDS, rng)
-    known = ~np.isnan(targets).all(axis=1)
-    return Supervision(np.nan_to_num(targets - np.nanmean(targets, axis=0)), known, fold)
+    counted = weights[:, None] * ~np.isnan(targets)
+    means = np.nansum(counted * targets, axis=0) / np.maximum(counted.sum(axis=0), 1e-300)
+    return Supervision(np.nan_to_num(targets - means), effective(counted.max(axis=1)), fold)
 
 
 def _learn_columns(rows: Rows) -> Schema:

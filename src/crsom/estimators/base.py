@@ -25,6 +25,7 @@ from crsom.model.queries import row_clusters, row_novelty
 from crsom.model.state import Model
 from crsom.onnx.export import write_onnx
 from crsom.predictors.predictor import Weights
+from crsom.predictors.spread import COVERAGE, MOST_COVERAGE
 from crsom.runtime.files import PathLike
 from crsom.runtime.settings import check_number
 from crsom.runtime.threads import serial_blas
@@ -230,19 +231,21 @@ class MapEstimator(TransformerMixin, BaseEstimator):
             )
         write_model(path, kind.__name__, self.get_params(), model.completed)
 
-    def to_onnx(self, path: PathLike) -> None:
+    def to_onnx(self, path: PathLike, coverage: float = COVERAGE) -> None:
         """Write the model as an ONNX graph. This needs the `onnx` extra.
 
         The graph has an input for each column that the model uses, or one input "X" if it was
         fitted on an array of numbers. Its outputs are "position", "cluster" and "novelty", with
-        "prediction" if there is a target and "probabilities" if that has classes.
+        "prediction" if there is a target and "probabilities" if that has classes. A regressor
+        also has "interval", which is `predict_interval` at this `coverage`.
 
         Raises
         ------
         InputError
             If the model uses a kind of column that cannot be exported, such as free text.
         """
-        write_onnx(self._own_model("exported"), type(self).__name__, path)
+        check_number("coverage", coverage, 0.01, MOST_COVERAGE)
+        write_onnx(self._own_model("exported"), type(self).__name__, path, coverage)
 
     def _own_model(self, action: str) -> Model:
         if foreign := foreign_model(self.model_):

@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 
 from crsom.data.groups import read_groups
-from crsom.data.rows import is_distributed
+from crsom.data.rows import Rows, is_distributed
+from crsom.data.weighting import Weighting, take_rows
 from crsom.errors import InputError
 from crsom.estimators.supervised import MapPredictor
 from crsom.fitting import mixture_descent as mixture
@@ -23,11 +24,13 @@ from crsom.networks.reason_map import ReasonMap
 from crsom.predictors.ensemble.members import Ensemble
 from crsom.predictors.ensemble.recipe import auto_side
 from crsom.predictors.examples import Folds, TrainingSet
-from crsom.runtime.settings import check_choice, check_number, generator, read_weights
+from crsom.runtime.settings import check_choice, check_number, generator
 from crsom.runtime.training_log import TrainingLog
 from crsom.streams.replay import STREAM_ROWS, Stream
-from crsom.tasks import Target
+from crsom.tasks import Rates, Target
 from crsom.tasks.objective import Objective
+from crsom.tasks.rates.targets import over_time
+from crsom.tasks.target import check_length
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -97,7 +100,9 @@ class MapNetwork(MapPredictor, ABC):
     ) -> Objective:
         """Return the objective to train on. With `resume`, it continues the fitted one."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, counts: Any = None
+    ) -> Self:
         """Train the map.
 
         Parameters
@@ -108,27 +113,51 @@ class MapNetwork(MapPredictor, ABC):
         y : array of shape (n,), or (n, outputs) for regression
             Rows whose target is missing still shape the map.
         sample_weight : array of shape (n,), optional
+            How much each row matters. Only their ratios count, so they add no evidence.
         groups : array of shape (n,), optional
             Rows of one group, such as a patient, stay on one side of the inner split.
+        counts : array of shape (n,), optional
+            How many cases each row stands for. The model is that of the rows repeated so often.
         """
+        return self._fit(X, y, groups, sample_weight=sample_weight, counts=counts)
+
+    def _fit(self, X: Any, y: Any, groups: Any, **arrays: Any) -> Self:
         earlier = self.model_ if self.warm_start and self.__sklearn_is_fitted__() else None
         with self._training(resume=bool(earlier)) as log:
-            if self._is_foreign:
-                model = self._map_foreign(X, y, sample_weight)
-            elif is_distributed(X) and not earlier:
-                model = self._train_distributed((X, y, sample_weight, groups), log)
+            if is_distributed(X) and not (earlier or self._is_foreign):
+                model = self._train_distributed(X, y, groups, arrays, log)
             else:
-                table, plan = self._prepare(X, y, sample_weight, groups)
-                if earlier:
-                    self._check_unchanged()
-                    earlier.encoding.read(table.rows)  # This refuses a table that lacks a column.
-                    plan = replace(plan, grid=earlier.network.grid)
-                model = self._train(plan, table, log, earlier)
+                weighting = Weighting.read(len(X := Rows.of(X)), **arrays)
+                weighting.warn_of_counts()
+                model = self._train_in_memory(X, y, weighting, groups, log, earlier)
+                model = model.noting(weighting, groups)
             if not self._is_foreign:  # A foreign model may use what the map leaves out.
                 model.encoding.announce()
-        self._store(replace(model, grouped=groups is not None), log)
+        self._store(model, log)
         self._stream = None
         return self
+
+    def _train_in_memory(
+        self,
+        rows: Rows,
+        y: Any,
+        weighting: Weighting,
+        groups: Any,
+        log: TrainingLog,
+        earlier: Model | None,
+    ) -> Model:
+        if "counts" in weighting.arrays and y is not None:
+            check_length(len(y), len(rows))
+            groups, (index, weighting) = read_groups(groups, len(rows)), weighting.cases()
+            rows, y, groups = (take_rows(part, index) for part in (rows, y, groups))
+        if self._is_foreign:
+            return self._map_foreign(rows, y, weighting)
+        table, plan = self._prepare(rows, y, weighting, groups)
+        if earlier:
+            self._check_unchanged()
+            earlier.encoding.read(table.rows)  # This refuses a table that lacks a column.
+            plan = replace(plan, grid=earlier.network.grid)
+        return self._train(plan, table, log, earlier)
 
     @property
     def _is_foreign(self) -> bool:
@@ -139,19 +168,18 @@ class MapNetwork(MapPredictor, ABC):
         """Whether the predictions are those of a model that was fitted elsewhere."""
         return isinstance(self.encoder, ForeignModel)
 
-    def _map_foreign(self, X: Any, y: Any, sample_weight: Any) -> Model:
+    def _map_foreign(self, X: Any, y: Any, weighting: Weighting) -> Model:
         if self.warm_start or getattr(self, "class_weight", None):
             raise InputError(
                 "With an estimator as encoder, set class_weight or warm_start on that."
             )
+        if weighting.time is not None:
+            raise InputError("An estimator as encoder takes no exposure or duration.")
         if not (foreign := self.encoder if self.is_frozen else None):
-            table, plan = self._prepare(X, y, sample_weight, None)
+            table, plan = self._prepare(X, y, weighting, None)
             foreign, target = fitted_copy(self.encoder, table, plan.target), plan.target
         rows = self._training_rows(X, resume=False)
-        outputs, weights = (
-            foreign.outputs(foreign.frame(rows)),
-            read_weights(sample_weight, len(rows)),
-        )
+        outputs, weights = foreign.outputs(foreign.frame(rows)), weighting.weights
         target = target_of(foreign, rows, outputs) if self.is_frozen else target
         table = TrainingSet(rows, simulated_truth(target, outputs), weights).nonzero()
         return map_foreign(self._plan(target, table, len(rows), resume=False), foreign, table)
@@ -165,16 +193,19 @@ class MapNetwork(MapPredictor, ABC):
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
         if self._is_foreign:
             raise InputError("partial_fit cannot train an estimator that is given as the encoder.")
+        if self.__sklearn_is_fitted__() and isinstance(self._target, Rates):
+            raise InputError("partial_fit cannot go on training a model of rates.")
+        weighting = Weighting.read(len(X := Rows.of(X)), sample_weight=sample_weight)
         # The stream is detached first, so that a chunk that fails leaves none half updated.
         resume, stream, self._stream = self.__sklearn_is_fitted__(), self._stream or Stream(), None
         with self._training(resume=resume) as log:
-            table, plan = self._prepare(X, y, sample_weight, None, STREAM_ROWS, resume, classes)
+            table, plan = self._prepare(X, y, weighting, None, STREAM_ROWS, resume, classes)
             if resume:
                 model = stream.follow(plan, self.model_, table, log)
             else:  # Only the perceptron can learn from later chunks, so it is trained alone.
                 model = self._train(plan, stream.with_replay(table), log, perceptron_only=True)
                 model.encoding.announce()
-        self._store(model, log)
+        self._store(model.noting(weighting, None, self.model_ if resume else None), log)
         self._stream = stream
         return self
 
@@ -196,34 +227,39 @@ class MapNetwork(MapPredictor, ABC):
             examples, folds, recipe, log, earlier=earlier, perceptron_only=perceptron_only
         )
 
-    def _train_distributed(self, inputs: tuple[Any, Any, Any, Any], log: TrainingLog) -> Model:
-        """Train on a Dask table. The `inputs` are X, y, the sample weights and the groups."""
+    def _train_distributed(
+        self, X: Any, y: Any, groups: Any, arrays: dict[str, Any], log: TrainingLog
+    ) -> Model:
+        inputs = {"sample_weight": arrays.pop("sample_weight"), "groups": groups}
+        if given := [key for key, values in arrays.items() if values is not None]:
+            raise InputError(f"A fit on a Dask table takes no {given[0]}. Use a memory map.")
         rng, unfitted = generator(self.random_state), clone(self)
         unfitted.set_params(random_state=int(rng.integers(2**31)))
         kind = {"by_class": is_classifier(self), "has_perceptron": self.encoder is not None}
-        return replicas.train(unfitted._prepare, self._train, inputs, log, rng, **kind)
+        model = replicas.train(unfitted._prepare, self._train, X, y, inputs, log, rng, **kind)
+        return replace(model, fitted_with=[key for key in inputs if inputs[key] is not None])
 
     def _prepare(
         self,
         X: Any,
         y: Any,
-        sample_weight: Any,
+        weighting: Weighting,
         groups: Any,
         fewest_rows: int = 0,
         resume: bool = False,
         classes: Any = None,
     ) -> tuple[TrainingSet, TrainingPlan]:
         """Check the input and the settings, and plan for a table of at least `fewest_rows`."""
-        rows = self._training_rows(X, resume=resume)
-        weights = read_weights(sample_weight, len(rows))
-        if not weights.any():
-            raise InputError("Every sample weight is zero.")
+        rows, weights = self._training_rows(X, resume=resume), weighting.weights
         target = self._learn_target(y, resume, classes)
         if resume or self.unlabelled != "auto":
             truth = target.encode(y, len(rows))
         else:
             truth, guesses = target.screened(y, len(rows))
             rows = replace(rows, schema=rows.schema and rows.schema.noting(guesses))
+        if weighting.time is not None:
+            target = over_time(target, weighting)
+            truth, weights = target.to_train(truth, weighting)
         table = TrainingSet(rows, truth, weights, read_groups(groups, len(rows))).nonzero()
         if resume:
             self._check_unchanged()

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
 
+from crsom.data.weighting import Weighting
 from crsom.errors import InputError
 from crsom.estimators.base import MapEstimator
 from crsom.explain import related
 from crsom.model import turning
 from crsom.model.queries import require_explainer, row_contributions
-from crsom.runtime.settings import read_weights
 from crsom.tasks import Classes, Target
+from crsom.tasks.rates.targets import check_time
 
 
 class MapPredictor(MapEstimator):
@@ -116,14 +117,16 @@ class MapPredictor(MapEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy, or R², on the rows whose target is not empty."""
-        rows = self.read(X)
-        target = self._target.as_written.extended(y)
+        return self._score(X, y, sample_weight=sample_weight)
+
+    def _score(self, X: Any, y: Any, **arrays: Any) -> float:
+        weighting = Weighting.read(len(rows := self.read(X)), **arrays)
+        check_time(target := self._target.as_written.extended(y), weighting)
         truth = target.encode(y, len(rows))
         if not len(known := np.flatnonzero(target.known(truth))):
             raise InputError("No row has a target, so there is nothing to score.")
         outputs = self.model_.outputs(rows.subset(known), self.n_jobs)
-        weights = read_weights(sample_weight, len(rows))[known]
-        return target.main_score(truth[known], outputs, weights)
+        return target.main_score(truth[known], outputs, weighting.take(known))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -12,13 +12,14 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.linear_model import LogisticRegression, PoissonRegressor, RidgeCV
 
 from crsom.data.encoding import Encoding, inspected_rows, supervision_of
 from crsom.data.folds import assign_folds
 from crsom.data.rows import Rows, sample_positions
 from crsom.data.scaling import Scaling
-from crsom.tasks import Classes, Target
+from crsom.data.weighting import Weighting, effective
+from crsom.tasks import Classes, Rates, Target
 
 # The baseline is fitted to at most this many rows and cells, which bounds its time and memory.
 _MOST_ROWS, _MOST_CELLS = 50_000, 1 << 24
@@ -30,6 +31,8 @@ _ENCODED_OUTPUTS = 24
 # These suit features of unit variance. A faint signal needs the strongest, and spectra the weakest.
 _RIDGE_PENALTIES = np.logspace(-5, 5, 13)
 _LOGISTIC_PENALTIES = 3_000.0, 300.0, 30.0, 3.0, 0.3, 0.03
+# A Poisson regression's penalty is on the mean loss, so it is divided by a usual number of events.
+_POISSON_EVENTS = 500
 # A few columns may hold all of the signal, so the best 3, 12 and 48 are also tried alone.
 _SCREENED = 3, 12, 48
 
@@ -43,18 +46,32 @@ def baseline_rows(encoding: Encoding) -> int:
 
 
 def fit_linear(
-    rows: Rows, target: Target, truth: np.ndarray, groups: np.ndarray, seed: int
+    rows: Rows,
+    target: Target,
+    truth: np.ndarray,
+    weighting: Weighting,
+    groups: np.ndarray,
+    seed: int,
 ) -> Callable[[Rows], np.ndarray]:
     """Fit to the parsed `rows` that have a target, and return a function from rows to outputs."""
-    known = np.flatnonzero(target.known(truth))
-    rows, truth, groups = rows.subset(known), truth[known], groups[known]
+    weights = weighting.weights
+    if isinstance(target, Rates):
+        truth, weights = target.to_train(truth, weighting)
+    known = np.flatnonzero(target.known(truth) & (weights > 0))
+    rows, truth, weights, groups = (
+        rows.subset(known),
+        truth[known],
+        effective(weights[known]),
+        groups[known],
+    )
     rng, y = np.random.default_rng(seed), target.encoded(truth)
-    classifies = isinstance(target, Classes)
     # Values are divided by the largest, so that their squares cannot overflow.
-    scale = 1.0 if classifies else np.abs(y).max(axis=0, initial=1e-300)
+    scale = 1.0 if isinstance(target, Classes) else np.abs(y).max(axis=0, initial=1e-300)
+    if isinstance(target, Rates):  # A Poisson regression's penalties suit a mean of 1.
+        scale = np.average(y, 0, weights) + 1e-300
     y, index = y / scale, inspected_rows(len(y))
     varied = y[index][:, np.argsort(-y[index].std(axis=0))[:_ENCODED_OUTPUTS]]
-    supervision = supervision_of(varied / (varied.std() or 1), groups[index], rng)
+    supervision = supervision_of(varied / (varied.std() or 1), weights[index], groups[index], rng)
     encoding, crossed = Encoding.learn_with(rows, supervision, "auto")
     chosen = sample_positions(len(rows), baseline_rows(encoding))
     features = np.empty((len(chosen), encoding.width), np.float32)
@@ -71,8 +88,8 @@ def fit_linear(
 
     versions = {squashed: version(features, squashed) for squashed in (True, False)}
     splits = _tuning_splits(groups[chosen], target.strata(truth[chosen]), encoding.width, rng)
-    best = _best_candidate(versions, y[chosen], splits, classifies)
-    fitted = best.fit(versions[best.squashed], y[chosen])
+    best = _best_candidate(versions, y[chosen], weights[chosen], splits, target)
+    fitted = best.fit(versions[best.squashed], y[chosen], weights[chosen])
 
     def predict(new: Rows) -> np.ndarray:
         blocks = (encoding.encode(new, span) for span in new.spans(encoding.width))
@@ -89,31 +106,43 @@ class _Candidate(NamedTuple):
     #: How many features it keeps, of those that correlate most with the target.
     n_features: int
 
-    def fit(self, X: np.ndarray, y: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    def fit(
+        self, X: np.ndarray, y: np.ndarray, weights: np.ndarray
+    ) -> Callable[[np.ndarray], np.ndarray]:
         """Fit to the encoded target `y`, and return a function from features to outputs."""
-        standard = ((y - y.mean(axis=0)) / (y.std(axis=0) + 1e-12)).astype(X.dtype)
+        centred = weights[:, None] * (y - np.average(y, 0, weights))
+        standard = (centred / (centred.std(axis=0) + 1e-12)).astype(X.dtype)
         correlation = np.square(X.T @ standard).sum(axis=1) / (X.var(axis=0) + 1e-6)
         kept = np.argsort(-correlation, kind="stable")[: self.n_features]
-        model = clone(self.estimator)
+        model, weighted = (
+            clone(self.estimator),
+            {"sample_weight": weights} if np.ptp(weights) else {},
+        )
         if hasattr(model, "predict_proba"):
             if np.count_nonzero(y.any(axis=0)) < 2:  # A classifier cannot fit one class.
                 return lambda new: np.tile(y[0], (len(new), 1))
-            columns = np.eye(y.shape[1])[model.fit(X[:, kept], y.argmax(axis=1)).classes_]
+            columns = np.eye(y.shape[1])[
+                model.fit(X[:, kept], y.argmax(axis=1), **weighted).classes_
+            ]
             return lambda new: model.predict_proba(new[:, kept]) @ columns
-        model.fit(X[:, kept].astype(np.float64), y)
+        model.fit(X[:, kept].astype(np.float64), y if y.shape[1] > 1 else y[:, 0], **weighted)
         if not isinstance(model, TransformedTargetRegressor):
             return lambda new: model.predict(new[:, kept]).reshape(len(new), -1)
 
         def geometric_means(new: np.ndarray) -> np.ndarray:
-            return np.minimum(model.predict(new[:, kept]), y.max(axis=0))
+            return np.minimum(model.predict(new[:, kept]).reshape(len(new), -1), y.max(axis=0))
 
         # A fit to logarithms predicts geometric means. A smearing factor turns them into means.
-        smearing = y.mean(axis=0) / geometric_means(X).mean(axis=0)
+        smearing = weights @ y / (weights @ geometric_means(X))
         return lambda new: smearing * geometric_means(new)
 
 
 def _best_candidate(
-    versions: dict[bool, np.ndarray], y: np.ndarray, splits: _Splits, classifies: bool
+    versions: dict[bool, np.ndarray],
+    y: np.ndarray,
+    weights: np.ndarray,
+    splits: _Splits,
+    target: Target,
 ) -> _Candidate:
     """Choose the features with ridge regression, which is quick, and then the model for them."""
 
@@ -121,14 +150,14 @@ def _best_candidate(
         """Return the squared error on the validation rows, which for classes is the Brier score."""
         X, total = versions[candidate.squashed], 0.0
         for training, validation in splits:
-            outputs = candidate.fit(X[training], y[training])(X[validation])
-            total += np.square(outputs - y[validation]).sum()
+            outputs = candidate.fit(X[training], y[training], weights[training])(X[validation])
+            total += np.sum(weights[validation] @ np.square(outputs - y[validation]))
         return total if np.isfinite(total) else np.inf
 
     ridge, width = RidgeCV(_RIDGE_PENALTIES), versions[True].shape[1]
     counts = [width, *(count for count in _SCREENED if 4 * count <= width)]
     best = min((_Candidate(ridge, *choice) for choice in product(versions, counts)), key=error)
-    if not classifies:
+    if not isinstance(target, Classes | Rates):
         if y.min() < 0:
             return best
         floor = y.min(where=y > 0, initial=1.0) / 2  # Zero has no logarithm.
@@ -138,10 +167,14 @@ def _best_candidate(
         return min(best, *others, key=error)
     least = np.inf
     for penalty in _LOGISTIC_PENALTIES:
-        candidate = best._replace(estimator=LogisticRegression(C=1 / penalty))
+        poisson = PoissonRegressor(alpha=penalty / _POISSON_EVENTS)
+        model = poisson if isinstance(target, Rates) else LogisticRegression(C=1 / penalty)
+        candidate = best._replace(estimator=model)
         if (loss := error(candidate)) > least:  # Weaker penalties take ever longer to fit.
             break
         least, best = loss, candidate
+    if isinstance(target, Rates) or np.ptp(weights):  # A discriminant takes no weights.
+        return best
     with suppress(ValueError, IndexError):  # A discriminant needs some spread within the classes.
         discriminant = best._replace(estimator=LinearDiscriminantAnalysis())
         return discriminant if error(discriminant) < least else best

@@ -27,7 +27,7 @@ def normal_scores(values: np.ndarray) -> np.ndarray:
 
 def beats_chance(encoded: np.ndarray, outputs: np.ndarray, sampling: Sampling) -> bool:
     """Test whether `outputs` are correlated with the `encoded` targets. Both have shape (n, k)."""
-    n_rows, encoded = len(encoded), encoded - encoded.mean(axis=0)
+    n_rows, encoded = len(encoded), sampling.terms(encoded)
     rounds = sampling.rounds or (Round(np.zeros(n_rows, int), outputs),)
     scores = np.sum([_scores_within_folds(*each) for each in rounds], 0)
     # This is the variance of the statistic over all permutations.
@@ -39,6 +39,9 @@ def beats_chance(encoded: np.ndarray, outputs: np.ndarray, sampling: Sampling) -
     if variance < NO_VARIANCE or effective_rows <= 1:
         return False
     inflation = sampling.reuse_factor * (n_rows - 1) / (effective_rows - 1)
+    if sampling.evenness < 1:
+        # It also ignores that heavy rows may have extreme outputs, as a sandwich variance does not.
+        inflation *= max(np.sum(np.vecdot(scores, encoded) ** 2) / variance, 1)
     statistic = np.vdot(scores, encoded) / np.sqrt(inflation)
     if statistic > _CERTAIN * np.sqrt(variance):
         return True

@@ -34,29 +34,33 @@ def score_classes(
 ) -> "ClassScores":
     """Score a model's probabilities beside the `linear` baseline's, which may be None."""
     positive = target.positive if target.n_outputs == 2 else None
-    model = ClassMeasures(truth, outputs, target.decisions(outputs), positive)
-    counts, chance, measure = model.counts[model.counts > 0], model.at_chance(), "accuracy"
-    imbalanced = counts.max() > IMBALANCE * counts.min()
+    model = ClassMeasures(truth, outputs, target.decisions(outputs), positive, sampling)
+    shares, chance, measure = model.shares[model.counts > 0], model.at_chance(), "accuracy"
+    imbalanced = shares.max() > IMBALANCE * shares.min() * (1 + 1e-9)
     if positive is None and imbalanced:
         measure = "balanced_accuracy"
-    elif positive is not None and len(counts) > 1 and (imbalanced or target.has_threshold):
+    elif positive is not None and len(shares) > 1 and (imbalanced or target.has_threshold):
         measure = "auc"
     lead, of_linear = Lead(), {}
     if linear is not None:
-        baseline = ClassMeasures(truth, linear, target.decisions(linear), positive)
+        baseline = ClassMeasures(truth, linear, target.decisions(linear), positive, sampling)
         estimates, of_linear = baseline.estimates, baseline.values()
         lead = Lead.of(model.estimates[measure], estimates[measure], chance[measure], sampling)
     encoded = target.encoded(truth).astype(np.float64)
-    design_effect, minority = sampling.design_effect(encoded), len(truth) - counts.max()
+    design_effect = sampling.design_effect(encoded) / sampling.evenness
+    minority = len(truth) - model.counts.max()
     return (ClassScores if positive is None else RiskScores)(
         rows=len(truth),
         cross_validated=bool(sampling.rounds),
-        table=score_table(model.values(), model.intervals(sampling), chance, of_linear),
+        table=score_table(model.values(), model.intervals(), chance, of_linear),
         measure=measure,
         beats_chance=beats_chance(encoded, outputs, sampling),
         few=bool(len(truth) < FEW_ROWS * design_effect or minority < _FEW_OF_CLASS * design_effect),
         lead=lead,
+        evenness=sampling.evenness,
         target=target,
+        commonest=int(model.shares.argmax()),
+        right=np.bincount(truth[model.predicted == truth], minlength=target.n_outputs),
         by_class=model.by_class.set_axis(pd.Index(target.labels, name="class")),
         most_confused=_most_confused(truth, model.predicted, target.n_outputs),
     )
@@ -73,6 +77,9 @@ class ClassScores(Scores):
     """The scores of a classifier."""
 
     target: Classes
+    #: The class with the most weight, and how many rows of each class are predicted rightly.
+    commonest: int
+    right: np.ndarray
     #: Each class's scores against the rest.
     by_class: pd.DataFrame
     #: The two classes that are most often taken for each other, and in how many rows.
@@ -117,7 +124,7 @@ class ClassScores(Scores):
 
     @property
     def plainly(self) -> str:
-        commonest = self.target.class_names[self.by_class["rows"].argmax()]
+        commonest = self.target.class_names[self.commonest]
         baseline = f"always guessing {commonest!r} gets {self._share('accuracy', 'chance')}"
         return f"It gets {self._share('accuracy')} of the rows right, where {baseline}."
 
@@ -143,7 +150,7 @@ class ClassScores(Scores):
         recall = self.by_class["recall"].where(self.by_class["rows"] >= _FEW_OF_CLASS)
         if self.beats_chance and recall.min() < _LOW_RECALL:
             worst = self.by_class.iloc[recall.argmin()]
-            caught = round(worst["recall"] * worst["rows"])
+            caught = self.right[recall.argmin()]
             finds = f"it finds {caught:,} of its {counted(int(worst['rows']), 'row')}"
             sentences.append(f"The hardest class is {str(worst.name)!r}: {finds}.")
         return sentences + self._confusion()
@@ -163,19 +170,18 @@ class RiskScores(ClassScores):
     def _achievement(self) -> str:
         if self.measure == "accuracy":
             return super()._achievement()
-        how = next(words for least, words in _RANKED.items() if self.main["model"] >= least)
-        return f"predicts {self.predicted} {how}"
+        return f"predicts {self.predicted} {how_well_ranked(self.main['model'])}"
 
     @property
     def plainly(self) -> str:
         if self.measure == "accuracy":
             return super().plainly
         positives = int(self.by_class["rows"].iloc[self.target.positive])
-        share = positives / self.rows
+        share = self.table.loc["average_precision", "chance"]
         on_top = percent(min(10 * share * self.table.loc["top_tenth", "model"], 1))
         return (
-            f"Of these rows {positives:,} ({percent(share)}) are {self.positive!r}. "
-            f"Of the tenth that it rates likeliest, {on_top} are."
+            f"Of these rows {positives:,} ({percent(share)}{self.by_weight}) are "
+            f"{self.positive!r}. Of the tenth that it rates likeliest, {on_top} are."
         )
 
     def _figures(self) -> list[str]:
@@ -192,7 +198,7 @@ class RiskScores(ClassScores):
 
     def _at_threshold(self) -> str:
         scores = self.by_class.iloc[self.target.positive]
-        flagged, caught = int(scores["predicted"]), round(scores["recall"] * scores["rows"])
+        flagged, caught = int(scores["predicted"]), self.right[self.target.positive]
         flags = f"{counted(flagged, 'row')}, {caught:,} of them rightly" if flagged else "no row"
         advice = "; a lower threshold would find more" if scores["recall"] < _LOW_RECALL else ""
         return f"At a threshold of {self.target.threshold:g} it flags {flags}{advice}."
@@ -203,3 +209,8 @@ def decimal(score: float) -> str:
     if 0.9995 <= score < 1:
         return ">0.999"
     return f"{score:.3f}" if 0.99 < score < 1 or 0 < score < 0.01 else f"{score:.2f}"
+
+
+def how_well_ranked(score: float) -> str:
+    """Put an AUC or a concordance in a word or two."""
+    return next(words for least, words in _RANKED.items() if score >= least)

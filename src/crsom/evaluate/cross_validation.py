@@ -14,14 +14,16 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from crsom.data.folds import assign_folds
-from crsom.data.rows import sample_positions
+from crsom.data.rows import Rows, sample_positions
 from crsom.errors import DataWarning, InputError
 from crsom.evaluate.baseline import fit_linear
 from crsom.evaluate.placing import NEIGHBOURS, outputs_and_neighbours
 from crsom.evaluate.refitting import Preprocessing, refit
 from crsom.evaluate.row_set import Part
 from crsom.evaluate.uncertainty import Round
+from crsom.model.queries import row_intervals
 from crsom.model.state import Model
+from crsom.predictors.spread import COVERAGE
 from crsom.runtime.threads import in_order, serial_blas
 from crsom.tasks import Classes, Target
 
@@ -64,10 +66,23 @@ class OutOfFold:
     outputs: np.ndarray
     #: The same for the linear baseline, if the plan is to score.
     linear: np.ndarray | None
+    #: (n, 2, outputs): the copies' prediction intervals, likewise. They are NaN if there are none.
+    ends: np.ndarray
     #: (n, a few): the training rows that are nearest to each row, in the copies that never saw it.
     neighbours: np.ndarray
     #: Each copy that reads the model's own columns, with a mask of the rows that it never saw.
     copies: list[tuple[Model, np.ndarray]]
+
+
+class HeldOut(NamedTuple):
+    """A copy of the model, and its results for the rows that were kept from it."""
+
+    copy: Model
+    outputs: np.ndarray
+    #: The baseline's outputs, and the copy's intervals. Each is NaN if there are none.
+    linear: Any
+    ends: Any
+    neighbours: np.ndarray
 
 
 @contextmanager
@@ -86,6 +101,8 @@ class CrossValidation:
     estimator: Any
     preprocessing: Preprocessing | None
     table: Part
+    #: (n,): which of the table's rows have a target, and count.
+    known: np.ndarray
     target: Target
     plan: FoldPlan
 
@@ -99,36 +116,32 @@ class CrossValidation:
             results = list(
                 in_order(partial(self.hold_out, seed), [mask for _, mask in tasks], n_jobs)
             )
-        dtype = np.float32 if isinstance(self.target, Classes) else np.float64
-        outputs, linear = np.full((2, plan.rounds, n_rows, self.target.n_outputs), np.nan, dtype)
+        classifies, n_outputs = isinstance(self.target, Classes), self.target.n_outputs
+        dtype, n_values = (np.float32, 0) if classifies else (np.float64, n_outputs)
+        outputs, linear = np.full((2, plan.rounds, n_rows, n_outputs), np.nan, dtype)
         neighbours = np.zeros((n_rows, plan.rounds, NEIGHBOURS), np.intp)
-        copies = []
+        ends, copies = np.full((plan.rounds, n_rows, 2, n_values), np.nan), []
         for (at, mask), result in zip(tasks, results, strict=True):
             if result:
-                copy, outputs[at, mask], linear[at, mask], neighbours[mask, at] = result
+                copy, outputs[at, mask], linear[at, mask], ends[at, mask], neighbours[mask, at] = (
+                    result
+                )
                 copies += [] if self.preprocessing else [(copy, mask)]
         rounds, mean = list(map(Round, folds, outputs)), outputs.mean(axis=0)
         baseline = linear.mean(axis=0) if plan.scores else None
-        return OutOfFold(plan, rounds, mean, baseline, neighbours.reshape(n_rows, -1), copies)
+        nearest = neighbours.reshape(n_rows, -1)
+        return OutOfFold(plan, rounds, mean, baseline, ends.mean(axis=0), nearest, copies)
 
     def _draw_folds(self, rng: np.random.Generator) -> np.ndarray:
         """Return each row's fold. It is -1 if the row has no target, or if every copy needs it."""
-        truth = self.table.truth
-        known, fold = self.target.known(truth), np.full(len(truth), -1)
+        truth, known, fold = self.table.labels, self.known, np.full(len(self.known), -1)
         groups, shares = self.table.groups[known], [1 / self.plan.folds] * self.plan.folds
         fold[known] = assign_folds(groups, self.target.strata(truth[known]), shares, rng)
         return fold
 
-    def hold_out(
-        self, seed: int, is_test: np.ndarray
-    ) -> tuple[Model, np.ndarray, Any, np.ndarray] | None:
-        """Train a copy on the other rows, and predict those in the mask `is_test`.
-
-        Returns the copy, its outputs, the baseline's outputs (or NaN) and the rows' neighbours, or
-        None if no copy can be trained.
-        """
-        table, target, plan = self.table, self.target, self.plan
-        known = target.known(table.truth)
+    def hold_out(self, seed: int, is_test: np.ndarray) -> HeldOut | None:
+        """Predict the rows in the mask `is_test` by a copy, if the others can train one."""
+        table, known, target, plan = self.table, self.known, self.target, self.plan
         # A copy that is scored must train as the model did, on the rows without a target too.
         usable = known | (plan.scores and not self.preprocessing)
         index = np.flatnonzero(usable & ~is_test)
@@ -136,18 +149,35 @@ class CrossValidation:
         if known[index].sum() < 2:
             return None
         rows, test = table.rows.subset(index), table.rows.subset(np.flatnonzero(is_test))
-        truth, groups = table.truth[index], table.groups[index]
+        truth, weighting, groups = (
+            table.labels[index],
+            table.weighting.take(index),
+            table.groups[index],
+        )
         user_groups = None if table.user_groups is None else table.user_groups[index]
         y = target.decode(truth)
         try:
             if self.preprocessing:
                 rows, test = self.preprocessing.refitted(index, y, np.flatnonzero(is_test))
-            copy = refit(self.estimator, rows, y, user_groups, seed, hurried=not plan.scores).model_
-            linear = fit_linear(rows, target, truth, groups, seed)(test) if plan.scores else np.nan
+            copy = refit(
+                self.estimator, rows, y, weighting, user_groups, seed, hurried=not plan.scores
+            ).model_
+            linear = (
+                fit_linear(rows, target, truth, weighting, groups, seed)(test)
+                if plan.scores
+                else np.nan
+            )
         except InputError:  # Too few rows, classes or columns are left in the other folds.
             return None
         outputs, neighbours = outputs_and_neighbours(copy, rows, test)
         if isinstance(target, Classes):  # The copy's training rows may have lacked some classes.
             labels = copy.target.labels
             outputs = outputs @ target.encoded(target.encode(labels, len(labels)))
-        return copy, outputs, linear, index[neighbours]
+        return HeldOut(copy, outputs, linear, interval_ends(copy, test), index[neighbours])
+
+
+def interval_ends(model: Model, rows: Rows) -> Any:
+    """Return the rows' prediction intervals, of shape (n, 2, outputs), or NaN if there are none."""
+    if not model.spread:
+        return np.nan
+    return row_intervals(model, rows, COVERAGE, 1).reshape(len(rows), 2, -1)

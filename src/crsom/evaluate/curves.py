@@ -24,9 +24,9 @@ class Curves(NamedTuple):
     precision: np.ndarray
 
     @classmethod
-    def of(cls, risk: np.ndarray, positive: np.ndarray) -> "Curves":
+    def of(cls, risk: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> "Curves":
         """Trace the curves. There must be rows of both kinds. The first entry flags no row."""
-        thresholds, rows, caught = gains(risk, positive)
+        thresholds, rows, caught = gains(risk, positive, weights)
         # The points are denser at first, where precision changes most from row to row.
         positions = np.linspace(0, 1, _MOST_POINTS) ** 2 * (len(rows) - 1)
         kept = np.unique(np.rint(positions)).astype(int)
@@ -54,14 +54,18 @@ class Calibration(NamedTuple):
     high: np.ndarray
 
     @classmethod
-    def of(cls, probability: np.ndarray, happened: np.ndarray) -> "Calibration":
+    def of(
+        cls, probability: np.ndarray, happened: np.ndarray, weights: np.ndarray
+    ) -> "Calibration":
         n_bins = int(np.clip(len(probability) // _ROWS_PER_BIN, *_BINS))
         # Equal bins would leave nearly the whole range of a rare event's risk to the last one. So
         # rows are weighted by their standard deviation, and bins of uncertain rows hold fewer.
-        weights = np.sqrt(probability * (1 - probability), dtype=np.float64) + 0.01
+        spreads = np.sqrt(probability * (1 - probability), dtype=np.float64) + 0.01
         shares = np.arange(1, n_bins) / n_bins
-        edges = np.quantile(probability, shares, weights=weights, method="inverted_cdf")
+        edges = np.quantile(probability, shares, weights=spreads, method="inverted_cdf")
         bins = np.unique(np.digitize(probability, edges), return_inverse=True)[1]
-        counts = np.bincount(bins)
-        observed = np.bincount(bins, happened) / counts
-        return cls(np.bincount(bins, probability) / counts, observed, *wilson(observed, counts))
+        totals = np.bincount(bins, weights)
+        predicted, observed, mean_weight = (
+            np.bincount(bins, weights * x) / totals for x in (probability, happened, weights)
+        )
+        return cls(predicted, observed, *wilson(observed, totals / mean_weight))

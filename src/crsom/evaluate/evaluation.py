@@ -5,7 +5,7 @@ For a training row, that is a copy of the model from cross-validation.
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -14,9 +14,16 @@ import numpy as np
 from crsom.errors import InputError
 from crsom.evaluate.baseline import fit_linear
 from crsom.evaluate.class_scores import score_classes
-from crsom.evaluate.cross_validation import CrossValidation, FoldPlan, OutOfFold, quietly
+from crsom.evaluate.cross_validation import (
+    CrossValidation,
+    FoldPlan,
+    OutOfFold,
+    interval_ends,
+    quietly,
+)
 from crsom.evaluate.latest import latest_rows
 from crsom.evaluate.placing import place
+from crsom.evaluate.rate_scores import score_rates
 from crsom.evaluate.refitting import Preprocessing
 from crsom.evaluate.row_set import RowSet
 from crsom.evaluate.scores import Scores
@@ -27,7 +34,7 @@ from crsom.foreign.mapping import foreign_model
 from crsom.lattice.search import Placement
 from crsom.model.queries import RowResults, row_results
 from crsom.model.state import Model
-from crsom.tasks import Classes
+from crsom.tasks import Classes, Rates, Values
 
 # The members' shares add up to about 1 where they show skill, and to about 0.02 on pure noise.
 _LEAST_TRUST = 0.1
@@ -43,7 +50,16 @@ class ScoredRows:
     outputs: np.ndarray
     #: The linear baseline's outputs, if there were training rows to fit it to.
     linear: np.ndarray | None
+    #: (n, 2, outputs): the prediction intervals, if the model has any.
+    ends: np.ndarray | None
+    #: The sample weights, with a mean of 1.
+    weights: np.ndarray
     scores: Scores
+
+    def take(self, at: np.ndarray) -> "ScoredRows":
+        """Keep some of the rows, with the scores of them all."""
+        arrays = {key: x[at] for key, x in vars(self).items() if isinstance(x, np.ndarray)}
+        return replace(self, **arrays)
 
 
 class Evaluation:
@@ -66,6 +82,8 @@ class Evaluation:
         self.refits = not getattr(estimator, "is_frozen", False)
         self.rows, self.target = rows, rows.target
         self.predicts = self.model.target is not None
+        #: Whether one row's label can be set against its prediction. It says little of a rate.
+        self.has_suspects = self.predicts and not isinstance(self.target, Rates)
         #: Why cross-validation would flatter the model, if it would, as the start of a sentence.
         self.leakage_reason = leakage_reason
 
@@ -85,10 +103,28 @@ class Evaluation:
         """The result of cross-validation, or None if no training row has a target."""
         if not (self.predicts and self.refits and self.rows.known[self.rows.trained].any()):
             return None
-        training = self.rows.parts[-1]
-        plan = FoldPlan.of(len(training.rows), scores=self.cross_validates)
-        folds = CrossValidation(self._estimator, self._preprocessing, training, self.target, plan)
-        return folds.run(self._seed)
+        plan = FoldPlan.of(len(self.rows.tables[-1]), scores=self.cross_validates)
+        return self._folds(plan).run(self._seed)
+
+    def _folds(self, plan: FoldPlan) -> CrossValidation:
+        training, known = self.rows.parts[-1], self.rows.known[self.rows.trained]
+        return CrossValidation(
+            self._estimator, self._preprocessing, training, known, self.target, plan
+        )
+
+    @cached_property
+    def _fitted_ends(self) -> np.ndarray | None:
+        ends = [interval_ends(self.model, table) for table in self.rows.tables]
+        return np.concatenate(ends) if self.model.spread else None
+
+    @cached_property
+    def ends(self) -> np.ndarray | None:
+        """(n, 2, outputs): the prediction intervals that go with `outputs`, if there are any."""
+        if self._fitted_ends is None or not self.out_of_fold:
+            return self._fitted_ends
+        ends, replaced = self._fitted_ends.copy(), self.rows.trained & self.rows.known & self.unseen
+        ends[replaced] = self.out_of_fold.ends[replaced[self.rows.trained]]
+        return ends
 
     @cached_property
     def unseen(self) -> np.ndarray:
@@ -153,7 +189,7 @@ class Evaluation:
         linear: Any = out_of_fold.linear[index[index >= n_test] - n_test]
         if test := self._test_scored:
             linear = None if test.linear is None else np.vstack([test.linear, linear])
-        return self.score(index, self.outputs[index], linear, *rounds)
+        return self.score(index, self.outputs[index], linear, _at(self.ends, index), *rounds)
 
     @cached_property
     def _test_scored(self) -> ScoredRows | None:
@@ -163,9 +199,11 @@ class Evaluation:
         if self.rows.known[self.rows.trained].any():
             test, train = self.rows.parts
             with quietly(), suppress(InputError):  # Too few training rows may have a target.
-                predict = fit_linear(train.rows, self.target, train.truth, train.groups, self._seed)
+                predict = fit_linear(
+                    train.rows, self.target, train.labels, train.weighting, train.groups, self._seed
+                )
                 linear = predict(test.rows.subset(index))
-        return self.score(index, self.fitted.outputs[index], linear)
+        return self.score(index, self.fitted.outputs[index], linear, _at(self._fitted_ends, index))
 
     @cached_property
     def latest(self) -> tuple[str, Scores] | None:
@@ -174,23 +212,38 @@ class Evaluation:
         if self.at_chance or not (self.refits and (latest := latest_rows(self.model, rows))):
             return None
         (name, is_late), plan = latest, FoldPlan.of(rows.total, scores=True)
-        training, target = rows.parts[-1], self.target
-        folds = CrossValidation(self._estimator, self._preprocessing, training, target, plan)
         with quietly():
-            result = folds.hold_out(self._seed, is_late)
-        index = np.flatnonzero(rows.trained)[is_late]
-        return result and (name, self.score(index, *result[1:3]).scores)
+            if not (result := self._folds(plan).hold_out(self._seed, is_late)):
+                return None
+        index, ends = (
+            np.flatnonzero(rows.trained)[is_late],
+            result.ends if result.copy.spread else None,
+        )
+        return name, self.score(index, result.outputs, result.linear, ends).scores
 
     def score(
-        self, index: np.ndarray, outputs: np.ndarray, linear: np.ndarray | None, *rounds: Round
+        self,
+        index: np.ndarray,
+        outputs: np.ndarray,
+        linear: np.ndarray | None,
+        ends: np.ndarray | None,
+        *rounds: Round,
     ) -> ScoredRows:
         """Score these outputs, and any of the linear baseline's, for the rows at `index`."""
         if linear is not None and self.class_weights is not None:
             linear = _reweighted(linear, self.class_weights)  # It must aim at what the model does.
-        truth, sampling = self.rows.truth[index], Sampling(self.rows.groups(index), rounds)
-        scorer: Any = score_classes if isinstance(self.target, Classes) else score_values
-        scores = scorer(self.target, truth, outputs, linear, sampling)
-        return ScoredRows(index, truth, outputs, linear, scores)
+        target, weighting = self.target, self.rows.weighting.take(index)
+        sampling = Sampling(self.rows.groups(index), rounds, weighting.weights)
+        scored = self.rows.labels[index], outputs, linear, sampling
+        if isinstance(target, Rates):
+            scores = score_rates(target, *scored, weighting)
+        elif isinstance(target, Values):
+            scores = score_values(target, *scored, ends)
+        else:
+            scores = score_classes(cast(Classes, target), *scored)
+        return ScoredRows(
+            index, self.rows.truth[index], outputs, linear, ends, sampling.weights, scores
+        )
 
     @property
     def scores(self) -> Scores | None:
@@ -245,7 +298,7 @@ class Evaluation:
     def suspicion(self) -> np.ndarray:
         """(n,): from 0 to 1, how wrong each label looks. It is NaN where that cannot be told."""
         suspicion, truth = np.full(self.rows.total, np.nan), self.rows.truth
-        if self.predicts and (mask := self.rows.known & self.unseen).any():
+        if self.has_suspects and (mask := self.rows.known & self.unseen).any():
             suspicion[mask] = label_suspicion(self.target, truth[mask], self.unweighted[mask])
         return suspicion
 
@@ -263,3 +316,7 @@ class Evaluation:
 def _reweighted(probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:
     odds = probabilities * weights
     return odds / odds.sum(axis=1, keepdims=True)
+
+
+def _at(values: np.ndarray | None, index: np.ndarray) -> np.ndarray | None:
+    return None if values is None else values[index]

@@ -10,6 +10,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
 from crsom.data.rows import Rows
+from crsom.data.weighting import Weighting
 from crsom.tasks.classes.labels import EVEN_ODDS
 
 
@@ -33,7 +34,16 @@ class Preprocessing:
         return rows, Rows.of(X_test).parsed_as(rows.schema)
 
 
-def refit(estimator: Any, rows: Rows, y: Any, groups: Any, seed: int, *, hurried: bool) -> Any:
+def refit(
+    estimator: Any,
+    rows: Rows,
+    y: Any,
+    weighting: Weighting,
+    groups: Any,
+    seed: int,
+    *,
+    hurried: bool,
+) -> Any:
     """Fit a copy of `estimator` on one thread. A `hurried` copy may be less accurate."""
     copy = clone(estimator)
     settings: dict[str, Any] = {"snapshots": 0, "verbose": False, "random_state": seed, "n_jobs": 1}
@@ -45,6 +55,5 @@ def refit(estimator: Any, rows: Rows, y: Any, groups: Any, seed: int, *, hurried
         # With half the epochs, the folds together take about as long as the fit did.
         settings["epochs"] = max(estimator.history_["epoch"][-1] / 2, 1)
     copy.set_params(**{key: value for key, value in settings.items() if key in copy.get_params()})
-    if groups is not None and has_fit_parameter(copy, "groups"):
-        return copy.fit(rows, y, groups=groups)
-    return copy.fit(rows, y)
+    arrays = weighting.arrays | ({} if groups is None else {"groups": groups})
+    return copy.fit(rows, y, **{key: arrays[key] for key in arrays if has_fit_parameter(copy, key)})

@@ -15,7 +15,8 @@ from crsom.data.encoding import Encoding
 from crsom.data.groups import linked_groups, row_keys
 from crsom.data.rows import Rows, sample_positions
 from crsom.data.sample import Sample, as_frame
-from crsom.tasks import Target
+from crsom.data.weighting import Weighting
+from crsom.tasks import Rates, Target
 
 # A large table is described from a sample of about this many cells, within these numbers of rows.
 _SAMPLE_CELLS, _SAMPLE_ROWS = 4_000_000, (200, 100_000)
@@ -26,7 +27,9 @@ class Part:
     """One table with its targets: the explored rows, or the training rows."""
 
     rows: Rows
-    truth: np.ndarray
+    #: The encoded y. It is the truth, unless it has to be divided by a time at risk.
+    labels: np.ndarray
+    weighting: Weighting
     #: (n,): the user's groups, if there are any.
     user_groups: np.ndarray | None
 
@@ -58,9 +61,15 @@ class RowSet:
         #: Whether the map of a foreign model was laid out on the explored rows.
         self.made_the_map = made_the_map
         self.tables = [part.rows for part in parts]
-        self.truth = np.concatenate([part.truth for part in parts])
-        #: (n,): which rows have a target.
-        self.known = target.known(self.truth)
+        self.truth = self.labels = np.concatenate([part.labels for part in parts])
+        self.weighting = Weighting.joined([part.weighting for part in parts])
+        #: (n,): each row's weight in a mean of the truth. For a rate, it includes the time at risk.
+        self.weights = self.weighting.weights
+        if isinstance(target, Rates) and (time := self.weighting.time) is not None:
+            self.truth, time = target.rates(self.labels, time)
+            self.weights = self.weights * time
+        #: (n,): which rows have a target, and count.
+        self.known = target.known(self.truth) & (self.weights > 0)
         #: How many explored rows there are, and how many there are in all.
         self.count, self.total = len(self.tables[0]), len(self.truth)
         #: (n,): which rows the model was trained on.

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -60,6 +60,15 @@ class Scores(ABC):
     #: Whether there are too few independent rows, or too few of a rare class, to show much.
     few: bool
     lead: Lead
+    #: The share of the rows' evidence that their sample weights leave. It is 1 if they are even.
+    evenness: float
+
+    #: The measure that is the model's loss.
+    loss: ClassVar[str] = "log_loss"
+
+    @property
+    def by_weight(self) -> str:
+        return " by weight" * (self.evenness < 1)
 
     @property
     def main(self) -> pd.Series:
@@ -133,6 +142,9 @@ class Scores(ABC):
         else:
             headline = f"{opening} does no better than chance at predicting {self.predicted}."
             sentences.append("Luck alone could give such scores.")
+        if self.evenness < 1:
+            worth = counted(round(self.evenness * self.rows), "equal row")
+            sentences.append(f"Scores and shares are weighted, so the rows are worth {worth}.")
         if self.lead.clear:
             headline += " A linear model does better."
         elif self.beats_chance and self.lead.margin >= _NOTABLE_LEAD:

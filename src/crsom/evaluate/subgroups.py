@@ -12,7 +12,7 @@ from crsom.clusters.table import RuleTable
 from crsom.evaluate.evaluation import Evaluation, ScoredRows
 from crsom.evaluate.thresholds import two_classes
 from crsom.evaluate.uncertainty import Sampling, Z
-from crsom.tasks import Classes
+from crsom.tasks import Classes, Rates
 
 # The chance that a sound model is given any weak spot is at most this.
 _FALSE_ALARMS = 0.04
@@ -21,30 +21,46 @@ _FEWEST_ROWS, _LEAST_EFFECT = 30, 0.3
 _MOST_SPOTS, _MOST_CONDITIONS = 3, 150
 
 
-def compared(evaluation: Evaluation, scored: ScoredRows) -> tuple[np.ndarray, np.ndarray]:
-    """What happened in each scored row, and what the model expected.
+def compared(evaluation: Evaluation, scored: ScoredRows) -> tuple[np.ndarray, ...]:
+    """What happened in each scored row, what the model expected, and the row's weight in a mean.
 
-    That is the value, or whether it is of the positive class, or else of the predicted one.
+    That is the value or the rate, or whether it is of the positive class, or else the predicted
+    one.
     """
-    outputs, actual = evaluation.unweighted[scored.index], evaluation.target.encoded(scored.truth)
-    output = evaluation.target.predicted_output(outputs)
+    target, truth, weights = evaluation.target, scored.truth, scored.weights
+    if isinstance(target, Rates):
+        labels, weighting = evaluation.rows.labels, evaluation.rows.weighting
+        truth, weights = target.to_train(labels[scored.index], weighting.take(scored.index))
+    outputs, actual = evaluation.unweighted[scored.index], target.encoded(np.nan_to_num(truth))
+    output = target.predicted_output(outputs)
     if risk := two_classes(evaluation):
         output[:] = risk.positive
-    return actual[np.arange(len(actual)), output], outputs[np.arange(len(actual)), output]
+    at = np.arange(len(actual)), output
+    return actual[at], outputs[at], weights / weights.mean()
 
 
 def scores_by(evaluation: Evaluation, scored: ScoredRows, levels: pd.Categorical) -> pd.DataFrame:
     """A row of scores, with their intervals, for each of the scored rows' `levels`."""
-    (actual, expected), table = compared(evaluation, scored), {}
+    (actual, expected, weights), table = compared(evaluation, scored), {}
     for code in np.unique(levels.codes):
         at = np.flatnonzero(levels.codes == code)
         index, errors = scored.index[at], expected[at] - actual[at]
-        bias, sampling = errors.mean(), Sampling(evaluation.rows.groups(index))
-        radius = Z * sampling.standard_error(errors) if len(at) > 1 else np.nan
-        row = {"rows": len(at), "actual": actual[at].mean(), "predicted": expected[at].mean()}
+        sampling, part = (
+            Sampling(evaluation.rows.groups(index), (), weights[at] + 1e-300),
+            scored.take(at),
+        )
+        bias, radius = (
+            sampling.mean(errors),
+            Z * sampling.standard_error(errors) if len(at) > 1 else np.nan,
+        )
+        row = {
+            "rows": len(at),
+            "actual": sampling.mean(actual[at]),
+            "predicted": sampling.mean(expected[at]),
+        }
         row |= {"bias": bias, "bias_low": bias - radius, "bias_high": bias + radius}
         with np.errstate(invalid="ignore", divide="ignore"):
-            scores = evaluation.score(index, scored.outputs[at], None).scores.table
+            scores = evaluation.score(index, part.outputs, None, part.ends).scores.table
         for measure, (value, low, high) in scores[["model", "low", "high"]].iterrows():
             row |= {measure: value, f"{measure}_low": low, f"{measure}_high": high}
         table[levels.categories[code]] = row
@@ -98,18 +114,23 @@ def weak_spots(evaluation: Evaluation, scored: ScoredRows, table: RuleTable) -> 
 def _tested_values(
     evaluation: Evaluation, scored: ScoredRows
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Each row's residual, and then its excess error, each with its expected variance."""
-    actual, expected = compared(evaluation, scored)
+    """Each row's weighted residual, and then its excess error, each with its expected variance."""
+    actual, expected, weights = compared(evaluation, scored)
     residuals = actual - expected
+    if isinstance(evaluation.target, Rates):
+        # A count's variance follows its mean, and the size of one row's error says nothing.
+        residuals, variances = weights * residuals, weights * expected * scored.weights
+        return [(residuals, variances * residuals.var() / variances.mean()), (0 * weights, weights)]
     if isinstance(evaluation.target, Classes):
         # The squared error, less its expectation, is the residual times this.
         variances, slope = expected * (1 - expected), 1 - 2 * expected
-        return [(residuals, variances), (residuals * slope, variances * slope**2)]
+        return [(residuals * x, variances * x**2) for x in (weights, weights * slope)]
     # Errors often grow with the prediction, so they are measured against those of like predictions.
     fifth = pd.Series(expected).rank(method="first") * 5 // (len(expected) + 1)
     usual = pd.Series(abs(residuals)).groupby(fifth).transform("mean").to_numpy()
     residuals = residuals / (usual + 1e-9 * usual.max() + 1e-300)
-    return [(values, np.full(len(values), values.var())) for values in (residuals, abs(residuals))]
+    centred = (x - np.average(x, 0, weights) for x in (residuals, abs(residuals)))
+    return [(weights * x, weights**2 * x.var()) for x in centred]
 
 
 def _z_scores(holds: np.ndarray, values: np.ndarray, variances: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Standard errors and confidence intervals of scores, allowing for groups and cross-validation."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +35,27 @@ class Sampling(Grouping):
 
     #: The rounds of cross-validation. There are none if one model predicted all the rows.
     rounds: tuple[Round, ...] = ()
+    #: (n,): how much each row matters, if they do not all matter equally.
+    sample_weight: np.ndarray | None = None
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """(n,): the sample weights, scaled to a mean of 1."""
+        weights = np.ones(len(self.groups)) if self.sample_weight is None else self.sample_weight
+        return weights / weights.mean(dtype=np.float64)
+
+    @cached_property
+    def evenness(self) -> float:
+        """Kish's effective sample size for these weights, as a share of the rows."""
+        return float(1 / np.mean(self.weights**2)) if np.ptp(self.weights) else 1.0
+
+    def mean(self, values: np.ndarray) -> Any:
+        """Return the weighted mean over the rows."""
+        return self.weights @ values / len(values)
+
+    def terms(self, values: np.ndarray) -> np.ndarray:
+        """Return what each row adds to the error of the weighted mean of `values`, times n."""
+        return (self.weights * (values - self.mean(values)).T).T
 
     @property
     def reuse_factor(self) -> float:
@@ -46,11 +68,13 @@ class Sampling(Grouping):
 
     def inflation(self, influence: np.ndarray) -> float:
         """Return the variance of an estimate, divided by what independent rows would give."""
-        return self.reuse_factor * self.design_effect(influence[:, None])
+        return self.reuse_factor * self.design_effect(self.terms(influence)[:, None])
 
     def standard_error(self, influence: np.ndarray) -> float:
         """Return the standard error of an estimate, from the rows' `influence` on it."""
-        variance = influence.var() * self.inflation(influence) / max(len(influence) - 1, 1)
+        variance = (
+            self.terms(influence).var() * self.inflation(influence) / max(len(influence) - 1, 1)
+        )
         return float(np.sqrt(variance))
 
     def share_interval(self, share: Estimate, most_rows: float) -> tuple[float, float]:
@@ -59,9 +83,10 @@ class Sampling(Grouping):
         That is the number of rows with which a binomial share would have the score's variance. A
         score near 0 or 1 shows too little variance, so the number is capped at `most_rows`.
         """
-        variance, rows = share.influence.var() / len(share.influence), most_rows
+        variance = self.terms(share.influence).var() / len(share.influence)
+        rows = most_rows * self.evenness
         if variance > NO_VARIANCE:
-            rows = min(share.value * (1 - share.value) / variance, most_rows)
+            rows = min(share.value * (1 - share.value) / variance, rows)
         return wilson(share.value, rows / self.inflation(share.influence))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from crsom.data.encoding import Encoding
 from crsom.data.pca import principal_axes
 from crsom.data.rows import Rows
+from crsom.data.weighting import effective
 from crsom.explain.explainer import Explainer
 from crsom.explain.related import leader, merge_related
 from crsom.networks.kohonen import Network
@@ -48,12 +49,15 @@ class ReasonSample:
         target: Target,
         features: np.ndarray,
         weights: np.ndarray,
-        truth: np.ndarray | None = None,
+        targets: tuple[np.ndarray, np.ndarray] | None = None,
         n_rows: int = 1,
         n_jobs: int | None = 1,
         rows: Rows | None = None,
     ) -> Self:
-        """Explain roughly some rows of a table of `n_rows`, in two halves that may run together."""
+        """Explain roughly some rows of a table of `n_rows`, in two halves that may run together.
+
+        The `targets` are the rows' truth, and their weights in training.
+        """
 
         def explain(half: np.ndarray) -> tuple[np.ndarray, ...]:
             points, outputs = network.run(block := features[half])
@@ -68,13 +72,16 @@ class ReasonSample:
         )
         winner, outputs, parts = map(np.concatenate, zip(*halves, strict=True))
         scale, error = np.abs(parts).max() or 1.0, 0.0
-        if truth is not None and (known := target.known(truth)).any():
+        if targets and (known := target.known(targets[0])).any():
+            truth, trained = targets[0], targets[1] * np.average(1 / targets[1], 0, weights)
             at = np.flatnonzero(known), target.compared_output(outputs[known])
             misses = (
                 target.encoded(truth[known])[np.arange(known.sum()), at[1]] - outputs[at]
             ) / scale
+            # Noise of this size gives a mean over these rows the error of one over the whole table.
             # Rows without a target are no further evidence, so they make the errors count for more.
-            error = np.sqrt(np.mean(misses**2) / known.mean() * min(len(features) / n_rows, 1))
+            variance = np.average(trained[known] * misses**2, 0, weights[known]) / known.mean()
+            error = np.sqrt(variance * effective(weights).sum() / max(n_rows, len(weights)))
         balanced, outputs = target.balanced(outputs, weights)
         return cls(
             winner, (parts / scale).astype(np.float32), outputs / scale, weights, balanced, error

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 
 from crsom.data.encoding import Encoding, inspected_rows, supervision_of
 from crsom.data.features import Features
@@ -20,8 +21,10 @@ from crsom.predictors.ensemble.recipe import Recipe
 from crsom.predictors.ensemble.training import PROGRESS, train_ensemble
 from crsom.predictors.examples import Examples, Folds, TrainingSet
 from crsom.predictors.perceptron.forward import Perceptron
+from crsom.predictors.spread import Spread
 from crsom.runtime.training_log import TrainingLog
 from crsom.schema.derived.base import Supervision
+from crsom.tasks import Values
 from crsom.tasks.objective import Objective
 
 
@@ -54,7 +57,7 @@ class TrainingPlan(MapPlan):
     def _supervision(self, table: TrainingSet) -> Supervision:
         table = table.subset(inspected_rows(len(table.rows)))
         groups = linked_groups(row_keys(table.rows), table.groups)
-        return supervision_of(self.objective.summary(table.truth), groups, self.rng)
+        return supervision_of(self.objective.summary(table.truth), table.weights, groups, self.rng)
 
     def train(
         self,
@@ -68,15 +71,29 @@ class TrainingPlan(MapPlan):
         pretrained: Perceptron | None = None,
     ) -> Model:
         """Run `train_ensemble`, and lay a map over it that keeps any `earlier` model's layout."""
-        sample, validation = examples.sample(self.objective, folds, recipe.sample_rows), None
+        sample = examples.sample(self.objective, folds, recipe.sample_rows)
+        validation = spread = None
         ensemble, logits, trust = train_ensemble(
             examples, sample, folds, recipe, self.rng, log, self.n_jobs, perceptron_only, pretrained
         )
         if len(sample.validation):
             features, logits = sample.features[sample.validation], logits + self.objective.prior
             validation = ValidationRows(features, logits, *sample.validation_targets)
+            index, outputs = sample.index[sample.validation], self.objective.outputs(logits)
+            spread = self.spread(examples, folds, index, outputs)
         del sample  # Its memory is needed for the map.
-        return self.map(examples, ensemble, trust, log, validation, earlier)
+        return replace(self.map(examples, ensemble, trust, log, validation, earlier), spread=spread)
+
+    def spread(
+        self, examples: Examples, folds: Folds, index: np.ndarray, outputs: np.ndarray
+    ) -> Spread | None:
+        """Learn a regressor's intervals from the out-of-fold `outputs` of the rows at `index`."""
+        if type(self.target) is not Values:
+            return None
+        features, groups = examples.features.gather(index), pd.factorize(folds.groups[index])[0]
+        return Spread.learn(
+            outputs, examples.truth[index], examples.weights[index], features, groups
+        )
 
     def map(
         self,

@@ -53,7 +53,8 @@ class MapPlan:
         index = examples.spread(50 * most)
         balance, weights = self.objective.balance(examples.truth[index]), examples.weights[index]
         if len(index) > most:
-            chance = np.minimum((balance + balance.mean()) * (most / 2 / balance.sum()), 1)
+            chance = (balance + np.average(balance, 0, weights)) * weights
+            chance = np.minimum(chance * (most / chance.sum()), 1)
             kept = np.diff(np.floor(np.cumsum(chance, dtype=float)), prepend=0) > 0
             index, balance, weights = index[kept], balance[kept], (weights / chance)[kept]
         rows = examples.features.rows.subset(index)
@@ -101,7 +102,7 @@ class MapPlan:
             self.target,
             sample.features,
             sample.weights,
-            examples.truth[sample.index],
+            (examples.truth[sample.index], examples.weights[sample.index]),
             len(examples.truth),
             self.n_jobs,
             rows,

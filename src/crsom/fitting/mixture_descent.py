@@ -135,17 +135,18 @@ def train(
     steps = max(epochs * count / BATCH, FEWEST_STEPS * (plan.epochs == "auto"), 2)
     training, first = examples.only(folds.fold != 0), round(steps * _CALIBRATED)
     network = descend(network, training, (start, _CALIBRATED), first, plan.rng, log)
-    temperature, rest = 1.0, max(round(steps) - first, 1)
+    temperature, spread, rest = 1.0, None, max(round(steps) - first, 1)
     if len(validation := np.flatnonzero(folds.fold == 0)):
-        logits = units.logits(network.mix(examples.features.gather(validation)))
+        logits = units.logits(mixed := network.mix(examples.features.gather(validation)))
         encoded = objective.encoded(examples.truth[validation])
         row_weights, groups = examples.weights[validation], folds.groups[validation]
         shares, _ = blend(objective, logits[None], encoded, row_weights, np.ones(1), groups=groups)
         temperature = float(shares[0])
+        spread = plan.spread(examples, folds, validation, units.outputs(mixed, temperature))
     network = descend(network, examples, (_CALIBRATED, 1), rest, plan.rng, log)
     weights = network.weights | {"prototypes": clear_of_rows(network.prototypes, sample)}
     network = replace(network, weights=weights, temperature=temperature)
     rows = examples.features.rows
     log.report_progress(1.0, lambda: network)
-    model = Model(examples.features.encoding, network, plan.target)
+    model = Model(examples.features.encoding, network, plan.target, spread=spread)
     return summarised(with_sampling_explainer(model, rows), rows)

@@ -23,13 +23,13 @@ from crsom.data.encoding import Encoding
 from crsom.data.groups import row_keys
 from crsom.data.pairing import paired
 from crsom.data.rows import Rows
+from crsom.data.weighting import Weighting, read_weights
 from crsom.fitting.default_network import TrainingPlan
 from crsom.model.state import Model
 from crsom.predictors.ensemble.recipe import sample_rows
 from crsom.predictors.ensemble.training import PROGRESS, new_trainer
 from crsom.predictors.examples import Examples, Folds, TrainingSet
 from crsom.predictors.perceptron.trainer import Trainer
-from crsom.runtime.settings import read_weights
 from crsom.runtime.threads import serial_blas
 from crsom.runtime.training_log import TrainingLog
 from crsom.tasks.target import names_of
@@ -50,7 +50,7 @@ _VALIDATION_SHARE, _VALIDATION_ROWS = 0.1, 3_000
 _RARE_ROWS = 20
 
 #: Checks X, y, sample weights and groups, and plans for a whole table of the given length.
-Prepare = Callable[[Any, Any, Any, Any, int], tuple[TrainingSet, TrainingPlan]]
+Prepare = Callable[[Any, Any, Weighting, Any, int], tuple[TrainingSet, TrainingPlan]]
 Train = Callable[[TrainingPlan, TrainingSet, TrainingLog], Model]
 
 
@@ -61,6 +61,10 @@ class Piece(NamedTuple):
     y: np.ndarray
     weights: np.ndarray
     keys: np.ndarray
+
+    def prepared(self, prepare: Prepare, n_rows: int) -> tuple[TrainingSet, TrainingPlan]:
+        weighting = Weighting.read(len(self.y), sample_weight=self.weights)
+        return prepare(self.block, self.y, weighting, self.keys, n_rows)
 
 
 def _joined(pieces: list[Piece]) -> Piece:
@@ -108,7 +112,7 @@ class _Coordinator(NamedTuple):
     @classmethod
     def of(cls, prepare: Prepare, sharder: _Sharder, sample: Piece, n_rows: int) -> "_Coordinator":
         with serial_blas:
-            table, plan = prepare(*sample, n_rows)
+            table, plan = sample.prepared(prepare, n_rows)
             validates = sharder.validates(table.groups) & plan.objective.known(table.truth)
             folds = Folds((validates - 1).astype(np.int8), 1, pd.factorize(table.groups)[0])
             return cls(plan, plan.examples(table), folds)
@@ -146,16 +150,17 @@ class _Round:
 def train(
     prepare: Prepare,
     train_locally: Train,
-    inputs: tuple[Any, Any, Any, Any],
+    X: Any,
+    y: Any,
+    inputs: dict[str, Any],
     log: TrainingLog,
     rng: np.random.Generator,
     *,
     by_class: bool,
     has_perceptron: bool,
 ) -> Model:
-    """Train a model on a Dask table. The `inputs` are X, y, the sample weights and the groups."""
-    X, y, weights, groups = inputs
-    table, columns = paired(X, {"y": y, "sample_weight": weights, "groups": groups})
+    """Train a model on a Dask table. The `inputs` are the sample weights and the groups."""
+    table, columns = paired(X, {"y": y} | inputs)
     n_rows, replicas = len(table), distributed.worker_count()
     share = min(sample_rows(table.width) / n_rows, 1)
     count = replicas * math.ceil(n_rows * table.width / _SHARD_CELLS / replicas)
@@ -186,7 +191,7 @@ def train(
     else:
 
         def on_one_worker(whole: Piece) -> tuple[Model, TrainingLog]:
-            training_set, plan = prepare(*whole, n_rows)
+            training_set, plan = whole.prepared(prepare, n_rows)
             return train_locally(plan, training_set, remote_log), remote_log
 
         model, returned_log = call(on_one_worker, sample)

@@ -66,7 +66,8 @@ def map_foreign(plan: MapPlan, foreign: ForeignModel, table: TrainingSet) -> Mod
     rows, truth, weights, _ = table
     objective, index = plan.objective, inspected_rows(len(rows))
     rng = np.random.default_rng(0)
-    supervision = supervision_of(objective.summary(truth[index]), np.arange(len(index)), rng)
+    targets, groups = objective.summary(truth[index]), np.arange(len(index))
+    supervision = supervision_of(targets, weights[index], groups, rng)
     encoding = Encoding.learn_with(rows, supervision, "auto")[0]
     examples = Examples(Features(rows, encoding), truth, weights)
     predictor = ForeignPredictor(foreign, objective, plan.target.n_outputs)

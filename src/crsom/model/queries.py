@@ -1,6 +1,6 @@
 """A model's results for some rows, beyond outputs and placement: contributions and novelty."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from crsom.explain.explainer import Explainer
 from crsom.lattice.search import Placement
 from crsom.model.state import Model
 from crsom.monitoring.novelty import novelty
+from crsom.predictors.spread import FEWEST_RESIDUALS, MOST_COVERAGE, Spread
+from crsom.runtime.settings import check_number
+from crsom.tasks import Values
 
 
 class RowResults(NamedTuple):
@@ -78,6 +81,30 @@ def row_contributions(
         return _explain(model, features, rows, model.network.outputs(features), towards, rough)
 
     return model.over_rows(X, of_block, n_jobs)
+
+
+def require_spread(model: Model, coverage: float) -> Spread:
+    """Return what gives the model's intervals, or raise an error that says why it has none."""
+    check_number("coverage", coverage, 0.01, MOST_COVERAGE)
+    if type(model.target) is not Values:
+        raise InputError("Intervals are for a model of values, not of classes, rates or hazards.")
+    if not model.spread:
+        raise InputError(
+            f"This model has no intervals. They come from a fit of crsom's own network to at least "
+            f"{FEWEST_RESIDUALS} rows. One that an earlier release saved must be fitted again."
+        )
+    return model.spread
+
+
+def row_intervals(model: Model, X: Any, coverage: float, n_jobs: int | None = None) -> np.ndarray:
+    """Return each row's prediction interval, of shape (n, 2) or (n, 2, outputs)."""
+    spread, shape = require_spread(model, coverage), cast(Values, model.target).shape
+
+    def of_block(features: np.ndarray) -> np.ndarray:
+        ends = spread.ends(features, model.network.outputs(features), coverage)
+        return ends.reshape(len(ends), 2, *shape)
+
+    return model.over_blocks(X, of_block, n_jobs)
 
 
 def _explain(

@@ -15,6 +15,7 @@ from crsom.clusters.table import RuleTable
 from crsom.data.blocks import map_features
 from crsom.data.encoding import Encoding
 from crsom.data.rows import Rows
+from crsom.data.weighting import Weighting
 from crsom.explain.choices import Choices
 from crsom.explain.explainer import Explainer
 from crsom.explain.reason_sample import ReasonSample
@@ -24,6 +25,7 @@ from crsom.monitoring.detector import DriftDetector
 from crsom.monitoring.profile import Profile
 from crsom.monitoring.unit_counts import UnitCounts
 from crsom.networks.kohonen import Network
+from crsom.predictors.spread import Spread
 from crsom.runtime.records import record
 from crsom.runtime.threads import serial_blas
 from crsom.runtime.training_log import History
@@ -37,7 +39,7 @@ _FEWEST_SAMPLED = 250
 
 @record(
     "encoding network target history unit_counts profile explainer importances clustering "
-    "n_clusters grouped related choices"
+    "n_clusters fitted_with related choices spread"
 )
 class Model:
     """A fitted model. It never changes: more training returns a new one.
@@ -62,12 +64,14 @@ class Model:
     clustering: Clustering | None = None
     #: How many clusters the user asked for, or None to choose that automatically.
     n_clusters: int | None = None
-    #: Whether the training rows came in groups, which any cross-validation must then keep whole.
-    grouped: bool = False
+    #: The keywords of `fit`, such as "groups", with which a copy of the model must be fitted too.
+    fitted_with: list[str] = field(default_factory=list)
     #: The positions of each set of columns that say nearly the same.
     related: list[list[int]] = field(default_factory=list)
     #: The values that a counterfactual may give the columns.
     choices: list[Choices] = field(default_factory=list)
+    #: What gives a regressor its prediction intervals, if it has them.
+    spread: Spread | None = None
     #: The features of some training rows, in which a map without labels finds its clusters when
     #: they are needed. No file or pickle holds them.
     sample: np.ndarray | None = field(default=None, compare=False, repr=False)
@@ -80,6 +84,11 @@ class Model:
     def counts(self) -> UnitCounts:
         """The unit counts of the map that the network shows."""
         return self.unit_counts[self.network.depth]
+
+    def noting(self, weighting: Weighting, groups: Any, earlier: "Model | None" = None) -> Self:
+        """Record what this model, and any `earlier` one that it continues, was fitted with."""
+        keywords = weighting.keywords + ["groups"] * (groups is not None)
+        return replace(self, fitted_with=sorted({*keywords, *(earlier or self).fitted_with}))
 
     @property
     def has_sample(self) -> bool:
@@ -162,6 +171,8 @@ class Model:
         units, colours = network.grid.n_units, network.unit_outputs
         if (0 if colours is None else colours.size) != units * n_outputs:
             raise ValueError("its target does not fit its map")
+        if self.spread and not self.spread.fits(encoding.width, n_outputs):
+            raise ValueError("its intervals do not fit its target")
         if not self.counts.fits(units):
             raise ValueError("its hits do not fit its map")
         if self.profile and not self.profile.fits(encoding.schema):

@@ -13,14 +13,14 @@ from crsom.monitoring.novelty import cell_novelty
 from crsom.monitoring.values import LARGEST
 from crsom.onnx.features import add_inputs
 from crsom.onnx.graph import Graph
-from crsom.onnx.networks import Match, traced
+from crsom.onnx.networks import Match, look_up, traced
 from crsom.onnx.rules import traced_leaves
 from crsom.onnx.tensor import Tensor
 from crsom.runtime.files import PathLike, replacing
 from crsom.tasks import Classes, Target, Values
 
 
-def write_onnx(model: Model, title: str, path: PathLike) -> None:
+def write_onnx(model: Model, title: str, path: PathLike, coverage: float) -> None:
     """Trace the model into a graph of this `title`, and write that to a file."""
     graph, profile = Graph(model.encoding.schema.names), model.profile
     assert profile
@@ -44,6 +44,10 @@ def write_onnx(model: Model, title: str, path: PathLike) -> None:
     novelty = match.distance / model.counts.reach
     novelty = np.maximum(novelty, cell_novelty(profile, np.clip(monitored, -LARGEST, LARGEST)))
     results |= {"position": position, "cluster": cluster.astype(np.int64), "novelty": novelty}
+    if model.spread:
+        ends = model.spread.ends(features, outputs, coverage, look_up)
+        like = ends.like.reshape(-1, 2, *results["prediction"].shape[1:])
+        results["interval"] = ends.apply("Reshape", [-1, *like.shape[1:]], like=like)
     for name, value in results.items():
         graph.output(name, value.name, value.like)
     with replacing(path) as scratch:

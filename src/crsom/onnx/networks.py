@@ -77,7 +77,7 @@ def _encoded(encoder: Encoder, features: Any) -> tuple[Any, Any]:
     # The leaf tables and the linear table each add to the logits, and then to the reasons.
     sums: Any = np.zeros((1, width + projection.of_reasons.shape[2]), np.float32)
     for forest, table in zip(ensemble.forests, tables.leaf_tables, strict=True):
-        sums = _look_up(forest, features, table, sums)
+        sums = look_up(forest, features, table, sums)
     logits = encoder.objective.prior.astype(np.float64)
     if ensemble.linear:
         sums = sums + ensemble.linear.unsquashed(features) @ tables.linear_table
@@ -92,7 +92,7 @@ def _encoded(encoder: Encoder, features: Any) -> tuple[Any, Any]:
     return logits, points + sums @ select_reasons
 
 
-def _look_up(forest: Forest, features: Any, table: np.ndarray, total: Any) -> Any:
+def look_up(forest: Forest, features: Any, table: np.ndarray, total: Any) -> Any:
     """Add to `total` the entries of `table` at each row's leaves, in float32 as the kernel does.
 
     The trees are oblivious, so a leaf's number is the binary number that its splits spell.

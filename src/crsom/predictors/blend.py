@@ -4,6 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from crsom.data.groups import Grouping
+from crsom.data.weighting import effective
 from crsom.tasks.objective import Objective
 
 # A ridge penalty, in nats, on the shares' distance from their priors. A few rows move them little.
@@ -41,7 +42,7 @@ def blend(
     """
     if not len(encoded):
         return prior_shares, 1.0
-    weights = weights / weights.mean()
+    weights = effective(weights)
 
     def blended(shares: np.ndarray) -> np.ndarray:
         return objective.prior + np.tensordot(shares, logits, 1)

@@ -12,6 +12,7 @@ from crsom.data.features import Features
 from crsom.data.folds import assign_folds
 from crsom.data.groups import linked_groups, row_keys
 from crsom.data.rows import Rows, block_size, sample_positions
+from crsom.data.weighting import effective
 from crsom.tasks.objective import Objective
 
 # An epoch over more rows than this is shuffled in parts, which bounds its memory.
@@ -97,7 +98,7 @@ class Sample:
     index: np.ndarray
     features: np.ndarray
     encoded: np.ndarray
-    #: The sample weights, scaled to a mean of 1.
+    #: The sample weights, scaled to sum to the effective sample size.
     weights: np.ndarray
     folds: Folds
 
@@ -163,7 +164,7 @@ class Examples:
             index,
             self.features.gather(index),
             objective.encoded(self.truth[index]),
-            (weights / weights.mean()).astype(np.float32),
+            effective(weights).astype(np.float32),
             Folds(folds.fold[index], folds.copies, pd.factorize(folds.groups[index])[0]),
         )
 

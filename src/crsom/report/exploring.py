@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crsom.data.groups import read_groups
 from crsom.data.rows import Rows
+from crsom.data.weighting import KEYWORDS
 from crsom.errors import DataWarning, InputError, listing
 from crsom.evaluate.evaluation import Evaluation
 from crsom.evaluate.refitting import Preprocessing
 from crsom.evaluate.row_set import Part, RowSet
 from crsom.evaluate.truth import encode_targets
 from crsom.model.turning import check_turnable
+from crsom.report.datasets import check_weights, read_datasets
 from crsom.report.report import Report
 from crsom.report.wrappers import mapped, transform, unwrap
 from crsom.runtime.settings import check_number, generator
@@ -38,6 +39,10 @@ def explore(
     train: Any = None,
     held_out: bool = True,
     groups: Any = None,
+    sample_weight: Any = None,
+    counts: Any = None,
+    exposure: Any = None,
+    duration: Any = None,
     title: str | None = None,
     target: str | None = None,
     id_column: str | None = None,
@@ -63,14 +68,17 @@ def explore(
         further columns, such as names, which are shown but play no part.
     y : labels or values of shape (n,) or (n, outputs), optional
         Some may be missing. For an unlabelled map they only colour the rows.
-    train : (X_train, y_train) or X_train, optional
+    train : (X_train, y_train), (X_train, y_train, weights) or X_train, optional
         The training rows. With them come the linear baseline and suspects among those rows, and
-        a cross-validated verdict if `X` has too few rows to prove much.
+        a cross-validated verdict if `X` has too few rows to prove much. Their `weights` are of the
+        kind that `X` has or, if it has several, a dict by keyword.
     held_out : bool
         False if `X` is the training rows. They are then scored and placed out of fold.
     groups : array, optional
         One for each training row, or for each row of `X` and then of `train`. Rows of one group
         stay in one fold, and do not count as independent in the scores.
+    sample_weight, counts, exposure, duration : array of shape (n,), optional
+        For the rows of `X`, as in `fit`. With counts, the report has a row for each case.
     title, target : str, optional
         Names for the page and for what is predicted. `target` defaults to the name of `y`.
     id_column : str, optional
@@ -92,12 +100,17 @@ def explore(
     random_state : int, generator or None
         For the folds and the shuffles.
     """
+    if train is not None and not held_out:
+        raise InputError("With held_out=False, X is the training rows: leave out train.")
+    arrays = dict(zip(KEYWORDS, (sample_weight, counts, exposure, duration), strict=True))
+    as_given = read_datasets(X, y, arrays, train, groups)
     # `leakage_reason` is the reason, if there is one, why cross-validated scores would be too good.
-    datasets, leakage_reason = _datasets(X, y, train, held_out), None
+    leakage_reason = None
     if hasattr(model, "to_estimator"):  # It is a PyTorch layer.
-        datasets = [(model.as_numpy(points), model.as_numpy(labels)) for points, labels in datasets]
-        model = model.to_estimator(*datasets[-1])
+        as_given = [x._replace(X=model.as_numpy(x.X), y=model.as_numpy(x.y)) for x in as_given]
+        model = model.to_estimator(*as_given[-1][:2])
         leakage_reason = "These points were learned from their targets"
+    datasets = [dataset.cases() for dataset in as_given]
     notes = [notes] if isinstance(notes, str) else [str(note) for note in notes]
     seed, (own, steps) = int(generator(random_state).integers(2**31)), unwrap(model, X)
     remarks: list[str] = []  # Unlike the caller's notes, these quote no row.
@@ -106,27 +119,31 @@ def explore(
     if is_foreign := own is None:
         if budget is not None:
             check_number("budget", budget, 1, whole=True)
-        labelled = next((labels for _, labels in datasets[::-1] if labels is not None), None)
-        own, remarks = mapped(model, datasets[-1][0], labelled, budget, clusters=clusters or "auto")
+        labelled = next((x.y for x in datasets[::-1] if x.y is not None), None)
+        table, weights = datasets[-1].X, datasets[-1].weighting.weights
+        own, remarks = mapped(model, table, labelled, weights, budget, clusters=clusters or "auto")
         steps = []
-    model = own
+    model, has_training = own, train is not None or not held_out
+    remarks += check_weights(model.model_, as_given, has_training=has_training)
     # The user's tables, then the same as they leave the pipeline, and then as the model reads them.
-    raw, ys = zip(*datasets, strict=True)
+    raw, ys, weightings, by_table = zip(*datasets, strict=True)
     inputs = [_consolidated(transform(steps, table)) for table in raw]
     tables = [model.read(table) for table in inputs]
     labels = [(y, len(table)) for y, table in zip(ys, tables, strict=True)]
     study_target, truths = encode_targets(model.model_.target, labels, target)
-    parts = list(map(Part, tables, truths, _groups_by_table(groups, tables)))
+    parts = list(map(Part, tables, truths, weightings, by_table))
     audit, vary = ([str(name) for name in np.ravel(names)] for names in (audit, vary))
-    if absent := set(audit) - set(
-        map(str, getattr(raw[0], "columns", model.encoding_.schema.names))
-    ):
+    if absent := set(audit) - set(map(str, _column_names(raw[0], model.encoding_.schema))):
         raise InputError(f"audit names {listing(absent)}, which X does not have.")
     if vary:
         check_turnable(model.model_, vary)
     if id_column is not None and id_column not in getattr(tables[0].table, "columns", ()):
         raise InputError(f"id_column {id_column!r} is not a column of X, as the model gets it.")
-    if model.model_.grouped and groups is None and (train is not None or not held_out):
+    if (
+        "groups" in model.model_.fitted_with
+        and groups is None
+        and (train is not None or not held_out)
+    ):
         leakage_reason = "The model was fitted with groups that explore was not given"
         note = f"{leakage_reason}, so its folds split them, and flatter the training rows."
         remarks.append(f"{note} Give groups=.")
@@ -165,21 +182,8 @@ def _cell_source(table: Any) -> Any:
     return table.rename(columns=str).take if isinstance(table, pd.DataFrame) else None
 
 
-def _datasets(X: Any, y: Any, train: Any, held_out: bool) -> list[tuple[Any, Any]]:
-    """Return (X, y) for the rows to study, followed by (X, y) for any training rows."""
-    if train is None:
-        return [(X, y)]
-    if not held_out:
-        raise InputError("With held_out=False, X is the training rows: leave out train.")
-    paired = isinstance(train, tuple | list) and len(train) == 2
-    return [(X, y), (train[0], train[1]) if paired else (train, None)]
-
-
-def _groups_by_table(groups: Any, tables: list[Rows]) -> list[np.ndarray | None]:
-    """Divide `groups` among the tables. It may cover all of their rows, or only the last one's."""
-    if groups is not None and np.size(groups) == sum(map(len, tables)):
-        return list(np.split(np.ravel(groups), [len(tables[0])])[: len(tables)])
-    return [*(None for _ in tables[1:]), read_groups(groups, len(tables[-1]))]
+def _column_names(table: Any, schema: Schema) -> Any:
+    return getattr(table.table if isinstance(table, Rows) else table, "columns", schema.names)
 
 
 def _consolidated(table: Any) -> Any:

@@ -16,6 +16,7 @@ from crsom.runtime.files import PathLike, replacing
 from crsom.study import frames, verdict
 from crsom.study.cluster_table import cluster_table
 from crsom.study.findings import Study
+from crsom.study.survival_curves import survival_curves
 from crsom.views.extract import Extract, by_table, candidates
 from crsom.views.framing import Excerpt, Framing, Source
 from crsom.views.page import page
@@ -54,9 +55,10 @@ class Report:
         """One row for each row of `X`, then of `train`, under their own index.
 
         Columns: `split`, `map_x`, `map_y`, `unit`, `cluster`, `novelty` and, where they apply,
-        `label`, `predicted` and `confidence`. With labels come `suggested`, what the row looks
-        like; `suspicion`, from 0 to 1; and the flag `suspect`. A training row with a target is
-        predicted and placed by copies of the model that never saw it.
+        `label`, `predicted`, `confidence`, a 90% range from `low` to `high`, and any weights. With
+        labels come `suggested`, what the row looks like; `suspicion`, from 0 to 1; and the flag
+        `suspect`. A training row with a target is predicted and placed by copies of the model that
+        never saw it.
         """
         return frames.row_table(self._study)
 
@@ -104,8 +106,9 @@ class Report:
         defines the cluster, its `precision` and `recall` are 1. Where no short rules fit the table,
         the clusters are districts of the map. Each is then named by what marks it, and has a rule
         only if one comes close. `rows` counts the report's `rows`, and `outcome` is theirs: the
-        positive class's share, the commonest of many classes (with its `share`), or the mean value.
-        `stability` says, from 0 to 1, how closely the cluster recurs when the rows are resampled.
+        positive class's share, the commonest of many classes (with its `share`), the mean value, or
+        the rate. Outcomes are weighted if the rows are. `stability` says, from 0 to 1, how closely
+        the cluster recurs when the rows are resampled.
         """
         return cluster_table(self._study.evaluation, self._study.cluster, self._study.clusters)
 
@@ -129,6 +132,11 @@ class Report:
         The last row, "all", is the whole table's. The most relevant columns come first.
         """
         return frames.profile_table(self._study)
+
+    @cached_property
+    def survival(self) -> pd.DataFrame:
+        """Kaplan–Meier curves: the share without the event over time, by cluster and in "all"."""
+        return survival_curves(self._study)
 
     @cached_property
     def interactions(self) -> pd.DataFrame:
@@ -256,8 +264,8 @@ class Report:
             Of the map: "territories", "markers" (the papers' figure), "columns", "u_matrix",
             "hits", or "prototypes", which needs an `image_shape`. Of the scores: "roc",
             "precision_recall", "gains", "calibration" or "confusion" and, for a regression,
-            "predicted" (against actual) or "residuals". Or "learning", "relevance", "effect" or
-            "reasons".
+            "predicted" (against actual) or "residuals". Or "learning", "relevance", "effect",
+            "reasons" or, with a duration, "survival".
         ax : Axes, optional
             For "columns" and "effect", one for each column.
         columns : str or list of str, optional

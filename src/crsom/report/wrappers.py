@@ -49,12 +49,12 @@ def _holds_a_map(estimator: Any) -> bool:
 
 
 def mapped(
-    model: Any, X: Any, y: Any, budget: int | None, **settings: Any
+    model: Any, X: Any, y: Any, weights: np.ndarray, budget: int | None, **settings: Any
 ) -> tuple[Any, list[str]]:
     """Return an estimator that maps a foreign model on the rows of X, and notes for the reader."""
     foreign, rows = adopted(model, X, y, budget)
     kind: Any = MapRegressor if foreign.classes is None else MapClassifier
-    estimator = kind(encoder=foreign, n_jobs=1, **settings).fit(rows, None)
+    estimator = kind(encoder=foreign, n_jobs=1, **settings).fit(rows, None, weights)
     notes = [
         f"The predictions are {foreign.name}'s own. Their reasons were sampled within a budget of "
         f"about {foreign.budget:,} further predictions."

@@ -9,6 +9,7 @@ import numpy as np
 
 from crsom.data.groups import read_groups
 from crsom.data.rows import Rows, sample_positions, sample_size
+from crsom.data.weighting import Weighting
 from crsom.errors import DataWarning, InputError
 from crsom.estimators.supervised import ClassPredictor
 from crsom.fitting.summaries import count_units, with_sampling_explainer
@@ -21,7 +22,7 @@ from crsom.rrbf import defaults
 from crsom.rrbf.defaults import Defaults
 from crsom.rrbf.restricted import RestrictedNetwork
 from crsom.rrbf.tuning import BANDWIDTHS, Tuner
-from crsom.runtime.settings import check_choice, generator, read_weights
+from crsom.runtime.settings import check_choice, generator
 from crsom.streams.resizing import grown_for
 from crsom.streams.summaries import faded_counts, faded_profile, with_latest_explainer
 from crsom.tasks import UNLABELLED, Classes
@@ -81,7 +82,8 @@ class RestrictedClassifier(ClassPredictor, RestrictedNetwork):
         rows = self._training_rows(X, resume=resume)
         target = Classes.to_train(y, classes, None, self._target if resume else None)
         target = target.with_threshold(self.positive, self.threshold)
-        weights, groups = read_weights(weights, len(rows)), read_groups(groups, len(rows))
+        weighting = Weighting.read(len(rows), sample_weight=weights)
+        weights, groups = weighting.weights, read_groups(groups, len(rows))
         table = _usable(TrainingSet(rows, target.encode(y, len(rows)), weights, groups))
         rows, n_classes, softmax = table.rows, target.n_outputs, self._link == "softmax"
         one_hot = target.encoded(np.arange(n_classes))
@@ -106,7 +108,8 @@ class RestrictedClassifier(ClassPredictor, RestrictedNetwork):
                 log.snapshots[-1:] = [(1.0, network)] * bool(log.snapshots)
             else:
                 network = grow(recipe, training)
-            model = earlier or Model(features.encoding, network, target, grouped=groups is not None)
+            model = earlier or Model(features.encoding, network, target)
+            model = model.noting(weighting, groups)
             model = replace(model, network=network)
             log.snapshots = [(at, _coloured(model, net, rows).network) for at, net in log.snapshots]
             with_explainer = with_latest_explainer if earlier else with_sampling_explainer

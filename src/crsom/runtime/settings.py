@@ -1,4 +1,4 @@
-"""Checks on an estimator's settings and sample weights, made when it is fitted."""
+"""Checks on an estimator's settings, made when it is fitted."""
 
 import math
 from numbers import Integral, Real
@@ -33,18 +33,6 @@ def check_number(
     span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
     noun, or_auto = "whole number" if whole else "number", ' or "auto"' if auto else ""
     raise InputError(f"{name} must be a {noun} {span}{or_auto}, not {value!r}.")
-
-
-def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
-    """Check `sample_weight`, and return it with shape (n,). None gives every row a weight of 1."""
-    if sample_weight is None:
-        return np.ones(n_rows, np.float32)
-    weights = np.asarray(sample_weight, np.float64)
-    if weights.shape != (n_rows,):
-        raise InputError(f"sample_weight has shape {weights.shape}; expected ({n_rows},).")
-    if not np.isfinite(weights).all() or (weights < 0).any():
-        raise InputError("Sample weights must be finite, and not negative.")
-    return weights
 
 
 def generator(random_state: Any) -> np.random.Generator:

@@ -23,6 +23,7 @@ from crsom.predictors.ensemble.members import Ensemble
 from crsom.predictors.examples import Examples, TrainingSet
 from crsom.predictors.perceptron.forward import Perceptron
 from crsom.predictors.perceptron.trainer import Trainer
+from crsom.predictors.spread import Spread
 from crsom.runtime.training_log import TrainingLog
 from crsom.streams import target_shift
 from crsom.streams.growth import Growth
@@ -109,6 +110,8 @@ class Stream:
         self._trainer: Trainer | None = None
         # The latest rows' logits from before they were trained on, with their targets and weights.
         self._validation: list[np.ndarray] = []
+        # A regressor's outputs for the latest rows, likewise.
+        self._residuals: list[np.ndarray] = []
         self._rows_since_layout = 0
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
@@ -132,6 +135,24 @@ class Stream:
         self, plan: TrainingPlan, model: Model, chunk: TrainingSet, log: TrainingLog
     ) -> Model:
         """Return the model as it is after learning from a chunk."""
+        followed = self._followed(plan, model, chunk, log)
+        if not isinstance(plan.objective, Deviance):
+            return followed
+        # Intervals come from the latest rows' residuals, from before they were trained on.
+        chunk = chunk.subset(sample_positions(len(chunk.rows), _REPLAYED_ROWS))
+        latest = [model.outputs(chunk.rows, 1), chunk.truth, chunk.weights]
+        self._residuals = _appended(self._residuals, latest, _REPLAYED_ROWS)
+        # The earlier spread's trees can be kept only while the features are.
+        if (
+            len(self._residuals[0]) < _FEWEST_VALIDATION_ROWS
+            and followed.encoding is model.encoding
+        ):
+            return replace(followed, spread=model.spread)
+        return replace(followed, spread=Spread.learn(*self._residuals))
+
+    def _followed(
+        self, plan: TrainingPlan, model: Model, chunk: TrainingSet, log: TrainingLog
+    ) -> Model:
         strata = None if self._replayed is None else plan.objective.strata(self._replayed.truth)
         table, n_new = self.with_replay(chunk), len(chunk.rows)
         if target_shift.are_outliers(objective_of(model), table.truth, n_new):
@@ -168,8 +189,7 @@ class Stream:
         is_due = can_lay_out and (update.shifted or 4 * self._rows_since_layout >= len(table.rows))
         if is_due or _has_outgrown_its_map(trained, examples):
             self._rows_since_layout, trust = 0, min(2 * sum(ensemble.shares), 1.0)
-            mapped = plan.map(examples, ensemble, trust, log, earlier=model)
-            return replace(mapped, grouped=model.grouped)
+            return plan.map(examples, ensemble, trust, log, earlier=model)
         return trained
 
     def _follow_mixture(self, update: _Update, model: Model) -> Model:
@@ -222,8 +242,7 @@ class Stream:
             return None
         logits = logits_of(examples.features.gather(index)).swapaxes(0, 1)
         latest = [logits, objective.encoded(examples.truth[index]), examples.weights[index]]
-        pairs = zip(self._validation or [part[:0] for part in latest], latest, strict=True)
-        self._validation = [np.concatenate(pair)[-_MOST_VALIDATION_ROWS:] for pair in pairs]
+        self._validation = _appended(self._validation, latest, _MOST_VALIDATION_ROWS)
         logits, encoded, weights = self._validation
         if len(logits) < _FEWEST_VALIDATION_ROWS:
             return None
@@ -309,3 +328,9 @@ def _joined(*parts: Rows) -> Rows:
         frames.append(columns.set_axis(rows.schema.names, axis=1))
     frame = pd.concat(frames, ignore_index=True)[schema.names]
     return Rows(frame, frame.columns, schema=schema)
+
+
+def _appended(earlier: list[np.ndarray], latest: list[np.ndarray], most: int) -> list[np.ndarray]:
+    """Append each array to its earlier counterpart, if there are any, and keep the last rows."""
+    pairs = zip(earlier or [part[:0] for part in latest], latest, strict=True)
+    return [np.concatenate(pair)[-most:] for pair in pairs]

@@ -93,8 +93,7 @@ def weak_spots(
     """The parts of the table where the model is clearly biased or worse, by the columns `names`."""
     if not (scored := evaluation.scored) or evaluation.at_chance:
         return []
-    at = sample_positions(len(scored.index), _SEARCHED_ROWS)
-    scored = ScoredRows(scored.index[at], scored.truth[at], scored.outputs[at], None, scored.scores)
+    scored = scored.take(sample_positions(len(scored.index), _SEARCHED_ROWS))
     if evaluation.rows.raw_tables:
         names = list(map(str, evaluation.rows.raw_tables[0].columns))
     table = _scored_table(evaluation, scored, [*dict.fromkeys(audited + names[:_SEARCHED_COLUMNS])])
@@ -109,17 +108,21 @@ def weak_spots(
 
 
 def _finding(evaluation: Evaluation, scored: ScoredRows, spot: subgroups.WeakSpot) -> str:
-    (actual, expected), rows = subgroups.compared(evaluation, scored), spot.rows
-    means, risk = [expected[rows].mean(), actual[rows].mean()], two_classes(evaluation)
+    actual, expected, weights = subgroups.compared(evaluation, scored)
+
+    def mean(values: np.ndarray, among: np.ndarray = spot.rows) -> float:
+        return float(np.average(values, 0, weights * among))
+
+    means, risk = [mean(expected), mean(actual)], two_classes(evaluation)
     if risk and spot.is_biased:
         label = risk.class_names[risk.positive]
         return f"it expects {percent(means[0])} to be {label!r}, and {percent(means[1])} are"
     if isinstance(target := evaluation.target, Classes):
-        sure = percent(target.confidence(scored.outputs[rows]).mean())
-        right = percent((target.decisions(scored.outputs) == scored.truth)[rows].mean())
+        sure = percent(mean(target.confidence(scored.outputs)))
+        right = percent(mean(target.decisions(scored.outputs) == scored.truth))
         return f"it is {sure} sure on average, and right in {right}"
     assert isinstance(target, Values)
     if spot.is_biased:
         return "it predicts {} on average, and the truth is {}".format(*target.spell(*means))
-    misses = [np.abs(actual - expected)[among].mean() for among in (rows, ~rows)]
+    misses = [mean(np.abs(actual - expected), among) for among in (spot.rows, ~spot.rows)]
     return "it misses by {} on average, against {} elsewhere".format(*target.spell(*misses))

@@ -205,14 +205,22 @@ def _with_outcomes(
     if not scored.any():
         if not evaluation.predicts:
             return described
-        scored, truth, prefix = ~scored, target.decisions(evaluation.outputs), "predicted "
-    table = pd.DataFrame(target.outcomes(truth[scored], cluster[scored], count))
+        scored, truth, prefix = (
+            evaluation.rows.weighting.weights > 0,
+            target.decisions(evaluation.outputs),
+            "predicted ",
+        )
+    weights = evaluation.rows.weighting.weights if prefix else evaluation.rows.weights
+    table = pd.DataFrame(target.outcomes(truth[scored], weights[scored], cluster[scored], count))
     # A mean of very few rows would give their values away, so it is left unsaid.
     table["rows"] = np.bincount(cluster[scored], minlength=count)
     table = table[table["rows"] >= (1 if isinstance(target, Classes) else FEWEST_POOLED)]
     words = [prefix + text for text in target.spell_outcomes(table)]
     if prefix and risk:  # Unlike a share of predictions, a mean probability needs no threshold.
-        table["outcome"] = pd.Series(evaluation.outputs[:, risk.positive]).groupby(cluster).mean()
+        sums = pd.DataFrame(
+            {"risk": weights * evaluation.outputs[:, risk.positive], "all": weights}
+        )
+        table["outcome"] = sums.groupby(cluster).sum().eval("risk / all")
         words = [f"mean {output_word(evaluation)} {percent(mean)}" for mean in table["outcome"]]
     for at, outcome, rows, text in zip(table.index, table.outcome, table.rows, words, strict=True):
         value = np.nan if "share" in table else outcome
@@ -230,6 +238,7 @@ def cluster_table(
     table, truth = pd.DataFrame(described).rename_axis("cluster"), evaluation.rows.truth
     outcomes = {"outcome": np.full(len(table), np.nan)}
     if (scored := _scored_rows(evaluation)).any():
-        outcomes = evaluation.target.outcomes(truth[scored], cluster[scored], len(table))
+        weights = evaluation.rows.weights[scored]
+        outcomes = evaluation.target.outcomes(truth[scored], weights, cluster[scored], len(table))
     columns = ["name", "rule", "rows", *outcomes, "precision", "recall", "stability"]
     return table.assign(**outcomes)[columns]

@@ -193,7 +193,7 @@ class Study:
         """
         rows, scored = self.rows, self.evaluation.scored
         index = scored.index if scored else np.flatnonzero(rows.known[: rows.count])
-        if not len(index) or (self.predicts and not scored):
+        if not len(index) or (self.predicts and not (scored and self.evaluation.has_suspects)):
             return None
         names, band = self.target.bands(rows.truth[index])
         predicted = band(self.target.decisions(scored.outputs)) if scored else self.territory[index]

@@ -39,11 +39,14 @@ def row_table(study: Study) -> pd.DataFrame:
     table: dict[str, Any] = {"split": np.where(study.rows.trained, "training", study.role)}
     table |= {"map_x": x, "map_y": y, "unit": study.winner, "cluster": study.cluster}
     if study.has_labels:
-        table |= target.columns("label", study.rows.truth)
+        table |= target.columns("label", study.rows.labels)
     if study.predicts:
         table |= target.predicted(evaluation.outputs)
+    if (ends := evaluation.ends) is not None:
+        table |= target.columns("low", ends[:, 0]) | target.columns("high", ends[:, 1])
+    table |= study.rows.weighting.arrays
     table["novelty"] = evaluation.fitted.novelty
-    if study.has_labels and study.predicts:
+    if study.has_labels and evaluation.has_suspects:
         table |= target.columns("suggested", evaluation.suggested)
         table |= {"suspicion": evaluation.suspicion, "suspect": evaluation.suspect}
     return pd.DataFrame(table, study.rows.index)

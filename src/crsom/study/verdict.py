@@ -12,6 +12,7 @@ from crsom.evaluate.scores import FEW_ROWS, Scores, Verdict
 from crsom.model.queries import clustering_of
 from crsom.monitoring.detector import REFIT_ADVICE
 from crsom.study.findings import Study
+from crsom.tasks import Rates
 from crsom.wording import counted, percent
 
 # The p-value below which the explored rows are taken to include the training rows.
@@ -70,7 +71,7 @@ def _with_latest(scores: Scores, name: str, latest: Scores, headline: str, detai
     if np.isnan(score := latest.main["model"]):
         return Verdict(headline, detail)
     # A short period varies less, which lowers R² by itself. So the errors must have grown too.
-    loss = "rmse" if "rmse" in scores.table.index else "log_loss"
+    loss = scores.loss
     has_grown = latest.table.loc[loss, "model"] > _WORSE * scores.table.loc[loss, "model"]
     if has_grown and latest.main["high"] < scores.table.loc[latest.measure, "low"]:
         headline += " It does clearly worse on the latest rows."
@@ -78,6 +79,8 @@ def _with_latest(scores: Scores, name: str, latest: Scores, headline: str, detai
         f" Since {name!r} matters, a copy was also trained on the earlier rows and scored on the "
         f"latest {latest.rows:,}, where the {latest.measure_name} is {latest.spell(score)}."
     )
+    if "coverage" in latest.table.index:
+        detail += f" There its ranges hold {percent(latest.table.loc['coverage', 'model'])}."
     return Verdict(headline, detail)
 
 
@@ -127,6 +130,10 @@ def main_clusters(study: Study) -> list[ClusterLine]:
 def cluster_key(study: Study) -> str:
     """Say which rows the numbers in `main_clusters` were taken from."""
     rows = f"Figures are of all {counted(study.rows.total, 'row')}"
+    if "sample_weight" in study.rows.weighting.keywords:
+        rows += ", and outcomes are weighted"
+    if isinstance(study.target, Rates):
+        rows += f", and a rate is for one unit of {study.target.keyword}"
     if all(cluster.is_exact for cluster in study.clusters):
         return f"{rows}. Each cluster is exactly the rows that its rule picks."
     if isinstance(clustering_of(study.model), Partition):

@@ -42,7 +42,8 @@ Elsewhere, code that tests for `Classes` treats any other Target as `Values`.
 
 from crsom.tasks.choosing import TARGETS, task_of
 from crsom.tasks.classes.labels import UNLABELLED, Classes
+from crsom.tasks.rates.targets import Hazards, Rates
 from crsom.tasks.target import Target
 from crsom.tasks.values.quantities import Values
 
-__all__ = ["TARGETS", "UNLABELLED", "Classes", "Target", "Values", "task_of"]
+__all__ = ["TARGETS", "UNLABELLED", "Classes", "Hazards", "Rates", "Target", "Values", "task_of"]

@@ -7,6 +7,7 @@ a branch in both kernels here. Each link stands for an inverse link function and
 - `LOGIT`: the probabilities are the sigmoid of one logit or the softmax of several, and the loss is
   the log loss.
 - `LOG`: the mean is exp(logit), and the loss is half the Tweedie deviance with power 1.5.
+- `POISSON`: the mean is exp(logit), and the loss is half the Poisson deviance.
 
 These formulas must agree with the objective's own `loss` and `outputs`, which are in NumPy.
 """
@@ -16,8 +17,8 @@ import numpy as np
 from crsom.runtime.compiled import kernel
 from crsom.runtime.simd import exp
 
-IDENTITY, LOGIT, LOG = range(3)
-#: Under the `LOG` link, logits are clipped to ± this, so that their exponentials stay well within
+IDENTITY, LOGIT, LOG, POISSON = range(4)
+#: Under the last two, logits are clipped to ± this, so that their exponentials stay well within
 #: the range of float32.
 LOG_LIMIT = 14.0
 
@@ -38,13 +39,16 @@ def write_gradients(
     if link == IDENTITY:
         for i in range(len(logit)):
             first[i], second[i] = target[i] - logit[i], one
-    elif link == LOG:
+    elif link >= LOG:
         for i in range(len(logit)):
             # `root` is the square root of the mean, exp(logit / 2).
             root = exp(np.float32(-0.5) * min(abs(logit[i]), np.float32(LOG_LIMIT)))
             root = one / root if logit[i] > 0 else root
-            ratio = target[i] / root
-            first[i], second[i] = ratio - root, np.float32(0.5) * (ratio + root)
+            if link == POISSON:
+                first[i], second[i] = target[i] - root * root, root * root
+            else:
+                ratio = target[i] / root
+                first[i], second[i] = ratio - root, np.float32(0.5) * (ratio + root)
     elif width == 1:  # The sigmoid.
         for i in range(len(logit)):
             odds = exp(-abs(logit[i]))
@@ -82,7 +86,7 @@ def inverse_link(
     if link != LOGIT:
         for row in range(count):
             logit = logits[row, output]
-            mean = np.exp(min(logit, np.float32(LOG_LIMIT))) if link == LOG else logit
+            mean = np.exp(min(logit, np.float32(LOG_LIMIT))) if link >= LOG else logit
             out[row] = min(max(mean, bounds[0, output]), bounds[1, output])
     elif width == 1:
         sign = np.float32(1 - 2 * output)

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from crsom.data.weighting import Weighting
 from crsom.errors import InputError
 from crsom.runtime.records import record
 from crsom.schema import Column
@@ -137,7 +138,9 @@ class Target(ABC):
         return f"+{compact(change)}" if change > 0 else compact(change)
 
     @abstractmethod
-    def outcomes(self, truth: np.ndarray, group: np.ndarray, count: int) -> dict[str, np.ndarray]:
+    def outcomes(
+        self, truth: np.ndarray, weights: np.ndarray, group: np.ndarray, count: int
+    ) -> dict[str, np.ndarray]:
         """Summarise the truth in each of `count` groups of known rows, as table columns."""
 
     @abstractmethod
@@ -160,7 +163,7 @@ class Target(ABC):
         """
 
     @abstractmethod
-    def main_score(self, truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> float:
+    def main_score(self, truth: np.ndarray, outputs: np.ndarray, weighting: Weighting) -> float:
         """Compute what an estimator's `score` returns: the accuracy, or R²."""
 
     def suggestions(self, outputs: np.ndarray) -> np.ndarray:

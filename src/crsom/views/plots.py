@@ -24,7 +24,7 @@ _MODULES = {
     **dict.fromkeys(
         ["roc", "precision_recall", "gains", "calibration", "confusion"], score_figures
     ),
-    **dict.fromkeys(["predicted", "residuals"], value_figures),
+    **dict.fromkeys(["predicted", "residuals", "survival"], value_figures),
 }
 
 

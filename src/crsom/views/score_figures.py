@@ -47,17 +47,17 @@ def _lines(study: Study) -> list[_Line]:
     scored, scores = _class_scores(study)
     if isinstance(scores, RiskScores):
         code = scores.target.positive
-        curves = Curves.of(scored.outputs[:, code], scored.truth == code)
+        curves = Curves.of(scored.outputs[:, code], scored.truth == code, scored.weights)
         look = {"color": COLOURS[0][0], "lw": 2, "zorder": 3}
         lines = [_Line(study.subject.removeprefix("the "), curves, scores.table["model"], look)]
         if scored.linear is not None:
-            curves = Curves.of(scored.linear[:, code], scored.truth == code)
+            curves = Curves.of(scored.linear[:, code], scored.truth == code, scored.weights)
             look = {"color": COLOURS[1][0], "lw": 1.2}
             lines.append(_Line("linear model", curves, scores.table["linear"], look))
         return lines
     table, styles, lines = scores.by_class.reset_index(drop=True), class_styles(study), []
     for code in table["auc"].dropna().nsmallest(_MAX_CURVES).index:
-        curves = Curves.of(scored.outputs[:, code], scored.truth == code)
+        curves = Curves.of(scored.outputs[:, code], scored.truth == code, scored.weights)
         colour = COLOURS[styles[code][0]][0]
         repeated = any(line.look["color"] == colour for line in lines)
         look = {"color": colour, "lw": 1.5, "linestyle": "--" if repeated else "-"}
@@ -143,11 +143,15 @@ def calibration(study: Study, ax: Axes) -> None:
     scored, scores = _class_scores(study)
     target, outputs = scores.target, scored.outputs
     if isinstance(scores, RiskScores):
-        bins = Calibration.of(outputs[:, target.positive], scored.truth == target.positive)
+        bins = Calibration.of(
+            outputs[:, target.positive], scored.truth == target.positive, scored.weights
+        )
         name = f"“{literal(scores.positive, 24)}”"
         x_label, y_label = f"probability of {name}", f"share that are {name}"
     else:
-        bins = Calibration.of(target.confidence(outputs), target.decisions(outputs) == scored.truth)
+        bins = Calibration.of(
+            target.confidence(outputs), target.decisions(outputs) == scored.truth, scored.weights
+        )
         x_label, y_label = "probability of the predicted class", "share that are right"
     if study.evaluation.class_weights is not None:
         x_label += ", with class weights"

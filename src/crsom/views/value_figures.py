@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
 
 from crsom.data.rows import sample_positions
 from crsom.errors import InputError
@@ -14,9 +15,12 @@ from crsom.explain import effects
 from crsom.schema.derived.words import texts
 from crsom.study.explained_rows import Contributions, within_budget
 from crsom.study.findings import Study
+from crsom.study.survival_curves import survival_curves
+from crsom.tasks import Rates
 from crsom.views import sheet
 from crsom.views.palette import COLOURS, DOWN, QUIET, UP
 from crsom.views.sheet import FAINT, INK, literal
+from crsom.wording import counted
 
 # A figure draws a sample of at most this many rows, and at most this many levels.
 _MOST_DOTS, _MOST_BARS = 3_000, 20
@@ -38,6 +42,8 @@ def _dots_and_means(ax: Axes, x: np.ndarray, y: np.ndarray, spell: Any = np.asar
 def _errors(study: Study, ax: Axes, title: str, *, of_residuals: bool) -> None:
     if not (scored := study.evaluation.scored) or study.classifies:
         raise InputError("This figure needs a regressor, and held-out rows that have a value.")
+    if isinstance(study.target, Rates):
+        raise InputError('One row says little of a rate. Use scores_by("cluster") instead.')
     name, predicted = literal(study.target.output_names[0]), scored.outputs[:, 0]
     _dots_and_means(ax, predicted, scored.truth[:, 0] - of_residuals * predicted)
     start = predicted.mean()
@@ -53,6 +59,25 @@ def predicted(study: Study, ax: Axes) -> None:
 
 def residuals(study: Study, ax: Axes) -> None:
     _errors(study, ax, "Residuals", of_residuals=True)
+
+
+def survival(study: Study, ax: Axes) -> None:
+    """Draw the clusters' Kaplan–Meier curves, the safest first."""
+    curves, clusters = survival_curves(study), study.main_clusters[::-1]
+    ax.step(curves.index, curves["all"], where="post", label=" all rows", **_GUIDE)
+    for at, cluster in enumerate(clusters):
+        look: dict[str, Any] = {
+            "color": COLOURS[at % len(COLOURS)][0],
+            "ls": "-" if at < len(COLOURS) else "--",
+        }
+        label = f" {literal(cluster.name, 60)} ({counted(cluster.rows, 'row')})"
+        ax.step(curves.index, curves[cluster.number], where="post", label=label, lw=1.8, **look)
+    ax.set(xlim=(0, None), ylim=(0, 1.01), xlabel="time", ylabel="share without the event")
+    ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    ax.legend(frameon=False, fontsize="small", loc="upper left", bbox_to_anchor=(0, -0.12))
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(color=FAINT)
+    sheet.title(ax, f"Time to {study.target.output_names[0]}, by cluster")
 
 
 def effect(study: Study, axes: list[Axes], names: list[str], towards: Any) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 from crsom.data.folds import assign_folds
 from crsom.data.groups import linked_groups, row_keys
 from crsom.data.rows import Rows, sample_positions
+from crsom.data.weighting import Weighting
 from crsom.errors import InputError, listing
 from crsom.evaluate.cross_validation import LARGE_TABLE, SMALL_TABLE
 from crsom.schema import Schema
@@ -35,6 +36,8 @@ class Subset:
     targets: pd.Series | None
     #: The name of the column of groups.
     group: str | None
+    #: The weights of these rows alone.
+    weighting: Weighting
     #: The positions of these rows in `frame`, or None for all of them.
     index: np.ndarray | None = None
     #: `frame` before it was parsed, if the user gave a DataFrame.
@@ -53,14 +56,14 @@ class Subset:
 
     @property
     def y(self) -> pd.Series | None:
-        return None if self.targets is None else self._select(self.targets)
+        return None if self.targets is None else self.select(self.targets)
 
     @property
     def groups(self) -> np.ndarray | None:
         """A number for each row's group. A row that has none is a group by itself."""
         if self.group not in self.frame:
             return None
-        column = self._select(self.frame[self.group])
+        column = self.select(self.frame[self.group])
         column = stems(column) if self.by_stem else column
         hashes = pd.util.hash_pandas_object(column, index=False).to_numpy()
         return np.where(column.isna(), np.arange(len(column), dtype=np.uint64), hashes)
@@ -76,15 +79,23 @@ class Subset:
         return row_keys(Rows(self.frame[names], pd.Index(names), self.index, schema))
 
     def take(self, positions: np.ndarray) -> "Subset":
-        return replace(self, index=positions if self.index is None else self.index[positions])
+        index = positions if self.index is None else self.index[positions]
+        return replace(self, index=index, weighting=self.weighting.take(positions))
+
+    def cases(self) -> "Subset":
+        """Repeat each row as often as its count says, if there are counts."""
+        if "counts" not in self.weighting.arrays:
+            return self
+        positions, weighting = self.weighting.cases()
+        return replace(self.take(positions), weighting=weighting)
 
     def sample(self) -> "Subset":
         """Copy a bounded sample of these rows into memory. Even a wide table keeps 100 rows."""
         most = min(_SAMPLE_ROWS, _SAMPLE_CELLS // self.frame.shape[1] + 100)
         part = self.take(sample_positions(len(self), most))
-        return replace(self, frame=self.frame.iloc[part.index], targets=part.y, index=None)
+        return replace(part, frame=self.frame.iloc[part.index], targets=part.y, index=None)
 
-    def _select(self, column: pd.Series) -> pd.Series:
+    def select(self, column: pd.Series) -> pd.Series:
         return column if self.index is None else column.iloc[self.index]
 
 
@@ -133,7 +144,7 @@ def split_table(data: Subset, uses_y: bool, share: float, order: str | None, see
     strata = y.cat.codes.to_numpy()[labelled] if y is not None and y.dtype == "category" else None
     how = "" if user_groups is None else f", in whole groups of {data.group!r}"
     if order:
-        is_test = _latest(_time_ranks(data.frame[order]), groups, labelled, share)
+        is_test = _latest(_time_ranks(data.select(data.frame[order])), groups, labelled, share)
         how += f", the latest by {order!r}"
     else:
         folds = assign_folds(groups[labelled], strata, [share], np.random.default_rng(seed))

@@ -9,9 +9,10 @@ import pandas as pd
 
 from crsom.errors import InputError, listing
 from crsom.schema.guesses import Guess
-from crsom.tasks import TARGETS, Classes, Target, task_of
+from crsom.tasks import TARGETS, Classes, Hazards, Target, task_of
 from crsom.tasks.classes.labels import MOST_CODES, are_whole, as_labels
 from crsom.tasks.values.strays import AMBIGUOUS, strays
+from crsom.workflow.weights import event_label
 
 # A class with one of these names gets a note, since it may stand for a missing label.
 _MAY_MEAN_UNKNOWN = {"na", "n/a", "#n/a", "nan", "null"}
@@ -24,6 +25,15 @@ class Labels:
     y: pd.Series
     target: Target
     guesses: list[Guess]
+    #: If y says whether an event happened, the label in the table that means it did.
+    event: Any = None
+
+    @classmethod
+    def of_events(cls, column: pd.Series, unlabelled: Any, named: Any) -> Self:
+        """Read the outcome of each row's duration as 1 for the event, and 0 for a censored row."""
+        event, guesses = event_label(labels := _masked(column, unlabelled), named)
+        y = (labels == event).astype(float).mask(labels.isna())
+        return cls(y, Hazards.learn(y, None), guesses, event)
 
     @classmethod
     def read(
@@ -89,6 +99,8 @@ class Labels:
         """Read the test table's target column in the same way as this one."""
         if not (y := _masked(column, unlabelled)).count():
             raise InputError(f"The test table has no values of {column.name!r} to score against.")
+        if self.event is not None:
+            return self.of_events(y, None, self.event).y
         return as_labels(y) if self.counts else y
 
 

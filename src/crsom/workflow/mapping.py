@@ -18,7 +18,7 @@ from crsom.report import Report, check_image_shape, check_suffix, explore
 from crsom.rrbf import RRBFAutoencoder, RRBFClassifier, SRRBFClassifier
 from crsom.runtime.settings import check_choice
 from crsom.schema.guesses import left_out, sentences
-from crsom.tasks import Values
+from crsom.tasks import Rates, Values
 from crsom.wording import counted
 from crsom.workflow import leakage
 from crsom.workflow.holdout import Split, Subset, is_small, split_against, split_table
@@ -28,6 +28,7 @@ from crsom.workflow.options import READING, SETTINGS, Options, parse_shape
 from crsom.workflow.outputs import check_paths, deliver, writing
 from crsom.workflow.progress import Progress
 from crsom.workflow.subjects import has_stems, subjects
+from crsom.workflow.weights import durations, read_weighting
 
 # How many snapshots of the map are kept during training, for the page to replay.
 _SNAPSHOTS = 12
@@ -64,6 +65,14 @@ def map_table(
         The columns that name each row; that must stay on one side of the split, such as a
         patient; and by which the latest rows are held out. Of these, the model sees only an
         `order` of dates, unless that is dropped.
+    weight, count : str, optional
+        The columns that say how much each row matters, and how many cases it stands for.
+    exposure, duration : str, optional
+        The column of each row's time at risk. With an exposure the target is a count or an amount,
+        and its rate is modelled. With a duration it says whether the event happened, and
+        `positive` names the label that means it did.
+    audit, vary : str or list of str
+        As for `explore`. The model does not see the columns of `audit`.
     drop, keep : str or list of str
         Columns to leave out, and columns to use although they look like traps. To keep the target
         is to keep every value of it, however far out.
@@ -124,7 +133,15 @@ class _Job:
             with self.progress.noting_warnings():
                 column = self.table.frame[options.target]
                 keep = options.target in options.keep
-                self.labels = labels = Labels.read(column, options.task, options.unlabelled, keep)
+                if options.duration:
+                    labels = Labels.of_events(
+                        column, options.unlabelled, settings.pop("positive", None)
+                    )
+                else:
+                    labels = Labels.read(column, options.task, options.unlabelled, keep)
+            if options.exposure:
+                labels = replace(labels, target=Rates(**vars(labels.target)))
+            self.labels = labels
             self.progress.fact("Target", f"{options.target}: {labels.target.describe(labels.y)}")
         self.model = model = self._estimator(settings)
         #: The labels if the model learns from them, and None if they only colour the map.
@@ -155,9 +172,12 @@ class _Job:
     def _estimator(self, settings: dict[str, Any]) -> Any:
         """Make the estimator for the task, and refuse any setting that it does not have."""
         choice, seed, labels = self.options.model, self.options.seed, self.labels
-        if not (estimator := _ESTIMATORS[choice].get(labels.target.kind if labels else None)):
+        task = labels and (Values.kind if isinstance(labels.target, Values) else labels.target.kind)
+        if not (estimator := _ESTIMATORS[choice].get(task)):
             raise InputError(f"--model {choice} predicts classes, so it needs a --target of them.")
         model = estimator(snapshots=_SNAPSHOTS, random_state=seed, verbose=self.progress.live)
+        if self.options.weights and not (is_classifier(model) or is_regressor(model)):
+            raise InputError(f"--model {choice} takes no --{next(iter(self.options.weights))}.")
         for setting in settings.keys() - model.get_params().keys():
             option = "--" + setting.replace("_", "-")
             models = "a model" if setting in ("positive", "threshold") else "the default model"
@@ -174,7 +194,8 @@ class _Job:
         options, labels, schema = self.options, self.supervision, self.table.schema
         X = self.table.frame.drop(columns=[options.target] if options.target else [])
         roles = {options.id: "the id", self.table.row_names: "the rows' names"}
-        roles[options.group] = "the group"
+        roles |= {options.group: "the group"} | dict.fromkeys(options.audit, "audited")
+        roles |= {name: f"the {option}" for option, name in options.weights.items()}
         if options.order in X and (
             options.order in options.drop or X[options.order].dtype.kind != "M"
         ):
@@ -187,6 +208,8 @@ class _Job:
             raise InputError("No column is left to learn from.")
         if labels and not options.group and options.test is None:
             guesses += subjects(X, labels.y)
+        if labels and labels.counts:
+            guesses += durations(X[used], labels.y)
         guesses[:0] = [left_out(name, roles[name]) for name in unseen]
         schema = schema.only(used).noting([*(self.labels.guesses if self.labels else ()), *guesses])
         self.progress.note(*sentences(schema.guesses))
@@ -202,7 +225,14 @@ class _Job:
             )
         y, source = self.labels.y if self.labels else None, self.table.unparsed(X.columns)
         by_stem = options.group in X and has_stems(X[options.group])
-        return Subset(X, schema, y, options.group, source=source, by_stem=by_stem)
+        weighting = read_weighting(X, options.weights, self.table.source)
+        data = Subset(
+            X, schema, y, options.group, weighting, source=source, by_stem=by_stem
+        ).cases()
+        if options.count:
+            cases = counted(int(weighting.arrays["counts"].sum()), "case")
+            self.progress.fact("Cases", f"{cases}, written out as {counted(len(data), 'row')}")
+        return data
 
     def _split(self, data: Subset) -> tuple[Subset, Subset | None]:
         """Return the training rows and the test rows, if there are any."""
@@ -222,12 +252,14 @@ class _Job:
     def _load_test(self, train: Subset) -> Subset:
         """Load the table of --test, which needs the target and the training table's columns."""
         options, labels, schema = self.options, self.labels, train.schema
-        names = schema.names + ([options.target] if options.target else [])
+        others = filter(None, [options.target, *options.weights.values(), *options.audit])
+        names = [*schema.names, *others]
         self.test_table = self.loader.load_test(self.table.schema.only(names))
         X = self.test_table.frame
         y = labels.read_test(X.pop(options.target), options.unlabelled) if labels else None
         schema = schema.only(name for name in schema.names if name in X)
-        return Subset(X, schema, y, options.group, by_stem=train.by_stem)
+        weighting = read_weighting(X, options.weights, self.test_table.source)
+        return Subset(X, schema, y, options.group, weighting, by_stem=train.by_stem).cases()
 
     def _fit(self, train: Subset) -> dict[str, str]:
         """Train and save the model, and return the kind of each column but the target."""
@@ -236,7 +268,12 @@ class _Job:
         model.kinds = {k: v for k, v in options.kinds.items() if k in train.schema.names} or None
         fit_params = {"groups": train.groups} if self.supervision else {}
         with progress.noting_warnings():
-            model.fit(train.rows, train.y if self.supervision else None, **fit_params)
+            model.fit(
+                train.rows,
+                train.y if self.supervision else None,
+                **fit_params,
+                **train.weighting.arrays,
+            )
         if isinstance(target := model.model_.target, Values):  # Its y was parsed, and had no unit.
             unit = getattr(self.table.schema.only(target.names).columns[0], "unit", "")
             model.model_ = replace(model.model_, target=replace(target, unit=unit))
@@ -256,11 +293,12 @@ class _Job:
         options, shown, groups = self.options, test or train, train.groups
         if test and test.groups is not None and groups is not None:
             groups = np.concatenate([test.groups, groups])
+        weights: dict[str, Any] = shown.weighting.arrays
         report = explore(
             self.model,
             shown.rows,
             shown.y,
-            train=(train.rows, train.y) if test else None,
+            train=(train.rows, train.y, train.weighting.arrays) if test else None,
             held_out=bool(test),
             groups=groups,
             title=options.title or self.table.title,
@@ -268,7 +306,10 @@ class _Job:
             id_column=options.id if options.id in shown.frame else None,
             image_shape=options.image_shape,
             notes=self.progress.notes,
+            audit=options.audit,
+            vary=options.vary,
             random_state=options.seed,
+            **weights,
         )
         if not options.no_rows:
             sides = [(self.test_table, test), (self.table, train)]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from crsom.data.weighting import KEYWORDS
 from crsom.errors import InputError, listing
 from crsom.runtime.settings import check_choice, check_number
 from crsom.tables.names import Names
@@ -15,6 +16,8 @@ SETTINGS = ["grid", "topology", "wrap", "epochs", "clusters"]
 SETTINGS += ["class_weight", "compactness", "positive", "threshold"]
 #: The options that go to the reader.
 READING = ["sep", "decimal", "header_row", "sheet", "encoding", "day_first", "transpose"]
+#: The options that name a column of weights, each with its keyword in `fit` and `explore`.
+WEIGHTS = dict(zip(["weight", "count", "exposure", "duration"], KEYWORDS, strict=True))
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,12 @@ class Options:
     test: Any = None
     group: str | None = None
     order: str | None = None
+    weight: str | None = None
+    count: str | None = None
+    exposure: str | None = None
+    duration: str | None = None
+    audit: Sequence[str] = ()
+    vary: Sequence[str] = ()
     model: str = "default"
     seed: int = 0
     title: str | None = None
@@ -49,24 +58,42 @@ class Options:
             raise InputError("--test gives the held-out rows, so leave out --holdout and --order.")
         if self.target is None and (self.task or self.unlabelled is not None):
             raise InputError("--task and --unlabelled describe the target, so they need --target.")
+        if self.target is None and (given := [*self.weights, *["audit"] * bool(self.audit)]):
+            raise InputError(f"--{given[0]} needs --target.")
+        if (self.exposure or self.duration) and self.task == "classification":
+            raise InputError(
+                "With --exposure or --duration the model predicts a rate, not classes."
+            )
+
+    @property
+    def weights(self) -> dict[str, str]:
+        """The column of each option in `WEIGHTS` that was given."""
+        return {key: getattr(self, key) for key in WEIGHTS if getattr(self, key) is not None}
 
     def resolved(self, names: Names, row_names: str | None) -> Self:
         """Return these options with each column's name spelled as it is in the table."""
-        drop, keep = _find_all(names, self.drop), _find_all(names, self.keep)
+        drop, keep = find_all(names, self.drop), find_all(names, self.keep)
         roles = self.target, self.id, self.group, self.order
         target, id, group, order = (x if x is None else names.find(str(x)) for x in roles)
-        if target and target in (id, group, order, *drop):
+        weights: dict[str, Any] = {key: names.find(str(x)) for key, x in self.weights.items()}
+        audit, vary = find_all(names, self.audit), find_all(names, self.vary)
+        if target and target in (id, group, order, *drop, *weights.values(), *audit):
             raise InputError(f"{target!r} is the target, so it can have no other part.")
-        if both := {id, group, *keep} & set(drop):
+        if both := {id, group, *keep, *weights.values(), *audit} & set(drop):
             raise InputError(f"{listing(both)} cannot be both used and dropped.")
         if not id and row_names not in (target, *drop):
             id = row_names
-        kinds, task = _find_kinds(names, self.kinds or {}), self.task
+        kinds, task = (
+            _find_kinds(names, self.kinds or {}),
+            "regression" if self.exposure else self.task,
+        )
         if kinds.get(target) == "number":  # That means regression on every value as it is written.
             task, keep = task or "regression", [*keep, str(target)]
         elif target in kinds:
             task = task or "classification"
-        resolved = replace(self, target=target, id=id, group=group, order=order)
+        resolved = replace(
+            self, target=target, id=id, group=group, order=order, audit=audit, vary=vary, **weights
+        )
         return replace(resolved, drop=drop, keep=keep, kinds=kinds, task=task)
 
     @property
@@ -80,6 +107,7 @@ class Options:
         kinds = {
             name: "id" for name in (self.id, self.group) if name not in (*self.keep, self.order)
         }
+        kinds |= dict.fromkeys(self.weights.values(), "number")
         kinds[self.target] = "number" if self.task == "regression" else "label"
         return {name: kind for name, kind in (kinds | self.kinds).items() if name}
 
@@ -93,7 +121,7 @@ def _find_kinds(names: Names, option: Any) -> dict[Any, str]:
     return {names.find(str(name)): kind for name, kind in option.items()}
 
 
-def _find_all(names: Names, option: Sequence[str]) -> list[str]:
+def find_all(names: Names, option: Sequence[str]) -> list[str]:
     """Find the columns in an option that may be repeated, or may list several between commas."""
     entries = map(str, [option] if isinstance(option, str) else option)
     parts = ([entry] if names.match(entry) else entry.split(",") for entry in entries)

@@ -1,25 +1,39 @@
 """Running a saved model over a file, one chunk at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
+from crsom.data.rows import Rows
 from crsom.errors import InputError
 from crsom.explain.reasons import leading_reasons
-from crsom.model.queries import require_explainer, row_clusters, row_results
+from crsom.model.queries import (
+    RowResults,
+    require_explainer,
+    require_spread,
+    row_clusters,
+    row_intervals,
+    row_results,
+)
+from crsom.model.state import Model
+from crsom.model.turning import changes_in_words, check_turnable
 from crsom.monitoring.chunks import ColumnMonitor
 from crsom.report import Report, explore
 from crsom.schema import Schema
 from crsom.schema.kinds.category import Category
 from crsom.tables import TableFile
+from crsom.tables.names import Names
 from crsom.tables.sampling import Reservoir
+from crsom.tasks import Classes, Rates
 from crsom.wording import counted
+from crsom.workflow.options import find_all
 from crsom.workflow.progress import Progress
+from crsom.workflow.weights import read_weighting
 
 # Probabilities, positions and novelty are rounded to this many decimals.
 _DECIMALS = 4
@@ -28,6 +42,50 @@ _REPORTED_ROWS = 50_000
 # If a blend's members have less weight than this in all, it mostly predicts the prior, and the user
 # is warned.
 _LOW_BLEND_WEIGHT = 0.3
+
+
+class Extras(NamedTuple):
+    """The options of `crsom predict` that add columns."""
+
+    probabilities: bool = False
+    reasons: int = 0
+    interval: float | None = None
+    vary: Sequence[str] = ()
+
+    def check(self, model: Model) -> None:
+        if self.probabilities and not isinstance(model.target, Classes):
+            raise InputError("--probabilities needs a model that predicts classes.")
+        if self.reasons and not model.target:
+            raise InputError("--reasons needs a model that predicts a target.")
+        if self.reasons:
+            require_explainer(model)
+        if self.interval is not None:
+            require_spread(model, self.interval)
+        if self.vary:
+            check_turnable(model, self.vary)
+
+    def columns(self, model: Model, rows: Rows, results: RowResults) -> dict[str, Any]:
+        target, columns = cast(Any, model.target), dict[str, Any]()
+        if self.probabilities:
+            probabilities = zip(target.labels, _rounded(results.outputs.T), strict=True)
+            columns |= {f"p_{label}": probability for label, probability in probabilities}
+        if self.interval is not None:
+            ends = row_intervals(model, rows, self.interval).reshape(len(rows), 2, -1)
+            unnamed = replace(target, names=[])
+            columns |= unnamed.columns("low", ends[:, 0]) | unnamed.columns("high", ends[:, 1])
+        if self.reasons:
+            columns |= leading_reasons(
+                model.encoding,
+                target,
+                rows,
+                results.contributions,
+                results.outputs,
+                model.related,
+                self.reasons,
+            ).to_dict("series")
+        if self.vary:
+            columns["change"] = changes_in_words(model, rows, self.vary)
+        return columns
 
 
 @dataclass
@@ -43,8 +101,9 @@ class Predictions:
     #: The file's columns of true values, and of the rows' names.
     target: str | None
     id: str | None
-    probabilities: bool
-    reasons: int
+    #: Its columns of weights, by option. They serve only to score the predictions.
+    weights: dict[str, str]
+    extras: Extras
     #: Whether to keep a sample of the rows for `report`.
     reported: bool
     no_rows: bool
@@ -52,12 +111,14 @@ class Predictions:
     n_rows: int = 0
 
     def __post_init__(self) -> None:
-        if self.probabilities and not hasattr(self.model, "classes_"):
-            raise InputError("--probabilities needs a model that predicts classes.")
-        if self.reasons and not self.model.model_.target:
-            raise InputError("--reasons needs a model that predicts a target.")
-        if self.reasons:
-            require_explainer(self.model.model_)
+        vary = find_all(Names(self.model.encoding_.schema.names), self.extras.vary)
+        self.extras = self.extras._replace(vary=vary)
+        self.extras.check(self.model.model_)
+        if self.weights and not self.target:
+            raise InputError(f"--{next(iter(self.weights))} serves to score, so it needs --target.")
+        target = self.model.model_.target
+        if self.target and isinstance(target, Rates) and target.keyword not in self.weights:
+            raise InputError(f"To score a model of rates, give --{target.keyword} too.")
         self._schema, self._sample = self.model.encoding_.schema, Reservoir(_REPORTED_ROWS)
         self._monitor = ColumnMonitor(self.model.model_.completed.detector)
         # For each column with categories that the model does not know: a count, and an example.
@@ -87,7 +148,7 @@ class Predictions:
     def finish(self, file: TableFile) -> None:
         """Note what has drifted and what could not be read, once all the chunks are through."""
         progress, monitor = self.progress, self._monitor
-        if self.reasons and hasattr(self.model, "classes_"):
+        if self.extras.reasons and hasattr(self.model, "classes_"):
             progress.fact("Reasons", "+ is towards the row's predicted class, and - away")
         if sum(getattr(self.model, "members_", {}).values() or [1]) < _LOW_BLEND_WEIGHT:
             progress.note(
@@ -112,11 +173,22 @@ class Predictions:
         if len(rows := self._sample.rows) < self.n_rows:
             self.progress.note(f"The report uses a sample of {len(rows):,} rows.")
         y = rows.pop(self.target) if self.target else None
+        weighting = read_weighting(rows, self.weights, file)
         X, title, notes = self._features(rows), Path(file.name).name, self.progress.notes
         id_column = self.id if self.id in X else None
-        report = explore(self.model, X, y, title=title, id_column=id_column, notes=notes)
+        report = explore(
+            self.model,
+            X,
+            y,
+            title=title,
+            id_column=id_column,
+            notes=notes,
+            vary=self.extras.vary,
+            **cast(Any, weighting.arrays),
+        )
         if not self.no_rows:
-            report.keep_cells(lambda positions: file.written(X.index[positions].to_numpy()))
+            shown = X.index[weighting.cases()[0]] if "count" in self.weights else X.index
+            report.keep_cells(lambda positions: file.written(shown[positions].to_numpy()))
         return report
 
     def _extra_kinds(self, file: TableFile) -> dict[str, str]:
@@ -130,6 +202,8 @@ class Predictions:
             kinds[self.id] = "id"
         if self.target:
             kinds[self.target] = "label"
+        self.weights = {option: file.names.find(name) for option, name in self.weights.items()}
+        kinds |= dict.fromkeys(self.weights.values(), "number")
         if self._schema.named:
             return kinds
         features = [name for name in file.names if name not in map(file.names.find, kinds)]
@@ -143,31 +217,28 @@ class Predictions:
 
     def _features(self, values: pd.DataFrame) -> pd.DataFrame:
         """Drop the id and the target, if the model takes its columns by position."""
-        others = [self.id, self.target]
+        others = [self.id, self.target, *self.weights.values()]
         return values if self._schema.named else values.drop(columns=others, errors="ignore")
 
     def _predict(self, values: pd.DataFrame) -> pd.DataFrame:
         """Compute a chunk's new columns. Those that the options add come last."""
-        model, columns, extras = self.model.model_, dict[str, Any](), {}
+        model, columns = self.model.model_, dict[str, Any]()
         with self.progress.noting_warnings():
             rows = model.encoding.read(values)
         self.progress.note(*self._monitor.add(rows), for_report=False)
-        placement, outputs, contribs, novelty = row_results(model, rows, explained=self.reasons > 0)
+        placement, outputs, _, novelty = results = row_results(
+            model, rows, explained=self.extras.reasons > 0
+        )
         if target := model.target:
             # Without the targets' names, the columns are predicted, or predicted_1 and so on.
             columns |= replace(target, names=[]).predicted(outputs)
             columns |= {name: _rounded(columns[name]) for name in {"confidence"} & columns.keys()}
-        if target and self.probabilities:
-            extras = {f"p_{c}": p for c, p in zip(target.labels, _rounded(outputs.T), strict=True)}
-        if self.reasons:
-            reasons = leading_reasons(
-                model.encoding, target, rows, contribs, outputs, model.related, self.reasons
-            )
-            extras |= reasons.to_dict("series")
         columns["cluster"] = row_clusters(model, rows, placement.winner)
         columns["map_x"], columns["map_y"] = _rounded(placement.position.T)
         self._count_unknown(values)
-        return pd.DataFrame(columns | {"novelty": _rounded(novelty)} | extras)
+        return pd.DataFrame(
+            columns | {"novelty": _rounded(novelty)} | self.extras.columns(model, rows, results)
+        )
 
     def _count_unknown(self, values: pd.DataFrame) -> None:
         """Count the cells whose category the model did not see in training."""

@@ -41,7 +41,8 @@ def from_version_2(estimator: str, settings: State, state: State) -> State:
         state["network"]["encoder"]["predictor"]["kind"] = "ensemble"
     if state["clustering"]:
         state["clustering"] |= {"kind": "districts", "names": {}, "stabilities": None}
-    return state | {"related": [], "choices": []}
+    state["fitted_with"] = ["groups"] * state.pop("grouped")
+    return state | {"related": [], "choices": [], "spread": None}
 
 
 def _renamed(state: Any) -> Any:

@@ -52,10 +52,15 @@ class Supervision:
 
     #: (n, k), centred, and zero for a row that has none.
     targets: np.ndarray
-    #: (n,): whether each row has a target.
-    known: np.ndarray
+    #: (n,): how many rows' evidence each one is. It is zero for a row that has no target.
+    weights: np.ndarray
     #: (n,): each row's fold. Duplicates, and the rows of one group, share a fold.
     fold: np.ndarray
+
+    @property
+    def known(self) -> np.ndarray:
+        """(n,): whether each row has a target."""
+        return self.weights > 0
 
     def cross_fit(self, predict: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
         """(n, k): out-of-fold predictions, by calling `predict(training, held_out)` for each fold.

@@ -58,21 +58,24 @@ class Effects(Derived):
 def of_levels(name: str, values: pd.Series, supervision: Supervision) -> Derivation | None:
     """Target-encode a column's levels. If their means do not differ, only counts are derived."""
     places, words = distinct(values)
-    codes, targets, known = places + 1, supervision.targets, supervision.known
+    codes, targets, weights = places + 1, supervision.targets, supervision.weights
     counts = np.bincount(codes, minlength=len(words) + 1)
     counts[0] = 1  # Code 0 is a gap, which is treated like an unseen level.
     if not (kept := counts > 1).any():  # A level of one row would reveal that row's cell.
         return None
     # A training row does not count itself, which gives it the count that a new row would see.
     table, out_of_fold = np.log(counts + 1.0)[:, None], np.log(counts)[codes, None]
-    if prior := _prior_rows(codes[known], targets[known]):
+    if prior := _prior_rows(codes, targets, weights):
 
         def means(training: np.ndarray) -> np.ndarray:
-            sums, sizes = _sums(codes[training], targets[training], len(counts))
-            return kept[:, None] * (sums - sizes * targets[training].mean(axis=0)) / (sizes + prior)
+            sums, sizes = _sums(codes, targets, weights * training, len(counts))
+            return kept[:, None] * (sums - sizes * sums.sum(axis=0) / sizes.sum()) / (sizes + prior)
 
         crossed = supervision.cross_fit(lambda training, held_out: means(training)[codes[held_out]])
-        table, out_of_fold = np.hstack([table, means(known)]), np.hstack([out_of_fold, crossed])
+        table, out_of_fold = (
+            np.hstack([table, means(supervision.known)]),
+            np.hstack([out_of_fold, crossed]),
+        )
     levels = tuple(np.array(words, object)[kept[1:]])
     return Derivation(Effects(name, levels, table[kept].astype(np.float32)), out_of_fold)
 
@@ -90,26 +93,30 @@ def of_codes(name: str, values: pd.Series, supervision: Supervision) -> Derivati
     codes, places = np.unique(numbers[known], return_inverse=True)
     if not _FEWEST_CODES <= len(codes) <= len(places) / _ROWS_PER_CODE or (codes % 1).any():
         return None
-    sums, sizes = _sums(places, targets := supervision.targets[known], len(codes))
+    targets, weights = supervision.targets[known], supervision.weights[known]
+    sums, sizes = _sums(places, targets, weights, len(codes))
     # The means are taken in standard errors, so that the noise of rare codes hides no trend.
     scores = sums / np.sqrt(sizes)
     correlation = np.sum(scores[1:] * scores[:-1]) / (np.sum(scores**2) + 1e-300)
-    if correlation > _MAX_CORRELATION or not (prior := _prior_rows(places, targets, _CODE_P_VALUE)):
+    if correlation > _MAX_CORRELATION or not (
+        prior := _prior_rows(places, targets, weights, _CODE_P_VALUE)
+    ):
         return None
     has_trend = correlation > 3 / np.sqrt(len(codes))  # That is three standard errors.
-    if prior > _STRONG_PRIOR and (has_trend or _is_measured(sizes[:, 0])):
+    if prior > _STRONG_PRIOR and (has_trend or _is_measured(np.bincount(places))):
         return None
-    differ = _prior_rows(places, _detrended(places, targets), _CODE_P_VALUE)
+    differ = _prior_rows(places, _detrended(places, targets, weights), weights, _CODE_P_VALUE)
     return of_levels(name, values, supervision) if differ else None
 
 
-def _detrended(places: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def _detrended(places: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Remove a parabola, and a step at the lowest number, from the targets.
 
     With few rows, such smooth effects could otherwise pass for the effects of codes.
     """
     smooth = np.column_stack([np.vander(places / places.max(), 3), places == 0])
-    return targets - smooth @ np.linalg.lstsq(smooth, targets)[0]
+    root = np.sqrt(weights)[:, None]
+    return targets - smooth @ np.linalg.lstsq(root * smooth, root * targets)[0]
 
 
 def _is_measured(sizes: np.ndarray) -> bool:
@@ -119,13 +126,17 @@ def _is_measured(sizes: np.ndarray) -> bool:
     return bool(logs.std() > 0.5 and logs[1:] @ logs[:-1] > 0.5 * logs @ logs)
 
 
-def _sums(places: np.ndarray, targets: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return each level's summed targets, (count, k), and its number of rows, (count, 1)."""
-    sums = np.column_stack([np.bincount(places, target, count) for target in targets.T])
-    return sums, np.bincount(places, minlength=count)[:, None]
+def _sums(
+    places: np.ndarray, targets: np.ndarray, weights: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each level's weighted sum of targets, (count, k), and its weight, (count, 1)."""
+    sums = np.column_stack([np.bincount(places, weights * target, count) for target in targets.T])
+    return sums, np.bincount(places, weights, count)[:, None]
 
 
-def _prior_rows(places: np.ndarray, targets: np.ndarray, p_value: float = _LEVEL_P_VALUE) -> float:
+def _prior_rows(
+    places: np.ndarray, targets: np.ndarray, weights: np.ndarray, p_value: float = _LEVEL_P_VALUE
+) -> float:
     """Return the empirical Bayes smoothing: how many rows the overall mean counts for in a level.
 
     It is the variance within levels over the variance between them, from a one-way analysis of
@@ -133,11 +144,15 @@ def _prior_rows(places: np.ndarray, targets: np.ndarray, p_value: float = _LEVEL
     """
     from scipy.special import chdtrc
 
-    sums, sizes = _sums(places, targets - targets.mean(axis=0), places.max(initial=0) + 1)
-    n_rows, n_levels = len(places), np.count_nonzero(sizes)
+    n_rows = weights.sum()
+    targets = targets - weights @ targets / (n_rows or 1)
+    sums, sizes = _sums(places, targets, weights, places.max(initial=0) + 1)
+    # By chance, a level adds its rows' mean weight to the variance between levels. That is 1 for
+    # even weights, and nothing for a level whose rows have next to no weight.
+    n_levels = np.sum(np.bincount(places, weights**2) / np.maximum(sizes[:, 0], 1e-300))
     if not 1 < n_levels < n_rows:
         return 0.0
-    between, total = np.sum(sums**2 / np.maximum(sizes, 1)), targets.var(axis=0).sum() * n_rows
+    between, total = np.sum(sums**2 / np.maximum(sizes, 1e-300)), np.sum(weights @ targets**2)
     within = max(total - between, 1e-9 * total) / (n_rows - n_levels)
     freedom = (n_levels - 1) * targets.shape[1]
     if not total or chdtrc(freedom, between / within * targets.shape[1]) > p_value:

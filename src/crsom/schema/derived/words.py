@@ -127,27 +127,40 @@ def of_text(name: str, values: pd.Series, supervision: Supervision) -> Derivatio
     def fit(training: np.ndarray) -> np.ndarray:
         """Fit the coefficients. As in NB-SVM, a term with a marginal effect is penalised less."""
         y, has_term = targets[training].astype(np.float32), present[training]
-        rows = np.ravel(has_term.sum(axis=0)) + _PRIOR_ROWS
-        effects = np.abs(has_term.T @ y).max(axis=1) / rows / (y.std() + 1e-20) + _LEAST_EFFECT
+        weights = supervision.weights[training].astype(np.float32)
+        rows, spread = has_term.T @ weights + _PRIOR_ROWS, _spread(y, weights).mean() + 1e-20
+        sums = has_term.T @ (y * weights[:, None])
+        effects = np.abs(sums).max(axis=1) / rows / spread + _LEAST_EFFECT
         gains = np.sqrt(effects / np.average(effects, weights=rows), dtype=np.float32)
         scaled = weighted[training].multiply(gains).tocsr()
-        coefficients = ridge_regression(scaled, y, _PENALTY, solver="lsqr", tol=1e-3)
+        coefficients = ridge_regression(
+            scaled, y, _PENALTY, sample_weight=weights, solver="lsqr", tol=1e-3
+        )
         return gains[:, None] * coefficients.reshape(targets.shape[1], -1).T
 
     scores = supervision.cross_fit(lambda training, test: weighted[test] @ fit(training))
-    keywords = _keywords(present, counts, terms, targets)
+    keywords = _keywords(present, terms, targets, supervision.weights)
     words = Words(name, terms, idf, fit(known), keywords)
     return Derivation(words, np.hstack([scores, present[:, keywords].toarray()]))
 
 
-def _keywords(present: Any, counts: Any, terms: Iterable[str], targets: np.ndarray) -> list[int]:
+def _spread(targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return each centred target's weighted standard deviation."""
+    return np.sqrt(weights @ targets**2 / weights.sum())
+
+
+def _keywords(
+    present: Any, terms: Iterable[str], targets: np.ndarray, weights: np.ndarray
+) -> list[int]:
     """Find the terms whose rows have the most unusual targets, among those in 1% of the rows.
 
     Each must pass a two-sided z-test at the 1% level, with a Bonferroni correction.
     """
     from scipy.special import ndtri
 
-    errors = np.sqrt(np.outer(counts * (1 - counts / len(targets)), targets.var(axis=0)) + 1e-300)
-    z = np.abs(present.T @ targets / errors).max(axis=1) * (counts >= 0.01 * len(targets))
+    shares = np.minimum(present.T @ weights / weights.sum(), 1)
+    errors = np.outer(np.sqrt(weights.sum() * shares * (1 - shares)), _spread(targets, weights))
+    sums = present.T @ (targets * weights[:, None])
+    z = np.abs(sums / (errors + 1e-150)).max(axis=1) * (shares >= 0.01)
     order = np.argsort(-z * _pair_weights(terms))[:_MOST_KEYWORDS]
     return order[z[order] > -ndtri(0.005 / errors.size)].tolist()

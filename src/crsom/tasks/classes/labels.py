@@ -13,6 +13,7 @@ from pandas.api.types import infer_dtype
 from sklearn.utils import column_or_1d
 
 from crsom.data.interchange import as_array
+from crsom.data.weighting import Weighting
 from crsom.errors import DataWarning, InputError, listing, within_limit
 from crsom.runtime.records import record
 from crsom.schema import Column
@@ -253,9 +254,11 @@ class Classes(Target):
         # Small changes in a probability get up to four decimals, so that they do not read as zero.
         return f"{change:+z.{2 if abs(change) >= 0.02 else 3 if abs(change) >= 0.002 else 4}f}"
 
-    def outcomes(self, truth: np.ndarray, group: np.ndarray, count: int) -> dict[str, np.ndarray]:
+    def outcomes(
+        self, truth: np.ndarray, weights: np.ndarray, group: np.ndarray, count: int
+    ) -> dict[str, np.ndarray]:
         """Give the positive class's share or, among more classes, the commonest and its share."""
-        cells = np.bincount(group * self.n_outputs + truth, minlength=count * self.n_outputs)
+        cells = np.bincount(group * self.n_outputs + truth, weights, count * self.n_outputs)
         counts = cells.reshape(count, -1)
         shares = counts / np.where(counts.any(axis=1), counts.sum(axis=1), np.nan)[:, None]
         if self.n_outputs == 2:
@@ -285,8 +288,10 @@ class Classes(Target):
     def bands(self, truth: np.ndarray) -> tuple[list[str], Callable[[np.ndarray], np.ndarray]]:
         return self.class_names, lambda codes: codes
 
-    def main_score(self, truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> float:
-        return float(np.average(self.decisions(outputs) == truth, weights=weights.astype(float)))
+    def main_score(self, truth: np.ndarray, outputs: np.ndarray, weighting: Weighting) -> float:
+        return float(
+            np.average(self.decisions(outputs) == truth, 0, weighting.weights.astype(float))
+        )
 
     def suggestions(self, outputs: np.ndarray) -> np.ndarray:
         """Suggest the likeliest class, whatever the threshold."""

@@ -14,6 +14,7 @@ from sklearn.utils import check_array
 
 from crsom.data.interchange import as_array
 from crsom.data.rows import Rows
+from crsom.data.weighting import Weighting
 from crsom.errors import InputError, listing
 from crsom.runtime.records import record
 from crsom.schema import Column
@@ -138,10 +139,12 @@ class Values(Target):
         deviations = np.abs(centred).mean(axis=0) + 1e-300
         return weights, centred / deviations * deviations[0]
 
-    def outcomes(self, truth: np.ndarray, group: np.ndarray, count: int) -> dict[str, np.ndarray]:
+    def outcomes(
+        self, truth: np.ndarray, weights: np.ndarray, group: np.ndarray, count: int
+    ) -> dict[str, np.ndarray]:
         """Give each group's mean of the first output."""
-        sizes = np.bincount(group, minlength=count)
-        return {"outcome": np.bincount(group, truth[:, 0], count) / np.where(sizes, sizes, np.nan)}
+        sizes, sums = (np.bincount(group, x, count) for x in (weights, weights * truth[:, 0]))
+        return {"outcome": sums / np.where(sizes, sizes, np.nan)}
 
     def spell_outcomes(self, outcomes: pd.DataFrame) -> list[str]:
         return [f"mean {text}" for text in self.spell(*outcomes["outcome"])]
@@ -169,10 +172,10 @@ class Values(Target):
         names = [f"under {spelled[0]}", *inner, f"{spelled[-1]} or more"]
         return names, lambda values: np.digitize(values[:, 0], edges)
 
-    def main_score(self, truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> float:
+    def main_score(self, truth: np.ndarray, outputs: np.ndarray, weighting: Weighting) -> float:
         from sklearn.metrics import r2_score
 
-        return r2_score(truth, outputs, sample_weight=weights)
+        return r2_score(truth, outputs, sample_weight=weighting.weights)
 
 
 def _floats(y: Any) -> np.ndarray:

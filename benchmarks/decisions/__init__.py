@@ -1,0 +1,1 @@
+"""Prediction intervals, rates and times to an event, beside their peers."""
