@@ -107,6 +107,8 @@ def assert_agrees(model, rows, path):
         close["probabilities"], equal["prediction"] = model.predict_proba(rows), model.predict(rows)
     if isinstance(model, crsom.MapRegressor):
         close["prediction"] = model.predict(rows)
+    if model.model_.spread:
+        close["interval"] = model.predict_interval(X)
     assert outputs.keys() == close.keys() | equal.keys()
     for name, expected in close.items():
         assert outputs[name].shape == expected.shape
