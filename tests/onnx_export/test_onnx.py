@@ -108,7 +108,7 @@ def assert_agrees(model, rows, path):
     if isinstance(model, crsom.MapRegressor):
         close["prediction"] = model.predict(rows)
     if model.model_.spread:
-        close["interval"] = model.predict_interval(X)
+        close["interval"] = model.predict_interval(rows)
     assert outputs.keys() == close.keys() | equal.keys()
     for name, expected in close.items():
         assert outputs[name].shape == expected.shape
