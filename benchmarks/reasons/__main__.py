@@ -8,6 +8,7 @@ from benchmarks.reasons import (
     counterfactuals,
     foreign,
     kinds,
+    monotone,
     steadiness,
 )
 
@@ -19,6 +20,7 @@ PARTS = {
     "steadiness": steadiness,
     "foreign": foreign,
     "counterfactuals": counterfactuals,
+    "monotone": monotone,
 }
 
 if __name__ == "__main__":

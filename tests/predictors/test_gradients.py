@@ -74,7 +74,13 @@ def test_the_perceptrons_gradients(name, widths):
     features = (encoding := Encoding.learn(rows, "auto")).encode(rows, slice(0, ROWS)).astype("f4")
     fixed = inputs.start(features, encoding)
     recipe = replace(Recipe.of(ROWS, 3, objective.width, "auto", "auto"), batch=ROWS)
-    trainer = Trainer(Perceptron.start(fixed, widths, objective.width, rng), objective, recipe, rng)
+    trainer = Trainer(
+        Perceptron.start(fixed, widths, objective.width, rng),
+        objective,
+        recipe,
+        rng,
+        np.zeros(len(fixed["centre"])),
+    )
     weights, gradients = trainer.adam.weights, trainer.adam.gradients
     for array in weights.values():
         array += 0.1 * rng.normal(size=array.shape)

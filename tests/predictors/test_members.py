@@ -20,7 +20,8 @@ def sample_of(features, targets):
     count = len(features)
     folds = Folds(np.where(np.arange(count) < count // 4, 0, -1), 1, np.arange(count))
     features, encoded = features.astype("f4"), targets[:, None].astype("f4")
-    return Sample(objective, np.arange(count), features, encoded, np.ones(count, "f4"), folds)
+    weights, signs = np.ones(count, "f4"), np.zeros(features.shape[1], np.int8)
+    return Sample(objective, np.arange(count), features, encoded, weights, folds, signs)
 
 
 def walk(forest, row):
@@ -71,7 +72,7 @@ def test_the_best_cut_is_the_best_of_all_cuts():
         return sum(gradient**2 / (hessian + 1) for gradient, hessian in sums)
 
     cut, best = growing._best_split(
-        bins, leaf, gradient_pairs, 9, 4, np.float32(1), np.empty(72, "f4")
+        bins, leaf, gradient_pairs, 9, 4, np.float32(1), np.empty(72, "f4"), 0
     )
     assert cut == max(range(8), key=score)
     assert best == pytest.approx(score(cut), rel=1e-4)
@@ -85,6 +86,7 @@ def test_a_step_gives_each_leaf_its_newton_value():
     values, cover, logits = np.zeros((4, 2), "f4"), np.zeros(4, "f4"), np.zeros((80, 2), "f4")
     unused = growing.StageData(*[0] * len(growing.StageData._fields))
     stage = unused._replace(bins=bins, weights=weights, learning_rate=0.5, penalty=2.0)
+    stage = stage._replace(signs=np.zeros(3, np.int8))
     growing._take_step(stage, tree, residual, hessian, values, cover, logits)
     members = (leaf == np.arange(4)[:, None]) * weights
     assert_allclose(values, 0.5 * members @ residual / (members @ hessian + 2), rtol=1e-4)

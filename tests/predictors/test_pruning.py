@@ -52,6 +52,9 @@ def test_many_faint_effects_are_kept():
 def test_a_pruned_split_gives_the_mean_of_its_leaves_by_cover():
     values, cover = np.float32([[[1], [2], [4], [8]]]), np.float32([[0.1, 0.3, 0.2, 0.4]])
     forest = Forest(np.array([[0, 1]]), np.zeros((1, 2), "f4"), values, cover)
-    pruned, rows = forest.without(np.array([True, False])), np.float32([[-1, -1], [1, -1], [1, 1]])
+    pruned, rows = (
+        forest.without(np.array([True, False]), np.zeros(2, np.int8)),
+        np.float32([[-1, -1], [1, -1], [1, 1]]),
+    )
     pruned.look_up(rows, pruned.values, logits := np.zeros((3, 1), "f4"))
     assert_allclose(logits[:, 0], [1.75, 1.75, 4 / 0.6], rtol=1e-6)

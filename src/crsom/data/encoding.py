@@ -1,7 +1,7 @@
 """From parsed rows to the features that models read: scaled numbers, and 0/1 indicators."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any, Self
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from crsom.data.folds import assign_folds
+from crsom.data.monotone import in_order
 from crsom.data.rows import Block, Index, Rows, sample_positions, sample_size
 from crsom.data.scaling import Scaling
 from crsom.data.slots import Slots
@@ -49,7 +50,7 @@ def _check_scale(scale: Any) -> None:
         raise InputError(f'scale must be "auto", None or a range (low, high), not {scale!r}.')
 
 
-@record("schema derived scaling gapped shares column_factors cosine")
+@record("schema derived scaling gapped shares column_factors cosine monotone")
 class Encoding:
     """A fitted transformation from a table's columns to features.
 
@@ -70,6 +71,8 @@ class Encoding:
     column_factors: np.ndarray | None = None
     #: Whether each row is then scaled to a length of 1, so that distances depend on angles alone.
     cosine: bool = False
+    #: For each constrained column, 1 if the logit may only rise with it, or -1 if it may only fall.
+    monotone: dict[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         scaled, indicators = len(self.slots.numbered), len(self.slots.indicated)
@@ -87,7 +90,7 @@ class Encoding:
 
     @classmethod
     def learn_with(
-        cls, rows: Rows, supervision: Supervision, scale: Any
+        cls, rows: Rows, supervision: Supervision, scale: Any, monotone: Any = ()
     ) -> tuple[Self, CrossFitted | None]:
         """Fit as `learn` does, and also derive numbers from the targets of the `inspected_rows`.
 
@@ -98,13 +101,18 @@ class Encoding:
         for at, (column, place) in enumerate(zip(columns, schema.find(rows.names), strict=True)):
             if type(column) is Number and len(columns) > _MOST_COLUMNS_FOR_CODES:
                 continue
-            if derivation := column.derive(values := rows.column(place, index), supervision):
-                columns[at], (new, out_of_fold) = column.after_deriving(values), derivation
+            values = rows.column(place, index)
+            if column.name in monotone:
+                columns[at], derivation = in_order(column, values)
+            elif derivation := column.derive(values, supervision):
+                columns[at] = column.after_deriving(values)
+            if derivation:
+                new, out_of_fold = derivation
                 derived.append(new)
                 numbers.append(new.numbers(values) if out_of_fold is None else out_of_fold)
         crossed = CrossFitted(index, np.hstack(numbers)) if numbers else None
         slots = Slots(replace(schema, columns=tuple(columns)), derived)
-        return cls._fit(rows, slots, crossed, scale, 1.0), crossed
+        return replace(cls._fit(rows, slots, crossed, scale, 1.0), monotone=dict(monotone)), crossed
 
     @classmethod
     def _fit(
@@ -166,6 +174,18 @@ class Encoding:
             np.ones(self.width) if self.column_factors is None else self.column_factors[self.owners]
         )
         return factors.astype(np.float32)
+
+    @cached_property
+    def signs(self) -> np.ndarray:
+        """(features,): the sign that each feature's effect must have, or 0 if it is free.
+
+        A constrained category's first indicator is that of its lowest level. Gaps have no order.
+        """
+        slots = self.slots
+        directions = np.array([self.monotone.get(name, 0) for name in self.schema.names], np.int8)
+        of_lowest = -directions[slots.indicated] * (np.diff(slots.indicated, prepend=-1) > 0)
+        of_gaps = np.zeros(len(self.gapped), np.int8)
+        return np.concatenate([directions[slots.numbered], of_gaps, of_lowest])
 
     @cached_property
     def ignored(self) -> dict[str, str]:

@@ -8,9 +8,10 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 
 from crsom.data.groups import read_groups
+from crsom.data.monotone import read_constraints
 from crsom.data.rows import Rows, is_distributed
 from crsom.data.weighting import Weighting, take_rows
-from crsom.errors import InputError
+from crsom.errors import InputError, listing
 from crsom.estimators.supervised import MapPredictor
 from crsom.fitting import mixture_descent as mixture
 from crsom.fitting import replicas
@@ -26,8 +27,9 @@ from crsom.predictors.ensemble.recipe import auto_side
 from crsom.predictors.examples import Folds, TrainingSet
 from crsom.runtime.settings import check_choice, check_number, generator
 from crsom.runtime.training_log import TrainingLog
+from crsom.schema import Schema
 from crsom.streams.replay import STREAM_ROWS, Stream
-from crsom.tasks import Rates, Target
+from crsom.tasks import Classes, Rates, Target
 from crsom.tasks.objective import Objective
 from crsom.tasks.rates.targets import over_time
 from crsom.tasks.target import check_length
@@ -43,6 +45,11 @@ class MapNetwork(MapPredictor, ABC):
         The sizes of the perceptron's hidden layers. None leaves the whole encoder out, so that the
         prototypes lie among the user's own columns (see `codebook`), at a cost in accuracy. Or
         give any unfitted scikit-learn-style estimator: a copy is fitted, and makes the predictions.
+    monotonic_cst : dict, optional
+        1 for each column with which the predicted value, or the risk of the `positive` class, may
+        only rise, and -1 for each with which it may only fall, whatever the other columns hold.
+        A list with 1, -1 or 0 for every column serves too. It needs two classes or one output, and
+        columns of numbers, durations, yes and no, or ordered categories.
     warm_start : bool
         Whether `fit` keeps the layout of the fitted map.
     quick : bool
@@ -60,6 +67,7 @@ class MapNetwork(MapPredictor, ABC):
     """
 
     encoder: Any = "auto"
+    monotonic_cst: Any = None
     warm_start: bool = False
     quick: bool = False
     # Only the classifier has this as a setting.
@@ -169,10 +177,9 @@ class MapNetwork(MapPredictor, ABC):
         return isinstance(self.encoder, ForeignModel)
 
     def _map_foreign(self, X: Any, y: Any, weighting: Weighting) -> Model:
-        if self.warm_start or getattr(self, "class_weight", None):
-            raise InputError(
-                "With an estimator as encoder, set class_weight or warm_start on that."
-            )
+        if self.warm_start or getattr(self, "class_weight", None) or self.monotonic_cst is not None:
+            settings = "class_weight, monotonic_cst or warm_start"
+            raise InputError(f"With an estimator as encoder, set {settings} on that.")
         if weighting.time is not None:
             raise InputError("An estimator as encoder takes no exposure or duration.")
         if not (foreign := self.encoder if self.is_frozen else None):
@@ -282,7 +289,23 @@ class MapNetwork(MapPredictor, ABC):
             self.epochs,
             self.scale,
             generator(self.random_state),
+            self._monotone(target, table, resume),
         )
+
+    def _monotone(self, target: Target, table: TrainingSet, resume: bool) -> dict[str, int]:
+        """Check `monotonic_cst`, and return the direction of the logit in each of its columns."""
+        schema = self.encoding_.schema if resume else cast(Schema, table.rows.schema)
+        monotone = read_constraints(self.monotonic_cst, schema)
+        if monotone and self.encoder is None:
+            raise InputError("With encoder=None the map predicts, and cannot be kept monotone.")
+        if monotone and target.n_outputs != 1 + isinstance(target, Classes):
+            rule = f"The effect of {listing(monotone)} can be kept monotone only for two classes"
+            raise InputError(f"{rule} or one output, and the target has {target.n_outputs}.")
+        if isinstance(target, Classes) and not target.positive:  # The logit is the second class's.
+            monotone = {name: -direction for name, direction in monotone.items()}
+        if resume and monotone != self.encoding_.monotone:
+            raise InputError("partial_fit must keep monotonic_cst, and its positive class.")
+        return monotone
 
     def _checked_encoder(self) -> Any:
         if isinstance(self.encoder, tuple | list) and self.encoder:

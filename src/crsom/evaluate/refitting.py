@@ -49,6 +49,9 @@ def refit(
     settings: dict[str, Any] = {"snapshots": 0, "verbose": False, "random_state": seed, "n_jobs": 1}
     # Only the copy's probabilities are used, and these rows may lack the positive class.
     settings |= {"positive": None, "threshold": EVEN_ODDS, "clusters": 1}
+    if monotone := estimator.encoding_.monotone:  # These directions are those of the second class.
+        second = getattr(estimator.model_.target, "labels", [None])[-1]
+        settings |= {"monotonic_cst": monotone, "positive": second}
     if hasattr(copy, "quick"):
         settings["quick"] = True
     elif hurried:

@@ -16,6 +16,7 @@ from crsom.model.state import Model
 from crsom.networks.layout import ValidationRows, fit_units
 from crsom.networks.mixture import MixtureMap
 from crsom.networks.reason_map import ReasonMap
+from crsom.predictors.ensemble.contradictions import contradictions
 from crsom.predictors.ensemble.members import Ensemble
 from crsom.predictors.ensemble.recipe import Recipe
 from crsom.predictors.ensemble.training import PROGRESS, train_ensemble
@@ -36,6 +37,8 @@ class TrainingPlan(MapPlan):
     epochs: Any
     scale: Any
     rng: np.random.Generator
+    #: The directions of the constrained columns, as in `Encoding.monotone`.
+    monotone: dict[str, int]
 
     def recipe(self, truth: np.ndarray, n_features: int, n_rows: int = 0) -> Recipe:
         """Choose hyperparameters for this `truth`, or for `n_rows` of which it is a sample."""
@@ -50,7 +53,7 @@ class TrainingPlan(MapPlan):
             encoding = Encoding.learn(table.rows, self.scale)
         if not encoding:
             encoding, crossed = Encoding.learn_with(
-                table.rows, self._supervision(table), self.scale
+                table.rows, self._supervision(table), self.scale, self.monotone
             )
         return Examples(Features(table.rows, encoding, crossed), table.truth, table.weights)
 
@@ -76,13 +79,17 @@ class TrainingPlan(MapPlan):
         ensemble, logits, trust = train_ensemble(
             examples, sample, folds, recipe, self.rng, log, self.n_jobs, perceptron_only, pretrained
         )
+        guesses = []
         if len(sample.validation):
+            guesses = contradictions(sample, logits, examples.features.encoding)
             features, logits = sample.features[sample.validation], logits + self.objective.prior
             validation = ValidationRows(features, logits, *sample.validation_targets)
             index, outputs = sample.index[sample.validation], self.objective.outputs(logits)
             spread = self.spread(examples, folds, index, outputs)
         del sample  # Its memory is needed for the map.
-        return replace(self.map(examples, ensemble, trust, log, validation, earlier), spread=spread)
+        model = self.map(examples, ensemble, trust, log, validation, earlier)
+        schema = model.encoding.schema.noting(guesses)
+        return replace(model, encoding=replace(model.encoding, schema=schema), spread=spread)
 
     def spread(
         self, examples: Examples, folds: Folds, index: np.ndarray, outputs: np.ndarray
@@ -120,7 +127,7 @@ class TrainingPlan(MapPlan):
 
         network = self.lay_out(examples, sample, ensemble, parts, trust, watch)
         model = self.clustered(examples, sample, network, explainer, parts)
-        if validation:
+        if validation and not self.monotone:  # The units' corrections could break a constraint.
             network = fit_units(cast(ReasonMap, model.network), validation, trust)
             model = replace(model, network=network, explainer=rebased(explainer, network, sample))
         log.report_progress(1.0, lambda: model.network)

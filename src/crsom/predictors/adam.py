@@ -19,13 +19,15 @@ def update(state: np.ndarray, terms: np.ndarray) -> None:
     rate_factor, step, averaging = terms[0], terms[1], terms[2]
     weights, gradient, average = state[0], state[1], state[2]
     mean, square, rate, decay = state[3], state[4], state[5], state[6]
+    sign = state[7]
     for i in range(len(weights)):
         # The offsets keep an unused weight and its moments from decaying into slow denormals.
         nudged = gradient[i] + np.float32(1e-15)
         mean[i] += np.float32(1 - _BETA_1) * (nudged - mean[i])
         square[i] += np.float32(1 - _BETA_2) * (nudged * nudged - square[i])
         move = step * rate[i] * mean[i] / (np.sqrt(square[i]) + np.float32(1e-6))
-        weights[i] -= move + rate_factor * decay[i] * weights[i]
+        moved = weights[i] - (move + rate_factor * decay[i] * weights[i])
+        weights[i] = moved if moved * sign[i] >= 0 else np.float32(0)
         average[i] += averaging * (weights[i] - average[i])
 
 
@@ -34,6 +36,8 @@ class Rule(NamedTuple):
 
     learning_rate: float
     weight_decay: float = 0.0
+    #: The sign that each weight must have after a step: 1, -1, 0 for either, or NaN for zero.
+    signs: Any = 0
 
 
 class Adam:
@@ -43,10 +47,12 @@ class Adam:
         self._shapes = {name: weights[name].shape for name in rules}
         sizes = [weights[name].size for name in rules]
         #: Its rows are the weights, their gradients, their moving average, the two moments, the
-        #: learning rates and the weight decays.
-        self.state = np.zeros((7, sum(sizes)), np.float32)
+        #: learning rates, the weight decays and the signs.
+        self.state = np.zeros((8, sum(sizes)), np.float32)
         self.state[[0, 2]] = np.concatenate([weights[name].ravel() for name in rules])
-        self.state[5:] = np.repeat(list(rules.values()), sizes, axis=0).T
+        for row, settings in zip(self.state[5:], zip(*rules.values(), strict=True), strict=True):
+            for view, setting in zip(self._views(row).values(), settings, strict=True):
+                view[...] = setting
         self.steps = 0
 
     def _views(self, flat: np.ndarray) -> Weights:

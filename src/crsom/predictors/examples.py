@@ -101,6 +101,8 @@ class Sample:
     #: The sample weights, scaled to sum to the effective sample size.
     weights: np.ndarray
     folds: Folds
+    #: (features,): the signs that monotone constraints set, as in `Encoding.signs`.
+    signs: np.ndarray
 
     def training_weights(self, copy: int) -> np.ndarray:
         """(n,): the weights with which one copy of a member trains."""
@@ -166,6 +168,7 @@ class Examples:
             objective.encoded(self.truth[index]),
             effective(weights).astype(np.float32),
             Folds(folds.fold[index], folds.copies, pd.factorize(folds.groups[index])[0]),
+            self.features.encoding.signs,
         )
 
     def order(self, batch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:

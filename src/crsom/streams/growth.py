@@ -38,8 +38,11 @@ class Growth:
         index = sample_positions(len(rows), sample_size(old.width))
         positions, schema = old.schema.find(rows.names, old.ignored), old.schema
         if isinstance(rows.table, pd.DataFrame):
+            # A constrained column gets no new levels, because their place in its order is unknown.
             columns = tuple(
-                column if at < 0 else _extended(column, rows, at, index, column.name in old.ignored)
+                column
+                if at < 0 or column.name in old.monotone
+                else _extended(column, rows, at, index, column.name in old.ignored)
                 for column, at in zip(schema.columns, positions, strict=True)
             )
             schema = replace(schema, columns=columns) if columns != schema.columns else schema

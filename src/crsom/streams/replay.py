@@ -255,7 +255,8 @@ class Stream:
         plan, examples, n_new, _, shifted, log = update
         recipe = plan.recipe(examples.truth, examples.features.width, max(n_new, STREAM_ROWS))
         if shifted or not self._trainer:
-            self._trainer = Trainer(ensemble.perceptron, plan.objective, recipe, plan.rng)
+            signs = examples.features.encoding.signs
+            self._trainer = Trainer(ensemble.perceptron, plan.objective, recipe, plan.rng, signs)
         self._trainer.objective, n_rows = plan.objective, len(examples.weights)
         if not plan.objective.known(examples.truth).any():
             return ensemble

@@ -28,7 +28,7 @@ def from_version_2(estimator: str, settings: State, state: State) -> State:
     state = _renamed(state)
     state["encoding"] |= {"column_factors": None, "cosine": False}
     schema = state["encoding"]["schema"]
-    schema["guesses"] = []
+    schema["guesses"], state["encoding"]["monotone"] = [], {}
     for column in schema["columns"]:
         column |= _COLUMN_FIELDS.get(column["kind"], {})
     for derived in state["encoding"]["derived"]:

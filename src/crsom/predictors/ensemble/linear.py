@@ -162,9 +162,13 @@ class _LeastSquares:
         return flat.reshape(len(flat), *centred.shape[1:])
 
     def best(self, path: Callable[[Self], Iterator[np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
-        """Stop early on a `path`. Returns the coefficients, and the validation rows' scores."""
+        """Stop early on a `path`. Returns the coefficients, and the validation rows' scores.
+
+        A coefficient whose sign breaks a monotone constraint is set to zero.
+        """
         (_, weights), least, stalled = self._sample.validation_targets, np.inf, 0
-        for step, coefficients in enumerate(path(self)):
+        for step, free in enumerate(path(self)):
+            coefficients = free * (free * self._sample.signs[:, None, None] >= 0)
             scores = np.concatenate([X @ coefficients[:, c] for c, X in enumerate(self._X_valid)])
             loss = weights @ np.square(scores - self._y_valid).sum(axis=1)
             stalled = 0 if loss < 0.999 * least else stalled + 1

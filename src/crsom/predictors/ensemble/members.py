@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from crsom.predictors.ensemble.linear import Linear
+from crsom.predictors.examples import Sample
 from crsom.predictors.perceptron.forward import Perceptron
 from crsom.predictors.predictor import Predictor
 from crsom.predictors.trees.forest import Forest
@@ -54,11 +55,11 @@ class Ensemble(Predictor):
         """Drop the linear model and the trees, which cannot follow a change in a stream."""
         return replace(self, linear=None, forests=[], shares=(0.0, 0.0, 1.0))
 
-    def without(self, columns: np.ndarray, features: np.ndarray) -> Self:
-        """Return a copy that ignores a mask of `columns`, given some typical rows' `features`."""
+    def without(self, columns: np.ndarray, sample: Sample) -> Self:
+        """Return a copy that ignores a mask of `columns`, which it learned from this `sample`."""
         dropped = columns[self.owners]
-        linear = self.linear and self.linear.without(dropped, features)
-        forests = [forest.without(dropped) for forest in self.forests]
+        linear = self.linear and self.linear.without(dropped, sample.features)
+        forests = [forest.without(dropped, sample.signs) for forest in self.forests]
         perceptron = self.perceptron.without(dropped)
         return replace(self, linear=linear, forests=forests, perceptron=perceptron)
 

@@ -38,7 +38,7 @@ def prune(
     sizes, unpruned = _sizes(final, sample, sample.loss(logits)), out_of_fold(copies)
     for threshold in _THRESHOLDS:
         if sizes.min() < threshold <= sizes.max():
-            pruned = [copy.without(sizes < threshold, features) for copy in copies]
+            pruned = [copy.without(sizes < threshold, sample) for copy in copies]
             pruned_logits = logits + out_of_fold(pruned) - unpruned
             if sample.loss(pruned_logits) <= sample.loss(logits) * (1 + _TOLERANCE):
                 return pruned[-1], pruned_logits

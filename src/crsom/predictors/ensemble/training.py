@@ -52,7 +52,8 @@ def new_trainer(
     sample = examples.features.gather(examples.spread(min(_INPUT_ROWS, recipe.sample_rows // 4)))
     input_layer = inputs.start(sample, examples.features.encoding)
     start = Perceptron.start(input_layer, recipe.widths, objective.width, rng)
-    return lambda seed: Trainer(start, objective, recipe, np.random.default_rng(seed))
+    signs = examples.features.encoding.signs
+    return lambda seed: Trainer(start, objective, recipe, np.random.default_rng(seed), signs)
 
 
 def train_ensemble(

@@ -74,7 +74,8 @@ def start(sample: np.ndarray, encoding: Encoding) -> Weights:
     """Learn the input layer from a `sample` of the features. Only the relevance is trained."""
     radius, width, centre = length(sample), encoding.width, sample.mean(axis=0)
     count = min(int(np.clip(width // 4, *_SCORES)), width, max(len(sample) // _ROWS_PER_SCORE, 2))
-    axes, spreads = principal_axes(sample, count)
+    # A score mixes features with either sign, so it must leave the constrained ones out.
+    axes, spreads = principal_axes(sample * (is_free := encoding.signs == 0), count)
     least = _LEAST_SPECTRAL_SPREAD if encoding.n_scaled >= MANY_NUMBERS else _LEAST_SPREAD
     floored = np.maximum(spreads, least * spreads[0] + 1e-9) / radius
     whitened = floored**_SPREAD_KEPT / np.linalg.norm(floored**_SPREAD_KEPT)
@@ -86,7 +87,7 @@ def start(sample: np.ndarray, encoding: Encoding) -> Weights:
     usual = np.full(width, scaling.gain) if scaling.limit else sample.std(axis=0)
     weights = {
         "centre": centre,
-        "axes": axes * whitened / floored,
+        "axes": is_free[:, None] * axes * whitened / floored,
         "ramps": ramps,
         "gains": np.concatenate([np.ones(width + count), usual[sources] * _RAMP_GAIN]) / radius,
         "relevance": np.zeros(width + count),

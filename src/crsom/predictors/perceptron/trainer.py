@@ -22,6 +22,8 @@ _NOISE = 0.3
 _OFFSETS = 1 << 14
 # The weights that are kept are a moving average over about this share of training.
 _AVERAGED = 0.1
+# Under monotone constraints the hidden units take these signs in turn, where 0 is unconstrained.
+_UNIT_SIGNS = 1, -1, 0
 
 
 @kernel
@@ -32,13 +34,30 @@ def _add_noise(features: np.ndarray, pool: np.ndarray, starts: np.ndarray, out: 
             noisy[place] = clean[place] + noise[place]
 
 
-def _rules(start: Perceptron, weight_decay: float) -> dict[str, Rule]:
+def _weight_signs(start: Perceptron, signs: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield the `Rule.signs` of each layer's matrix that keep the logit monotone in the features.
+
+    A hidden unit may only rise with the logit, or only fall, or must ignore the features that have
+    `signs`. Then every path from such a feature to the logit has that feature's sign.
+    """
+    below = np.pad(signs, (0, start.weights["axes"].shape[1]))[inputs.sources(start.weights)]
+    for width in *start.widths, 1:
+        units = np.resize(_UNIT_SIGNS, width)
+        yield np.where(below[:, None], np.outer(below, np.where(units, units, np.nan)), 0)
+        below = units * signs.any()
+
+
+def _rules(start: Perceptron, weight_decay: float, signs: np.ndarray) -> dict[str, Rule]:
     """Set the learning rates. A matrix's is a small share of its weights' usual magnitude."""
     rules = {"relevance": Rule(0.02), "offset": Rule(0.01)}
-    rules["output"] = Rule(0.05 / start.widths[-1] ** 0.5, weight_decay)
-    for depth in range(len(start.widths)):
+    *of_hidden, of_output = _weight_signs(start, signs)
+    rules["output"] = Rule(0.05 / start.widths[-1] ** 0.5, weight_decay, of_output)
+    for depth, of_layer in enumerate(of_hidden):
         rate = 0.065 * layer_scale(start.weights, depth)
-        rules |= {f"hidden_{depth}": Rule(rate, weight_decay), f"bias_{depth}": Rule(0.01)}
+        rules |= {
+            f"hidden_{depth}": Rule(rate, weight_decay, of_layer),
+            f"bias_{depth}": Rule(0.01),
+        }
     return rules
 
 
@@ -46,10 +65,15 @@ class Trainer:
     """Trains a copy of a perceptron, keeping Adam's moments from one run to the next."""
 
     def __init__(
-        self, start: Perceptron, objective: Objective, recipe: Recipe, rng: np.random.Generator
+        self,
+        start: Perceptron,
+        objective: Objective,
+        recipe: Recipe,
+        rng: np.random.Generator,
+        signs: np.ndarray,
     ):
         self.objective, self.recipe, self.rng, self._start = objective, recipe, rng, start
-        self.adam = Adam(start.weights, _rules(start, recipe.weight_decay))
+        self.adam = Adam(start.weights, _rules(start, recipe.weight_decay, signs))
 
     @property
     def perceptron(self) -> Perceptron:

@@ -76,6 +76,7 @@ def _rounds(
     data = StageData(
         bins=binned.bins,
         n_bins=binned.n_bins,
+        signs=sample.signs,
         link=objective.link,
         encoded=np.ascontiguousarray(sample.encoded),
         weights=weights,

@@ -9,6 +9,7 @@ from math import comb
 
 import numpy as np
 
+from crsom.predictors.trees.isotonic import make_monotone
 from crsom.runtime.compiled import kernel
 from crsom.runtime.records import record
 
@@ -118,11 +119,12 @@ class Forest:
             and 0 <= self.split_features.min() <= self.split_features.max() < n_features
         )
 
-    def without(self, dropped: np.ndarray) -> "Forest":
+    def without(self, dropped: np.ndarray, signs: np.ndarray) -> "Forest":
         """Return a copy without the splits on the `dropped` features, given as a mask.
 
         The two leaves of such a split are merged into the left one, with their mean value by
         cover. The level keeps its place, as a split on a kept feature that sends every row left.
+        The values are then made monotone again in the features that have `signs`.
         """
         gone, leaves = dropped[self.split_features], np.arange(self.cover.shape[1])
         sums = np.dstack([self.values * self.cover[..., None], self.cover])
@@ -132,6 +134,9 @@ class Forest:
         features = np.where(gone, int(dropped.argmin()), self.split_features)
         thresholds = np.where(gone, np.finfo(np.float32).max, self.thresholds)
         values = sums[..., :-1] / np.maximum(sums[..., -1:], 1e-30)
+        signs = signs[self.split_features] * ~gone
+        for tree in np.flatnonzero(signs.any(axis=1)):
+            make_monotone(values[tree, :, 0], sums[tree, :, -1], signs[tree])
         return Forest(features, thresholds, values, sums[..., -1].copy())
 
     @cached_property

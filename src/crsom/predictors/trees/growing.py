@@ -10,6 +10,7 @@ import numpy as np
 
 from crsom.predictors.trees.binning import MAX_BINS
 from crsom.predictors.trees.forest import MAX_DEPTH
+from crsom.predictors.trees.isotonic import make_monotone
 from crsom.runtime.compiled import kernel
 from crsom.tasks.links import write_gradients
 
@@ -23,6 +24,8 @@ class StageData(NamedTuple):
     #: (features, n), and how many bins each feature has.
     bins: np.ndarray
     n_bins: np.ndarray
+    #: (features,): the signs that monotone constraints set, which need a single logit.
+    signs: np.ndarray
     link: int
     encoded: np.ndarray
     weights: np.ndarray
@@ -56,10 +59,12 @@ def _best_split(
     n_leaves: int,
     penalty: float,
     histogram: np.ndarray,
+    sign: int,
 ) -> tuple[int, np.float32]:
     """Find one feature's best cut for all the leaves at once, and its score Σ G² / (H + penalty).
 
-    For each bin, the `histogram` holds every leaf's sum of gradients, and then of Hessians.
+    For each bin, the `histogram` holds every leaf's sum of gradients, and then of Hessians. A leaf
+    gains nothing from a split that goes against the feature's `sign`.
     """
     stride = np.uint32(2 * n_leaves)
     histogram[: n_bins * stride] = 0
@@ -78,7 +83,13 @@ def _best_split(
             gradient, hessian = left[slot], left[n_leaves + slot]
             right, right_hessian = total[slot] - gradient, abs(total[n_leaves + slot] - hessian)
             of_left = gradient * gradient / (hessian + penalty)
-            score += of_left + right * right / (right_hessian + penalty)
+            if (
+                sign
+                and sign * (right * (hessian + penalty) - gradient * (right_hessian + penalty)) < 0
+            ):
+                score += total[slot] ** 2 / (hessian + right_hessian + penalty)
+            else:
+                score += of_left + right * right / (right_hessian + penalty)
         if score > best:
             best, best_cut = score, cut
     return best_cut, best
@@ -141,9 +152,16 @@ def _choose_splits(
     for level in range(n_fixed, tree.shape[1]):
         n_leaves, chosen, after = 1 << level, 0, np.float32(-np.inf)
         for place in range(len(candidates)):
-            n_bins = stage.n_bins[candidates[place]]
+            n_bins, sign = stage.n_bins[candidates[place]], stage.signs[candidates[place]]
             cut, score = _best_split(
-                sampled[place], leaf, gradient_pairs, n_bins, n_leaves, stage.penalty, histogram
+                sampled[place],
+                leaf,
+                gradient_pairs,
+                n_bins,
+                n_leaves,
+                stage.penalty,
+                histogram,
+                sign,
             )
             if score > after:
                 chosen, after, tree[1, level] = place, score, cut
@@ -179,6 +197,7 @@ def _take_step(
     for at in range(len(values)):
         for k in range(width):
             values[at, k] *= stage.learning_rate / (hessians[at, k] + stage.penalty)
+    make_monotone(values[:, 0], hessians[:, 0], stage.signs[tree[0]])
     for row in range(count):
         for k in range(width):
             logits[row, k] += values[leaf[row], k]
