@@ -167,3 +167,14 @@ def test_help_imports_nothing_heavy():
     )
     shown = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True).stdout
     assert b"--target" in shown
+
+
+def test_rising_and_falling_columns_reach_the_model_and_its_copies(map_of, table):
+    table["tree"] = np.where(table["tree"] == "elm", "elm", "other")
+    run = map_of(table, "--rising", "Length", "--falling", "mass", "--save", "trees.crsom")
+    assert run.json["cross_validated"]["accuracy"] > 0.85
+    assert load("trees.crsom").monotonic_cst == {"length": 1, "mass": -1}
+    assert "contradict" not in run.err
+    assert "contradict" in map_of(table, "--falling", "length").err
+    assert "both rising and falling" in map_of(table, "--rising=mass", "--falling=mass").error
+    assert "default model" in map_of(table, "--rising", "mass", "--model", "som").error

@@ -133,6 +133,10 @@ class Training:
         --duration, the value that means the event.
     threshold
         The probability from which the positive class is predicted: 0.5 unless given.
+    rising
+        Columns with which the prediction, or the positive class's risk, may only rise.
+    falling
+        Columns with which it may only fall.
     compactness
         From 0, where territories fill the map, to 1, where each class is a tight island.
     clusters
@@ -149,6 +153,8 @@ class Training:
     class_weight: Literal["balanced"] | None = None
     positive: Annotated[str | None, Parameter(metavar="CLASS")] = None
     threshold: Annotated[Share, Parameter(metavar="P")] = None
+    rising: Columns = field(default_factory=list)
+    falling: Columns = field(default_factory=list)
     compactness: Share = None
     clusters: Annotated[int | None, Parameter(validator=Number(gte=1), metavar="N")] = None
     seed: Annotated[int, Parameter(validator=Number(gte=0))] = 0

@@ -78,6 +78,9 @@ def map_table(
         is to keep every value of it, however far out.
     kinds : dict, optional
         The kinds of some columns, as for `read_table`. They overrule the guesses in the notes.
+    monotone : dict, optional
+        1 for each column with which the prediction, or the positive class's risk, may only rise,
+        and -1 for each with which it may only fall. `rising` and `falling` take them as lists.
     holdout : float, optional
         The share of rows to hold out: by default 0.2, or none of a small table. With none, the
         score is cross-validated.
@@ -182,6 +185,10 @@ class _Job:
             option = "--" + setting.replace("_", "-")
             models = "a model" if setting in ("positive", "threshold") else "the default model"
             raise InputError(f"{option} is only for {models} with a target of classes.")
+        if monotone := self.options.monotone:
+            if not isinstance(model, MapNetwork):
+                raise InputError("--rising and --falling need the default model, and a --target.")
+            model.monotonic_cst = monotone
         if labels and "positive" in settings:
             settings = settings | {"positive": labels.class_named(settings["positive"])}
         if labels and isinstance(labels.target, Values) and is_regressor(model):
@@ -202,7 +209,9 @@ class _Job:
             roles[options.order] = "the order"
         unseen = [name for name in X if name in roles and name not in options.keep]
         # An image needs every one of its pixels.
-        keep = list(X) if options.image_shape else [*options.keep, *options.kinds]
+        keep = (
+            list(X) if options.image_shape else [*options.keep, *options.kinds, *options.monotone]
+        )
         traps, guesses = leakage.screen(X.drop(columns=unseen), labels and labels.y, keep)
         if not (used := list(X.columns.drop([*unseen, *traps]))):
             raise InputError("No column is left to learn from.")

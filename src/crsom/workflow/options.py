@@ -32,6 +32,10 @@ class Options:
     keep: Sequence[str] = ()
     #: By column or, from the command line, as a list of COLUMN=KIND.
     kinds: Any = None
+    #: 1 or -1 by column. Once they are resolved, it has the `rising` and `falling` columns too.
+    monotone: Any = None
+    rising: Sequence[str] = ()
+    falling: Sequence[str] = ()
     holdout: float | None = None
     test: Any = None
     group: str | None = None
@@ -91,10 +95,15 @@ class Options:
             task, keep = task or "regression", [*keep, str(target)]
         elif target in kinds:
             task = task or "classification"
+        rising, falling = _find_all(names, self.rising), _find_all(names, self.falling)
+        if twice := {*rising} & {*falling}:
+            raise InputError(f"{listing(twice)} cannot be both rising and falling.")
+        monotone = {names.find(str(name)): sign for name, sign in (self.monotone or {}).items()}
+        monotone |= dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1)
         resolved = replace(
             self, target=target, id=id, group=group, order=order, audit=audit, vary=vary, **weights
         )
-        return replace(resolved, drop=drop, keep=keep, kinds=kinds, task=task)
+        return replace(resolved, drop=drop, keep=keep, kinds=kinds, task=task, monotone=monotone)
 
     @property
     def unread(self) -> list[str]:
