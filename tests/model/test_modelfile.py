@@ -58,8 +58,7 @@ def test_any_model_survives_saving_and_trains_on(
         assert again.history_ == model.history_
         for actual, expected in zip(outputs(again, X), outputs(model, X), strict=True):
             assert_array_equal(actual, expected, strict=True)
-        # The targets are new, since a model that fits the old ones exactly has nothing to learn.
-        trained_on = outputs(again.partial_fit(X, y[::-1]), X)
+        trained_on = outputs(again.partial_fit(X, y), X)
         assert not all(map(np.array_equal, trained_on, outputs(model, X)))
 
 

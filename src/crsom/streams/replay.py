@@ -222,7 +222,7 @@ class Stream:
         prior = np.array(ensemble.shares) / sum(ensemble.shares)
         prior[2] = max(prior[2], _LEAST_PERCEPTRON_SHARE)
         if (shares := self._shares(update, ensemble.member_logits, prior)) is None:
-            return ensemble
+            shares = prior / prior.sum() * sum(ensemble.shares)
         # They move only halfway, since the perceptron is about to learn whatever surprised it.
         return replace(ensemble, shares=tuple(((shares + ensemble.shares) / 2).tolist()))
 
