@@ -119,7 +119,8 @@ def _sizes(
     if len(np.unique(fold[fold >= 0])) < 2:
         return [], np.ones(misses.shape)
     encoded, folds = objective.encoded(misses), Folds(fold, _FOLDS + 1, groups)
-    sample = Sample(objective, np.arange(len(fold)), inputs, encoded, weights.astype("f4"), folds)
+    index, signs = np.arange(len(fold)), np.zeros(inputs.shape[1], np.int8)
+    sample = Sample(objective, index, inputs, encoded, weights.astype("f4"), folds, signs)
     ((forests, logits),) = run_jobs([boost(sample, _TREES // misses.shape[1], 0)], 1)
     sizes = np.ones(misses.shape)
     sizes[sample.validation] = np.exp(logits)
