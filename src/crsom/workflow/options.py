@@ -95,7 +95,7 @@ class Options:
             task, keep = task or "regression", [*keep, str(target)]
         elif target in kinds:
             task = task or "classification"
-        rising, falling = _find_all(names, self.rising), _find_all(names, self.falling)
+        rising, falling = find_all(names, self.rising), find_all(names, self.falling)
         if twice := {*rising} & {*falling}:
             raise InputError(f"{listing(twice)} cannot be both rising and falling.")
         monotone = {names.find(str(name)): sign for name, sign in (self.monotone or {}).items()}
