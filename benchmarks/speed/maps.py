@@ -43,6 +43,11 @@ def error(X: np.ndarray, prototypes: np.ndarray) -> float:
     return float(pairwise_distances_argmin_min(X[:3000], prototypes)[1].mean())
 
 
+def and_novelty(model, X: np.ndarray, y=None) -> None:
+    """A fit leaves its profile and unit counts until they are needed, as they are for novelty."""
+    model.fit(X, y).novelty(X[:1])
+
+
 def online(data: Path) -> None:
     import minisom
     import numbasom
@@ -60,15 +65,18 @@ def online(data: Path) -> None:
             "numbasom": partial(numbasom.SOM((side, side)).train, X, steps),
             "MiniSom": partial(run_minisom, X, side, min(steps // 10, 3_000)),
             "SOM": partial(crsom.SOM(mode="online", **common).fit, X),
-            "rRBF": partial(crsom.RRBFClassifier(**common).fit, X, y),
-            "S-rRBF": partial(crsom.SRRBFClassifier(**common).fit, X, y),
+            "rRBF": partial(crsom.RRBFClassifier(tune=False, **common).fit, X, y),
+            "S-rRBF": partial(crsom.SRRBFClassifier(tune=False, **common).fit, X, y),
+            "rRBF and novelty": partial(
+                and_novelty, crsom.RRBFClassifier(tune=False, **common), X, y
+            ),
         }
         runs = race(rivals, laps=2)
         peer, ours = runs["numbasom"], runs["SOM"]
         found[name] = {
             "numbasom, k rows/s": steps / peer.seconds / 1e3,
             "MiniSom, k rows/s": min(steps // 10, 3_000) / runs["MiniSom"].seconds / 1e3,
-            **{f"{own} ×": peer.seconds / runs[own].seconds for own in ("SOM", "rRBF", "S-rRBF")},
+            **{f"{own} ×": peer.seconds / runs[own].seconds for own in list(rivals)[2:]},
             "SOM's error ÷ numbasom's": error(X, ours.result.prototypes_) / error(X, peer.result),
             "MB, SOM / numbasom": megabytes(ours, peer),
         }
@@ -103,7 +111,9 @@ def batch(data: Path) -> None:
             if (reached := error(X, ours(epochs=epochs).fit(X).prototypes_)) <= goal:
                 break
         rivals = {"crsom": partial(ours(epochs=epochs).fit, X), "fastersom": partial(fast.fit, X)}
-        one = race(rivals | {"xpysom": partial(run_xpysom, xpy, X)}, laps=1)
+        whole = partial(and_novelty, ours(epochs=epochs), X)
+        one = race(rivals | {"xpysom": partial(run_xpysom, xpy, X), "whole": whole}, laps=1)
+        fastest = min(one[peer].seconds for peer in ("fastersom", "xpysom"))
         two = race(rivals, threads=2, laps=1)
         found[f"{name.split(',')[0]}, {len(X):,} × {X.shape[1]}; {side} × {side}"] = {
             "fastersom, s": one["fastersom"].seconds,
@@ -111,8 +121,8 @@ def batch(data: Path) -> None:
             "our epochs": epochs,
             "error ÷ fastersom's": reached / goal,
             "÷ xpysom's": reached / error(X, one["xpysom"].result),
-            "×, 1 thread": min(one[p].seconds for p in ("fastersom", "xpysom"))
-            / one["crsom"].seconds,
+            "×, 1 thread": fastest / one["crsom"].seconds,
+            "×, with novelty": fastest / one["whole"].seconds,
             "×, 2 threads": two["fastersom"].seconds / two["crsom"].seconds,
             "MB, ours / fastersom": megabytes(one["crsom"], one["fastersom"]),
         }

@@ -34,8 +34,8 @@ class Features:
 
     def take(self, index: Index) -> np.ndarray:
         """(len(index), features), in C order. It may be a view of the cache: do not change it."""
-        if self._cache is not None:
-            return self._cache[index]
+        if self._cache is not None:  # For narrow rows, `take` is far quicker than indexing.
+            return self._cache[index] if isinstance(index, slice) else self._cache.take(index, 0)
         return self.encoding.encode(self.rows, index, self._crossed).astype(np.float32, copy=False)
 
     def gather(self, index: np.ndarray) -> np.ndarray:

@@ -70,6 +70,8 @@ class Rows:
     schema: Schema | None = None
     #: The same table as the user gave it, if parsing has replaced it.
     source: pd.DataFrame | None = None
+    #: If these rows are a `detached` sample, the number that they were drawn from.
+    drawn_from: int | None = None
 
     @classmethod
     def of(cls, table: Any) -> "Rows":
@@ -154,6 +156,12 @@ class Rows:
     def subset(self, index: np.ndarray) -> "Rows":
         """Select the rows at these positions, without reading them."""
         return replace(self, index=index if self.index is None else self.index[index])
+
+    def detached(self) -> "Rows":
+        """Copy a sample of these rows, so that no later change to the user's table can reach it."""
+        index = sample_positions(len(self), sample_size(self.width))
+        source = None if self.source is None else self.source.iloc[self.subset(index).index].copy()
+        return Rows(self.take(index).copy(), self.names, None, self.schema, source, len(self))
 
     def take(self, index: Index) -> Block:
         """Read the rows at these positions."""

@@ -295,9 +295,12 @@ class MapEstimator(TransformerMixin, BaseEstimator):
         with serial_blas, progress_bar(self.verbose) as show:
             yield TrainingLog(self.history_ if resume else {}, self.snapshots, show)
 
-    def _store(self, model: Model, log: TrainingLog) -> None:
-        """Keep the result of training. A snapshot's novelty is on the final map's scale."""
-        self.model_ = replace(model, history=log.history, n_clusters=self._n_clusters)
+    def _store(self, model: Model, log: TrainingLog, **summaries: Any) -> None:
+        """Keep the result of training, with any deferred `summaries`.
+
+        A snapshot's novelty is on the final map's scale.
+        """
+        self.model_ = replace(model, history=log.history, n_clusters=self._n_clusters, **summaries)
         unclustered = {"clustering": None, "sample": None}
         self.snapshots_ = [
             Snapshot(at, self._with_model(network=network, **(unclustered if at < 1 else {})))

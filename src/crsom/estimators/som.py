@@ -32,6 +32,7 @@ from crsom.lattice.regions import topographic_errors
 from crsom.model.imputing import imputed
 from crsom.model.state import Model
 from crsom.networks.kohonen import Network
+from crsom.runtime.deferred import deferred
 from crsom.runtime.settings import check_choice, check_number, generator
 from crsom.runtime.training_log import TrainingLog
 from crsom.streams.resizing import grown_for
@@ -128,14 +129,17 @@ class SOM(MapEstimator):
         check_choice("mode", self.mode, "batch", "online")
         check_choice("metric", self.metric, "euclidean", "cosine")
         check_number("map_rate", self.map_rate, 0, 1)
+        summaries = {}
         with self._training(resume=resume) as log:
             if is_distributed(X) and self.mode == "batch" and not stream:
                 model = self._train_distributed(distributed.Partitions.of(X), log)
             elif resume:
                 model = self._train_further(self.read(X), log)
             else:
-                model = self._train(Rows.of(X).parsed(self.kinds), stream, log)
-        self._store(model, log)
+                model = self._train(rows := Rows.of(X).parsed(self.kinds), stream, log)
+                summarise = partial(summarised, model, rows.detached())
+                summaries = deferred(summarise, "unit_counts", "profile")
+        self._store(model, log, **summaries)
         return self
 
     def _train(self, rows: Rows, stream: bool, log: TrainingLog) -> Model:
@@ -169,7 +173,9 @@ class SOM(MapEstimator):
         gather = partial(batch.gather_remotely, table, encoding)
         network = self._refine(network, encoding, gather, n_rows, log)
         model = Model(encoding, network, n_clusters=self._n_clusters)
-        return distributed.call(lambda rows: _finished(model, Features(rows, encoding)), sample)
+        return distributed.call(
+            lambda rows: summarised(_finished(model, Features(rows, encoding)), rows), sample
+        )
 
     def _start(self, rows: Rows, n_rows: int) -> tuple[Features, Network]:
         """Learn the encoding and a flat first map, from some `rows` of a table of `n_rows`."""
@@ -259,7 +265,7 @@ def _network(grid: Grid, encoding: Encoding, prototypes: np.ndarray) -> Network:
 
 
 def _finished(model: Model, features: Features) -> Model:
-    """Return the trained `model` with its summaries of the training rows, and a sample of them."""
+    """Return the trained `model` with a sample of the rows, and its prototypes clear of them."""
     network, sample = model.network, features.sample(_SAMPLED_ROWS)
     network = _network(network.grid, model.encoding, clear_of_rows(network.prototypes, sample))
-    return summarised(replace(model, network=network, sample=sample), features.rows)
+    return replace(model, network=network, sample=sample)

@@ -12,6 +12,7 @@ from crsom.explain.sampling import SamplingExplainer
 from crsom.model.state import Model
 from crsom.monitoring.profile import Profile
 from crsom.monitoring.unit_counts import UnitCounts
+from crsom.networks.kohonen import Network
 
 _COUNTED_ROWS = 10_000
 #: A network that is explained by sampling keeps a summary of this many rows.
@@ -27,13 +28,19 @@ def summarised(model: Model, rows: Rows) -> Model:
 def count_units(model: Model, rows: Rows) -> UnitCounts:
     """Where a sample of the training `rows` lands."""
     network = model.network
-    if not all(np.abs(weights).max(initial=0) < 1e18 for weights in network.weights.values()):
-        raise InputError('Training diverged. Lower the learning rates, or use scale="auto".')
+    refuse_diverged(network)
     width = max(rows.width, network.prototypes.shape[1])
     sample = rows.subset(sample_positions(len(rows), min(sample_size(width), _COUNTED_ROWS)))
     points = model.over_blocks(sample, network.embed, None)
     winner = network.winners(points, model.barred(sample))
-    return UnitCounts.of(network, points, winner, network.distances(points, winner), len(rows))
+    distances = network.distances(points, winner)
+    return UnitCounts.of(network, points, winner, distances, rows.drawn_from or len(rows))
+
+
+def refuse_diverged(network: Network) -> None:
+    """Raise if training has left any weight huge, or not a number."""
+    if not all(np.abs(weights).max(initial=0) < 1e18 for weights in network.weights.values()):
+        raise InputError('Training diverged. Lower the learning rates, or use scale="auto".')
 
 
 def with_sampling_explainer(model: Model, rows: Rows) -> Model:

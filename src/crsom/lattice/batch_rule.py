@@ -20,9 +20,10 @@ from crsom.runtime.threads import in_order
 
 #: A map's initial prototypes are computed from about this many rows.
 START_ROWS = 1000
-# A wide neighbourhood averages over many units, so a few rows for each are enough to order the map.
-# A round of ordering uses this many rows for each unit, and at least this many in all.
-_ORDERING_ROWS_PER_UNIT, _MIN_ORDERING_ROWS = 3, 1000
+# A neighbourhood averages over about π s units, so the wider it is, the fewer rows order the map. A
+# round uses the first of these numbers of rows for each neighbourhood, and at most the second for
+# each unit. All the rounds together use at least the third.
+_ROWS_PER_NEIGHBOURHOOD, _MOST_ROWS_PER_UNIT, _MIN_ORDERING_ROWS = 25, 3, 8_000
 
 
 @kernel
@@ -125,10 +126,11 @@ def ordering_rounds(
 
     Each round uses a random part of `sample`, while the bandwidth shrinks between `bandwidths`.
     """
-    rows = min(max(_ORDERING_ROWS_PER_UNIT * grid.n_units, _MIN_ORDERING_ROWS), len(sample))
     for done in range(rounds):
+        bandwidth = float(shrink(*bandwidths, done / rounds))
+        per_unit = min(_ROWS_PER_NEIGHBOURHOOD / (np.pi * bandwidth), _MOST_ROWS_PER_UNIT)
+        rows = min(max(int(per_unit * grid.n_units), _MIN_ORDERING_ROWS // rounds), len(sample))
         points = sample[rng.choice(len(sample), rows, replace=False)]
         statistics = Statistics.of(points, prototypes, grid)
-        bandwidth = float(shrink(*bandwidths, done / rounds))
         prototypes = statistics.moved(prototypes, Neighbourhood(grid, bandwidth))
         yield prototypes, statistics

@@ -26,6 +26,7 @@ from crsom.monitoring.profile import Profile
 from crsom.monitoring.unit_counts import UnitCounts
 from crsom.networks.kohonen import Network
 from crsom.predictors.spread import Spread
+from crsom.runtime.deferred import deferrable
 from crsom.runtime.records import record
 from crsom.runtime.threads import serial_blas
 from crsom.runtime.training_log import History
@@ -37,6 +38,7 @@ _SYNTHETIC_ROWS = 400
 _FEWEST_SAMPLED = 250
 
 
+@deferrable("unit_counts", "profile", "explainer", "related", "choices")
 @record(
     "encoding network target history unit_counts profile explainer importances clustering "
     "n_clusters fitted_with related choices spread"
@@ -46,6 +48,7 @@ class Model:
 
     It holds the learned state, and runs rows through its network. `queries.py` computes the other
     results for rows, and `fitting/summaries.py` fills in the summaries of the training rows.
+    Those would be much of a quick fit's time, so it may defer them until they are first read.
     """
 
     encoding: Encoding

@@ -131,7 +131,7 @@ class Profile:
         reader = MonitoredValues(schema, monitored, rows)
         uninformative = reader.uninformative(block, values, encoding.derived)
         # Rows that share a date in a sample stand for many more that share it in the table.
-        unsampled = len(rows) // len(block) - 1
+        unsampled = (rows.drawn_from or len(rows)) // len(block) - 1
         uninformative += (uninformative - 1).clip(0) * (advances > 0) * unsampled
         levels = reader.level_counts(block)
         training = _count_block(values, uninformative, levels, ends, margins, edges)

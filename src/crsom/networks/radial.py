@@ -9,9 +9,11 @@ from scipy.special import expit, log_expit, softmax
 from crsom.lattice.grid import Grid
 from crsom.lattice.online_rule import RadialLayer, propagate
 from crsom.networks.kohonen import Network
+from crsom.runtime.deferred import deferrable
 from crsom.runtime.records import record
 
 
+@deferrable("layer_colours")
 @record("grids sizes shown squared link rates ranges colours=layer_colours")
 class RadialNetwork(Network):
     """One of its maps is `shown`: that one is `grid`, and has the weights "prototypes"."""

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -12,7 +12,7 @@ from crsom.data.rows import Rows, sample_positions, sample_size
 from crsom.data.weighting import Weighting
 from crsom.errors import DataWarning, InputError
 from crsom.estimators.supervised import ClassPredictor
-from crsom.fitting.summaries import count_units, with_sampling_explainer
+from crsom.fitting.summaries import count_units, refuse_diverged, with_sampling_explainer
 from crsom.lattice.online_training import STREAM_ROWS, OnlineTraining, read_bandwidths
 from crsom.model.state import Model
 from crsom.monitoring.profile import Profile
@@ -22,6 +22,7 @@ from crsom.rrbf import defaults
 from crsom.rrbf.defaults import Defaults
 from crsom.rrbf.restricted import RestrictedNetwork
 from crsom.rrbf.tuning import BANDWIDTHS, Tuner
+from crsom.runtime.deferred import Deferred, deferred
 from crsom.runtime.settings import check_choice, generator
 from crsom.streams.resizing import grown_for
 from crsom.streams.summaries import faded_counts, faded_profile, with_latest_explainer
@@ -112,8 +113,11 @@ class RestrictedClassifier(ClassPredictor, RestrictedNetwork):
             model = model.noting(weighting, groups)
             model = replace(model, network=network)
             log.snapshots = [(at, _coloured(model, net, rows).network) for at, net in log.snapshots]
-            with_explainer = with_latest_explainer if earlier else with_sampling_explainer
-            self._store(_coloured(with_explainer(model, rows), network, rows), log)
+            if earlier:
+                model = _coloured(with_latest_explainer(model, rows), network, rows)
+                self._store(model, log, profile=faded_profile(model, rows))
+            else:
+                self._store(model, log, **_deferred_summaries(model, network, rows.detached()))
         return self
 
     def _tuned(self, tuner: Tuner, untuned: Defaults) -> RadialNetwork:
@@ -125,11 +129,23 @@ class RestrictedClassifier(ClassPredictor, RestrictedNetwork):
         return tuner.network(recipes, BANDWIDTHS if self.neighbourhood == "auto" else [last])
 
 
-def _coloured(model: Model, network: RadialNetwork, rows: Rows) -> Model:
-    """Return `model` with this network, and with its summaries made or updated from `rows`.
+def _deferred_summaries(model: Model, network: RadialNetwork, rows: Rows) -> dict[str, Any]:
+    """Return a new model's summaries of its training `rows`, each to be made when it is needed."""
+    refuse_diverged(network)
+    coloured = cache(partial(_coloured, model, network, rows))
+    colours = deferred(lambda: coloured().network, "layer_colours")
+    return {
+        "network": replace(network, **colours),
+        "profile": Deferred(partial(Profile.learn, model.encoding, rows)),
+        **deferred(coloured, "unit_counts"),
+        **deferred(
+            partial(with_sampling_explainer, model, rows), "explainer", "related", "choices"
+        ),
+    }
 
-    Those are the profile, and each map's unit counts and colours.
-    """
+
+def _coloured(model: Model, network: RadialNetwork, rows: Rows) -> Model:
+    """Return `model` with this network, and each map's counts and colours updated by `rows`."""
     sample = rows.subset(sample_positions(len(rows), min(sample_size(rows.width), _COLOURING_ROWS)))
     outputs, unit_counts, colours = replace(model, network=network).outputs(sample), [], []
     for depth in range(len(network.grids)):
@@ -144,8 +160,7 @@ def _coloured(model: Model, network: RadialNetwork, rows: Rows) -> Model:
         np.add.at(sums, view.locate(sample).winner, outputs)
         colours.append(sums / sums.sum(axis=1, keepdims=True))
     network = replace(network, layer_colours=colours)
-    profile = faded_profile(model, rows) if model.profile else Profile.learn(model.encoding, rows)
-    return replace(model, network=network, unit_counts=unit_counts, profile=profile)
+    return replace(model, network=network, unit_counts=unit_counts)
 
 
 def _usable(table: TrainingSet) -> TrainingSet:
