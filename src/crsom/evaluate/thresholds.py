@@ -14,14 +14,14 @@ _RARE = 0.03
 class Sweep(NamedTuple):
     """Counts at each threshold, among the scored rows or, without labels, the explored rows."""
 
-    rows: int
+    rows: float
     #: The distance between thresholds. The model's own is among them, wherever it falls.
     step: float
     thresholds: np.ndarray
     flagged: np.ndarray
     #: The flagged rows that are positive, and all that are. None without labels.
     caught: np.ndarray | None
-    positives: int | None
+    positives: float | None
 
 
 def two_classes(evaluation: Evaluation) -> Classes | None:
@@ -44,21 +44,22 @@ def risk_name(evaluation: Evaluation, target: Classes) -> str:
     return name if is_word else f"{target.output_names[0]} = {name}"
 
 
-def sweep(evaluation: Evaluation, target: Classes) -> Sweep:
-    """Count the rows that each threshold from 0 to 1 flags, and the positives among them."""
+def sweep(evaluation: Evaluation, target: Classes, weights: np.ndarray) -> Sweep:
+    """Sum the `weights` of the rows that each threshold flags, and of the positives among them."""
     index = evaluation.scored.index if evaluation.scored else np.arange(evaluation.rows.count)
     outputs, positive = evaluation.outputs[index], evaluation.rows.truth[index] == target.positive
     risk = outputs[:, target.positive].astype(np.float64)
     steps = 1000 if risk.mean() < _RARE else 100
     thresholds = np.union1d(np.arange(steps + 1) / steps, target.threshold)
     predicted = target.decisions(outputs) == target.positive
+    reached = np.searchsorted(thresholds, risk, "right") - 1
 
     def reaching(among: np.ndarray) -> np.ndarray:
-        counts = among.sum() - np.searchsorted(np.sort(risk[among]), thresholds)
+        sums = np.bincount(reached, among, len(thresholds))[::-1].cumsum()[::-1]
         # At the model's own threshold, ties must be broken as its predictions break them.
-        counts[thresholds == target.threshold] = predicted[among].sum()
-        return counts
+        sums[thresholds == target.threshold] = among @ predicted
+        return sums
 
-    flagged = reaching(np.ones(len(index), bool))
-    caught = (reaching(positive), int(positive.sum())) if evaluation.scored else (None, None)
-    return Sweep(len(index), 1 / steps, thresholds, flagged, *caught)
+    flagged, caught = reaching(weights[index]), reaching(weights[index] * positive)
+    of_positives = (caught, caught[0]) if evaluation.scored else (None, None)
+    return Sweep(flagged[0], 1 / steps, thresholds, flagged, *of_positives)

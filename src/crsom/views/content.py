@@ -10,14 +10,23 @@ from crsom.data.rows import sample_positions
 from crsom.evaluate.thresholds import output_word, sweep
 from crsom.lattice.search import Search
 from crsom.networks.reason_map import ReasonMap
+from crsom.predictors.spread import COVERAGE
 from crsom.study.explained_rows import Contributions, within_budget
 from crsom.study.findings import Study
 from crsom.study.frames import class_hits
+from crsom.tasks import Rates
 from crsom.views import explanations, geometry, names, palette, tables
 from crsom.views.extract import MAX_COLUMNS, Extract, suspects
 from crsom.views.framing import Framing
 from crsom.views.layers import home_ground, layers
-from crsom.views.series import SMALL_MAPS, Series, column_series, row_facts
+from crsom.views.series import (
+    SMALL_MAPS,
+    Series,
+    column_series,
+    is_weighted,
+    output_names,
+    row_facts,
+)
 
 # The animation of training moves at most this many rows.
 _ANIMATED_ROWS = 1_500
@@ -46,7 +55,10 @@ def content(study: Study, framing: Framing, extract: Extract) -> tuple[dict[str,
     page = {
         "role": study.role,
         "subject": study.subject,
-        "targets": study.target.output_names,
+        "targets": output_names(study),
+        "weighted": is_weighted(study),
+        "rateUnit": study.target.keyword if isinstance(study.target, Rates) else None,
+        "coverage": COVERAGE,
         "total": study.rows.total,
         "task": "classes" if study.classifies else "values" if study.predicts else "clusters",
         "atChance": study.chance_clause,
@@ -59,6 +71,7 @@ def content(study: Study, framing: Framing, extract: Extract) -> tuple[dict[str,
         "grid": _grid(study),
         "territories": _territories(study),
         "clusters": tables.clusters(study, extract, explained, columns),
+        "survival": tables.survival(study),
         "changes": _changes(study),
         "risk": _risk(study),
         "outputWord": output_word(evaluation),
@@ -188,7 +201,12 @@ def _changes(study: Study) -> list[dict[str, Any]]:
 def _risk(study: Study) -> dict[str, Any] | None:
     if not (target := study.risk_target):
         return None
-    counts = sweep(study.evaluation, target)._asdict()
+    counts, weighted = (
+        sweep(study.evaluation, target, weights)._asdict()
+        for weights in (np.ones(study.rows.total), study.rows.weights.astype(float))
+    )
+    # With these, the page gives shares by weight beside its counts of rows.
+    counts["weighted"] = weighted if is_weighted(study) else None
     return counts | {"positive": target.positive, "threshold": target.threshold}
 
 

@@ -141,17 +141,19 @@ def turns(study: Study, framing: Framing, index: np.ndarray) -> dict[str, Any] |
 
 
 def mean_reasons(
-    explained: Contributions, chosen: np.ndarray, columns: list[Series]
+    study: Study, explained: Contributions, chosen: np.ndarray, columns: list[Series]
 ) -> dict[str, Any] | None:
     """The mean contributions of the `chosen` rows, unless they are so few that it reveals them."""
-    if (averaged := explained.commonest(chosen)).sum() < FEWEST_POOLED:
+    weights = study.rows.weights[explained.index] * (averaged := explained.commonest(chosen))
+    if np.count_nonzero(weights) < FEWEST_POOLED:
         return None
-    means = explained.parts[averaged].mean().reindex([column["name"] for column in columns])
+    means = explained.parts.T @ (weights := weights / weights.sum(dtype=float))
+    means = means.reindex([column["name"] for column in columns], fill_value=0)
     return {
         "towards": explained.towards[averaged][0],
-        "output": explained.outputs[averaged].mean(),
+        "output": weights @ explained.outputs,
         "rows": averaged.sum(),
-        "parts": _coarse(means.fillna(0).to_frame().T).to_numpy(),
+        "parts": _coarse(means.to_frame().T).to_numpy(),
     }
 
 

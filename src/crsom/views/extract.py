@@ -23,6 +23,8 @@ _BYTE_BUDGET = 9_500_000
 # Besides its cells, a row takes this many bytes for its position and prediction, and at most this
 # many for each of its contributions.
 _ROW_BYTES, _CONTRIBUTION_BYTES = 19, 1.9
+# A range takes at most this many more, and so does each weight or time at risk.
+_NUMBER_BYTES = 11
 # The packed size of a row's cells is estimated from a sample of about this many cells.
 _PROBE_CELLS = 100_000
 # That sample, and the page itself, have at least this many rows if the table does.
@@ -56,6 +58,8 @@ class Extract:
             probe = cls._at(study, framing, index[sample_positions(len(index), n_probed)])
             row_bytes = probe._packed_size() / n_probed + _ROW_BYTES
             row_bytes += _CONTRIBUTION_BYTES * probe.cells.used.sum() * study.predicts
+            n_ranges = 0 if study.evaluation.ends is None else study.target.n_outputs
+            row_bytes += _NUMBER_BYTES * (n_ranges + len(rows.weighting.keywords))
             index = _subsample(study, index, max(int(_BYTE_BUDGET / row_bytes), _MIN_ROWS))
         # Suspects may fill a quarter of a sample. They replace other rows, so its size is kept.
         listed = suspects(study)[: len(index) // 4] if len(index) < rows.total else index

@@ -14,7 +14,7 @@ from crsom.study.frames import class_hits
 from crsom.views import geometry, plates, sheet
 from crsom.views.layers import home_ground
 from crsom.views.palette import COLOURS, QUIET, class_styles, level_styles
-from crsom.views.series import Series
+from crsom.views.series import Series, dot_classes
 from crsom.views.sheet import FAINT, INK
 from crsom.wording import counted
 
@@ -55,10 +55,11 @@ def _ground(study: Study, ax: Axes) -> Series:
     """Draw the units in the colours of their predictions, and return that series."""
     grid, ground = study.grid, home_ground(study, study.model)
     # The colour bar is also the key to a regressor's dots.
-    dots = np.array([]) if study.class_names else study.rows.truth[study.evaluation.shown, :1]
+    classes = dot_classes(study, shown := study.evaluation.shown)
+    dots = np.array([]) if classes else study.rows.truth[shown, :1]
     if study.at_chance:
         sheet.tiles(ax, grid, facecolors=FAINT)
-        if not study.class_names:
+        if not classes:
             sheet.colour_bar(ax, "value", ground["range"], dots, ground["name"])
     elif "outlines" in ground:
         sheet.islands(ax, grid, ground)
@@ -100,15 +101,15 @@ def _dots(study: Study, ax: Axes, drawn: np.ndarray, span: list[float] | None) -
     style: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.5 * (area > 25), "zorder": 3}
     style["rasterized"] = len(index) > 5_000
     ax.scatter(x[~known], y[~known], area / 2, color=COLOURS[-1][0], **style)
-    if study.class_names and known.any():
-        looks = [sheet.look(class_style) for class_style in class_styles(study)]
-        for code in np.argsort(-np.bincount(truth[known])):  # rare classes on top
+    if (classes := dot_classes(study, index)) and known.any():
+        looks, truth = list(map(sheet.look, classes["styles"])), classes["values"]
+        for code in np.argsort(-np.bincount(truth[known].astype(int))):  # rare classes on top
             # matplotlib fits every marker in one box, which would shrink the pointed ones.
             scale = (np.abs(looks[code]["marker"].vertices).max() / 1.3) ** 2
             if (target := study.risk_target) and code == target.positive:
                 scale *= 2.4  # the positive rows matter most, and may be few
             ax.scatter(x[truth == code], y[truth == code], area * scale, **looks[code], **style)
-        sheet.legend(ax, study.class_names, looks)
+        sheet.legend(ax, classes["levels"], looks)
     elif known.any():
         style |= {"edgecolors": f"{INK}80", "linewidths": 0.25, "cmap": sheet.ramp("value")}
         dots = ax.scatter(x[known], y[known], area / 1.7, truth[known, 0], **style)

@@ -22,7 +22,7 @@ _AT_CHANCE = "The tiles are all one colour, since {}."
 
 
 def _predicted_ground(study: Study, model: Model, output: int) -> Series:
-    values, name = model.network.colours[:, output], study.target.output_names[output]
+    values, name = model.network.colours[:, output], series.output_names(study)[output]
     if study.at_chance:
         values = np.full(len(values), np.average(values, weights=model.counts.hits))
     return series.quantities(study, name, values, series.value_range(study, output)) | {
@@ -61,14 +61,14 @@ def _layer(name: str, ground: Any, dots: Any, caption: str, of_dots: str = "") -
 
 def layers(study: Study, index: np.ndarray, facts: dict[str, Series]) -> Iterator[dict[str, Any]]:
     """All layers but those of columns, in the menu's order. Without `facts`, they have no dots."""
-    yield from _target_layers(study, facts)
+    yield from _target_layers(study, index, facts)
     model, clusters = study.model, study.unit_clusters
     if study.predicts and not study.at_chance and clusters.max() > 0:
         ground = series.cluster_series(study, clusters)
         ground["outlines"] = outlines(study.grid, clusters, clusters.max() + 1)
         caption = "Rows of one cluster have like predictions, for like reasons."
         yield _layer("Cluster", ground, facts.get("cluster"), caption) | {"ofClusters": True}
-    if "label" in facts and study.predicts:
+    if "suspicion" in facts:
         errors = series.error_series(study, index)
         yield _layer("Error", None, errors, "Colour shows where the predictions miss.")
     if facts:
@@ -82,7 +82,9 @@ def layers(study: Study, index: np.ndarray, facts: dict[str, Series]) -> Iterato
     yield _layer("Hits", ground, None, "How many of the training rows each unit wins.")
 
 
-def _target_layers(study: Study, facts: dict[str, Series]) -> Iterator[dict[str, Any]]:
+def _target_layers(
+    study: Study, index: np.ndarray, facts: dict[str, Series]
+) -> Iterator[dict[str, Any]]:
     """The layers of labels and predictions, or that of clusters if the map predicts nothing."""
     label, predicted = facts.get("label"), facts.get("predicted")
     home, names = home_ground(study, study.model), study.target.output_names
@@ -112,7 +114,9 @@ def _target_layers(study: Study, facts: dict[str, Series]) -> Iterator[dict[str,
         for at, name in enumerate(names):
             ground, key = _predicted_ground(study, study.model, at), str(at or "")
             suffix, truth = f": {name}" if len(names) > 1 else "", facts.get(f"label{key}")
-            if label or not predicted:
+            if happened := label and series.dot_classes(study, index):
+                yield _layer("Rate", ground, happened, tiles, "Dots show what happened.")
+            elif label or not predicted:
                 yield _layer(f"Value{suffix}", ground, truth, tiles, "Dots show actual values.")
             if predicted:
                 yield _layer(f"Prediction{suffix}", ground, facts[f"predicted{key}"], tiles)

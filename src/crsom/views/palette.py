@@ -23,9 +23,9 @@ COLOURS = [
 #: The colours of things that should recede, and of errors.
 QUIET = ("#aab2bc", "#68727e")
 ALARM = COLOURS[4]
-# The styles of two classes, neither of which is known to be the bad one. A style is a place in
-# `COLOURS` and one in `SHAPES`.
-_NEGATIVE, _POSITIVE = (9, 0), (6, 1)
+#: The styles of two classes, neither of which is known to be the bad one. A style is a place in
+#: `COLOURS` and one in `SHAPES`.
+NEGATIVE, POSITIVE = (9, 0), (6, 1)
 
 #: Colour scales from low to high, for a light background.
 RAMPS = {
@@ -89,7 +89,7 @@ def level_styles(count: int) -> list[tuple[int, int]]:
 def territory_styles(study: Study) -> list[tuple[int, int]]:
     """Styles for a map's territories and, after them, for any classes that it never saw."""
     if target := study.risk_target:  # the positive class stands out, whichever comes first
-        return [_POSITIVE if code == target.positive else _NEGATIVE for code in range(2)]
+        return [POSITIVE if code == target.positive else NEGATIVE for code in range(2)]
     count = len(study.class_names if study.classifies else study.territories.names)
     return styles(count, study.territories.owner[study.grid.sides])
 

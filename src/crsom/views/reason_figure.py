@@ -8,6 +8,7 @@ from crsom.study.explained_rows import Contributions, as_reasons, cell_phrases, 
 from crsom.study.findings import Study
 from crsom.views import sheet
 from crsom.views.palette import DOWN, QUIET, UP
+from crsom.views.series import output_names
 from crsom.views.sheet import INK, literal
 from crsom.wording import counted, distinguishable
 
@@ -48,7 +49,7 @@ def reasons(study: Study, ax: Axes, index: np.ndarray) -> None:
     ax.margins(x=0.15)
     ax.invert_yaxis()
     output, (start, end) = (
-        f"predicted {study.target.output_names[0]}",
+        f"predicted {output_names(study)[0]}",
         distinguishable([base, levels[-1]]),
     )
     if study.classifies:

@@ -10,10 +10,10 @@ from crsom.data.sample import Sample
 from crsom.evaluate.thresholds import output_word, risk_name
 from crsom.lattice.unit_summaries import most_varied_level, typical_values
 from crsom.study.findings import Study
-from crsom.tasks import Classes, Values
+from crsom.tasks import Classes, Hazards, Rates, Values
 from crsom.views.geometry import ranges
 from crsom.views.packing import rounded
-from crsom.views.palette import class_styles, cluster_styles, level_styles
+from crsom.views.palette import NEGATIVE, POSITIVE, class_styles, cluster_styles, level_styles
 
 Series = dict[str, Any]
 #: This many of the most relevant columns each get a small map.
@@ -34,6 +34,26 @@ def numbers(
     return {"name": name, "kind": kind, "values": values, "ramp": ramp, "range": ends}
 
 
+def is_weighted(study: Study) -> bool:
+    return "sample_weight" in study.rows.weighting.keywords
+
+
+def output_names(study: Study) -> list[str]:
+    prefix = "rate of " * isinstance(study.target, Rates)
+    return [prefix + name for name in study.target.output_names]
+
+
+def dot_classes(study: Study, index: np.ndarray) -> Series | None:
+    """The rows' classes or, since one row says little of a rate, whether anything happened."""
+    name, labels, known = study.target.output_names[0], study.rows.labels, study.rows.known
+    if not isinstance(study.target, Rates):
+        classes = study.class_names
+        return categories(name, labels[index], classes, class_styles(study)) if classes else None
+    levels = ["censored", name] if isinstance(study.target, Hazards) else [f"no {name}", name]
+    codes = np.where(known[index], labels[index, 0] > 0, -1)
+    return categories(name, codes, levels, [NEGATIVE, POSITIVE]) | {"foremost": 1}
+
+
 def value_range(study: Study, output: int) -> np.ndarray:
     """The colour scale's range for a regressor's output, which is that of the units' predictions.
 
@@ -42,16 +62,16 @@ def value_range(study: Study, output: int) -> np.ndarray:
     """
     assert study.unit_outputs is not None
     span = ranges(study.unit_outputs[:, output], 0.01)
-    if (bulk := pooled_range(study.rows.truth[study.rows.known, output])) is not None:
+    bulk = pooled_range(study.rows.truth[study.rows.known, output])
+    if bulk is not None and (study.at_chance or not isinstance(study.target, Rates)):
         is_stretched = np.ptp(np.r_[span, bulk]) > _OUTLIER_STRETCH * np.ptp(bulk) > 0
         span = bulk if study.at_chance or is_stretched else span
     return span.astype(np.float64).round(1 - int(np.floor(np.log10(np.ptp(span) or 1))))
 
 
-def quantities(
-    study: Study, name: str, values: np.ndarray, span: Any, ramp: str = "value"
-) -> Series:
+def quantities(study: Study, name: str, values: np.ndarray, span: Any, ramp: str = "") -> Series:
     """Numbers that the model computed, in the target's unit."""
+    ramp = ramp or ("risk" if isinstance(study.target, Rates) else "value")
     form = cast(Values, study.target).with_unit("{}")
     return numbers(name, rounded(values), ramp, span) | {"form": form, "computed": True}
 
@@ -94,7 +114,7 @@ def error_series(study: Study, index: np.ndarray) -> Series:
 def row_facts(study: Study, index: np.ndarray) -> dict[str, Series]:
     """The study's results for the rows at `index`. Outputs after the first have numbered keys."""
     evaluation, names, facts = study.evaluation, study.target.output_names, {}
-    truth, outputs = study.rows.truth[index], evaluation.outputs[index]
+    truth, outputs = study.rows.labels[index], evaluation.outputs[index]
     classes = study.class_names, class_styles(study)
     if study.has_labels and study.class_names:
         facts["label"] = categories(names[0], truth, *classes)
@@ -112,15 +132,21 @@ def row_facts(study: Study, index: np.ndarray) -> dict[str, Series]:
                 "form": cast(Values, study.target).with_unit("{}")
             }
         if study.predicts:
-            title = "predicted" if len(names) == 1 else f"predicted {name}"
-            facts[f"predicted{key}"] = quantities(study, title, outputs[:, at], span)
+            of = " rate" if isinstance(study.target, Rates) else f" {name}" * (len(names) > 1)
+            facts[f"predicted{key}"] = quantities(study, f"predicted{of}", outputs[:, at], span)
+            for end, word in enumerate(() if evaluation.ends is None else ("low", "high")):
+                ends = cast(np.ndarray, evaluation.ends)[index, end, at]
+                facts[word + key] = quantities(study, word + of, ends, span)
+    for keyword in study.rows.weighting.keywords:
+        values = study.rows.weighting.arrays[keyword][index]
+        facts[keyword] = numbers(keyword.removeprefix("sample_"), values)
     if not study.at_chance:
         facts["cluster"] = cluster_series(study, study.cluster[index])
         if study.predicts or study.has_labels:  # a cluster's marker could be taken for a class's
             facts["cluster"]["unmarked"] = True
     novelty = evaluation.fitted.novelty[index].astype(np.float64).round(2)
     facts["novelty"] = numbers("novelty", novelty, "heat", [0, 1.5])
-    if study.has_labels and study.predicts:
+    if study.has_labels and evaluation.has_suspects:
         if study.classifies:
             facts["suggested"] = categories("looks like", evaluation.suggested[index], *classes)
         else:

@@ -1,4 +1,4 @@
-"""The page's tables of aggregates: the clusters, their profile, and the scores by group."""
+"""The page's aggregates: the clusters, their profile and survival, and the scores by group."""
 
 from contextlib import suppress
 from typing import Any
@@ -12,8 +12,11 @@ from crsom.study.cluster_table import ClusterDescription
 from crsom.study.explained_rows import Contributions
 from crsom.study.findings import Study
 from crsom.study.frames import typical_cells
+from crsom.study.survival_curves import survival_curves
+from crsom.tasks import Hazards
 from crsom.views import explanations, names
 from crsom.views.extract import Extract
+from crsom.views.palette import cluster_styles
 from crsom.views.series import Series
 
 # The page reads these attributes of a cluster or a part of one.
@@ -24,7 +27,7 @@ _PROFILED_COLUMNS, _GROUPING_COLUMNS = 30, 4
 # Each of those has at least this share of the first one's relevance.
 _LEAST_RELEVANCE = 0.02
 # The scores by group have those of these measures that the task has.
-_GROUP_MEASURES = ["rows", "actual", "predicted", "bias_low", "bias_high", "mae", "recall", "auc"]
+_GROUP_MEASURES = "rows actual predicted bias_low bias_high mae coverage recall auc concordance"
 
 
 def _entry(cluster: ClusterDescription) -> dict[str, Any]:
@@ -46,7 +49,7 @@ def clusters(
         entry["parts"] = list(map(_entry, pair)) * all(x.rows >= FEWEST_POOLED for x in pair)
         if explained and not extract.with_rows:
             inside = study.cluster[explained.index] == cluster.number
-            entry["reasons"] = explanations.mean_reasons(explained, inside, columns)
+            entry["reasons"] = explanations.mean_reasons(study, explained, inside, columns)
         listed.append(entry)
     return {
         "owner": study.unit_clusters,
@@ -54,6 +57,16 @@ def clusters(
         "named": names.names_clusters(study, described),
         "part": part[extract.index] if extract.with_rows else None,
     }
+
+
+def survival(study: Study) -> dict[str, Any] | None:
+    """The Kaplan–Meier curves of the clusters, by their numbers, and then that of all rows."""
+    if not (isinstance(study.target, Hazards) and study.has_labels):
+        return None
+    curves = survival_curves(study)
+    shares, styles = list(curves.to_numpy().T.round(4)), cluster_styles(study)
+    event = study.target.output_names[0]
+    return {"event": event, "times": curves.index.to_numpy(), "shares": shares, "styles": styles}
 
 
 def _mattering(study: Study) -> pd.Index:
@@ -84,7 +97,7 @@ def group_scores(study: Study) -> list[dict[str, Any]]:
     ]
     for name in dict.fromkeys(wanted):
         with suppress(InputError):  # A pipeline may have made a column that the user's table lacks.
-            table = study.scores_by(name).filter(_GROUP_MEASURES)
+            table = study.scores_by(name).filter(_GROUP_MEASURES.split())
             table = table[table["rows"] >= FEWEST_POOLED]
             measures = {measure: table[measure].to_numpy(float) for measure in table}
             tables.append({"name": name, "levels": list(map(str, table.index))} | measures)

@@ -30,6 +30,7 @@ import { notebook } from "./panels/notebook.js";
 import { profileTable } from "./panels/profile.js";
 import { smallMaps } from "./panels/relevance.js";
 import { selectionPanel } from "./panels/selection.js";
+import { survivalCurves } from "./panels/survival.js";
 import { suspectList } from "./panels/suspects.js";
 import { territoryList } from "./panels/territories.js";
 import { thresholdSlider } from "./panels/threshold.js";
@@ -45,6 +46,7 @@ const WIDGETS = [
   clusterList,
   thresholdSlider,
   territoryList,
+  survivalCurves,
   smallMaps,
   effectChart,
   profileTable,

@@ -42,12 +42,19 @@ export function accountOf(data, chosen) {
   if (!reasons?.rows || !explained.length) return null;
   const towards = argmax(tally(reasons.base.length, explained, (slot) => reasons.towards[slot]));
   const slots = explained.filter((slot) => reasons.towards[slot] === towards);
+  const { sample_weight, exposure, duration } = data.rows?.facts ?? {};
+  // As in an outcome, a row counts by its weight and its time at risk, unless none has any.
+  let weights = slots.map((slot) => {
+    const row = reasons.rows[slot];
+    return (sample_weight?.values[row] ?? 1) * ((exposure ?? duration)?.values[row] ?? 1);
+  });
+  if (!sum(weights)) weights = weights.map(() => 1);
+  const totalWeight = sum(weights);
   /** @param {Float64Array | undefined} values */
-  const mean = (values) => {
-    let total = 0;
-    if (values) for (const slot of slots) total += values[slot];
-    return total / slots.length;
-  };
+  const mean = (values) =>
+    values
+      ? slots.reduce((total, slot, at) => total + weights[at] * values[slot], 0) / totalWeight
+      : 0;
   const parts = ranked.map((column) => ({ column, amount: mean(column.contributions) }));
   // One row's probability must be the very one that its prediction is shown beside.
   const risk = chosen.length === 1 ? data.rows?.facts.risk?.values[chosen[0]] : undefined;

@@ -56,6 +56,8 @@ export function exactly(field, row) {
  */
 export function cell(field, row) {
   const value = field.values[row];
+  if (field.upper && !Number.isNaN(value))
+    return `${roughly(field, value)} to ${roughly(field, field.upper[row])}`;
   if (field.computed || field.kind === "share") return roughly(field, value);
   const written = asWritten(field, row);
   if (written) return written;

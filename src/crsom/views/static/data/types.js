@@ -16,6 +16,7 @@
  * @property {boolean} [outputs] Whether it is the ground of predicted values.
  * @property {boolean} [computed] Whether its values are the model's, and so are shown rounded.
  * @property {string} [form] If it is in the target's unit, how that is written around "{}".
+ * @property {Float64Array} [upper] Set by the page: if it is a range, the values of its other end.
  * @property {number} [threshold] Set by the page: a share that its values are not rounded across.
  */
 
@@ -132,19 +133,30 @@
  * The scores of each level of one column, as `Report.scores_by` gives them.
  * @typedef {{name: string, levels: string[]} &
  *   Record<"rows" | "actual" | "predicted", Float64Array> &
- *   Partial<Record<"bias_low" | "bias_high" | "mae" | "recall" | "auc", Float64Array>>} GroupScores
+ *   Partial<Record<"bias_low" | "bias_high" | "mae" | "coverage" | "recall" | "auc" |
+ *     "concordance", Float64Array>>} GroupScores
  */
 
 /**
- * @typedef {object} Risk Of two classes. The counts are of all scored rows, sampled or not.
- * @property {number} positive
- * @property {number} threshold The model's own.
+ * @typedef {object} Sweep Of two classes. The counts are of all scored rows, sampled or not.
  * @property {number} rows
  * @property {number | null} positives
  * @property {number} step
  * @property {Float64Array} thresholds
  * @property {Float64Array} flagged By threshold.
  * @property {Float64Array | null} caught
+ */
+/**
+ * With the model's own threshold and, if the rows have weights, the same sums of those.
+ * @typedef {Sweep & {positive: number, threshold: number, weighted: Sweep | null}} Risk
+ */
+
+/**
+ * @typedef {object} Survival
+ * @property {string} event
+ * @property {Float64Array} times
+ * @property {Float64Array[]} shares Without the event by then: by cluster, and then of all rows.
+ * @property {Style[]} styles By cluster.
  */
 
 /**
@@ -194,7 +206,8 @@
 /**
  * What the study found about each row. Further outputs add "label1", "predicted1" and so on.
  * @typedef {{novelty: Series} & Partial<Record<
- *   "label" | "predicted" | "confidence" | "risk" | "cluster" | "suggested" | "suspicion",
+ *   "label" | "predicted" | "confidence" | "risk" | "cluster" | "suggested" | "suspicion" |
+ *   "low" | "high" | "sample_weight" | "exposure" | "duration",
  *   Series>>} Facts
  */
 
@@ -237,6 +250,10 @@
  * @property {"held-out" | "training" | "new"} role What the rows in question are.
  * @property {string} subject What predicts: "the map", or the name of a foreign model.
  * @property {string[]} targets
+ * @property {boolean} weighted Whether the rows have weights.
+ * @property {"exposure" | "duration" | null} rateUnit If rates are predicted, for one unit of what.
+ * @property {number} coverage Of each row's range.
+ * @property {Survival | null} survival
  * @property {number} total How many rows the report has.
  * @property {"classes" | "values" | "clusters"} task
  * @property {string} atChance Unless it is empty, why no borders, names or ranking are claimed.

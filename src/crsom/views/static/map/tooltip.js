@@ -34,7 +34,7 @@ export function tooltip(store, map) {
     const name = all.find((column) => column.kind === "text" && exactly(column, row));
     const columns = all.filter((column) => column !== name);
     // Predictions are the finished map's, so a snapshot has only what colours its dots.
-    const facts = factsOf(data.rows, decision).filter(
+    const facts = factsOf(data, decision).filter(
       (fact) => !scene.moment || fact.values === scene.dots?.series?.values,
     );
     return [

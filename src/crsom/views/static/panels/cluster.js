@@ -7,17 +7,22 @@ import { el } from "../base/dom.js";
 import { counted, fixed, percent } from "../base/words.js";
 import { roughly } from "../data/spelling.js";
 import { byCondition, pairs } from "../parts/marks.js";
+import { survivalChart } from "../parts/survival.js";
 import { choosePart } from "../state/selection.js";
 
 const TYPICAL_COLUMNS = 12;
 
 /** @type {(store: Store, cluster: Cluster) => Child} */
 export function clusterStory(store, cluster) {
-  const { name, outcome, parts, scope } = cluster;
+  const [{ name, outcome, parts, scope }, { survival }] = [cluster, store.data];
   return [
     el("p.rule", el("b", byCondition(name)), outcome && el("span.result", el("b", outcome), scope)),
     ruleOf(cluster),
     stabilityOf(cluster),
+    survival && [
+      el("h3", `Its share without ${survival.event}, over time`),
+      survivalChart(store.data, survival, cluster),
+    ],
     parts.length > 0 && [
       el("h3", "Its parts"),
       parts.map((part) => partEntry(store, cluster, part)),

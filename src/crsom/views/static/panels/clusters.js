@@ -14,12 +14,12 @@ const FIRST_CLUSTERS = 6;
 /** @param {Store} store */
 export function clusterList(store) {
   const { data } = store;
-  const { clusters, risk, targets, task, territories, total } = data;
+  const { clusters, rateUnit, risk, targets, task, territories, total } = data;
   const title = {
     classes: risk
       ? `Where is ${outcomeOf(targets[0], territories.names[risk.positive])}, and why?`
       : `What decides ${targets[0]}?`,
-    values: `What makes ${targets[0]} high or low?`,
+    values: `What makes ${rateUnit ? "the " : ""}${targets[0]} high or low?`,
     clusters: "What marks each cluster?",
   }[task];
   if (!clusters) {
@@ -60,10 +60,14 @@ export function clusterList(store) {
     length > 1
       ? `All ${counted(total, "row")} fall into ${length} clusters ${alike}.`
       : `${total > 1 ? `All ${counted(total, "row")} fall` : "The one row falls"} into one cluster.`;
+  const notes = [
+    rateUnit && ` A rate is for one unit of ${rateUnit}.`,
+    data.weighted && task !== "clusters" && " Outcomes are weighted.",
+  ];
   store.on(["colours"], () => {
     const list = el("div");
     const more = paged(list, clusters.listed, FIRST_CLUSTERS, entry);
-    fill(byId("clusters"), el("h2", title), el("p.hint", hint), list, more);
+    fill(byId("clusters"), el("h2", title), el("p.hint", hint, notes), list, more);
   });
 }
 

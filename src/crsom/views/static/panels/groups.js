@@ -38,7 +38,8 @@ export function groupScores({ data }) {
  * @param {GroupScores} scores
  * @returns {[string, Float64Array | undefined, (value: number) => string][]}
  */
-function measuresOf({ layers, risk, task }, { rows, actual, predicted, mae, recall, auc }) {
+function measuresOf({ layers, risk, task }, scores) {
+  const { rows, actual, predicted, mae, coverage, recall, auc, concordance } = scores;
   /** @param {number} value */
   const amount = (value) => roughly(layers[0].ground, value);
   if (task === "values")
@@ -47,6 +48,8 @@ function measuresOf({ layers, risk, task }, { rows, actual, predicted, mae, reca
       ["actual", actual, amount],
       ["predicted", predicted, amount],
       ["mean miss", mae, amount],
+      ["in range", coverage, percent],
+      ["concordance", concordance, (value) => fixed(value, 2)],
     ];
   if (!risk)
     return [
@@ -95,6 +98,7 @@ function table(data, scores) {
   const body = el("tbody");
   const hint = [
     `${capitalised(crossValidated ? "cross-validated" : role)} rows, in groups of five or more.`,
+    data.weighted && " Scores are weighted.",
     risk && ` Shares are of “${territories.names[risk.positive]}”.`,
     indices(levels.length).some(lean) && " ▲ is too high and ▼ too low, beyond luck.",
   ];

@@ -42,9 +42,10 @@ export function rowReasons(data, row, threshold) {
 export function meanReasons(data, account, size) {
   if (!account) return null;
   const predicted = data.task === "classes" && !data.risk;
-  let whose = `The mean contributions of ${counted(account.rows, "row")}`;
+  const mean = `The ${data.weighted || data.rateUnit ? "weighted " : ""}mean contributions`;
+  let whose = `${mean} of ${counted(account.rows, "row")}`;
   if (account.rows < size) {
-    whose = `The mean contributions of ${whole(account.rows)} of these rows`;
+    whose = `${mean} of ${whole(account.rows)} of these rows`;
     if (predicted) whose += `, all predicted to be ${data.territories.names[account.towards]}`;
   }
   return [

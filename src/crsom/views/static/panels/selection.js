@@ -6,8 +6,7 @@
 /** @import { Store } from "../state/store.js" */
 import { byId, el, fill, paged } from "../base/dom.js";
 import { indices, sum, tally } from "../base/numbers.js";
-import { capitalised, counted, whole } from "../base/words.js";
-import { mean } from "../data/contrast.js";
+import { capitalised, counted, percent, whole } from "../base/words.js";
 import { accountOf, sentAccount } from "../data/reasons.js";
 import { roughly, splitName } from "../data/spelling.js";
 import { picture } from "../drawing/pictures.js";
@@ -98,7 +97,7 @@ function ofRow(store, rows, selection) {
   const cells = el("dl.pairs");
   return [
     picture(data, state.colours, "values", row),
-    rowValues(data, factsOf(rows, state.decision), row),
+    rowValues(data, factsOf(data, state.decision), row),
     turn(data, rows, row),
     rowReasons(data, row, state.decision?.threshold),
     columns.length > 0 && [
@@ -118,7 +117,7 @@ function ofRow(store, rows, selection) {
 function ofRows(store, rows, selection) {
   const { data, state } = store;
   const columns = columnsInOrder(data);
-  const facts = selection.choice.fields ?? factsOf(rows, state.decision);
+  const facts = selection.choice.fields ?? factsOf(data, state.decision);
   const fields = [...new Set([...facts, ...columns.slice(0, LISTED_COLUMNS)])];
   return [
     !selection.choice.cluster?.outcome && outcome(store, rows, selection),
@@ -160,15 +159,34 @@ function outcome({ data, state }, rows, selection) {
   const series = label ?? (predicted && under(predicted, state.decision)) ?? cluster;
   if (!series) return null;
   const name = series === label && predicted ? `actual ${series.name}` : series.name;
+  const { sample_weight: weight, exposure, duration } = rows.facts;
+  // A rate is a total over the time at risk, and not a mean of each row's own rate.
+  const time = series === label ? (exposure ?? duration) : undefined;
+  /** @type {(group: number[], of: (row: number) => number) => number} */
+  const total = (group, of) =>
+    sum(
+      group.map((row) =>
+        Number.isNaN(series.values[row]) ? 0 : of(row) * (weight?.values[row] ?? 1),
+      ),
+    );
+  /** @type {(group: number[], of: (row: number) => number) => number} */
+  const mean = (group, of) => total(group, of) / total(group, (row) => time?.values[row] ?? 1);
   if (series.levels) {
     const counts = tally(series.levels.length, selection.rows, (row) => series.values[row]);
-    return makeup(data, capitalised(name), series.levels, series.styles, counts);
+    const shares =
+      weight &&
+      series.levels.map((_, at) => mean(selection.rows, (row) => +(series.values[row] === at)));
+    return makeup(data, capitalised(name), series.levels, series.styles, counts, shares);
   }
   const [own, rest] = [selection.rows, selection.others].map((group) =>
-    roughly(series, mean(series, group)),
+    roughly(
+      time ? data.layers[0].ground : series,
+      mean(group, (row) => series.values[row]),
+    ),
   );
+  const title = time ? `actual ${data.targets[0]}` : `${weight ? "weighted " : ""}mean ${name}`;
   const against = selection.others.length > 0 && el("span.soft", ` against ${rest} for the rest`);
-  return el("p.outcome", `Mean ${name}: `, el("b", own), against);
+  return el("p.outcome", `${capitalised(title)}: `, el("b", own), against);
 }
 
 /**
@@ -178,16 +196,23 @@ function outcome({ data, state }, rows, selection) {
  * @param {string[]} names
  * @param {Style[]} styles
  * @param {ArrayLike<number>} counts
+ * @param {number[]} [shares] By weight, if the rows have weights.
  */
-function makeup({ palette }, title, names, styles, counts) {
+function makeup({ palette }, title, names, styles, counts, shares) {
   const order = indices(names.length)
     .filter((at) => counts[at])
     .sort((a, b) => counts[b] - counts[a]);
   const parts = order.map((at) =>
-    el("i", { style: `flex:${counts[at]};background:${themed(palette, styles[at])}` }),
+    el("i", {
+      style: `flex:${shares ? 100 * shares[at] : counts[at]};background:${themed(palette, styles[at])}`,
+    }),
   );
   const keys = order.slice(0, NAMED_CLASSES).map((at) => {
-    const count = el("span.soft", ` ${whole(counts[at])}`);
+    const count = el(
+      "span.soft",
+      ` ${whole(counts[at])}`,
+      shares && ` (${percent(shares[at])} by weight)`,
+    );
     return el(
       "span",
       { title: names[at] },

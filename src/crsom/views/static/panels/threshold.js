@@ -1,5 +1,6 @@
 // A slider for the threshold on risk, with the rows that it flags, catches and misses.
 
+/** @import { Sweep } from "../data/types.js" */
 /** @import { Decision } from "../state/decision.js" */
 /** @import { Store } from "../state/store.js" */
 import { byId, el, fill } from "../base/dom.js";
@@ -7,11 +8,21 @@ import { counted, exactPercent, percent, whole } from "../base/words.js";
 import { valuesUnder } from "../state/decision.js";
 import { scoredSplit } from "../state/selection.js";
 
+/** @typedef {Record<"rows" | "positives" | "flagged" | "caught", number>} Sums */
+/** @type {(sweep: Sweep, at: number) => Sums} */
+const sumsAt = ({ caught, flagged, positives, rows }, at) => ({
+  rows,
+  positives: positives ?? 0,
+  flagged: flagged[at],
+  caught: caught?.[at] ?? 0,
+});
+
 /**
  * @typedef {object} Tally
  * @property {string} name
  * @property {string} [singular]
- * @property {(flagged: number, caught: number) => [count: number, note: string]} of
+ * @property {(sums: Sums) => [part: number, whole: number]} of
+ * @property {string} among The whole, in words.
  * @property {(flagged: boolean, actual: number) => boolean} holds
  */
 
@@ -25,32 +36,31 @@ export function thresholdSlider(store) {
   const tallies = [
     {
       name: "flagged",
-      of: (flagged) => [flagged, `${percent(flagged / risk.rows)} of rows`],
+      of: ({ flagged, rows }) => [flagged, rows],
+      among: "rows",
       holds: (flagged, actual) => flagged && (positives === null || actual >= 0),
     },
   ];
   if (positives !== null) {
-    /** @param {number} count */
-    const ofPositives = (count) =>
-      positives ? `${percent(count / positives)} of ${whole(positives)}` : "";
+    const among = risk.weighted ? name : whole(positives);
     tallies.push(
       {
         name: "caught",
-        of: (_, caught) => [caught, ofPositives(caught)],
+        of: ({ caught, positives }) => [caught, positives],
+        among,
         holds: (flagged, actual) => flagged && actual === positive,
       },
       {
         name: "missed",
-        of: (_, caught) => [positives - caught, ofPositives(positives - caught)],
+        of: ({ caught, positives }) => [positives - caught, positives],
+        among,
         holds: (flagged, actual) => !flagged && actual === positive,
       },
       {
         name: "false alarms",
         singular: "false alarm",
-        of: (flagged, caught) => [
-          flagged - caught,
-          flagged ? `${percent(1 - caught / flagged)} of flagged` : "",
-        ],
+        of: ({ caught, flagged }) => [flagged - caught, flagged],
+        among: "flagged",
         holds: (flagged, actual) => flagged && actual === 1 - positive,
       },
     );
@@ -87,7 +97,11 @@ export function thresholdSlider(store) {
   fill(
     byId("threshold"),
     el("div.heading", el("h2", `Flag rows from a ${outputWord} of `, said), reset, offer),
-    el("p.hint", `Of the ${scored}${among}.`),
+    el(
+      "p.hint",
+      `Of the ${scored}${among}.`,
+      risk.weighted && " Counts are of rows, and shares are by weight.",
+    ),
     slider,
     el(
       "div.tallies",
@@ -96,14 +110,18 @@ export function thresholdSlider(store) {
   );
   store.on(["decision"], ({ decision }) => {
     if (!decision) return;
+    const [counts, weights] = [risk, risk.weighted ?? risk].map((each) =>
+      sumsAt(each, decision.at),
+    );
     slider.valueAsNumber = decision.threshold;
     said.value = exactPercent(decision.threshold);
-    slider.ariaValueText = `${said.value}, which flags ${counted(decision.flagged, "row")}`;
+    slider.ariaValueText = `${said.value}, which flags ${counted(counts.flagged, "row")}`;
     reset.hidden = decision.threshold === risk.threshold;
-    offer.hidden = !reset.hidden || !tenth || decision.flagged >= risk.rows / 20;
+    offer.hidden = !reset.hidden || !tenth || counts.flagged >= risk.rows / 20;
     for (const { tally, count, label, note } of tiles) {
-      const [size, words] = tally.of(decision.flagged, decision.caught ?? 0);
-      [count.textContent, note.textContent] = [whole(size), words];
+      const [[size], [part, all]] = [counts, weights].map(tally.of);
+      count.textContent = whole(size);
+      note.textContent = all ? `${percent(Math.max(part / all, 0))} of ${tally.among}` : "";
       label.textContent = (size === 1 && tally.singular) || tally.name;
     }
   });

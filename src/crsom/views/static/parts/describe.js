@@ -1,7 +1,7 @@
 // A row by its cells, and units by their typical values.
 
 /** @import { Child } from "../base/dom.js" */
-/** @import { Column, Data, Field, Rows, Series } from "../data/types.js" */
+/** @import { Column, Data, Field, Series } from "../data/types.js" */
 /** @import { Decision } from "../state/decision.js" */
 /** @import { State } from "../state/store.js" */
 import { el } from "../base/dom.js";
@@ -27,18 +27,23 @@ export function columnsInOrder({ columns, image, ranked, rows }, lead) {
 
 /**
  * What the model made of each row, beside its label, which is marked as the actual one.
- * @param {Rows} rows
+ * @param {Data} data
  * @param {Decision | null} decision
  * @returns {Field[]}
  */
-export function factsOf({ facts }, decision) {
-  return Object.entries(facts)
-    .filter(([key]) => key !== "suggested" && key !== "suspicion")
-    .map(([key, fact]) =>
-      key.startsWith("label") && facts.predicted
+export function factsOf({ coverage, rows }, decision) {
+  const facts = new Map(Object.entries(rows?.facts ?? {}));
+  return [...facts]
+    .filter(([key]) => !/^(suggested|suspicion|high)/.test(key))
+    .map(([key, fact]) => {
+      if (key.startsWith("low")) {
+        const name = fact.name.replace("low", `${percent(coverage)} range`);
+        return { ...fact, name, upper: facts.get(key.replace("low", "high"))?.values };
+      }
+      return key.startsWith("label") && facts.has("predicted")
         ? { ...fact, name: `actual ${fact.name}` }
-        : under(fact, decision),
-    );
+        : under(fact, decision);
+    });
 }
 
 /** @type {(data: Data, fields: Field[], row: number) => Child} */

@@ -7,8 +7,7 @@ import { argmax } from "../base/numbers.js";
  * @typedef {object} Decision
  * @property {number} threshold
  * @property {Uint8Array} units 1 for those that it flags.
- * @property {number} flagged
- * @property {number | undefined} caught
+ * @property {number} at Its place among the sweep's thresholds.
  * @property {Record<"prediction" | "error", Float64Array> | null} rows For the series that follow
  *   it. Null at the model's own threshold, where they are as Python sent them.
  */
@@ -18,15 +17,14 @@ export function decide({ layers, risk, rows }, threshold) {
   if (!risk || threshold === null) return null;
   const at = argmax(risk.thresholds.map((step) => -Math.abs(step - threshold)));
   const units = Uint8Array.from(layers[0].ground.values, (own) => +(own >= threshold));
-  const counts = { flagged: risk.flagged[at], caught: risk.caught?.[at] };
   const { risk: risks, label } = rows?.facts ?? {};
-  if (!risks || threshold === risk.threshold) return { threshold, units, ...counts, rows: null };
+  if (!risks || threshold === risk.threshold) return { threshold, units, at, rows: null };
   const prediction = risks.values.map((own) => classAt(risk, own >= threshold));
   const error = prediction.map((guess, row) => {
     const actual = label?.values[row] ?? NaN;
     return actual >= 0 ? +(guess !== actual) : NaN;
   });
-  return { threshold, units, ...counts, rows: { prediction, error } };
+  return { threshold, units, at, rows: { prediction, error } };
 }
 
 /** @type {(risk: Risk, flagged: boolean) => number} */
