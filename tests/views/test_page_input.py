@@ -86,6 +86,7 @@ def test_a_tap_near_a_dot_selects_its_row_in_view_with_the_map(phone):
     # The lowest dot lies where the panel will open, and the tap must not fall through to that.
     heights = phone.evaluate("[...store.data.rows.y.subarray(0, 150)]")
     row = heights.index(max(heights))
+    phone.dispatch_event("#unnamed", "click")  # A name over the dot would take the tap.
     x, y = phone.dot(row)
     phone.evaluate("addEventListener('click', () => (window.clicked = true))")
     phone.touchscreen.tap(x, y + 2)
