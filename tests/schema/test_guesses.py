@@ -120,7 +120,9 @@ def test_the_command_prints_its_guesses_and_every_report_repeats_them(tmp_path, 
     model, printed = crsom.load(tmp_path / "m"), capfd.readouterr().err
     for remedy in "--task regression", "--keep n", "--kind seen=", "--kind name=", "--drop x":
         assert remedy in " ".join(model.guesses_)
-        assert printed.count(remedy) == (tmp_path / "o.html").read_text().count(remedy) == 1
+        assert printed.count(remedy) == 1
+        # A leak is also said beside the page's verdict, which it may flatter.
+        assert (tmp_path / "o.html").read_text().count(remedy) == 1 + (remedy == "--drop x")
     assert crsom.explore(model, TABLE).notes == model.guesses_
 
     assert (
