@@ -11,10 +11,11 @@ import pandas as pd
 from sklearn.neural_network import MLPClassifier
 
 import crsom
-from benchmarks.accuracy.baselines import baseline
 from benchmarks.accuracy.peers import fit_umap, fit_xyf
-from benchmarks.datasets import load, splits
+from benchmarks.datasets import holdout, load, splits
+from benchmarks.decisions.tables import with_categories
 from benchmarks.markdown import print_table
+from benchmarks.scoring import default_network
 from benchmarks.speed.timing import race, timed
 
 EPOCHS = (0.25, 0.5, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20)
@@ -73,29 +74,37 @@ def fashion(data: Path) -> None:
 
 
 def one_row(data: Path) -> None:
-    def calls(model, row):
-        for _ in range(200):
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
+    def each_row(model, rows):
+        for row in rows:
             model.predict(row)
 
     found = {}
-    for name in "iris", "optdigits", "fashion_mnist", "german":
-        table = load(name, data)
-        X, y = table.X[::7] if len(table.y) > 10_000 else table.X, table.y
-        y = y[X.index]
-        # A raw DataFrame needs the MLP's preprocessing too; an array goes straight to it.
-        forms = {
-            "DataFrame": (X, baseline("mlp", table.task).set_params(mlpclassifier__max_iter=1))
+    for name in "german", "bank_full", "loans", "saratoga_houses", "car_prices", "chicago":
+        split = holdout(load(name, data), 0)
+        X, new = with_categories(split.X_train, split.X_test)
+        peer = LGBMClassifier if split.task == "classification" else LGBMRegressor
+        sides = {
+            "LightGBM": (peer(n_jobs=1, verbose=-1).fit(X, split.y_train), new),
+            "crsom": (
+                default_network(split.task, 0).fit(split.X_train, split.y_train),
+                split.X_test,
+            ),
         }
-        if name != "german":
-            forms["array"] = np.asarray(X, float), MLPClassifier(max_iter=1)
-        for form, (rows, mlp) in forms.items():
-            models = {"MLP": mlp, "crsom": crsom.MapClassifier(epochs=2, random_state=0)}
-            runs = race(
-                {who: partial(calls, m.fit(rows, y), rows[:1]) for who, m in models.items()}
-            )
-            times = {f"{who}, µs": round(run.seconds / 200 * 1e6) for who, run in runs.items()}
-            found[f"{name}, {form}"] = times | {"×": runs["MLP"].seconds / runs["crsom"].seconds}
-    print_table("One row's predict", pd.DataFrame(found, dtype=object).T, ".4g")
+        rows = {who: [table[at : at + 1] for at in range(200)] for who, (_, table) in sides.items()}
+        single = race({who: partial(each_row, sides[who][0], rows[who]) for who in sides})
+        batch = race(
+            {
+                who: partial(model.predict, table.sample(100_000, replace=True, random_state=0))
+                for who, (model, table) in sides.items()
+            }
+        )
+        found[name] = {f"{who}, µs": run.seconds / 200 * 1e6 for who, run in single.items()} | {
+            "× for one row": single["LightGBM"].seconds / single["crsom"].seconds,
+            "× for 100,000": batch["LightGBM"].seconds / batch["crsom"].seconds,
+        }
+    print_table("predict on a mixed DataFrame", pd.DataFrame(found).T, ".4g")
 
 
 _FIT = """

@@ -11,7 +11,7 @@ import pandas as pd
 
 from crsom.data.folds import assign_folds
 from crsom.data.monotone import in_order
-from crsom.data.rows import Block, Index, Rows, sample_positions, sample_size
+from crsom.data.rows import Index, Rows, sample_positions, sample_size
 from crsom.data.scaling import Scaling
 from crsom.data.slots import Slots
 from crsom.data.weighting import effective
@@ -311,9 +311,9 @@ def _learn_columns(rows: Rows) -> Schema:
 
 def _read(
     slots: Slots, rows: Rows, index: Index, places: list[int], crossed: CrossFitted | None
-) -> tuple[Block, np.ndarray]:
+) -> tuple[Any, np.ndarray]:
     """Read the rows at `index`, and their unscaled numbers: out of fold, if `crossed` has them."""
-    block = rows.take(index)
+    block = rows.read(index)
     if not crossed:
         return block, slots.numbers(block, places)
     positions = np.arange(*index.indices(len(rows))) if isinstance(index, slice) else index
@@ -333,7 +333,7 @@ def _extremes(slots: Slots, rows: Rows, sample: np.ndarray) -> np.ndarray:
     extremes = np.array([np.fmin.reduce(sample), np.fmax.reduce(sample)], np.float64)
     places = slots.schema.find(rows.names)
     for span in rows.spans() if len(sample) < len(rows) else ():
-        numbers = slots.direct_numbers(rows.take(span), places)
+        numbers = slots.direct_numbers(rows.read(span), places)
         low, high = extremes[:, : numbers.shape[1]]
         np.fmin(low, np.fmin.reduce(numbers), out=low)
         np.fmax(high, np.fmax.reduce(numbers), out=high)

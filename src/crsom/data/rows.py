@@ -12,6 +12,7 @@ from sklearn.utils import check_array
 from crsom.data.interchange import as_pandas, with_gaps
 from crsom.errors import InputError, listing, within_limit
 from crsom.schema import Notes, Schema
+from crsom.schema.frame import FrameReader
 from crsom.schema.magnitude import MAGNITUDE_ROWS
 from crsom.schema.table import INSPECTED_ROWS
 
@@ -72,6 +73,8 @@ class Rows:
     source: pd.DataFrame | None = None
     #: If these rows are a `detached` sample, the number that they were drawn from.
     drawn_from: int | None = None
+    #: A reader of the parsed table that has already done some of its work.
+    reader: FrameReader | None = None
 
     @classmethod
     def of(cls, table: Any) -> "Rows":
@@ -129,16 +132,19 @@ class Rows:
     def parsed_as(self, schema: Schema, spare: Collection[str] = ()) -> "Rows":
         """Parse these rows by a model's `schema`. The `spare` columns may be absent."""
         places, table, source = schema.find(self.names, spare), self.table, None
+        reader = None
         if self.schema:
             return self
         if isinstance(table, pd.DataFrame) or not schema.is_plain:
             source = _as_frame(table)
             needed = [-1 if n in spare else at for n, at in zip(schema.names, places, strict=True)]
-            table = schema.adapted(source, needed, notes := Notes()).parse(source, needed, notes)
+            # The copy shares the cells, and keeps the user's later edits from reaching them.
+            reader = schema.read(FrameReader(source.copy(deep=False)), needed, notes := Notes())
+            table = reader.frame
             notes.warn()
         if -1 in places:
             schema = schema.only(n for n, at in zip(schema.names, places, strict=True) if at >= 0)
-        return replace(self, table=table, schema=schema, source=source)
+        return replace(self, table=table, schema=schema, source=source, reader=reader)
 
     def __len__(self) -> int:
         return self.table.shape[0] if self.index is None else len(self.index)
@@ -172,6 +178,12 @@ class Rows:
             return self.table if whole else self.table.iloc[index]
         block = self.table[index]
         return block.toarray() if sparse.issparse(block) else np.asarray(block)
+
+    def read(self, index: Index) -> "np.ndarray | FrameReader":
+        """Do as `take` does, but wrap a DataFrame in a reader."""
+        if not isinstance(block := self.take(index), pd.DataFrame):
+            return block
+        return self.reader if self.reader and self.reader.frame is block else FrameReader(block)
 
     def column(self, place: int, index: np.ndarray) -> pd.Series:
         """Read one column of the rows at these positions."""

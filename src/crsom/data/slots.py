@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crsom.data.rows import Block
 from crsom.errors import InputError, listing
 from crsom.schema import Schema
 from crsom.schema.derived.base import Derived
+from crsom.schema.frame import FrameReader
 from crsom.schema.kinds.number import Number
 
 
@@ -53,37 +53,39 @@ class Slots:
         indicators = [(at, k) for at, column in columns for k in range(column.n_indicators)]
         return [*numbers, *range(len(self.numbered) - self._n_direct)], indicators
 
-    def numbers(self, block: Block, places: list[int]) -> np.ndarray:
+    def numbers(self, block: np.ndarray | FrameReader, places: list[int]) -> np.ndarray:
         """(rows, numbers): the direct and derived numbers, unscaled. An absent column gives NaN."""
         direct = self.direct_numbers(block, places)
         if not self.derived:
             return direct
-        frame = pd.DataFrame(block, copy=False)
-        pairs = zip(self.derived, self._sources, strict=True)
-        return np.hstack([direct, *(each.numbers(frame.iloc[:, places[at]]) for each, at in pairs)])
+        if isinstance(block, np.ndarray):
+            block = FrameReader(pd.DataFrame(block, copy=False))
+        values = (block.values(self.schema.columns[at], places[at]) for at in self._sources)
+        return np.hstack([direct, *(x.numbers(next(values)) for x in self.derived)])
 
-    def direct_numbers(self, block: Block, places: list[int]) -> np.ndarray:
+    def direct_numbers(self, block: np.ndarray | FrameReader, places: list[int]) -> np.ndarray:
         """(rows, direct numbers): unscaled, and in float32 if that loses nothing."""
         if isinstance(block, np.ndarray):
             return block.astype(precision([block.dtype]), copy=False)
-        plain, dtypes = [at for at in self._plain if places[at] >= 0], block.dtypes.tolist()
+        plain, dtypes = [at for at in self._plain if places[at] >= 0], block.dtypes
         plain = [at for at in plain if dtypes[places[at]].kind in "biuf"]
         sources = [places[at] for at in plain]
         dtype = precision({dtypes[at] for at in sources} or {float}) if self._narrow else np.float64
-        selected = block if sources == list(range(len(dtypes))) else block.take(sources, axis=1)
         if len(plain) == self._n_direct:
-            return selected.to_numpy(dtype, na_value=np.nan)
+            return block.floats(sources, dtype)
         numbers: np.ndarray = np.full((len(block), self._n_direct), np.nan, dtype)
-        numbers[:, self.starts[0, plain]] = selected.to_numpy(dtype, na_value=np.nan)
+        numbers[:, self.starts[0, plain]] = block.floats(sources, dtype)
         for at in (at for at in self._others if places[at] >= 0):
-            values = self.schema.columns[at].numbers(block.iloc[:, places[at]])
+            column = self.schema.columns[at]
+            values = column.numbers(block.values(column, places[at]))
             numbers[:, self.starts[0, at] :][:, : values.shape[1]] = values
         return numbers
 
     def mark(self, block: Any, places: list[int], indicators: np.ndarray, gain: float) -> None:
         """Add `gain` to each entry of `indicators` that is on in this block."""
         for at in np.unique(self.indicated).tolist():
-            row, slot = self.schema.columns[at].indicators(block.iloc[:, places[at]])
+            column = self.schema.columns[at]
+            row, slot = column.indicators(block.values(column, places[at]))
             indicators[row, self.starts[1, at] + slot] += gain
 
     def refuse_infinity(self, numbers: np.ndarray) -> None:

@@ -23,7 +23,7 @@ def novelty(
     """Return the novelty (n,) of parsed `rows`, given each one's `distance` from its winner."""
     scores, values = distance / reach, MonitoredValues(schema, profile.monitored, rows)
     for span in rows.spans():
-        scores[span] = np.maximum(scores[span], cell_novelty(profile, values.of(rows.take(span))))
+        scores[span] = np.maximum(scores[span], cell_novelty(profile, values.of(rows.read(span))))
     return scores
 
 

@@ -20,7 +20,7 @@ from typing import Any, Self
 import numpy as np
 
 from crsom.data.encoding import Encoding
-from crsom.data.rows import Block, Rows, sample_size
+from crsom.data.rows import Rows, sample_positions, sample_size
 from crsom.monitoring.ranges import PAST_FENCES, Ranges
 from crsom.monitoring.values import MonitoredValues
 from crsom.runtime.compiled import kernel
@@ -109,7 +109,10 @@ class Profile:
         """
         schema, ignored = encoding.schema, encoding.ignored
         most = min(sample_size(rows.width), max(_PROFILED_CELLS // rows.width, _FEWEST_PROFILED))
-        block, columns = rows.sample(most), dict(enumerate(schema.columns))
+        block, columns = (
+            rows.read(sample_positions(len(rows), most)),
+            dict(enumerate(schema.columns)),
+        )
         monitored = [at for at, c in columns.items() if c.name not in ignored or type(c) is Number]
         values = MonitoredValues(schema, monitored, rows).of(block)
         used = np.array([columns[at].name not in ignored for at in monitored])
@@ -179,7 +182,7 @@ class Profile:
         """Count parsed `rows` against this profile's limits, a block at a time."""
         reader = MonitoredValues(encoding.schema, self.monitored, rows)
 
-        def of_block(block: Block) -> ColumnCounts:
+        def of_block(block: Any) -> ColumnCounts:
             levels = reader.level_counts(block) if len(self.training.levels) else np.zeros(0, int)
             uninformative = reader.uninformative(
                 block, values := reader.of(block), encoding.derived
@@ -189,7 +192,7 @@ class Profile:
             )
             return replace(counts, beyond=counts.beyond[: len(self.training.beyond)])
 
-        return reduce(add, (of_block(rows.take(span)) for span in rows.spans()))
+        return reduce(add, (of_block(rows.read(span)) for span in rows.spans()))
 
 
 def _count_block(

@@ -8,17 +8,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from crsom.data.rows import Block, Rows
+from crsom.data.rows import Rows
 from crsom.schema import Schema
 from crsom.schema.derived.words import Words
+from crsom.schema.frame import FrameReader
 from crsom.schema.kinds.number import Number
 
 #: Values are clipped to this magnitude, infinity included, so that their differences are finite.
 LARGEST = 1e300
-# A DataFrame of up to this many cells is copied whole in less time than pandas picks columns.
-_FEW_CELLS = 10_000
 
 
 class MonitoredValues:
@@ -29,29 +27,26 @@ class MonitoredValues:
         positions = schema.find(rows.names, schema.names) if rows.names is not None else None
         #: Where each column is in the rows, or -1 if it is absent.
         self._positions = [positions[at] for at in monitored] if positions else list(monitored)
-        self._is_plain = schema.is_plain and -1 not in self._positions
 
-    def of(self, block: Block) -> np.ndarray:
+    def of(self, block: np.ndarray | FrameReader) -> np.ndarray:
         """Return floats (n, monitored), with NaN for a missing value or an absent column."""
-        if isinstance(block, pd.DataFrame) and self._is_plain and block.size <= _FEW_CELLS:
-            block = cells if (cells := block.to_numpy()).dtype.kind in "biuf" else block
         if isinstance(block, np.ndarray):
             values = block.take(self._positions, axis=1).astype(np.float64, copy=False)
         else:
             values = self._of_frame(block)
         return np.maximum(np.minimum(values, LARGEST, out=values), -LARGEST, out=values)
 
-    def _of_frame(self, frame: pd.DataFrame) -> np.ndarray:
-        values, dtypes = np.full((len(frame), len(self.columns)), np.nan), frame.dtypes.tolist()
+    def _of_frame(self, frame: FrameReader) -> np.ndarray:
+        values, dtypes = np.full((len(frame), len(self.columns)), np.nan), frame.dtypes
         numeric, sources = [], []
         for at, (column, position) in enumerate(zip(self.columns, self._positions, strict=True)):
             if position >= 0 and type(column) is not Number:
-                values[:, at] = column.monitored_values(frame.iloc[:, position])
+                values[:, at] = column.monitored_values(frame.values(column, position))
             elif position >= 0 and dtypes[position].kind in "biuf":
                 numeric.append(at)
                 sources.append(position)
         if numeric:  # Plain number columns are read all at once, since there may be thousands.
-            values[:, numeric] = frame.take(sources, axis=1).to_numpy(np.float64, na_value=np.nan)
+            values[:, numeric] = frame.floats(sources)
         return values
 
     def uninformative(self, block: Any, values: np.ndarray, derived: Sequence[Any]) -> np.ndarray:
@@ -65,17 +60,16 @@ class MonitoredValues:
         vocabularies = {words.column: words for words in derived if isinstance(words, Words)}
         for at, column in enumerate(self.columns):
             if words := vocabularies.get(column.name):
-                terms = words.present(block.iloc[:, self._positions[at]])
+                terms = words.present(block.values(column, self._positions[at]))
                 counts[at] = np.count_nonzero(present[:, at] & (terms.getnnz(axis=1) == 0))
             elif column.advances:
                 counts[at] = np.unique_counts(values[present[:, at], at]).counts.max(initial=0)
         return counts
 
-    def level_counts(self, block: Block) -> np.ndarray:
+    def level_counts(self, block: Any) -> np.ndarray:
         """Count the rows with each level, for one column that has levels after another."""
         counts = [np.zeros(0, np.int64)]
         for column, position in zip(self.columns, self._positions, strict=True):
             if column.monitored_levels:
-                assert isinstance(block, pd.DataFrame)
-                counts.append(column.level_counts(block.iloc[:, position]))
+                counts.append(column.level_counts(block.values(column, position)))
         return np.concatenate(counts)

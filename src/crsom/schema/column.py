@@ -54,6 +54,10 @@ class Column(ABC):
     def parse(self, cells: pd.Series, notes: Notes) -> pd.Series:
         """Convert cells to values. Cells that are values already are left as they are."""
 
+    def is_value(self, cell: Any, dtype: Any) -> bool:
+        """Whether a model can read a lone cell as it stands, which spares the time of parsing."""
+        return False
+
     def learn(self, values: pd.Series) -> Self:
         """Return this column fitted to its training values, as a category learns its levels."""
         return self

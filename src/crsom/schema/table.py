@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
+from operator import is_
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from crsom.errors import InputError, listing
 from crsom.runtime.records import record
 from crsom.schema.cells import Cells, Style
 from crsom.schema.column import Column
+from crsom.schema.frame import FrameReader
 from crsom.schema.guesses import Guess
 from crsom.schema.kinds import KINDS
 from crsom.schema.kinds.number import Number
@@ -98,7 +100,8 @@ class Schema:
             return self
         columns, places = list(self.columns), self.find(values.columns)
         numbers = {at: column for at, column in enumerate(columns) if isinstance(column, Number)}
-        magnitudes = Magnitude.of_each(_floats(values.take(sample), [places[at] for at in numbers]))
+        floats = FrameReader(values.take(sample)).floats([places[at] for at in numbers])
+        magnitudes = Magnitude.of_each(floats)
         for (at, column), magnitude in zip(numbers.items(), magnitudes, strict=True):
             # A column with very few cells loses its unit too, which would reveal part of them.
             few = not magnitude and values.iloc[:, places[at]].count() < FEWEST_CELLS < len(values)
@@ -126,23 +129,23 @@ class Schema:
         return [places.get(name, -1) for name in self.names]
 
     def adapted(
-        self, frame: pd.DataFrame, places: list[int], notes: Notes, style: Style | None = None
+        self, reader: FrameReader, places: list[int], notes: Notes, style: Style | None = None
     ) -> Self:
         """Return these columns with the formats that they have in another table.
 
         Raises if that table's numbers seem to be in another unit or format than in training.
         """
-        columns, dtypes, style = list(self.columns), frame.dtypes.tolist(), style or Style()
-        numeric = {}
+        columns, dtypes, style = list(self.columns), reader.dtypes, style or Style()
+        frame, numeric = reader.frame, {}
         for at, (column, place) in enumerate(zip(columns, places, strict=True)):
-            if place >= 0 and isinstance(column, Number) and dtypes[place].kind in "biuf":
+            if place >= 0 and _is_numeric(column, dtypes[place]):
                 numeric[at] = place
             elif place >= 0:
                 fetch = partial(_take, frame, place)
                 columns[at] = column.adapted(Cells(column.name, dtypes[place], fetch, style, notes))
         if not frame.attrs.get(CHECKED):
-            self._check_numbers(frame, numeric, mark_known=bool(style.decimal))
-        unchanged = len(numeric) == len(columns)
+            self._check_numbers(reader, numeric, mark_known=bool(style.decimal))
+        unchanged = all(map(is_, columns, self.columns))
         return self if unchanged else replace(self, columns=tuple(columns))._with_shared_formats()
 
     @cached_property
@@ -152,10 +155,10 @@ class Schema:
         measured = ((at, c.magnitude, c.unit) for at, c in numbers if c.magnitude)
         return [(at, usual, unit) for at, usual, unit in measured if usual.is_mistakable(unit)]
 
-    def _check_numbers(self, frame: pd.DataFrame, places: dict[int, int], mark_known: bool) -> None:
+    def _check_numbers(self, reader: FrameReader, places: dict[int, int], mark_known: bool) -> None:
         """Raise if the numeric columns at `places` seem to have changed unit or decimal mark."""
         if checked := [entry for entry in self._mistakable if entry[0] in places]:
-            values = _floats(frame, [places[at] for at, *_ in checked]).T
+            values = reader.floats([places[at] for at, *_ in checked]).T
             fractional = values > np.floor(values)
             doubtful = fractional.any(axis=1) & (not mark_known)
             for n, (at, usual, unit) in enumerate(checked):
@@ -168,7 +171,7 @@ class Schema:
         self, frame: pd.DataFrame, notes: Notes, style: Style, kinds: Kinds, sample: Any = None
     ) -> Self:
         """Adapt these columns to `frame`, and append its other columns, which are inferred."""
-        known = self.adapted(frame, self.find(frame.columns), notes, style)
+        known = self.adapted(FrameReader(frame), self.find(frame.columns), notes, style)
         others = frame.drop(columns=self.names) if self.columns else frame
         learned = self.learn(others, notes, style, kinds, sample)
         whole = replace(learned, columns=known.columns + learned.columns)
@@ -183,9 +186,18 @@ class Schema:
         """Return `frame` with these columns' cells parsed. Numeric columns are not copied."""
         parsed, dtypes = frame.copy(deep=False), frame.dtypes.tolist()
         for column, place in zip(self.columns, places, strict=True):
-            if place >= 0 and not (isinstance(column, Number) and dtypes[place].kind in "biuf"):
+            if place >= 0 and not _is_numeric(column, dtypes[place]):
                 parsed.isetitem(place, column.parse(frame.iloc[:, place], notes).array)
         return parsed
+
+    def read(self, reader: FrameReader, places: list[int], notes: Notes) -> FrameReader:
+        """Parse another table by these columns, in its own formats, unless it needs no parsing."""
+        pairs = zip(self.columns, places, strict=True)
+        places = [-1 if at < 0 or reader.is_parsed(column, at) else at for column, at in pairs]
+        adapted, pairs = self.adapted(reader, places, notes), zip(self.columns, places, strict=True)
+        if all(at < 0 or _is_numeric(column, reader.dtypes[at]) for column, at in pairs):
+            return reader
+        return FrameReader(adapted.parse(reader.frame, places, notes))
 
 
 def _split_kind(declared: Any) -> list[str]:
@@ -220,6 +232,6 @@ def _take(frame: pd.DataFrame, place: int, sample: Any = None) -> pd.Series:
     return cells if sample is None or len(sample) == len(cells) else cells.iloc[sample]
 
 
-def _floats(frame: pd.DataFrame, places: list[int]) -> np.ndarray:
-    chosen = frame if places == list(range(frame.shape[1])) else frame.take(places, axis=1)
-    return chosen.to_numpy(np.float64, na_value=np.nan)
+def _is_numeric(column: Column, dtype: Any) -> bool:
+    """Whether a column of numbers is held as numbers, and so needs no parsing."""
+    return isinstance(column, Number) and dtype.kind in "biuf"

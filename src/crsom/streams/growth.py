@@ -47,7 +47,7 @@ class Growth:
             )
             schema = replace(schema, columns=columns) if columns != schema.columns else schema
         slots = Slots(schema, old.derived)
-        numbers = slots.numbers(rows.take(index), positions)
+        numbers = slots.numbers(rows.read(index), positions)
         # The features are the scaled numbers, then indicators of missing numbers, then of levels.
         # A new number starts with terms of 0, as a constant has.
         kept, terms = _origins(slots.keys[0], old.slots.keys[0]), old.scaling.terms

@@ -88,6 +88,9 @@ class Category(Column):
             values = values.set_categories(bands, ordered=True)
         return pd.Series(values, cells.index)
 
+    def is_value(self, cell: Any, dtype: Any) -> bool:
+        return cell in self._code_of if isinstance(cell, str) else pd.isna(cell) is True
+
     def learn(self, values: pd.Series) -> Self:
         counts = values.value_counts().sort_index().loc[lambda counts: counts > 0]
         advice = "Drop it or merge categories."
