@@ -6,12 +6,17 @@ theme:
 nav:
   - First use: index.md
   - Worked examples: examples.md
+  - Any model: any-model.md
+  - Acting on a prediction: acting.md
+  - Intervals, weights and time at risk: weights.md
+  - Maps without labels: som.md
   - Reasons and clusters: reasons.md
   - Verdicts: verdicts.md
   - The page and figures: page.md
   - Reading a map: reading-a-map.md
   - Command line: command-line.md
   - Your data: your-data.md
+  - Guesses: guesses.md
   - In production: production.md
   - Serving with ONNX: serving.md
   - Scale: scale.md

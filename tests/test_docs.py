@@ -18,7 +18,10 @@ matplotlib.use("agg")
 pytestmark = pytest.mark.usefixtures("no_notes")
 
 ROOT = Path(__file__).parents[1]
-EXAMPLES = ROOT / "docs/examples.md"
+# These pages have tests of their own, which check what the examples find.
+EXAMPLES, ANY_MODEL, ACTING = WORKED = [
+    ROOT / f"docs/{name}.md" for name in ("examples", "any-model", "acting")
+]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -49,7 +52,7 @@ def run(page, names):
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if blocks(p, "python") and p != EXAMPLES], ids=lambda p: p.name
+    "page", [p for p in PAGES if blocks(p, "python") and p not in WORKED], ids=lambda p: p.name
 )
 def test_a_pages_python_runs(page, reader):
     run(page, reader)
@@ -87,6 +90,42 @@ def test_the_worked_examples_find_what_was_planted(tmp_path, monkeypatch):
     names = " ".join(found["support"].clusters["name"])
     assert "= Saturday or Sunday" in names
     assert "mentions refund" in names
+
+
+def test_the_maps_of_other_models_find_the_causes_the_change_and_the_effect(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = run(ANY_MODEL, {})
+    report, X_test = names["report"], names["X_test"]
+    assert (report.model.predict_proba(X_test) == names["new"].predict_proba(X_test)).all()
+    causes = " ".join(report.clusters.query("outcome > 0.5")["name"])
+    assert all(f"{name} ≥" in causes for name in ("support_calls", "bill", "days_since_login"))
+
+    changed = names["mean_by_cluster"](names["disagreement"]).query("abs(mean) > 0.2")
+    assert len(changed)
+    assert changed["name"].str.contains("days_since_login").all()
+
+    helped = names["mean_by_cluster"](names["uplift"]).query("mean > 0.2")
+    targeted = names["uplift"].rows["cluster"].isin(helped.index)
+    planted = names["X"].eval("contract == 'monthly' and bill > 90")
+    assert (targeted & planted).sum() > 0.9 * (targeted | planted).sum()
+
+
+def test_the_credit_example_answers_the_committees_three_questions(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = run(ACTING, {})
+    model, refused, changed = names["model"], names["refused"], names["changed"]
+    assert Path("committee.html").stat().st_size
+    assert (np.diff(names["risks"]) >= 0).all()
+    assert names["risks"][-1] > names["risks"][0] + 0.2
+
+    assert len(changed) > len(refused) / 2
+    assert (model.predict(changed) == "repaid").all()
+    assert (changed[["amount", "debt"]] <= refused.loc[changed.index, ["amount", "debt"]]).all(None)
+    assert changed["income"].equals(refused.loc[changed.index, "income"])
+
+    assert "age" not in model.feature_names_in_
+    assert names["by_age"]["bias_high"].iloc[0] < 0
+    assert names["report"].weak_spots["name"][0].startswith("age <")
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "console")], ids=lambda p: p.name)
