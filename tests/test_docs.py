@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import tomllib
 from pathlib import Path
 
 import matplotlib
@@ -120,8 +121,9 @@ def test_the_credit_example_answers_the_committees_three_questions(tmp_path, mon
 
     assert len(changed) > len(refused) / 2
     assert (model.predict(changed) == "repaid").all()
-    assert (changed[["amount", "debt"]] <= refused.loc[changed.index, ["amount", "debt"]]).all(None)
-    assert changed["income"].equals(refused.loc[changed.index, "income"])
+    before, varied = refused.loc[changed.index], ["amount", "debt"]
+    assert (changed[varied] <= before[varied]).all(axis=None)
+    assert changed.drop(columns=varied).equals(before.drop(columns=varied))
 
     assert "age" not in model.feature_names_in_
     assert names["by_age"]["bias_high"].iloc[0] < 0
@@ -133,6 +135,13 @@ def test_a_pages_commands_run(page, reader):
     for line in "".join(blocks(page, "console")).splitlines():
         assert main(shlex.split(line.removeprefix("$ crsom "))) == 0
     assert Path("predictions.csv").read_text().count("\n") == len(reader["X"]) + 1
+
+
+def test_the_picture_of_the_architecture_has_the_layers_that_are_enforced():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    (picture,) = blocks(ROOT / "CONTRIBUTING.md", "text")
+    drawn = re.findall(r"^\w+(?: \| \w+)*", picture, re.M)
+    assert drawn == project["tool"]["importlinter"]["contracts"][0]["layers"]
 
 
 def test_the_drift_example_shows_a_following_map_ahead_of_a_frozen_one(tmp_path):
