@@ -175,8 +175,11 @@ def spectrum(study: Study, extract: Extract, columns: list[Series]) -> dict[str,
 def _coarse(parts: pd.DataFrame) -> pd.DataFrame:
     """Round (n, columns) contributions to one power of ten, so that they pack into few bytes."""
     typical = np.abs(parts.to_numpy()).max(axis=1).mean()
-    steps = _COARSE_STEPS if parts.size > _MANY_CONTRIBUTIONS else _FINE_STEPS
-    return parts.round(-int(np.floor(np.log10(typical / steps)))) if typical > 0 else parts
+    if not typical > 0:
+        return parts
+    if parts.size > _MANY_CONTRIBUTIONS:
+        return parts.round(-int(np.floor(np.log10(typical / _COARSE_STEPS))))
+    return parts.round(max(-int(np.floor(np.log10(typical / _FINE_STEPS))), 0))
 
 
 def _contribution_plane(study: Study, explained: Contributions, parts: np.ndarray) -> Series:

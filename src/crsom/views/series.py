@@ -49,7 +49,7 @@ def dot_classes(study: Study, index: np.ndarray) -> Series | None:
     if not isinstance(study.target, Rates):
         classes = study.class_names
         return categories(name, labels[index], classes, class_styles(study)) if classes else None
-    levels = ["censored", name] if isinstance(study.target, Hazards) else [f"no {name}", name]
+    levels = ["censored", "event"] if isinstance(study.target, Hazards) else [f"no {name}", name]
     codes = np.where(known[index], labels[index, 0] > 0, -1)
     return categories(name, codes, levels, [NEGATIVE, POSITIVE]) | {"foremost": 1}
 

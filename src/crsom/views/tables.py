@@ -65,8 +65,7 @@ def survival(study: Study) -> dict[str, Any] | None:
         return None
     curves = survival_curves(study)
     shares, styles = list(curves.to_numpy().T.round(4)), cluster_styles(study)
-    event = study.target.output_names[0]
-    return {"event": event, "times": curves.index.to_numpy(), "shares": shares, "styles": styles}
+    return {"times": curves.index.to_numpy(), "shares": shares, "styles": styles}
 
 
 def _mattering(study: Study) -> pd.Index:

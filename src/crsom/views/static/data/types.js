@@ -153,7 +153,6 @@
 
 /**
  * @typedef {object} Survival
- * @property {string} event
  * @property {Float64Array} times
  * @property {Float64Array[]} shares Without the event by then: by cluster, and then of all rows.
  * @property {Style[]} styles By cluster.

@@ -20,7 +20,7 @@ export function clusterStory(store, cluster) {
     ruleOf(cluster),
     stabilityOf(cluster),
     survival && [
-      el("h3", `Its share without ${survival.event}, over time`),
+      el("h3", "Its share without the event, over time"),
       survivalChart(store.data, survival, cluster),
     ],
     parts.length > 0 && [

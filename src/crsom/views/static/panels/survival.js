@@ -14,7 +14,7 @@ export function survivalCurves(store) {
   const { data } = store;
   const { clusters, survival, weighted } = data;
   if (!survival) return;
-  const { event, shares, times } = survival;
+  const { shares, times } = survival;
   const span = [0, times[times.length - 1]];
   const moments = ticksOf(span, 5).filter((time) => times.indexOf(time) > 0);
   /** @param {Float64Array} curve */
@@ -43,12 +43,12 @@ export function survivalCurves(store) {
   );
   const table = el("table.listing", el("thead", head), el("tbody", lines, overall));
   const hint =
-    `The ${weighted ? "weighted " : ""}share that is still without ${event}, by Kaplan and Meier's ` +
+    `The ${weighted ? "weighted " : ""}share that has not had it yet, by Kaplan and Meier's ` +
     "estimate. A curve ends where fewer than five of its rows are still followed.";
   const chart = el("div");
   fill(
     byId("survival"),
-    el("h2", `How long until ${event}?`),
+    el("h2", "How long until the event?"),
     el("p.hint", hint),
     el("div.beside", chart, el("div.scroller", table)),
   );

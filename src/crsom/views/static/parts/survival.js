@@ -16,7 +16,7 @@ export const toneOf = ({ palette }, { styles }, { number }) =>
 
 /** @type {(data: Data, survival: Survival, chosen?: Cluster) => SVGElement} */
 export function survivalChart(data, survival, chosen) {
-  const { event, shares, times } = survival;
+  const { shares, times } = survival;
   // The axis starts at zero, unless the event is so rare that the curves would run together.
   const least = Math.min(...shares.map((curve) => curve.findLast(Number.isFinite) ?? 1));
   const chart = new Chart(
@@ -36,5 +36,5 @@ export function survivalChart(data, survival, chosen) {
     }),
   );
   const overall = el("path.behind", { d: steps(shares[shares.length - 1]) });
-  return chart.render(`The share without ${event}, over time`, overall, curves);
+  return chart.render("The share without the event, over time", overall, curves);
 }
