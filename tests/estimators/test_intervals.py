@@ -92,3 +92,15 @@ def test_what_cannot_be_given_is_refused(model):
         model.predict_interval(X, 90)
     with pytest.raises(InputError, match="at least 19 rows"):
         MapRegressor().fit(X, y).predict_interval(X)
+
+
+def test_ranges_are_widened_for_later_rows_when_the_table_has_an_order():
+    """Each week has a level of its own, which can be learned for the past and not the future."""
+    rng, day = np.random.default_rng(0), np.arange(3500) // 5
+    frame = pd.DataFrame({"day": np.datetime64("2020-01-01") + day, "x": rng.normal(size=3500)})
+    frame["y"] = frame.x + rng.normal(size=100)[day // 7] + 0.2 * rng.normal(size=3500)
+    report = crsom.map_table(frame, "y", order="day")
+    assert report.summary["coverage"] > 0.8
+    assert any("times as wide" in note for note in report.notes)
+    plain = MapRegressor(random_state=0).fit(frame[["day", "x"]][:2800], frame.y[:2800])
+    assert inside(plain.predict_interval(frame[2800:]), frame.y[2800:]).mean() < 0.7

@@ -88,7 +88,7 @@ class ClusterDescription:
 def describe_clusters(
     evaluation: Evaluation, cluster: np.ndarray, ranked: pd.Index
 ) -> list[ClusterDescription]:
-    """Describe each cluster, given each row's. `ranked` has the columns in order of relevance."""
+    """Describe each cluster, given each row's. `ranked` has the reasons' columns, the most relevant first."""
     clustering = clustering_of(evaluation.model)
     count = len(clustering.stability)
     if evaluation.at_chance or count == 1:
@@ -163,7 +163,8 @@ def _by_their_marks(
     """Name each cluster by how its rows differ from the rest, and add a rule if one comes close."""
     rows, encoding = evaluation.rows, evaluation.model.encoding
     index = sample_positions(rows.total, min(_NAMING_ROWS, sample_size(rows.tables[0].width)))
-    table, cells = RuleTable(encoding.schema, rows.tables).subset(index), rows.cells(index)
+    table = RuleTable(encoding.schema, rows.tables).subset(index)
+    cells = rows.cells(index, without=set(encoding.schema.names) - set(ranked))
     columns = [name for name in ranked if name not in encoding.ignored][:_RULE_COLUMNS]
     if rows.raw_tables:  # A pipeline has changed the columns, and the reader knows only their own.
         raw = Rows.of(pd.concat(rows.raw_tables).take(index)).parsed()

@@ -122,7 +122,7 @@ class Study:
     @cached_property
     def clusters(self) -> list[ClusterDescription]:
         """Each cluster's description, in the order of their numbers."""
-        return describe_clusters(self.evaluation, self.cluster, self.relevance.index)
+        return describe_clusters(self.evaluation, self.cluster, self.leading.index)
 
     @cached_property
     def parts(self) -> tuple[np.ndarray, list[ClusterDescription]]:

@@ -18,6 +18,8 @@ from crsom.schema.kinds.number import Number
 from crsom.wording import counted
 from crsom.workflow.subjects import stems
 
+#: The default share of test rows.
+HOLDOUT = 0.2
 # A table on disk is scored and drawn from a sample of at most this many rows and cells.
 _SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 1 << 22
 # A table with fewer cases than this outside its largest class is cross-validated. A fifth of them

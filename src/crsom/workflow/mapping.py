@@ -9,19 +9,17 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 from crsom.errors import InputError
-from crsom.estimators.classifier import MapClassifier
 from crsom.estimators.default import MapNetwork
-from crsom.estimators.regressor import MapRegressor
-from crsom.estimators.som import SOM
 from crsom.lattice.grid import Grid
 from crsom.report import Report, check_image_shape, check_suffix, explore
-from crsom.rrbf import RRBFAutoencoder, RRBFClassifier, SRRBFClassifier
 from crsom.runtime.settings import check_choice
 from crsom.schema.guesses import left_out, sentences
 from crsom.tasks import Rates, Values
 from crsom.wording import counted
 from crsom.workflow import leakage
-from crsom.workflow.holdout import Split, Subset, is_small, split_against, split_table
+from crsom.workflow.estimator_choice import ESTIMATORS, make_estimator
+from crsom.workflow.forward import widen_for_later_rows
+from crsom.workflow.holdout import HOLDOUT, Split, Subset, is_small, split_against, split_table
 from crsom.workflow.labels import Labels
 from crsom.workflow.loading import Loader, is_path
 from crsom.workflow.options import READING, SETTINGS, Options, parse_shape
@@ -29,19 +27,6 @@ from crsom.workflow.outputs import check_paths, deliver, writing
 from crsom.workflow.progress import Progress
 from crsom.workflow.subjects import has_stems, subjects
 from crsom.workflow.weights import durations, read_weighting
-
-# How many snapshots of the map are kept during training, for the page to replay.
-_SNAPSHOTS = 12
-# The default share of test rows.
-_HOLDOUT = 0.2
-# The estimator for each choice of `model` and each task. The task is None if there is no target.
-_ESTIMATORS: dict[str, dict[Any, type]] = {
-    "default": {"classification": MapClassifier, "regression": MapRegressor, None: SOM},
-    "rrbf": {"classification": RRBFClassifier},
-    "srrbf": {"classification": SRRBFClassifier},
-    "som": dict.fromkeys(["classification", "regression", None], SOM),
-    "autoencoder": dict.fromkeys(["classification", "regression", None], RRBFAutoencoder),
-}
 
 
 def map_table(
@@ -113,7 +98,7 @@ def map_table(
     settings |= {"grid": parse_shape("--grid", settings["grid"]), "wrap": settings["wrap"] or None}
     job = Options(target, **options)
     # Whatever can be checked without the table is checked before it is read.
-    check_choice("model", job.model, *_ESTIMATORS)
+    check_choice("model", job.model, *ESTIMATORS)
     if settings["grid"] is not None:
         Grid.of(settings["grid"], settings["topology"] or "rectangular", bool(settings["wrap"]), 2)
     check_paths(list(filter(is_path, [table, job.test])), {"--out": job.out, "--save": job.save})
@@ -146,7 +131,7 @@ class _Job:
                 labels = replace(labels, target=Rates(**vars(labels.target)))
             self.labels = labels
             self.progress.fact("Target", f"{options.target}: {labels.target.describe(labels.y)}")
-        self.model = model = self._estimator(settings)
+        self.model = model = make_estimator(options, self.labels, settings, self.progress.live)
         #: The labels if the model learns from them, and None if they only colour the map.
         self.supervision = self.labels if is_classifier(model) or is_regressor(model) else None
 
@@ -171,30 +156,6 @@ class _Job:
         if options.save:
             progress.fact("Saved", str(options.save))
         return report
-
-    def _estimator(self, settings: dict[str, Any]) -> Any:
-        """Make the estimator for the task, and refuse any setting that it does not have."""
-        choice, seed, labels = self.options.model, self.options.seed, self.labels
-        task = labels and (Values.kind if isinstance(labels.target, Values) else labels.target.kind)
-        if not (estimator := _ESTIMATORS[choice].get(task)):
-            raise InputError(f"--model {choice} predicts classes, so it needs a --target of them.")
-        model = estimator(snapshots=_SNAPSHOTS, random_state=seed, verbose=self.progress.live)
-        if self.options.weights and not (is_classifier(model) or is_regressor(model)):
-            raise InputError(f"--model {choice} takes no --{next(iter(self.options.weights))}.")
-        for setting in settings.keys() - model.get_params().keys():
-            option = "--" + setting.replace("_", "-")
-            models = "a model" if setting in ("positive", "threshold") else "the default model"
-            raise InputError(f"{option} is only for {models} with a target of classes.")
-        if monotone := self.options.monotone:
-            if not isinstance(model, MapNetwork):
-                raise InputError("--rising and --falling need the default model, and a --target.")
-            model.monotonic_cst = monotone
-        if labels and "positive" in settings:
-            settings = settings | {"positive": labels.class_named(settings["positive"])}
-        if labels and isinstance(labels.target, Values) and is_regressor(model):
-            # The strays are settled already, on the whole table.
-            settings = settings | {"unlabelled": sum(labels.target.unknown, ())}
-        return model.set_params(**settings)
 
     def _screen(self) -> Subset:
         """Choose the model's columns, and complete the record of guesses, which it will keep."""
@@ -251,7 +212,7 @@ class _Job:
         elif supervised and options.holdout is None and not options.order and is_small(data):
             split = Split(data, None, ": too few to spare any, so they are cross-validated")
         else:
-            share = _HOLDOUT * supervised if options.holdout is None else options.holdout
+            share = HOLDOUT * supervised if options.holdout is None else options.holdout
             split = split_table(data, supervised, share, options.order, options.seed)
         self.progress.note(*split.notes)
         held_out = f"{len(split.test):,} held out" if split.test else "none held out"
@@ -283,6 +244,12 @@ class _Job:
                 **fit_params,
                 **train.weighting.arrays,
             )
+        if options.order and model.model_.spread:
+            factor = widen_for_later_rows(model, train, options.order, options.seed)
+            if round(factor, 1) > 1:
+                progress.note(
+                    f"Later rows have larger errors, so ranges are {factor:.1f} times as wide."
+                )
         if isinstance(target := model.model_.target, Values):  # Its y was parsed, and had no unit.
             unit = getattr(self.table.schema.only(target.names).columns[0], "unit", "")
             model.model_ = replace(model.model_, target=replace(target, unit=unit))

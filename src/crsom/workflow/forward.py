@@ -1,0 +1,40 @@
+"""Prediction intervals for rows that come after the training rows.
+
+A model's validation rows lie among its training rows, so their errors are smaller than later rows'.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from crsom.errors import InputError
+from crsom.evaluate.cross_validation import interval_ends, quietly
+from crsom.evaluate.refitting import refit
+from crsom.predictors.spread import COVERAGE, FEWEST_RESIDUALS
+from crsom.workflow.holdout import HOLDOUT, Subset, split_table
+
+
+def widen_for_later_rows(estimator: Any, train: Subset, order: str, seed: int) -> float:
+    """Widen the intervals as far as a copy's must be to hold the latest rows, and say how far."""
+    try:
+        split = split_table(train.sample(), True, HOLDOUT, order, seed)
+        early, late = split.train, split.test
+        with quietly():
+            copy = refit(
+                estimator, early.rows, early.y, early.weighting, early.groups, seed, hurried=True
+            ).model_
+    except InputError:  # The training rows have too few different times.
+        return 1.0
+    if not (copy.spread and late and late.y is not None and late.y.count() >= FEWEST_RESIDUALS):
+        return 1.0
+    predicted, (low, high) = copy.outputs(late.rows)[:, 0], interval_ends(copy, late.rows)[..., 0].T
+    misses, known = late.y.to_numpy(float, na_value=np.nan) - predicted, late.y.notna().to_numpy()
+    reach = np.abs(np.where(misses > 0, high, low) - predicted)
+    # A range of no width cannot be stretched, so its miss is measured against a usual one.
+    ratios = np.abs(misses) / np.where(reach > 1e-6 * reach.mean(), reach, reach.mean() or 1)
+    weights = late.weighting.weights[known]
+    factor = max(np.quantile(ratios[known], COVERAGE, weights=weights, method="inverted_cdf"), 1)
+    spread = replace(spread := estimator.model_.spread, quantiles=factor * spread.quantiles)
+    estimator.model_ = replace(estimator.model_, spread=spread)
+    return float(factor)
