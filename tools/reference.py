@@ -70,7 +70,8 @@ def class_page(name: str, kind: type, depth: int) -> Iterator[str]:
             yield from (f"{'#' * (depth + 1)} {title}", listing(entries.values()))
     members = {own: member for base in reversed(family) for own, member in vars(base).items()}
     for own, member in sorted(members.items()):
-        if own.startswith("_") or not (told := inspect.getdoc(member)):
+        # scikit-learn adds set_fit_request and its like to each class, and documents them itself.
+        if own.startswith("_") or own.endswith("_request") or not (told := inspect.getdoc(member)):
             continue
         if inspect.isfunction(member):
             yield from page(own, member, depth + 1)
