@@ -88,7 +88,7 @@ class ClusterDescription:
 def describe_clusters(
     evaluation: Evaluation, cluster: np.ndarray, ranked: pd.Index
 ) -> list[ClusterDescription]:
-    """Describe each cluster, given each row's. `ranked` has the reasons' columns, the most relevant first."""
+    """Describe each cluster, given each row's. `ranked` has the reasons, most relevant first."""
     clustering = clustering_of(evaluation.model)
     count = len(clustering.stability)
     if evaluation.at_chance or count == 1:
