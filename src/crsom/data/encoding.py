@@ -50,7 +50,7 @@ def _check_scale(scale: Any) -> None:
         raise InputError(f'scale must be "auto", None or a range (low, high), not {scale!r}.')
 
 
-@record("schema derived scaling gapped shares column_factors cosine monotone")
+@record("schema derived scaling gapped shares column_factors cosine monotone stand_ins")
 class Encoding:
     """A fitted transformation from a table's columns to features.
 
@@ -73,6 +73,8 @@ class Encoding:
     cosine: bool = False
     #: For each constrained column, 1 if the logit may only rise with it, or -1 if it may only fall.
     monotone: dict[str, int] = field(default_factory=dict)
+    #: For some categories, the values that their features take for a level that training never saw.
+    stand_ins: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         scaled, indicators = len(self.slots.numbered), len(self.slots.indicated)
@@ -236,6 +238,10 @@ class Encoding:
             first = scaled + len(self.gapped)
             features[:, scaled:first] += gain * np.isnan(numbers[:, self.gapped])
             self.slots.mark(block, places, features[:, first:], gain)
+        for name, point in self.stand_ins.items():
+            column = self.schema.columns[at := self.schema.names.index(name)]
+            if (is_unseen := column.monitored_values(block.values(column, places[at])) == 1).any():
+                features[np.ix_(is_unseen, self.owners == at)] = point
         return self.projected(features if self.column_factors is None else features * self.factors)
 
     def projected(self, points: np.ndarray) -> np.ndarray:

@@ -61,7 +61,8 @@ class MapNetwork(MapPredictor, ABC):
     members_ : dict
         How far the "linear" model, the "trees" and the "perceptron" are each trusted.
     temperature_ : float
-        Their sum: from 0, if held-out rows showed that nothing was learned, to about 1.
+        Their sum: from 0, if held-out rows showed that they learned nothing, to about 1. A steady
+        trend in a date is fitted before them, and is not counted.
     restraint_ : float
         The linear model's share of it.
     """

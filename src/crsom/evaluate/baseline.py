@@ -19,6 +19,7 @@ from crsom.data.folds import assign_folds
 from crsom.data.rows import Rows, sample_positions
 from crsom.data.scaling import Scaling
 from crsom.data.weighting import Weighting, effective
+from crsom.predictors.ensemble.trend import steady_slopes, uncapped
 from crsom.tasks import Classes, Rates, Target
 
 # The baseline is fitted to at most this many rows and cells, which bounds its time and memory.
@@ -77,8 +78,11 @@ def fit_linear(
     features = np.empty((len(chosen), encoding.width), np.float32)
     for span in rows.subset(chosen).spans(encoding.width):
         features[span] = encoding.encode(rows, chosen[span], crossed)
-    # Plain numbers are clipped at twice the largest in training, which limits extrapolation.
-    limit = 2 * np.abs(_unsquashed(encoding, features)).max(axis=0)
+    # Plain numbers are clipped at twice the largest in training, unless they have a steady trend.
+    limit = 2 * np.abs(plain := _unsquashed(encoding, features)).max(axis=0)
+    if not isinstance(target, Classes | Rates):
+        slopes = steady_slopes(encoding, plain, y[chosen], weights[chosen])
+        encoding, limit[slopes.any(axis=1)] = uncapped(encoding, slopes), np.inf
 
     def version(features: np.ndarray, squashed: bool) -> np.ndarray:
         """Return features with squashed numbers, which resist outliers, or with plain ones."""

@@ -20,13 +20,16 @@ from crsom.predictors.ensemble.contradictions import contradictions
 from crsom.predictors.ensemble.members import Ensemble
 from crsom.predictors.ensemble.recipe import Recipe
 from crsom.predictors.ensemble.training import PROGRESS, train_ensemble
+from crsom.predictors.ensemble.trend import uncapped
+from crsom.predictors.ensemble.unseen import stand_ins
 from crsom.predictors.examples import Examples, Folds, TrainingSet
 from crsom.predictors.perceptron.forward import Perceptron
-from crsom.predictors.spread import Spread
+from crsom.predictors.spread import Spread, target_limits
 from crsom.runtime.training_log import TrainingLog
 from crsom.schema.derived.base import Supervision
 from crsom.tasks import Values
 from crsom.tasks.objective import Objective
+from crsom.tasks.values.deviance import Deviance
 
 
 @dataclass(frozen=True)
@@ -79,17 +82,26 @@ class TrainingPlan(MapPlan):
         ensemble, logits, trust = train_ensemble(
             examples, sample, folds, recipe, self.rng, log, self.n_jobs, perceptron_only, pretrained
         )
-        guesses = []
+        encoding, guesses, plan = examples.features.encoding, [], self
+        encoding = replace(encoding, stand_ins=stand_ins(ensemble, sample, examples.features))
+        if ensemble.trend:  # Its predictions must be free to leave the training targets' range.
+            objective = replace(
+                cast(Deviance, self.objective), bounds=target_limits(examples.truth)
+            )
+            plan, encoding = (
+                replace(self, objective=objective),
+                uncapped(encoding, ensemble.trend.coefficients),
+            )
         if len(sample.validation):
-            guesses = contradictions(sample, logits, examples.features.encoding)
+            guesses = contradictions(sample, logits, encoding)
             features, logits = sample.features[sample.validation], logits + self.objective.prior
             validation = ValidationRows(features, logits, *sample.validation_targets)
             index, outputs = sample.index[sample.validation], self.objective.outputs(logits)
             spread = self.spread(examples, folds, index, outputs)
         del sample  # Its memory is needed for the map.
-        model = self.map(examples, ensemble, trust, log, validation, earlier)
-        schema = model.encoding.schema.noting(guesses)
-        return replace(model, encoding=replace(model.encoding, schema=schema), spread=spread)
+        model = plan.map(examples, ensemble, trust, log, validation, earlier)
+        encoding = replace(encoding, schema=encoding.schema.noting(guesses))
+        return replace(model, encoding=encoding, spread=spread)
 
     def spread(
         self, examples: Examples, folds: Folds, index: np.ndarray, outputs: np.ndarray

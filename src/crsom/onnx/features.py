@@ -37,7 +37,12 @@ def add_inputs(
         values = _stacked([columns[at].monitored for at in monitored])
     for derived in encoding.derived:
         numbers += export_derived(derived, exported(derived.column))
-    return _features(encoding, _stacked(numbers), indicators), values, exported
+    features = _features(encoding, _stacked(numbers), indicators)
+    for name, point in encoding.stand_ins.items():
+        stand_in, of_column = np.zeros(encoding.width), encoding.owners == schema.names.index(name)
+        stand_in[of_column], is_unseen = point, exported(name).monitored[:, None] == 1
+        features = np.where(is_unseen * of_column.astype(float) > 0, stand_in, features)
+    return features, values, exported
 
 
 def _columns(encoding: Encoding, graph: Graph) -> list[Exported]:

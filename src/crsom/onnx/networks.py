@@ -79,9 +79,9 @@ def _encoded(encoder: Encoder, features: Any) -> tuple[Any, Any]:
     for forest, table in zip(ensemble.forests, tables.leaf_tables, strict=True):
         sums = look_up(forest, features, table, sums)
     logits = encoder.objective.prior.astype(np.float64)
-    if ensemble.linear:
-        sums = sums + ensemble.linear.unsquashed(features) @ tables.linear_table
-        logits = logits + ensemble.shares[0] * ensemble.linear.intercept
+    if linear := ensemble.linear_part:
+        sums = sums + linear.unsquashed(features) @ tables.linear_table
+        logits = logits + linear.intercept
     logits = logits + sums[:, :width]
     if ensemble.shares[2]:
         of_perceptron = _logits(ensemble.perceptron, _inputs(ensemble.perceptron, features))

@@ -65,7 +65,7 @@ class Spread:
             inputs = np.hstack([features, predicted], dtype=np.float32)
             forests, sizes = _sizes(inputs, np.abs(residuals), weights, groups)
             residuals /= sizes
-        floor, cap = limits = _limits(truth)
+        floor, cap = limits = target_limits(truth)
         at_limit = 1.0 * (truth == cap) - (truth == floor)
         n_bands = int(np.clip(weights @ known.all(axis=1) // _BAND_ROWS, 1, _MOST_BANDS))
         by_output = [
@@ -164,7 +164,7 @@ def _quantiles(residuals: np.ndarray, at_limit: np.ndarray, weights: np.ndarray)
     return ends(np.interp(_COVERAGES, achieved, _COVERAGES))
 
 
-def _limits(truth: np.ndarray) -> np.ndarray:
+def target_limits(truth: np.ndarray) -> np.ndarray:
     """An extreme that recurs is a floor or a cap. Otherwise, a positive target stays positive."""
     ends = np.array([np.nanmin(truth, axis=0), np.nanmax(truth, axis=0)])
     recurs = (truth[:, None] == ends).mean(axis=0) > max(0.01, 1 / len(truth))

@@ -67,7 +67,10 @@ class Growth:
         shares = np.append(old.shares, 0)[indicators]
         origins = np.concatenate([kept, np.where(indicators < 0, -1, indicators + old.n_scaled)])
         new = replace(old, schema=schema, scaling=scaling, gapped=gapped, shares=shares)
-        return cls(old, new, origins)
+        # A category that has gained features loses its stand-in for unseen levels.
+        grown = {schema.names[at] for at in new.owners[origins < 0]}
+        stand_ins = {name: point for name, point in old.stand_ins.items() if name not in grown}
+        return cls(old, replace(new, stand_ins=stand_ins), origins)
 
     @property
     def destinations(self) -> np.ndarray:

@@ -20,6 +20,7 @@ from crsom.networks.mixture import MixtureMap
 from crsom.networks.reason_map import ReasonMap
 from crsom.predictors.blend import blend
 from crsom.predictors.ensemble.members import Ensemble
+from crsom.predictors.ensemble.trend import detrended
 from crsom.predictors.examples import Examples, TrainingSet
 from crsom.predictors.perceptron.forward import Perceptron
 from crsom.predictors.perceptron.trainer import Trainer
@@ -177,10 +178,15 @@ class Stream:
         network = cast(ReasonMap, model.network)
         before = cast(Ensemble, network.encoder.predictor)
         ensemble = grown_ensemble(before, growth) if growth else before
+        ensemble = ensemble.perceptron_only() if new_target else ensemble
+        if ensemble.trend:
+            residual = detrended(examples, cast(Deviance, plan.objective), ensemble.trend)
+            update = update._replace(examples=residual)
         if growth and (growth.origins < 0).any():
             ensemble = replace(ensemble, perceptron=_shrunk(ensemble.perceptron, update))
-        long = new_target or bool(growth and _needs_long(growth, update, before, ensemble, table))
-        ensemble = self._reblended(update, ensemble.perceptron_only() if new_target else ensemble)
+        long = new_target or bool(before.trend and not ensemble.trend)
+        long = long or bool(growth and _needs_long(growth, update, before, ensemble, table))
+        ensemble = self._reblended(update, ensemble)
         ensemble = self._trained(update, ensemble, _STEPS_AFTER_SHIFT if long else _FEWEST_STEPS)
         encoder = replace(network.encoder, objective=plan.objective, predictor=ensemble)
         trained = replace(model, network=replace(network, encoder=encoder))
@@ -188,7 +194,10 @@ class Stream:
         self._rows_since_layout += n_new
         is_due = can_lay_out and (update.shifted or 4 * self._rows_since_layout >= len(table.rows))
         if is_due or _has_outgrown_its_map(trained, examples):
-            self._rows_since_layout, trust = 0, min(2 * sum(ensemble.shares), 1.0)
+            self._rows_since_layout, trust = (
+                0,
+                min(2 * sum(ensemble.shares) + bool(ensemble.trend), 1.0),
+            )
             return plan.map(examples, ensemble, trust, log, earlier=model)
         return trained
 

@@ -11,6 +11,7 @@ from crsom.model.state import Model
 from crsom.networks.kohonen import Network
 from crsom.networks.mixture import FixedEncoder, MixtureMap
 from crsom.networks.radial import RadialNetwork, weights_name
+from crsom.predictors.ensemble.linear import Linear
 from crsom.predictors.ensemble.members import Ensemble
 from crsom.predictors.perceptron.forward import Perceptron
 from crsom.streams.growth import Growth
@@ -63,12 +64,16 @@ def _grown_radial(network: RadialNetwork, growth: Growth) -> RadialNetwork:
 def grown_ensemble(ensemble: Ensemble, growth: Growth) -> Ensemble:
     """Resize an ensemble. If any feature has changed its meaning, only the perceptron is kept."""
     old, moved = ensemble if growth.only_adds else ensemble.perceptron_only(), growth.destinations
-    if linear := old.linear:
-        linear = replace(linear, squash=growth.carried(linear.squash, 1))
-        linear = replace(linear, coefficients=growth.carried(linear.coefficients))
+    linear, trend = (
+        line
+        and Linear(
+            growth.carried(line.squash, 1), growth.carried(line.coefficients), line.intercept
+        )
+        for line in (old.linear, old.trend)
+    )
     forests = [replace(each, split_features=moved[each.split_features]) for each in old.forests]
     perceptron = _grown_perceptron(old.perceptron, growth)
-    return Ensemble(linear, forests, perceptron, old.shares, growth.new.owners)
+    return Ensemble(linear, forests, perceptron, old.shares, growth.new.owners, trend)
 
 
 def _grown_perceptron(perceptron: Perceptron, growth: Growth) -> Perceptron:

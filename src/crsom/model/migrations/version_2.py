@@ -26,9 +26,9 @@ _COLUMN_FIELDS: dict[str, State] = {
 def from_version_2(estimator: str, settings: State, state: State) -> State:
     """Rename some keys, and write out whatever version 2 left to its code."""
     state = _renamed(state)
-    state["encoding"] |= {"column_factors": None, "cosine": False}
+    state["encoding"] |= {"column_factors": None, "cosine": False, "monotone": {}, "stand_ins": {}}
     schema = state["encoding"]["schema"]
-    schema["guesses"], state["encoding"]["monotone"] = [], {}
+    schema["guesses"] = []
     for column in schema["columns"]:
         column |= _COLUMN_FIELDS.get(column["kind"], {})
     for derived in state["encoding"]["derived"]:
@@ -38,7 +38,7 @@ def from_version_2(estimator: str, settings: State, state: State) -> State:
         target["unit"] = ""
     state["unit_counts"] = [_with_reach(counts) for counts in state["unit_counts"]]
     if state["network"]["kind"] == "reasons":
-        state["network"]["encoder"]["predictor"]["kind"] = "ensemble"
+        state["network"]["encoder"]["predictor"] |= {"kind": "ensemble", "trend": None}
     if state["clustering"]:
         state["clustering"] |= {"kind": "districts", "names": {}, "stabilities": None}
     state["fitted_with"] = ["groups"] * state.pop("grouped")

@@ -87,7 +87,7 @@ def _unsquashed(features: np.ndarray, squash: np.ndarray) -> np.ndarray:
 
 def fit_linear(sample: Sample, encoding: Encoding) -> list[LinearFit]:
     """Fit the dense model and, where it may pay, the sparse one."""
-    problem = _LeastSquares(sample, squash := _squash_terms(sample, encoding))
+    problem = _LeastSquares(sample, squash := squash_terms(sample, encoding))
     paths, fits = [_partial_least_squares], []
     if problem.features.shape[1] > 1 and sample.objective.width <= _MAX_SPARSE_LOGITS:
         paths.append(_forward_stagewise)
@@ -116,7 +116,7 @@ def _cross_calibrated(sample: Sample, scores: np.ndarray, groups: np.ndarray) ->
     return logits
 
 
-def _squash_terms(sample: Sample, encoding: Encoding) -> np.ndarray:
+def squash_terms(sample: Sample, encoding: Encoding) -> np.ndarray:
     """Compute `Linear.squash`."""
     squash, scaling = np.zeros((2, encoding.width), np.float32), encoding.scaling
     if scaling.limit:

@@ -18,9 +18,9 @@ from crsom.runtime.records import record
 _TILE_CELLS = 1 << 20
 
 
-@record("linear forests perceptron shares owners")
+@record("linear forests perceptron shares owners trend")
 class Ensemble(Predictor):
-    """The weighted sum of three members' logits."""
+    """The weighted sum of three members' logits, and any trend that they were trained beside."""
 
     kind = "ensemble"
 
@@ -31,12 +31,13 @@ class Ensemble(Predictor):
     shares: tuple[float, ...]
     #: (features,): the user's column behind each feature.
     owners: np.ndarray
+    trend: Linear | None = None
 
     def fits(self, n_features: int, width: int) -> bool:
         weights = self.perceptron.weights
         return (
             all(forest.fits(n_features, width) for forest in self.forests)
-            and (not self.linear or self.linear.fits(n_features, width))
+            and all(line.fits(n_features, width) for line in (self.linear, self.trend) if line)
             and {n: w.shape for n, w in weights.items()}
             == self.perceptron.shapes(n_features, width)
             and (self.owners.shape, len(self.shares)) == ((n_features,), 3)
@@ -52,8 +53,8 @@ class Ensemble(Predictor):
         return int(self.owners.max()) + 1
 
     def perceptron_only(self) -> Self:
-        """Drop the linear model and the trees, which cannot follow a change in a stream."""
-        return replace(self, linear=None, forests=[], shares=(0.0, 0.0, 1.0))
+        """Drop all the other parts, which cannot follow a change in a stream."""
+        return replace(self, linear=None, forests=[], shares=(0.0, 0.0, 1.0), trend=None)
 
     def without(self, columns: np.ndarray, sample: Sample) -> Self:
         """Return a copy that ignores a mask of `columns`, which it learned from this `sample`."""
@@ -74,7 +75,19 @@ class Ensemble(Predictor):
         return logits
 
     def logits(self, features: np.ndarray) -> np.ndarray:
-        return np.tensordot(np.array(self.shares, np.float32), self.member_logits(features), 1)
+        logits = np.tensordot(np.array(self.shares, np.float32), self.member_logits(features), 1)
+        return logits + self.trend.logits(features) if self.trend else logits
+
+    @cached_property
+    def linear_part(self) -> Linear | None:
+        """The linear model times its share, plus the trend. Both unsquash the features alike."""
+        if not self.linear:
+            return self.trend
+        share = np.float32(self.shares[0])
+        terms, intercept = share * self.linear.coefficients, share * self.linear.intercept
+        if self.trend:
+            terms, intercept = terms + self.trend.coefficients, intercept + self.trend.intercept
+        return Linear(self.linear.squash, terms, intercept)
 
     @cached_property
     def shapley_tables(self) -> list[np.ndarray]:
@@ -90,13 +103,13 @@ class Ensemble(Predictor):
         Those of the linear model are right up to a constant, which is their value for a mean row.
         """
         parts = np.zeros((len(features), self.n_columns, self.width), np.float32)
-        if self.linear and self.shares[0]:
-            terms = self.linear.coefficients * np.float32(self.shares[0])
+        if linear := self.linear_part:
+            terms = linear.coefficients
             places = self.owners[:, None] * self.width + np.arange(self.width)
             starts = np.arange(0, terms.size + 1, self.width)
             shape = len(terms), parts[0].size
             by_column = csr_array((terms.ravel(), places.ravel(), starts), shape)
-            parts += (self.linear.unsquashed(features) @ by_column).reshape(parts.shape)
+            parts += (linear.unsquashed(features) @ by_column).reshape(parts.shape)
         for forest, table in zip(self.forests, self.shapley_tables, strict=True):
             forest.add_shapley(features, table, self.owners, parts)
         return parts
@@ -115,7 +128,7 @@ class Ensemble(Predictor):
     @property
     def attributed_share(self) -> float:
         """The perceptron has no cheap attributions, so its share is left out."""
-        return 1 - self.shares[2] / sum(self.shares)
+        return 1 - self.shares[2] / (sum(self.shares) + bool(self.trend))
 
     def projector(self, prior: np.ndarray, axes: np.ndarray) -> "TableProjector":
         return TableProjector(self, prior, axes)
@@ -131,8 +144,8 @@ class TableProjector:
         self.ensemble, self.prior, self.n_axes = ensemble, prior, axes.shape[2]
         #: (features, width + axes): each feature's part in the logits and along the axes.
         self.linear_table = None
-        if ensemble.linear:
-            terms = ensemble.linear.coefficients * np.float32(ensemble.shares[0])
+        if ensemble.linear_part:
+            terms = ensemble.linear_part.coefficients
             projected = np.einsum("fk,fkr->fr", terms, axes[ensemble.owners])
             self.linear_table = np.hstack([terms, projected])
         #: For each forest, (trees, leaves, width + axes): the same, for each leaf.
@@ -150,9 +163,9 @@ class TableProjector:
         for forest, table in zip(ensemble.forests, self.leaf_tables, strict=True):
             forest.look_up(features, table, sums)
         sums = sums.astype(features.dtype, copy=False)
-        if ensemble.linear:
-            sums += ensemble.linear.unsquashed(features) @ self.linear_table
-            sums[:, :width] += ensemble.shares[0] * ensemble.linear.intercept
+        if linear := ensemble.linear_part:
+            sums += linear.unsquashed(features) @ self.linear_table
+            sums[:, :width] += linear.intercept
         logits = sums[:, :width] + self.prior
         if ensemble.shares[2]:
             logits += ensemble.shares[2] * ensemble.perceptron.logits(features)

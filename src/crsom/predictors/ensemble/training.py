@@ -1,7 +1,8 @@
 """Training the three members in parallel, and blending them."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from crsom.predictors.ensemble.linear import LinearFit, fit_linear, mixed
 from crsom.predictors.ensemble.members import Ensemble
 from crsom.predictors.ensemble.pruning import prune
 from crsom.predictors.ensemble.recipe import Recipe
+from crsom.predictors.ensemble.trend import detrended, learn_trend
 from crsom.predictors.examples import Examples, Folds, Sample
 from crsom.predictors.perceptron import inputs
 from crsom.predictors.perceptron.forward import Perceptron
@@ -21,6 +23,7 @@ from crsom.predictors.trees.forest import Forest
 from crsom.runtime.threads import Job, run_jobs
 from crsom.runtime.training_log import TrainingLog
 from crsom.tasks.objective import Objective
+from crsom.tasks.values.deviance import Deviance
 
 # Each linear model's prior share of the blend, where the trees and the perceptron have 1 in all.
 _LINEAR_SHARE = 0.1
@@ -69,6 +72,10 @@ def train_ensemble(
 ) -> Trained:
     """Train the members, blend and prune them. A `pretrained` perceptron is used as it is."""
     encoding, seed = examples.features.encoding, int(rng.integers(2**62))
+    objective = cast(Deviance, sample.objective)  # Only that objective has trends.
+    if trend := None if perceptron_only or pretrained else learn_trend(sample, encoding):
+        examples = detrended(examples, objective, trend)
+        sample = replace(sample, encoded=objective.encoded(examples.truth[sample.index]))
     jobs: list[Job] = [_perceptron(examples, sample, folds, recipe, seed, log, pretrained)]
     if not perceptron_only and len(sample.validation):
         jobs.append(_linear(sample, encoding))
@@ -89,7 +96,10 @@ def train_ensemble(
         trees: list[Forest] = forests[copy] if totals[1] else []
         copies.append(Ensemble(linear, trees, perceptron, totals, encoding.owners))
     blended = np.tensordot(shares, logits, 1).astype(np.float32)
-    return Trained(*prune(copies, sample, blended), trust)
+    ensemble, blended = prune(copies, sample, blended)
+    if trend:  # It has shown its skill on later rows, whatever the members add.
+        blended, trust = blended + trend.logits(sample.features[sample.validation]), 1.0
+    return Trained(replace(ensemble, trend=trend), blended, trust)
 
 
 def _linear(sample: Sample, encoding: Encoding) -> Job[list[LinearFit]]:

@@ -26,7 +26,17 @@ class Binned:
             part, columns = slice(start, start + 64), features[:, start : start + 64].T.copy()
             ordered = np.sort(columns[:, :: len(features) // _BINNED_ROWS + 1])
             _bin(columns, ordered, self.thresholds[part], self.n_bins[part], self.bins[part])
-        self.screen = Screen(self.bins)
+        self.screen, low, high = Screen(self.bins), features.min(axis=0), features.max(axis=0)
+        self._gaps = (high - low) * ((features == low) | (features == high)).all(axis=0)
+
+    def split_thresholds(self, features: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+        """(trees, depth): the thresholds of some trees' splits.
+
+        For a feature of two values they are spread evenly between those, by the golden ratio. That
+        changes no training row's leaf, and makes the trees' sum interpolate between the values.
+        """
+        offsets = 0.9 * (np.arange(len(features))[:, None] * 0.618034 % 1 - 0.5)
+        return (self.thresholds[features, cuts] + offsets * self._gaps[features]).astype(np.float32)
 
 
 @kernel

@@ -133,6 +133,6 @@ def boost(sample: Sample, max_trees: int, seed: int) -> Job[tuple[list[list[Fore
             if state.rounds:
                 trees, values, cover = map(np.concatenate, zip(*state.rounds, strict=True))
                 features, cover = trees[:, 0].copy(), cover / cover.sum(axis=1, keepdims=True)
-                thresholds = binned.thresholds[features, trees[:, 1]]
+                thresholds = binned.split_thresholds(features, trees[:, 1])
                 of_copy.append(Forest(features, thresholds, values, cover))
     return forests, best.logits
