@@ -62,7 +62,7 @@ class Spread:
         predicted, residuals = (outputs - scale[0]) / scale[1], (truth - outputs) / scale[1]
         weights, forests = effective(weights), list[Forest]()
         if features is not None and groups is not None:
-            inputs = np.hstack([features, predicted], dtype=np.float32)
+            inputs = np.hstack([features, _rounded(predicted)], dtype=np.float32)
             forests, sizes = _sizes(inputs, np.abs(residuals), weights, groups)
             residuals /= sizes
         floor, cap = limits = target_limits(truth)
@@ -81,7 +81,7 @@ class Spread:
         """(n, 2, outputs): each row's interval. An ONNX graph has its own `look_up` for trees."""
         predicted = (outputs - self.scale[0]) / self.scale[1]
         inputs, logits = (
-            np.concatenate([features, predicted], 1),
+            np.concatenate([features, _rounded(predicted)], 1),
             (0 * predicted).astype(np.float32),
         )
         for forest in self.forests:
@@ -102,6 +102,11 @@ class Spread:
         return self.quantiles.shape == (len(_COVERAGES), 2, len(self.centres), n_outputs) and all(
             forest.fits(n_features + n_outputs, n_outputs) for forest in self.forests
         )
+
+
+def _rounded(predicted: Any) -> Any:
+    """Round standardised predictions, so that no tree splits between their rounding errors."""
+    return np.floor(100 * predicted + 0.5) / 100
 
 
 def _looked_up(forest: Forest, inputs: np.ndarray, table: np.ndarray, total: np.ndarray) -> Any:
