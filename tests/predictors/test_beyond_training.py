@@ -14,7 +14,7 @@ RNG, STEPS = np.random.default_rng(0), np.arange(1_200)
 DAYS = pd.DataFrame(
     {"day": pd.date_range("2021-01-01", periods=1_200), "x": RNG.normal(size=1_200)}
 )
-REST = 10 * DAYS.x + 15 * (DAYS.day.dt.dayofweek > 4) + RNG.normal(0, 3, 1_200)
+REST = 10 * DAYS.x + 15 * (DAYS.day.dt.day_of_week > 4) + RNG.normal(0, 3, 1_200)
 
 
 def onnx_outputs(model, folder, name, **inputs):
