@@ -49,8 +49,9 @@ def approximate(
         chosen.append((options[scores.argmax()],))
     rule = Rule.of(chosen)
     picks, members = rule.holds(table)[validation], wanted[validation]
-    if not chosen or 2 * (right := np.sum(picks & members)) < _LEAST_F1 * (
-        picks.sum() + members.sum()
-    ):
+    # Nearly any rule picks most of a large district, so it must also leave out the other rows.
+    right, wrong = np.sum(picks & members), np.sum(picks != members)
+    agreed = 2 * min(right, len(picks) - right - wrong)
+    if not chosen or agreed < _LEAST_F1 * (agreed + wrong):
         return None
     return Approximation(rule, right / picks.sum(), right / members.sum())

@@ -152,7 +152,7 @@ class SurvivalScores(RateScores):
 
     @property
     def predicted(self) -> str:
-        return f"the time to {self.target.output_names[0]}"
+        return f"the time to the event ({self.target.output_names[0]})"
 
     def _achievement(self) -> str:
         return f"predicts {self.predicted} {how_well_ranked(self.main['model'])}"

@@ -77,7 +77,7 @@ def survival(study: Study, ax: Axes) -> None:
     ax.legend(frameon=False, fontsize="small", loc="upper left", bbox_to_anchor=(0, -0.12))
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(color=FAINT)
-    sheet.title(ax, f"Time to {study.target.output_names[0]}, by cluster")
+    sheet.title(ax, f"Time to the event ({study.target.output_names[0]}), by cluster")
 
 
 def effect(study: Study, axes: list[Axes], names: list[str], towards: Any) -> None:
