@@ -71,7 +71,8 @@ def test_a_rule_is_tidy_and_its_query_selects_its_rows(table, conditions, words)
 def test_a_long_rule_is_named_by_the_conditions_that_rule_out_most_rows(table):
     asides = at_least("nodes", 1.0), ~at_least("income", 2.0), ~OneOf("sent", "season", (3.0,))
     rule = Rule.of((condition,) for condition in (*asides, OneOf("job", None, ("fixed",))))
-    assert rule.name(table) == "job = fixed, with exceptions"
+    assert rule.name(table).endswith("job = fixed, with exceptions")
+    assert rule.name(table).count(" and ") == 2
     assert len(rule.phrases(table)) == 4
 
 

@@ -70,7 +70,7 @@ def test_a_saved_model_gives_the_same_answers_and_says_when_there_is_none(model,
         amount=14_000.0, cents=1_400_000, term=36, surety=" none", bankrupt=[False, True]
     )
     words = changes_in_words(again.model_, again.read(rows), ["term"])
-    assert words.tolist() == ["term 36 → 60", "no change would do"]
+    assert words.tolist() == ["term 36 → 60", "no such change turns it"]
 
 
 def test_a_foreign_regressor_is_brought_into_a_range_by_two_changes_if_one_cannot():
@@ -90,3 +90,21 @@ def test_a_foreign_regressor_is_brought_into_a_range_by_two_changes_if_one_canno
 def test_a_mistake_is_named(model, vary, towards, message):
     with pytest.raises(crsom.InputError, match=message):
         model.counterfactuals(NEW, vary, towards)
+
+
+def test_a_column_that_is_computed_from_others_is_computed_again():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"price": rng.integers(100, 400, 1500), "wage": rng.uniform(20, 90, 1500)})
+    X["loan"], X["other"] = (X.price * rng.uniform(0.3, 1.2, 1500)).round(), rng.normal(size=1500)
+    X["ratio"], X["log_wage"] = X.loan / X.price, np.log(X.wage)
+    X["left"] = X.price - X.loan
+    y = X.ratio - X.wage / 200 + 0.05 * rng.normal(size=1500) > 0.65
+    model = crsom.MapClassifier(random_state=0).fit(X, y)
+    flagged = X[model.predict(X)][:60]
+    turned = model.counterfactuals(flagged, ["loan", "wage"])
+    assert len(turned) > 55 and not model.predict(turned).any()
+    assert (turned.loan != flagged.loan[turned.index]).any()
+    expected = [turned.loan / turned.price, np.log(turned.wage), turned.price - turned.loan]
+    np.testing.assert_allclose(turned[["ratio", "log_wage", "left"]].T, expected, 1e-4, 1e-3)
+    with pytest.raises(crsom.InputError, match="'ratio' is computed from 'price', 'loan'"):
+        model.counterfactuals(flagged, ["ratio", "wage"])

@@ -150,3 +150,11 @@ def test_a_tree_is_put_in_order_across_every_level_that_has_a_sign():
         assert all((sign * np.diff(cube, axis=at) >= 0).all() for at, sign in enumerate(signs))
     make_monotone(pair := np.float32([4, 0]), np.float32([3, 1]), np.int8([1]))
     assert pair.tolist() == [3, 3]
+
+
+def test_a_free_twin_of_a_constrained_column_is_named():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"income": rng.uniform(10, 90, 400), "age": rng.normal(size=400)})
+    y = X.income + rng.normal(0, 10, 400)
+    with pytest.warns(DataWarning, match="No direction is set for 'square'"):
+        MapRegressor(monotonic_cst={"income": 1}).fit(X.assign(square=X.income**2), y)

@@ -78,3 +78,11 @@ def test_a_sound_model_is_seldom_accused(classifier, regressor, task):
         model = classifier if task == "classes" else regressor
         accused += len(crsom.explore(model, X, y, audit=["region"]).weak_spots) > 0
     assert accused <= 1
+
+
+def test_an_error_too_small_to_matter_is_no_weak_spot():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"price": rng.uniform(10, 30, 1500), "shop": rng.choice(["a", "b"], 1500)})
+    y = X.price + 0.001 * (rng.normal(size=1500) + 3 * (X.shop == "a"))
+    assert crsom.explore(lambda rows: rows.price, X, y).weak_spots.empty
+    assert len(crsom.explore(lambda rows: rows.price, X, y + (X.shop == "a")).weak_spots)

@@ -49,7 +49,7 @@ def test_a_flagged_row_shows_what_would_turn_it_and_audited_columns_lead(
     for row in flagged[:3]:
         page.fill("#search", row)
         change = row in turned and f"{days.name} {days[row]} → {turned[row]}"
-        expect(page.locator(".turn")).to_have_text(change or "no change would do")
+        expect(page.locator(".turn")).to_have_text(change or "no such change turns it")
     page.fill("#search", flagged[3])
     expect(page.locator("#selection")).to_contain_text("for only 3 rows")
     page.fill("#search", report.probabilities["yes"].idxmin())

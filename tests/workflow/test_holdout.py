@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from crsom.data.rows import Rows
+from crsom.data.weighting import Weighting
 from crsom.errors import InputError
 from crsom.workflow.holdout import Subset, split_against, split_table
 from crsom.workflow.labels import Labels
@@ -15,7 +16,13 @@ NOISE = pd.DataFrame(RNG.normal(size=(N, 4)), columns=list("pqrs"))
 
 def subset(table, y, group=None, order=None):
     schema = Rows.of(table).parsed().schema
-    return Subset(table, schema.only(n for n in table if n not in (group, order)), y, group)
+    return Subset(
+        table,
+        schema.only(n for n in table if n not in (group, order)),
+        y,
+        group,
+        Weighting(len(table), {}),
+    )
 
 
 def split(table, target=MIXED, group=None, order=None):

@@ -149,3 +149,9 @@ def test_a_column_that_gives_the_target_away_is_named(values, target):
     assert not unseen
     assert "gives the target away, and may be a leak: 'leak'" in notes
     assert "--group" in notes
+
+
+def test_a_quantity_cut_into_bands_is_named_as_a_leak_of_it():
+    weight = pd.Series(RNG.normal(7, 1.3, N).round(2), name="weight")
+    assert "may be a leak: 'low'" in screened("low", np.where(weight < 5.5, "y", "n"), weight)[1]
+    assert not screened("early", weight + RNG.normal(size=N) < 5.5, weight)[1]

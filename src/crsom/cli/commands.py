@@ -187,7 +187,7 @@ def predict(
     probabilities
         Add a column for each class's probability.
     reasons
-        Add each row's N largest contributions, in words.
+        Add up to N contributions that speak most for each row's prediction, in words.
     interval
         Add the low and the high end of a range that holds this share of true values, such as 0.9.
     vary

@@ -216,7 +216,7 @@ def _spell_levels(name: str, levels: list[Any], taken: np.ndarray, *, is_ordered
     if listed in (["missing"], []):
         return f"{name} is {'not ' if negated else ''}missing"
     if negated and len(listed) > 1:
-        return f"{name} is neither {' nor '.join(listed)}"
+        return f"{name} is not {', '.join(listed[:-1])} or {listed[-1]}"
     return f"{name} {'≠' if negated else '='} {' or '.join(listed)}"
 
 

@@ -13,9 +13,9 @@ from crsom.clusters.table import RuleTable
 #: Conditions of which at least one must hold.
 Clause = tuple[Condition, ...]
 
-# A rule of up to this many conditions is its own name.
+# A name has up to this many of its rule's conditions.
 _NAMED_CONDITIONS = 3
-# A longer one is shortened to clauses whose rows are, to this share, the cluster's.
+# It has more, if it needs them for this share of the rows that it fits to be the cluster's.
 _NAME_PRECISION = 0.7
 
 
@@ -97,9 +97,8 @@ class Rule:
             order.append(int(remaining.argmin()))
             left.append(remaining.min())
         lengths = np.cumsum([0, *(len(self.clauses[at]) for at in order)])
-        count = len(order)
-        if lengths[-1] > _NAMED_CONDITIONS:
-            count = int(np.argmax(_NAME_PRECISION * np.array(left) <= size))
+        needed = np.argmax(_NAME_PRECISION * np.array(left) <= size)
+        count = int(max(needed, np.count_nonzero(lengths <= _NAMED_CONDITIONS) - 1))
         if not count or (lengths[count] > _NAMED_CONDITIONS and 2 * size > len(table)):
             return "the rest" if order else "all rows"
         phrases = np.take(self.phrases(table), sorted(order[:count]))

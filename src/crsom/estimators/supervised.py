@@ -84,7 +84,8 @@ class MapPredictor(MapEstimator):
         Parameters
         ----------
         vary : list of column names
-            The numbers and categories that may change. Their `related_columns_` move with them.
+            The numbers and categories that may change. Their `related_columns_` move with them,
+            and a ratio, total or power that is computed from them is computed again.
         towards : optional
             The class to reach: by default, any but the row's predicted one. For a regressor it is
             the range (low, high) to reach, of which one end may be None.

@@ -18,6 +18,8 @@ from crsom.tasks import Classes, Rates
 _FALSE_ALARMS = 0.04
 # A weak spot has this many rows, and it departs from the rest by this many standard deviations.
 _FEWEST_ROWS, _LEAST_EFFECT = 30, 0.3
+# Its errors must also be this share of the target's standard deviation, or they hardly matter.
+_LEAST_ERROR = 0.05
 _MOST_SPOTS, _MOST_CONDITIONS = 3, 150
 
 
@@ -108,7 +110,9 @@ def weak_spots(evaluation: Evaluation, scored: ScoredRows, table: RuleTable) -> 
         rule = Rule.of([(conditions[first],), (conditions[second],)])
         spots.append(WeakSpot(rule, rule.holds(table), test == 0))
         free &= ~spots[-1].rows
-    return spots
+    actual, expected, _ = compared(evaluation, scored)
+    least = _LEAST_ERROR * actual.std() * (not isinstance(evaluation.target, Rates))
+    return [spot for spot in spots if np.abs(actual - expected)[spot.rows].mean() >= least]
 
 
 def _tested_values(

@@ -9,13 +9,14 @@ from crsom.data.encoding import Encoding
 from crsom.data.frames import source_frame
 from crsom.data.privacy import FEWEST_POOLED
 from crsom.data.rows import Rows, sample_positions, sample_size
+from crsom.explain.formulas import Formula, find_formulas
 from crsom.runtime.records import record
 
 # A column has at most this many choices, found on this many rows, for this many columns.
 _MOST_CHOICES, _ROWS, _MOST_COLUMNS = 60, 3_000, 200
 
 
-@record("columns cells ranks")
+@record("columns cells ranks formulas")
 class Choices:
     """The settings of one column, or the typical joint settings of some related columns."""
 
@@ -25,6 +26,8 @@ class Choices:
     cells: list[list[Any]]
     #: (settings,): the share of the rows below each, if the first column is a number.
     ranks: np.ndarray | None
+    #: The columns that are computed from these, and so must change with them.
+    formulas: list[Formula]
 
 
 def learn_choices(
@@ -47,11 +50,15 @@ def learn_choices(
             cells[at][column.isna()] = None
     sets = [[at for at in columns if at in cells] for columns in related]
     sets += [[at] for at in cells if not any(at in columns for columns in related)]
-    choices = (_joint_choices(some, [cells[at] for at in some]) for some in sets if some)
+    formulas = find_formulas({at: x for at, x in cells.items() if x.dtype != object})
+    # A computed column is never set freely. It may share a set with a source, which then leads.
+    computed = {formula.column for formula in formulas}
+    sets = [sorted(some, key=computed.__contains__) for some in sets if set(some) - computed]
+    choices = (_joint_choices(some, [cells[at] for at in some], formulas) for some in sets)
     return [each for each in choices if each.cells[0]]
 
 
-def _joint_choices(columns: list[int], cells: list[np.ndarray]) -> Choices:
+def _joint_choices(columns: list[int], cells: list[np.ndarray], formulas: list[Formula]) -> Choices:
     """The first column's choices, each with what the others typically are in rows like that."""
     first, ranks = cells[0], None
     values = _usual_values(first)
@@ -65,7 +72,7 @@ def _joint_choices(columns: list[int], cells: list[np.ndarray]) -> Choices:
     for other in cells[1:]:
         usual = _usual_values(other)
         settings.append([_nearest(usual, other[at][pd.notna(other[at])]) for at in alike])
-    return Choices(columns, settings, ranks)
+    return Choices(columns, settings, ranks, [x for x in formulas if {*x.sources} & {*columns}])
 
 
 def _nearest(values: list[Any], cells: np.ndarray) -> Any:

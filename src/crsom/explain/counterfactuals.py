@@ -34,6 +34,8 @@ class Search:
     ) -> None:
         """`places` has each of the schema's columns' position in the `frame`."""
         self._frame, self._choices, self._judge = frame, choices, judge
+        self._formulas = {x.column: x for each in choices for x in each.formulas}.values()
+        self._places = places
         self._sizes = np.array([len(each.cells[0]) for each in choices])
         #: For each column that may change: its choices' number, and its cells and then the
         #: settings.
@@ -57,6 +59,25 @@ class Search:
         for place, (at, pool) in self._pools.items():
             cells = np.where(states[:, at] < 0, rows, len(self._frame) + states[:, at])
             table.isetitem(place, pool.take(cells).set_axis(table.index))
+        for formula in self._formulas:
+            place, sources = self._places[formula.column], np.take(self._places, formula.sources)
+            old, new = (
+                x.iloc[:, sources].to_numpy(float, na_value=np.nan)
+                for x in (self._frame.iloc[rows], table)
+            )
+            cells, values = self._frame.iloc[rows, place], formula.of(new)
+            # They are rounded to six digits, or to whole numbers in a column of those.
+            digits = np.where(
+                cells.dtype.kind in "iu", 1, 10 ** (5 - np.floor(np.log10(abs(values) + 1e-30)))
+            )
+            moved = (old != new).any(axis=1) & np.isfinite(values)
+            table.isetitem(
+                place,
+                cells.mask(
+                    moved,
+                    pd.array(np.nan_to_num(np.rint(values * digits) / digits)).astype(cells.dtype),
+                ),
+            )
         return table
 
     def run(self) -> tuple[np.ndarray, np.ndarray]:

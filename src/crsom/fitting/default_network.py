@@ -16,7 +16,7 @@ from crsom.model.state import Model
 from crsom.networks.layout import ValidationRows, fit_units
 from crsom.networks.mixture import MixtureMap
 from crsom.networks.reason_map import ReasonMap
-from crsom.predictors.ensemble.contradictions import contradictions
+from crsom.predictors.ensemble.contradictions import contradictions, free_twins
 from crsom.predictors.ensemble.members import Ensemble
 from crsom.predictors.ensemble.recipe import Recipe
 from crsom.predictors.ensemble.training import PROGRESS, train_ensemble
@@ -100,6 +100,7 @@ class TrainingPlan(MapPlan):
             spread = self.spread(examples, folds, index, outputs)
         del sample  # Its memory is needed for the map.
         model = plan.map(examples, ensemble, trust, log, validation, earlier)
+        guesses += free_twins(encoding, model.related)
         encoding = replace(encoding, schema=encoding.schema.noting(guesses))
         return replace(model, encoding=encoding, spread=spread)
 

@@ -29,7 +29,22 @@ def choices_for(model: Model, vary: Any) -> list[Choices]:
         raise InputError(f"vary names {listing(unknown)}, which the model does not have.")
     if fixed := [name for name in vary if kinds[name] not in ("number", "category", "ignored")]:
         raise InputError(f"Only numbers and categories can vary, not {listing(fixed)}.")
-    return [each for each in model.choices if any(names[at] in vary for at in each.columns)]
+    choices = [each for each in model.choices if any(names[at] in vary for at in each.columns)]
+    moving = {formula.column for each in choices for formula in each.formulas}
+    for formula in (formula for each in model.choices for formula in each.formulas):
+        if names[formula.column] in vary and formula.column not in moving:
+            sources = listing(dict.fromkeys(names[at] for at in formula.sources))
+            raise InputError(
+                f"{names[formula.column]!r} is computed from {sources}. Vary one of those."
+            )
+    return choices
+
+
+def _changing(choices: list[Choices]) -> list[int]:
+    """Return the columns that these choices set, and those that are computed from them."""
+    return sorted(
+        {at for each in choices for at in each.columns + [x.column for x in each.formulas]}
+    )
 
 
 def check_turnable(model: Model, vary: Any) -> None:
@@ -49,7 +64,8 @@ def counterfactuals(
     choices, frame = choices_for(model, vary), source_frame(rows).copy()
     schema = model.encoding.schema
     places = schema.find(rows.names, model.encoding.ignored)
-    for at in (at for each in choices for at in each.columns):
+    sources = {at for each in choices for formula in each.formulas for at in formula.sources}
+    for at in {*_changing(choices), *sources}:
         if schema.columns[at].kind == "number" and frame.dtypes.iloc[places[at]].kind == "O":
             frame.isetitem(places[at], rows.column(places[at], np.arange(len(rows))))
     answered, answers = [np.zeros(0, np.intp)], [frame[:0]]
@@ -95,11 +111,11 @@ def _judge(model: Model, block: pd.DataFrame, towards: Any, is_array: bool) -> J
 def changes_in_words(model: Model, rows: Rows, vary: Sequence[Any]) -> np.ndarray:
     """For each row, what would turn its class, as in "amount 12,000 → 9,000; term 60 → 36"."""
     answered, after = counterfactuals(model, rows, vary, None)
-    schema, words = model.encoding.schema, np.full(len(rows), "no change would do", object)
+    schema, words = model.encoding.schema, np.full(len(rows), "no such change turns it", object)
     changed = model.encoding.read(after) if len(after) else rows
     parts: list[list[str]] = [[] for _ in answered]
     places = schema.find(rows.names, model.encoding.ignored)
-    for at in sorted(at for each in choices_for(model, vary) for at in each.columns):
+    for at in _changing(choices_for(model, vary)):
         old = map(_spelled, rows.column(places[at], answered).tolist())
         new = map(_spelled, changed.column(places[at], np.arange(len(answered))).tolist())
         for part, was, becomes in zip(parts, old, new, strict=True):
@@ -111,4 +127,4 @@ def changes_in_words(model: Model, rows: Rows, vary: Sequence[Any]) -> np.ndarra
 def _spelled(cell: Any) -> str:
     if pd.isna(cell):
         return "missing"
-    return f"{cell:,.10g}" if type(cell) in (int, float) else str(cell)
+    return f"{cell:,.{4 if abs(cell) < 100 else 10}g}" if type(cell) in (int, float) else str(cell)

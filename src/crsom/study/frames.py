@@ -180,7 +180,9 @@ def profile_table(study: Study) -> pd.DataFrame:
     typical = typical_cells(study, cells, study.cluster[study.rows.sample], pooled=False)
     for at in (cells.names.index(name) for name in study.relevance.index if name in cells.names):
         if cells.used[at] and cells.kinds[at] != "text":
-            table[cells.names[at]] = cells.spell(at, typical[:, at])
+            table[name := cells.names[at]] = cells.spell(at, typical[:, at])
+            if study.model.encoding.kinds[name] in ("time", "duration"):
+                table[name] = pd.to_timedelta(table[name], "s")
     return pd.DataFrame(table, pd.Index([*range(len(study.clusters)), "all"], name="cluster"))
 
 

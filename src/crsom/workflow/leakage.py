@@ -27,6 +27,8 @@ _YEARS = (1700, 2100)
 # A code, which has the last number of rows for each value, may leave more. A finer code for the
 # classes often has a few rows that were misfiled.
 _LEAK_IN_CLASSES, _LEAK_IN_VALUES, _LEAK_IN_CODES, _ROWS_PER_CODE = 0.05, 0.01, 0.15, 5
+# A quantity that has been cut into bands has at most this many.
+_MOST_BANDS = 20
 # The target comes in runs along a column that leaves less than the first share unexplained. That
 # share has a standard error of about one over the root of the rows, and it must also be the second
 # number of standard errors below 1.
@@ -111,7 +113,7 @@ def _trap(
         if is_sorted and numbers.is_monotonic_increasing:
             return _SORTED
     # A quantity that follows a time has a trend, which the verdict tests on the latest rows.
-    if is_leak and (classifies or not is_time):
+    if (is_leak or _is_band(sample, y)) and (classifies or not is_time):
         return _LEAK
     # A measurement can give a steady trend, so what that explains is discounted.
     if is_unique and is_in_runs(unexplained / max(1 - trend, 1e-9), y):
@@ -125,6 +127,14 @@ def is_discrete(column: pd.Series) -> bool:
         return column.dtype.kind not in "mM"
     values = column.to_numpy()
     return not ((np.abs(values) > 2**53).any() or (values > np.floor(values)).any())
+
+
+def _is_band(column: pd.Series, y: pd.Series) -> bool:
+    """Tell whether a column's few levels are merely bands of the quantity `y`."""
+    if y.dtype == "category" or not 1 < column.nunique() <= min(_MOST_BANDS, y.nunique() / 2):
+        return False
+    bands = column.astype("category").where(y.notna())
+    return unexplained_shares(y.to_frame("y"), bands).get("y", 1) < _LEAK_IN_CLASSES
 
 
 def _is_counter(numbers: pd.Series, is_id: bool) -> bool:

@@ -14,6 +14,7 @@ from crsom.errors import InputError
 from crsom.explain.reasons import leading_reasons
 from crsom.model.queries import (
     RowResults,
+    clustering_of,
     require_explainer,
     require_spread,
     row_clusters,
@@ -149,7 +150,7 @@ class Predictions:
         """Note what has drifted and what could not be read, once all the chunks are through."""
         progress, monitor = self.progress, self._monitor
         if self.extras.reasons and hasattr(self.model, "classes_"):
-            progress.fact("Reasons", "+ is towards the row's predicted class, and - away")
+            progress.fact("Reasons", "each raises the probability of the row's predicted class")
         if sum(getattr(self.model, "members_", {}).values() or [1]) < _LOW_BLEND_WEIGHT:
             progress.note(
                 "This model found little or nothing in its training rows, so its predictions, "
@@ -234,6 +235,8 @@ class Predictions:
             columns |= replace(target, names=[]).predicted(outputs)
             columns |= {name: _rounded(columns[name]) for name in {"confidence"} & columns.keys()}
         columns["cluster"] = row_clusters(model, rows, placement.winner)
+        if names := clustering_of(model).names:
+            columns["cluster_name"] = pd.Series(columns["cluster"]).map(names).to_numpy(object)
         columns["map_x"], columns["map_y"] = _rounded(placement.position.T)
         self._count_unknown(values)
         return pd.DataFrame(

@@ -29,3 +29,14 @@ def contradictions(sample: Sample, logits: np.ndarray, encoding: Encoding) -> li
     decision = "The rows plainly contradict the direction that is set for {}, which costs accuracy."
     advice = "Check the direction and, for classes, which one is the positive class."
     return [Guess(name, decision, advice, warns=True) for name in names]
+
+
+def free_twins(encoding: Encoding, related: list[list[int]]) -> list[Guess]:
+    """Name the free columns that move with a constrained one, and so can undo its direction."""
+    names, monotone = encoding.schema.names, encoding.monotone
+    decision = "No direction is set for {}, which says nearly the same as a column that has one."
+    remedy = "When both change, the prediction may move either way. Set its direction, or drop it."
+    twins = (
+        names[at] for each in related for at in each if any(names[x] in monotone for x in each)
+    )
+    return [Guess(name, decision, remedy, warns=True) for name in twins if name not in monotone]
