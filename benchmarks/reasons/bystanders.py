@@ -17,7 +17,8 @@ from benchmarks.markdown import print_table
 from benchmarks.results import Record
 from benchmarks.scoring import default_network
 
-# The catalogue's tables that have 900 rows or more, from 7 to 100 columns, and no free text.
+# The catalogue's tables that have 900 rows or more, from 7 to 100 columns, no free text, and enough
+# columns that can be causes.
 TABLES = [
     "attrition",
     "benefits",
@@ -51,7 +52,6 @@ TABLES = [
     "med_exp",
     "nmes1988",
     "nycflights",
-    "polls",
     "sacramento",
     "saratoga_houses",
     "txhousing",
