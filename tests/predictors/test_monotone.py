@@ -158,3 +158,11 @@ def test_a_free_twin_of_a_constrained_column_is_named():
     y = X.income + rng.normal(0, 10, 400)
     with pytest.warns(DataWarning, match="No direction is set for 'square'"):
         MapRegressor(monotonic_cst={"income": 1}).fit(X.assign(square=X.income**2), y)
+
+
+def test_a_rate_is_monotone_too():
+    rng = np.random.default_rng(0)
+    (X, score), years = table(rng, 1_500), rng.uniform(0.5, 2, 1_500)
+    model = MapRegressor(monotonic_cst={"debt": 1, "grade": -1}, quick=True, random_state=0)
+    model.fit(X, rng.poisson(years * np.exp(score / 3 + X.debt.fillna(0) / 3)), exposure=years)
+    assert_monotone(model.predict, model.monotonic_cst, rng)
