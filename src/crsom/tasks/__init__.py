@@ -46,7 +46,7 @@ subclass of `Values`, so that whatever handles a regression handles it too:
 3. A search for `Rates` finds the few other places where it differs from `Values`.
 
 A Target that is neither `Classes` nor `Values` would also need an estimator, and entries in
-`TARGETS` and `task_of` (`choosing.py`), `_ESTIMATORS` in `workflow/mapping.py`, `task` in
+`TARGETS` and `task_of` (`choosing.py`), `ESTIMATORS` in `workflow/estimator_choice.py`, `task` in
 `cli/options.py`, and `onnx/export.py`. Most code takes any Target but `Classes` for `Values`.
 """
 
