@@ -15,12 +15,12 @@ from crsom.explain.reason_sample import ReasonSample
 from crsom.lattice.grid import Grid
 from crsom.runtime.records import record
 
-#: A cluster whose stability is below this is said to dissolve (Hennig, 2007).
-DISSOLVES = 0.5
+#: A cluster whose stability is below this is said to dissolve. Hennig (2007) has 0.5 for resampled
+#: rows alone, and these replicates vary the model too.
+DISSOLVES = 0.4
 #: Stability is measured on this many replicates, each of which has this share of the rows.
 REPLICATES, RESAMPLED = 8, 0.8
-#: Another fit would give each column a somewhat different effect, by about this share. With this,
-#: replicates agree as closely as real refits to 80% of a table's rows do.
+#: Another fit would give each column a somewhat different effect, by about this share.
 EFFECT_NOISE = 0.15
 
 

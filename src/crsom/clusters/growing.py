@@ -10,8 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-#: A split must explain this share of the reasons' variance to make a cluster by default.
-WORTH = 0.015
+#: A split must explain this share of the reasons' variance to make a cluster by default. Smaller
+#: ones seldom recur, unless they are rare causes, which explain the second share of what is left.
+WORTH, _WORTH_OF_REST = 0.03, 0.125
+# No split that explains less than this makes a cluster.
+_LEAST_GAIN = 0.01
 #: Two conditions are harder to read and to find again, so they must gain this many times more.
 PAIR_COST = 1.8
 # Pairs are sought among this many conditions, and a leaf has this many rows and this share.
@@ -40,6 +43,12 @@ class GrownTree(NamedTuple):
         parents = number[np.take(self.parents, splits)].tolist()
         tests, gains = [self.tests[at] for at in splits], [self.gains[at] for at in splits]
         return GrownTree(parents, tests, gains, number[self.leaves])
+
+    def worthwhile(self, most: int) -> int:
+        """The number of leaves up to the last split that is worth making, among the first `most`."""
+        gains = np.array(self.gains[:most])
+        enough = np.clip(_WORTH_OF_REST * (1 - np.cumsum(gains) + gains), _LEAST_GAIN, WORTH)
+        return 2 + int(np.flatnonzero(gains >= enough).max(initial=-1))
 
     def last_split_beside(self, leaf: int, count: int) -> int:
         """Of the first `count` leaves, the latest to be split from `leaf` or its sibling."""
@@ -88,11 +97,11 @@ def grow_tree(
         single = float(gains[best]), ((best, True),)
         if (
             not pairs
-            or np.square(centred[rows] - centred[rows].mean(axis=0)).sum() < 2 * WORTH * total
+            or np.square(centred[rows] - centred[rows].mean(axis=0)).sum() < WORTH * total
         ):
             return single
         pair = _best_pair(holds[rows, :_MOST_PAIRED], factors[:_MOST_PAIRED], sums[rows], gain)
-        return pair if pair[0] > max(PAIR_COST * single[0], 2 * WORTH) else single
+        return pair if pair[0] > max(PAIR_COST * single[0], WORTH) else single
 
     tree = GrownTree([], [], [], np.zeros(len(targets), np.intp))
     offers = [best_split(np.arange(len(targets)))]

@@ -10,13 +10,14 @@ import numpy as np
 from crsom.clusters.candidates import candidates
 from crsom.clusters.clustering import (
     DISSOLVES,
+    REPLICATES,
     Clustering,
     best_jaccard,
     contingency,
     replicates,
 )
 from crsom.clusters.conditions import Condition
-from crsom.clusters.growing import PAIR_COST, WORTH, GrownTree, ancestors, grow_tree, meets
+from crsom.clusters.growing import PAIR_COST, GrownTree, ancestors, grow_tree, meets
 from crsom.clusters.rules import Clause, Rule
 from crsom.clusters.table import RuleTable
 from crsom.clusters.zoning import zone_units
@@ -33,6 +34,9 @@ _MOST_EXTRA = 6
 _MOST_COLUMNS, _LEAST_EFFECT = 14, 0.03
 # Between columns that would part the rows alike, this power of their effects decides.
 _PREFERENCE = 0.3
+# Another fit would give each condition another gain, by about this share. With this, replicates
+# agree about as closely as real refits to 80% of a table's rows do.
+_GAIN_NOISE = 0.2
 
 
 @record("parents tests sizes stabilities unit_leaves natural zoned count")
@@ -75,7 +79,7 @@ class RuleTree(Clustering):
         most = max(_LEAVES, count or 0)
         tree = grow_tree(holds, factors, sample.scores, sample.weights, most, pairs=True)
         cap = _MOST_EXTRA + max(sample.outputs.shape[1] - 2, 0)
-        worthwhile = 2 + int(np.flatnonzero(np.array(tree.gains[:cap]) >= WORTH).max(initial=-1))
+        worthwhile = tree.worthwhile(cap)
         others, natural = _regrown(tree, holds, factors, sample), worthwhile
         stabilities = _stabilities(tree, others, worthwhile)
         while (stability := stabilities[natural - 1, :natural]).min() < DISSOLVES:
@@ -178,8 +182,10 @@ def _regrown(
     pairs = [meets(holds, split) for split in tree.tests if len(split) > 1]
     holds = np.column_stack([holds, *pairs])
     factors, most = np.append(factors, [1 / PAIR_COST] * len(pairs)), len(tree.parents) + 1
+    luck = np.random.default_rng(0).lognormal(0, _GAIN_NOISE, (REPLICATES, len(factors)))
     return [
-        grow_tree(holds, factors, *replicate, most, pairs=False) for replicate in replicates(sample)
+        grow_tree(holds, factors * its_luck, *replicate, most, pairs=False)
+        for its_luck, replicate in zip(luck, replicates(sample), strict=True)
     ]
 
 

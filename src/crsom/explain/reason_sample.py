@@ -20,7 +20,7 @@ from crsom.tasks import Target
 _EXTRA_AXES, _MOST_AXES = 6, 32
 # The outputs count beside their reasons, with this weight. That makes a cluster's rows alike in
 # outcome, and the clusters steadier, as another fit changes the outputs less than the reasons.
-_OUTPUT_WEIGHT = 2.0
+_OUTPUT_WEIGHT = 3.0
 
 
 @dataclass(frozen=True)
