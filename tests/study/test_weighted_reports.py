@@ -181,3 +181,29 @@ def test_the_concordances_interval_matches_its_spread():
     assert (scores.high - scores.low).mean() == pytest.approx(
         2 * 1.96 * scores.model.std(), rel=0.15
     )
+
+
+@pytest.mark.parametrize(("event", "censored"), [("0", "1"), ("D", "A"), ("2", "1")])
+def test_a_saved_model_knows_which_label_is_the_event(table, event, censored, tmp_path, capsys):
+    path, saved, out = (str(tmp_path / name) for name in ("t.csv", "m.crsom", "out.csv"))
+    rows = table[["age", "sex", "years"]].assign(
+        end=np.where(table.died == "dead", event, censored)
+    )
+    crsom.map_table(rows[:600], "end", duration="years", positive=event, save=saved)
+    rows[600:].to_csv(path, index=False)
+    assert not main(
+        ["predict", saved, path, "--target", "end", "--duration", "years", "--out", out]
+    )
+    score = crsom.load(saved).score(rows[600:], rows.end[600:] == event, duration=rows.years[600:])
+    assert score > 0.6
+    assert f"concordance is {score:.2f}" in capsys.readouterr().err
+
+
+def test_no_time_at_risk_is_noted_and_a_negative_amount_is_refused(table):
+    table = table[["age", "years"]].assign(claims=(table.died == "dead") * 1)[:300]
+    table.loc[:2, "years"] = 0
+    notes = crsom.map_table(table, "claims", exposure="years").notes
+    assert any("The time at risk is zero in" in note for note in notes)
+    table.loc[7, "claims"] = -1
+    with pytest.raises(InputError, match="negative, as 'claims' is in row 7"):
+        crsom.map_table(table, "claims", exposure="years")

@@ -58,7 +58,7 @@ def candidates(
             numbers = table.numbers(name, key)
             if aspect.cycle or isinstance(derived, Effects):
                 yield from _level_sets(name, key, numbers.astype(object), effect)
-            else:
+            if not aspect.cycle:  # Whole numbers that act as codes may have a trend as well.
                 yield from _ranges(name, key, aspect, numbers, effect)
 
 

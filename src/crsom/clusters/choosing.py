@@ -13,8 +13,8 @@ from crsom.lattice.neighbourhood import sum_by_unit
 
 #: Rules are far steadier than districts, so they are kept if they do this well beside them. That
 #: is the share that they explain of what districts do, discounted where the reasons are spread
-#: over more columns than a rule can name. Handwritten digits come to about 0.4.
-AS_WELL, _NAMED_COLUMNS = 0.55, 5
+#: over more columns than a rule can name. Handwritten digits come to about 0.15.
+AS_WELL, _NAMED_COLUMNS = 0.22, 5
 
 
 def find_clusters(
@@ -28,8 +28,8 @@ def find_clusters(
     number = min(max(districts.natural, tree.natural), len(tree.sizes))
     by_rules = _explained(tree.cut(grid, number, hits).clusters(table), sample)
     by_districts = _explained(districts.labels[sample.winner], sample)
-    variances = np.sort(sample.reasons.var(axis=0)) + 1e-30
-    discount = np.sqrt(variances[-_NAMED_COLUMNS:].sum() / variances.sum())
+    variances = np.sort(sample.contributions.var(axis=0)) + 1e-30
+    discount = (variances[-_NAMED_COLUMNS:].sum() / variances.sum()) ** 1.5
     if discount * by_rules >= AS_WELL * by_districts and tree.count >= (count or 1):
         return tree
     return districts.measured(grid, sample, count, hits)

@@ -45,7 +45,7 @@ class GrownTree(NamedTuple):
         return GrownTree(parents, tests, gains, number[self.leaves])
 
     def worthwhile(self, most: int) -> int:
-        """The number of leaves up to the last split that is worth making, among the first `most`."""
+        """The number of leaves up to the last of the first `most` splits that is worth making."""
         gains = np.array(self.gains[:most])
         enough = np.clip(_WORTH_OF_REST * (1 - np.cumsum(gains) + gains), _LEAST_GAIN, WORTH)
         return 2 + int(np.flatnonzero(gains >= enough).max(initial=-1))
@@ -95,10 +95,7 @@ def grow_tree(
         gains = gain(holds[rows].T @ sums[rows])
         best = int((gains * factors).argmax())
         single = float(gains[best]), ((best, True),)
-        if (
-            not pairs
-            or np.square(centred[rows] - centred[rows].mean(axis=0)).sum() < WORTH * total
-        ):
+        if not pairs or np.square(centred[rows] - centred[rows].mean(axis=0)).sum() < WORTH * total:
             return single
         pair = _best_pair(holds[rows, :_MOST_PAIRED], factors[:_MOST_PAIRED], sums[rows], gain)
         return pair if pair[0] > max(PAIR_COST * single[0], WORTH) else single

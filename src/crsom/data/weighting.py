@@ -11,6 +11,7 @@ from sklearn.utils import _safe_indexing
 
 from crsom.data.rows import Rows
 from crsom.errors import DataWarning, InputError, listing
+from crsom.wording import counted
 
 #: The keywords of `fit` and `explore` that weight the rows. The last two give the time at risk.
 KEYWORDS = "sample_weight", "counts", "exposure", "duration"
@@ -78,8 +79,15 @@ class Weighting:
         index = np.repeat(np.arange(self.n_rows), repeats)
         return index, Weighting(self.n_rows, arrays).take(index)
 
-    def warn_of_counts(self) -> None:
-        """Warn if the sample weights of a small table look like numbers of cases."""
+    def warn(self) -> None:
+        """Warn of rows with no time at risk, and of sample weights that look like counts."""
+        if self.time is not None and (count := int(np.sum(self.time == 0))):
+            warnings.warn(
+                f"The time at risk is zero in {counted(count, 'row')}. Such a row counts only if "
+                "something happened in it, and then with half of the shortest other time.",
+                DataWarning,
+                stacklevel=4,
+            )
         weights = self.weights
         are_whole = "sample_weight" in self.keywords and not (weights % 1).any()
         if are_whole and self.n_rows < _FEW_ROWS and weights.mean() > _MANY_CASES:

@@ -137,7 +137,7 @@ class MapNetwork(MapPredictor, ABC):
                 model = self._train_distributed(X, y, groups, arrays, log)
             else:
                 weighting = Weighting.read(len(X := Rows.of(X)), **arrays)
-                weighting.warn_of_counts()
+                weighting.warn()
                 model = self._train_in_memory(X, y, weighting, groups, log, earlier)
                 model = model.noting(weighting, groups)
             if not self._is_foreign:  # A foreign model may use what the map leaves out.

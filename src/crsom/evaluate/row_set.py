@@ -34,9 +34,14 @@ class Part:
     user_groups: np.ndarray | None
 
     @cached_property
+    def keys(self) -> np.ndarray:
+        """(n,): a hash that is shared by duplicates."""
+        return row_keys(self.rows)
+
+    @cached_property
     def groups(self) -> np.ndarray:
         """(n,): a number from 0 that is shared by duplicates, and by the rows of a group."""
-        return linked_groups(row_keys(self.rows), self.user_groups)
+        return linked_groups(self.keys, self.user_groups)
 
 
 class RowSet:

@@ -28,7 +28,11 @@ def fitted_copy(estimator: Any, table: TrainingSet, target: Target) -> ForeignMo
         if isinstance(target, Classes)
         else table.truth.reshape(-1, *getattr(target, "shape", ()))
     )
-    foreign = ForeignModel(copy := clone(estimator), table.rows)
+    try:
+        foreign = ForeignModel(copy := clone(estimator), table.rows)
+    except RuntimeError as error:
+        problem = f"scikit-learn cannot copy this {type(estimator).__name__}"
+        raise InputError(f"{problem}. Fit it yourself, and give it to crsom.explore.") from error
     frame = foreign.frame(table.rows)
     weights = {"sample_weight": table.weights} if np.ptp(table.weights) else {}
     try:

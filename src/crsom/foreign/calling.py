@@ -67,14 +67,23 @@ class ForeignModel:
 
     def as_given(self, frame: pd.DataFrame) -> Any:
         """The cells in the form that the model takes. They are a copy, which it may change."""
-        return frame.to_numpy(copy=True) if self.columns is None else frame.copy()
+        if self.columns is None:
+            return frame.to_numpy(copy=True)
+        return frame.reset_index(drop=True).copy()
 
     def call(self, method: str, frame: pd.DataFrame) -> np.ndarray:
         """What one of the model's methods returns, with an entry for each row."""
         call, start = self._spelled(method, frame), perf_counter()
         try:
             with _ONE_AT_A_TIME:
-                result = np.asarray(getattr(self.model, method)(self.as_given(frame)))
+                result = getattr(self.model, method)(self.as_given(frame))
+            # A function that works group by group returns its rows in another order.
+            is_labelled = isinstance(result, pd.Series | pd.DataFrame)
+            result = np.asarray(
+                result.sort_index(level=-1)
+                if is_labelled and _is_permuted(result.index)
+                else result
+            )
         except Exception as error:
             raise InputError(f"{call} raised {type(error).__name__}: {error}") from error
         if result.ndim not in (1, 2) or len(result) != len(frame):
@@ -107,3 +116,8 @@ class ForeignModel:
     def _spelled(self, method: str, frame: pd.DataFrame) -> str:
         name = self.name if method == "__call__" else f"{self.name}.{method}"
         return "{}, on {:,} rows of {} columns,".format(name, *frame.shape)
+
+
+def _is_permuted(index: pd.Index) -> bool:
+    """Whether an index, or its last level, has the numbers of the rows in some order."""
+    return set(index.get_level_values(-1)) == set(range(len(index)))

@@ -25,10 +25,13 @@ from crsom.runtime.settings import check_number, generator
 from crsom.schema import Schema
 from crsom.study.findings import Study
 from crsom.views.framing import Framing
+from crsom.wording import counted
 
 # A DataFrame is consolidated if it has more columns than this, unless the copy would have more
 # cells than this (64 MB of numbers).
 _WIDE_TABLE, _MOST_COPIED_CELLS = 100, 1 << 23
+# Up to this share of a table's rows may equal another by chance.
+_RARE_REPEATS = 0.01
 
 
 def explore(
@@ -120,8 +123,10 @@ def explore(
         if budget is not None:
             check_number("budget", budget, 1, whole=True)
         labelled = next((x.y for x in datasets[::-1] if x.y is not None), None)
-        table, weights = datasets[-1].X, datasets[-1].weighting.weights
-        own, remarks = mapped(model, table, labelled, weights, budget, clusters=clusters or "auto")
+        table, _, weighting, _ = datasets[-1]
+        own, remarks = mapped(
+            model, table, labelled, weighting, budget, clusters=clusters or "auto"
+        )
         steps = []
     model, has_training = own, train is not None or not held_out
     remarks += check_weights(model.model_, as_given, has_training=has_training)
@@ -132,6 +137,9 @@ def explore(
     labels = [(y, len(table)) for y, table in zip(ys, tables, strict=True)]
     study_target, truths = encode_targets(model.model_.target, labels, target)
     parts = list(map(Part, tables, truths, weightings, by_table))
+    if len(parts) > 1 and 0 < (trained := _training_rows_among(*parts)).sum() < len(trained):
+        truths[0][trained] = study_target.blank(count := int(trained.sum()))
+        remarks.append(f"X has {counted(count, 'row')} of train, whose targets are left out.")
     audit, vary = ([str(name) for name in np.ravel(names)] for names in (audit, vary))
     if absent := set(audit) - set(map(str, _column_names(raw[0], model.encoding_.schema))):
         raise InputError(f"audit names {listing(absent)}, which X does not have.")
@@ -180,6 +188,18 @@ def _cell_source(table: Any) -> Any:
     Only a DataFrame can have cells that parsing changes.
     """
     return table.rename(columns=str).take if isinstance(table, pd.DataFrame) else None
+
+
+def _training_rows_among(explored: Part, training: Part) -> np.ndarray:
+    """Mark the explored rows that have a training row's cells, if that cannot be chance.
+
+    It could be if the training rows often repeat, so there the index labels must agree too.
+    """
+    same = np.isin(explored.keys, training.keys)
+    if same.any() and pd.Index(training.keys).duplicated().mean() > _RARE_REPEATS:
+        labelled = set(zip(training.keys, training.rows.labels, strict=True))
+        same[:] = [row in labelled for row in zip(explored.keys, explored.rows.labels, strict=True)]
+    return same & (same.mean() > 2 * _RARE_REPEATS)
 
 
 def _column_names(table: Any, schema: Schema) -> Any:

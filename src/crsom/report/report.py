@@ -107,8 +107,9 @@ class Report:
         the clusters are districts of the map. Each is then named by what marks it, and has a rule
         only if one comes close. `rows` counts the report's `rows`, and `outcome` is theirs: the
         positive class's share, the commonest of many classes (with its `share`), the mean value, or
-        the rate. Outcomes are weighted if the rows are. `stability` says, from 0 to 1, how closely
-        the cluster recurs when the rows are resampled.
+        the rate. Outcomes are weighted if the rows are. Without labels, `predicted` is the mean
+        prediction. `stability` says, from 0 to 1, how closely the cluster recurs when the rows are
+        resampled.
         """
         return cluster_table(self._study.evaluation, self._study.cluster, self._study.clusters)
 

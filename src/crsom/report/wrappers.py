@@ -1,6 +1,7 @@
 """Finding the crsom model inside scikit-learn's pipelines, searches and threshold classifiers."""
 
 import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,14 @@ from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from crsom.data.weighting import Weighting
+from crsom.errors import InputError
 from crsom.estimators.base import MapEstimator
 from crsom.estimators.classifier import MapClassifier
 from crsom.estimators.regressor import MapRegressor
 from crsom.foreign.adopting import adopted
 from crsom.tasks import Classes
+from crsom.tasks.rates.targets import over_time
 
 
 def unwrap(estimator: Any, X: Any) -> tuple[Any, list[Any]]:
@@ -49,12 +53,20 @@ def _holds_a_map(estimator: Any) -> bool:
 
 
 def mapped(
-    model: Any, X: Any, y: Any, weights: np.ndarray, budget: int | None, **settings: Any
+    model: Any, X: Any, y: Any, weighting: Weighting, budget: int | None, **settings: Any
 ) -> tuple[Any, list[str]]:
     """Return an estimator that maps a foreign model on the rows of X, and notes for the reader."""
     foreign, rows = adopted(model, X, y, budget)
     kind: Any = MapRegressor if foreign.classes is None else MapClassifier
-    estimator = kind(encoder=foreign, n_jobs=1, **settings).fit(rows, None, weights)
+    estimator = kind(encoder=foreign, n_jobs=1, **settings).fit(rows, None, weighting.weights)
+    if weighting.time is not None:
+        if "duration" in weighting.arrays or foreign.classes is not None:
+            raise InputError(
+                f"A map of a {foreign.name} takes no duration, and an exposure only for rates."
+            )
+        estimator.model_ = replace(
+            estimator.model_, target=over_time(estimator.model_.target, weighting)
+        )
     notes = [
         f"The predictions are {foreign.name}'s own. Their reasons were sampled within a budget of "
         f"about {foreign.budget:,} further predictions."

@@ -241,5 +241,7 @@ def cluster_table(
     if (scored := _scored_rows(evaluation)).any():
         weights = evaluation.rows.weights[scored]
         outcomes = evaluation.target.outcomes(truth[scored], weights, cluster[scored], len(table))
+    elif evaluation.predicts and table["value"].notna().any():
+        outcomes["predicted"] = table["value"].to_numpy()
     columns = ["name", "rule", "rows", *outcomes, "precision", "recall", "stability"]
     return table.assign(**outcomes)[columns]

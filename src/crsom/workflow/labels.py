@@ -1,7 +1,7 @@
 """A table's target column: the task that it sets, and the traps in it."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from crsom.schema.guesses import Guess
 from crsom.tasks import TARGETS, Classes, Hazards, Target, task_of
 from crsom.tasks.classes.labels import MOST_CODES, are_whole, as_labels
 from crsom.tasks.values.strays import AMBIGUOUS, strays
-from crsom.workflow.weights import event_label
+from crsom.workflow.weights import as_events, event_word
 
 # A class with one of these names gets a note, since it may stand for a missing label.
 _MAY_MEAN_UNKNOWN = {"na", "n/a", "#n/a", "nan", "null"}
@@ -25,15 +25,13 @@ class Labels:
     y: pd.Series
     target: Target
     guesses: list[Guess]
-    #: If y says whether an event happened, the label in the table that means it did.
-    event: Any = None
 
     @classmethod
     def of_events(cls, column: pd.Series, unlabelled: Any, named: Any) -> Self:
         """Read the outcome of each row's duration as 1 for the event, and 0 for a censored row."""
-        event, guesses = event_label(labels := _masked(column, unlabelled), named)
-        y = (labels == event).astype(float).mask(labels.isna())
-        return cls(y, Hazards.learn(y, None), guesses, event)
+        word, guesses = event_word(labels := _masked(column, unlabelled), named)
+        y = as_events(labels, word)
+        return cls(y, replace(Hazards.learn(y, None), event=word), guesses)
 
     @classmethod
     def read(
@@ -99,8 +97,8 @@ class Labels:
         """Read the test table's target column in the same way as this one."""
         if not (y := _masked(column, unlabelled)).count():
             raise InputError(f"The test table has no values of {column.name!r} to score against.")
-        if self.event is not None:
-            return self.of_events(y, None, self.event).y
+        if isinstance(self.target, Hazards):
+            return as_events(y, self.target.event)
         return as_labels(y) if self.counts else y
 
 

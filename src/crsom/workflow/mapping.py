@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
@@ -14,7 +14,7 @@ from crsom.lattice.grid import Grid
 from crsom.report import Report, check_image_shape, check_suffix, explore
 from crsom.runtime.settings import check_choice
 from crsom.schema.guesses import left_out, sentences
-from crsom.tasks import Rates, Values
+from crsom.tasks import Hazards, Rates, Values
 from crsom.wording import counted
 from crsom.workflow import leakage
 from crsom.workflow.estimator_choice import ESTIMATORS, make_estimator
@@ -26,7 +26,7 @@ from crsom.workflow.options import READING, SETTINGS, Options, parse_shape
 from crsom.workflow.outputs import check_paths, deliver, writing
 from crsom.workflow.progress import Progress
 from crsom.workflow.subjects import has_stems, subjects
-from crsom.workflow.weights import durations, read_weighting
+from crsom.workflow.weights import durations, place_of, read_weighting
 
 
 def map_table(
@@ -127,6 +127,9 @@ class _Job:
                     )
                 else:
                     labels = Labels.read(column, options.task, options.unlabelled, keep)
+            if options.exposure and (negative := (labels.y < 0).to_numpy()).any():
+                place = place_of(column.index, int(negative.argmax()), self.table.source)
+                raise InputError(f"A rate cannot be negative, as {options.target!r} is in {place}.")
             if options.exposure:
                 labels = replace(labels, target=Rates(**vars(labels.target)))
             self.labels = labels
@@ -252,6 +255,8 @@ class _Job:
                 )
         if isinstance(target := model.model_.target, Values):  # Its y was parsed, and had no unit.
             unit = getattr(self.table.schema.only(target.names).columns[0], "unit", "")
+            if isinstance(target, Hazards) and self.labels:  # Nor had it the table's own labels.
+                target = replace(target, event=cast(Hazards, self.labels.target).event)
             model.model_ = replace(model.model_, target=replace(target, unit=unit))
         kinds = dict.fromkeys(self.table.names, "ignored") | model.encoding_.kinds
         kinds.pop(options.target, None)

@@ -30,11 +30,11 @@ from crsom.schema.kinds.category import Category
 from crsom.tables import TableFile
 from crsom.tables.names import Names
 from crsom.tables.sampling import Reservoir
-from crsom.tasks import Classes, Rates
+from crsom.tasks import Classes, Hazards, Rates
 from crsom.wording import counted
 from crsom.workflow.options import find_all
 from crsom.workflow.progress import Progress
-from crsom.workflow.weights import read_weighting
+from crsom.workflow.weights import as_events, read_weighting
 
 # Probabilities, positions and novelty are rounded to this many decimals.
 _DECIMALS = 4
@@ -174,6 +174,8 @@ class Predictions:
         if len(rows := self._sample.rows) < self.n_rows:
             self.progress.note(f"The report uses a sample of {len(rows):,} rows.")
         y = rows.pop(self.target) if self.target else None
+        if y is not None and isinstance(target := self.model.model_.target, Hazards):
+            y = as_events(y, target.event)
         weighting = read_weighting(rows, self.weights, file)
         X, title, notes = self._features(rows), Path(file.name).name, self.progress.notes
         id_column = self.id if self.id in X else None

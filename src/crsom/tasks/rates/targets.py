@@ -9,6 +9,8 @@ import pandas as pd
 from crsom.data.weighting import Weighting
 from crsom.errors import InputError
 from crsom.runtime.records import record
+from crsom.schema import Column
+from crsom.schema.kinds.category import Category
 from crsom.tasks.rates.survival import concordant_pairs, cumulative_hazard
 from crsom.tasks.target import Target
 from crsom.tasks.values.quantities import Values
@@ -62,11 +64,16 @@ class Rates(Values):
         return d2_tweedie_score(np.nan_to_num(rates), outputs, sample_weight=weights, power=1)
 
 
-@record()
+@record("event")
 class Hazards(Rates):
     """Whether an event ended each row's duration, or the row was censored. Outputs are hazards."""
 
     kind, keyword = "survival", "duration"
+    #: The word in a file's target column that means the event. The truth is always 1 for it.
+    event: str = "1"
+
+    def column(self, name: str) -> Column:
+        return Category(name)
 
     def describe(self, y: pd.Series) -> str:
         return f"the time to an event, which {int(y.sum()):,} of {counted(y.count(), 'row')} had"
