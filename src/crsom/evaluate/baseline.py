@@ -59,12 +59,10 @@ def fit_linear(
     if isinstance(target, Rates):
         truth, weights = target.to_train(truth, weighting)
     known = np.flatnonzero(target.known(truth) & (weights > 0))
-    rows, truth, weights, groups = (
-        rows.subset(known),
-        truth[known],
-        effective(weights[known]),
-        groups[known],
-    )
+    rows = rows.subset(known)
+    truth = truth[known]
+    weights = effective(weights[known])
+    groups = groups[known]
     rng, y = np.random.default_rng(seed), target.encoded(truth)
     # Values are divided by the largest, so that their squares cannot overflow.
     scale = 1.0 if isinstance(target, Classes) else np.abs(y).max(axis=0, initial=1e-300)
@@ -118,10 +116,8 @@ class _Candidate(NamedTuple):
         standard = (centred / (centred.std(axis=0) + 1e-12)).astype(X.dtype)
         correlation = np.square(X.T @ standard).sum(axis=1) / (X.var(axis=0) + 1e-6)
         kept = np.argsort(-correlation, kind="stable")[: self.n_features]
-        model, weighted = (
-            clone(self.estimator),
-            {"sample_weight": weights} if np.ptp(weights) else {},
-        )
+        model = clone(self.estimator)
+        weighted = {"sample_weight": weights} if np.ptp(weights) else {}
         if hasattr(model, "predict_proba"):
             if np.count_nonzero(y.any(axis=0)) < 2:  # A classifier cannot fit one class.
                 return lambda new: np.tile(y[0], (len(new), 1))

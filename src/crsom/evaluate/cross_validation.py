@@ -149,11 +149,9 @@ class CrossValidation:
         if known[index].sum() < 2:
             return None
         rows, test = table.rows.subset(index), table.rows.subset(np.flatnonzero(is_test))
-        truth, weighting, groups = (
-            table.labels[index],
-            table.weighting.take(index),
-            table.groups[index],
-        )
+        truth = table.labels[index]
+        weighting = table.weighting.take(index)
+        groups = table.groups[index]
         user_groups = None if table.user_groups is None else table.user_groups[index]
         y = target.decode(truth)
         try:

@@ -215,10 +215,8 @@ class Evaluation:
         with quietly():
             if not (result := self._folds(plan).hold_out(self._seed, is_late)):
                 return None
-        index, ends = (
-            np.flatnonzero(rows.trained)[is_late],
-            result.ends if result.copy.spread else None,
-        )
+        index = np.flatnonzero(rows.trained)[is_late]
+        ends = result.ends if result.copy.spread else None
         return name, self.score(index, result.outputs, result.linear, ends).scores
 
     def score(

@@ -47,14 +47,10 @@ def scores_by(evaluation: Evaluation, scored: ScoredRows, levels: pd.Categorical
     for code in np.unique(levels.codes):
         at = np.flatnonzero(levels.codes == code)
         index, errors = scored.index[at], expected[at] - actual[at]
-        sampling, part = (
-            Sampling(evaluation.rows.groups(index), (), weights[at] + 1e-300),
-            scored.take(at),
-        )
-        bias, radius = (
-            sampling.mean(errors),
-            Z * sampling.standard_error(errors) if len(at) > 1 else np.nan,
-        )
+        sampling = Sampling(evaluation.rows.groups(index), (), weights[at] + 1e-300)
+        part = scored.take(at)
+        bias = sampling.mean(errors)
+        radius = Z * sampling.standard_error(errors) if len(at) > 1 else np.nan
         row = {
             "rows": len(at),
             "actual": sampling.mean(actual[at]),
@@ -89,10 +85,8 @@ def weak_spots(evaluation: Evaluation, scored: ScoredRows, table: RuleTable) -> 
     conditions = [x for name in names for x, _ in candidates(table, name, np.zeros(count), None)]
     conditions = [side for x in conditions[:_MOST_CONDITIONS] for side in (x, ~x)]
     holds = np.array([x.holds(table) for x in conditions], np.float32).reshape(-1, count)
-    tests, sampling = (
-        _tested_values(evaluation, scored),
-        Sampling(evaluation.rows.groups(scored.index)),
-    )
+    tests = _tested_values(evaluation, scored)
+    sampling = Sampling(evaluation.rows.groups(scored.index))
     inflation = np.array([sampling.design_effect(values[:, None]) for values, _ in tests])
     # The false alarms are shared among single conditions and pairs, and three tails of the tests.
     trials = np.where(np.eye(len(holds), dtype=bool), len(holds), len(holds) ** 2 / 2)

@@ -78,10 +78,8 @@ def strongest_level(codes: np.ndarray, contributions: np.ndarray) -> int | None:
 
 def telling_cycles(seconds: np.ndarray, contributions: np.ndarray) -> list[Cycle]:
     """The calendar cycles that a date acts through, besides any trend. The strongest is first."""
-    dates, trend = (
-        pd.Series(np.round(seconds).astype("M8[s]")).dt,
-        along_values(seconds, contributions),
-    )
+    dates = pd.Series(np.round(seconds).astype("M8[s]")).dt
+    trend = along_values(seconds, contributions)
     cycles = [
         Cycle("day of the week", dates.day_of_week.to_numpy(float), WEEKDAYS),
         Cycle("month", dates.month.to_numpy(float) - 1, MONTHS),

@@ -88,10 +88,8 @@ class TrainingPlan(MapPlan):
             objective = replace(
                 cast(Deviance, self.objective), bounds=target_limits(examples.truth)
             )
-            plan, encoding = (
-                replace(self, objective=objective),
-                uncapped(encoding, ensemble.trend.coefficients),
-            )
+            plan = replace(self, objective=objective)
+            encoding = uncapped(encoding, ensemble.trend.coefficients)
         if len(sample.validation):
             guesses = contradictions(sample, logits, encoding)
             features, logits = sample.features[sample.validation], logits + self.objective.prior

@@ -109,10 +109,8 @@ class Profile:
         """
         schema, ignored = encoding.schema, encoding.ignored
         most = min(sample_size(rows.width), max(_PROFILED_CELLS // rows.width, _FEWEST_PROFILED))
-        block, columns = (
-            rows.read(sample_positions(len(rows), most)),
-            dict(enumerate(schema.columns)),
-        )
+        block = rows.read(sample_positions(len(rows), most))
+        columns = dict(enumerate(schema.columns))
         monitored = [at for at, c in columns.items() if c.name not in ignored or type(c) is Number]
         values = MonitoredValues(schema, monitored, rows).of(block)
         used = np.array([columns[at].name not in ignored for at in monitored])

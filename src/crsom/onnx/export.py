@@ -32,10 +32,8 @@ def write_onnx(model: Model, title: str, path: PathLike, coverage: float) -> Non
             traced_leaves(tree, count, model.encoding.schema, exported, root)
             for count in (tree.zoned, tree.count)
         )
-        barred, cluster = (
-            zone.rows_of(tree.foreign_units * 1.0),
-            leaf.rows_of(np.argsort(tree.order)),
-        )
+        barred = zone.rows_of(tree.foreign_units * 1.0)
+        cluster = leaf.rows_of(np.argsort(tree.order))
     elif isinstance(tree, Partition):
         cluster = Match(tree.centres, features).winner.rows_of(tree.owners)
     match, position, outputs = traced(model.network, features, barred)

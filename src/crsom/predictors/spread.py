@@ -80,10 +80,8 @@ class Spread:
     def ends(self, features: Any, outputs: Any, coverage: float, look_up: Any = None) -> Any:
         """(n, 2, outputs): each row's interval. An ONNX graph has its own `look_up` for trees."""
         predicted = (outputs - self.scale[0]) / self.scale[1]
-        inputs, logits = (
-            np.concatenate([features, _rounded(predicted)], 1),
-            (0 * predicted).astype(np.float32),
-        )
+        inputs = np.concatenate([features, _rounded(predicted)], 1)
+        logits = (0 * predicted).astype(np.float32)
         for forest in self.forests:
             logits = (look_up or _looked_up)(forest, inputs, forest.values, logits)
         nearness = np.maximum(1 - abs(_COVERAGES - coverage) / _COVERAGES[1], 0)

@@ -194,10 +194,8 @@ class Stream:
         self._rows_since_layout += n_new
         is_due = can_lay_out and (update.shifted or 4 * self._rows_since_layout >= len(table.rows))
         if is_due or _has_outgrown_its_map(trained, examples):
-            self._rows_since_layout, trust = (
-                0,
-                min(2 * sum(ensemble.shares) + bool(ensemble.trend), 1.0),
-            )
+            self._rows_since_layout = 0
+            trust = min(2 * sum(ensemble.shares) + bool(ensemble.trend), 1.0)
             return plan.map(examples, ensemble, trust, log, earlier=model)
         return trained
 

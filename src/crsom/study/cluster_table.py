@@ -206,11 +206,9 @@ def _with_outcomes(
     if not scored.any():
         if not evaluation.predicts:
             return described
-        scored, truth, prefix = (
-            evaluation.rows.weighting.weights > 0,
-            target.decisions(evaluation.outputs),
-            "predicted ",
-        )
+        scored = evaluation.rows.weighting.weights > 0
+        truth = target.decisions(evaluation.outputs)
+        prefix = "predicted "
     weights = evaluation.rows.weighting.weights if prefix else evaluation.rows.weights
     table = pd.DataFrame(target.outcomes(truth[scored], weights[scored], cluster[scored], count))
     # A mean of very few rows would give their values away, so it is left unsaid.

@@ -123,10 +123,8 @@ def _out_of_fold(
 ) -> np.ndarray:
     """Explain the report's own outputs, and so a training row by the copies that predicted it."""
     model, rows = evaluation.model, evaluation.rows
-    parts, n_copies = (
-        np.zeros((len(index), len(model.encoding.schema.columns))),
-        np.zeros(len(index)),
-    )
+    parts = np.zeros((len(index), len(model.encoding.schema.columns)))
+    n_copies = np.zeros(len(index))
     trained = np.flatnonzero(rows.trained[index])
     among_training = index[trained] - (rows.total - len(rows.tables[-1]))
     folds = evaluation.out_of_fold if len(trained) else None

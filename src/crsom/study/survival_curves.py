@@ -21,11 +21,9 @@ def survival_curves(study: Study) -> pd.DataFrame:
     rows = study.rows
     if not (isinstance(study.target, Hazards) and study.has_labels):
         raise InputError("Survival curves need a model with a duration, and rows with a target.")
-    time, event, weights = (
-        rows.weighting.arrays["duration"],
-        rows.labels[:, 0] > 0,
-        rows.weighting.weights,
-    )
+    time = rows.weighting.arrays["duration"]
+    event = rows.labels[:, 0] > 0
+    weights = rows.weighting.weights
     known = ~np.isnan(rows.labels[:, 0]) & (weights > 0)
     longest = np.quantile(time[known], 0.99) or 1.0
     steps = 10 ** np.floor(np.log10(longest / _MOST_TIMES)) * np.array([1, 2, 5, 10])

@@ -26,10 +26,8 @@ def reasons(study: Study, ax: Axes, index: np.ndarray) -> None:
     """Draw a waterfall from the base value to the output of the rows at these sorted positions."""
     explained = Contributions.of(study.evaluation, within_budget(study.evaluation, index))
     averaged = explained.commonest(np.ones(len(explained.index), bool))
-    parts, base = (
-        as_reasons(explained.parts[averaged], study.related).mean(),
-        explained.base[averaged][0],
-    )
+    parts = as_reasons(explained.parts[averaged], study.related).mean()
+    base = explained.base[averaged][0]
     parts = parts[parts != 0].sort_values(key=abs, ascending=False, kind="stable")
     names, amounts = list(parts.index[:_MAX_BARS]), list(parts[:_MAX_BARS])
     related = [study.related.get(name) for name in names]
@@ -48,10 +46,8 @@ def reasons(study: Study, ax: Axes, index: np.ndarray) -> None:
     ax.use_sticky_edges = False
     ax.margins(x=0.15)
     ax.invert_yaxis()
-    output, (start, end) = (
-        f"predicted {output_names(study)[0]}",
-        distinguishable([base, levels[-1]]),
-    )
+    output = f"predicted {output_names(study)[0]}"
+    (start, end) = distinguishable([base, levels[-1]])
     if study.classifies:
         name = study.class_names[explained.towards[averaged][0]]
         output = f"{output_word(study.evaluation)} of {name}"

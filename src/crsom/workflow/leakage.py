@@ -88,10 +88,8 @@ def _trap(
 ) -> str:
     """Name the trap in a column, or return "". `y` is the target of the `sample`."""
     classifies, words = y.dtype == "category", words_of(str(column.name))
-    is_id, is_time = (
-        bool(ID_NAME.search(words)),
-        sample.dtype.kind == "M" or _TIME_NAME.search(words),
-    )
+    is_id = bool(ID_NAME.search(words))
+    is_time = sample.dtype.kind == "M" or _TIME_NAME.search(words)
     distinct = sample.nunique() if is_discrete(sample) else 0
     bound = _LEAK_IN_CODES if 0 < _ROWS_PER_CODE * distinct <= len(sample) else _LEAK_IN_CLASSES
     is_leak = unexplained < (bound if classifies else _LEAK_IN_VALUES)

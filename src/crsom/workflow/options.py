@@ -87,10 +87,8 @@ class Options:
             raise InputError(f"{listing(both)} cannot be both used and dropped.")
         if not id and row_names not in (target, *drop):
             id = row_names
-        kinds, task = (
-            _find_kinds(names, self.kinds or {}),
-            "regression" if self.exposure else self.task,
-        )
+        kinds = _find_kinds(names, self.kinds or {})
+        task = "regression" if self.exposure else self.task
         if kinds.get(target) == "number":  # That means regression on every value as it is written.
             task, keep = task or "regression", [*keep, str(target)]
         elif target in kinds:

@@ -72,10 +72,8 @@ def of_levels(name: str, values: pd.Series, supervision: Supervision) -> Derivat
             return kept[:, None] * (sums - sizes * sums.sum(axis=0) / sizes.sum()) / (sizes + prior)
 
         crossed = supervision.cross_fit(lambda training, held_out: means(training)[codes[held_out]])
-        table, out_of_fold = (
-            np.hstack([table, means(supervision.known)]),
-            np.hstack([out_of_fold, crossed]),
-        )
+        table = np.hstack([table, means(supervision.known)])
+        out_of_fold = np.hstack([out_of_fold, crossed])
     levels = tuple(np.array(words, object)[kept[1:]])
     return Derivation(Effects(name, levels, table[kept].astype(np.float32)), out_of_fold)
 
