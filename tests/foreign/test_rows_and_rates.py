@@ -39,3 +39,8 @@ def test_a_model_of_rates_is_scored_with_the_exposure():
     assert report.summary["total"] == pytest.approx(X.age @ years / 50 / claims.sum())
     with pytest.raises(crsom.InputError, match="takes no duration"):
         crsom.explore(lambda rows: rows.age, X, claims > 0, duration=years, budget=20_000)
+
+
+def test_the_units_of_long_tailed_predictions_have_their_rows_values():
+    report = crsom.explore(lambda rows: np.exp(rows.age / 5), X, budget=20_000)
+    assert crsom.metrics.map_fidelity(report.model, X) > 0.97

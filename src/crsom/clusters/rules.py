@@ -45,10 +45,6 @@ class Rule:
             waiting, either = either + waiting, []
         return cls((*((single,) for single in singles), *either))
 
-    @property
-    def n_conditions(self) -> int:
-        return sum(map(len, self.clauses))
-
     def holds(self, table: RuleTable) -> np.ndarray:
         """(n,): which rows meet the rule."""
         return np.logical_and.reduce(self._each_holds(table))

@@ -113,7 +113,9 @@ class MapRegressor(RegressorMixin, MapNetwork):
             raise InputError("The target is zero in every row, so there is no rate to learn.")
         if isinstance(target, Rates) and self.encoder is not None:
             return Poisson.of(truth, weights)
-        return Deviance.learn(truth, weights, allow_log_link=self.encoder is not None)
+        # A mixture of units, and a foreign model, give values and not logits.
+        has_logits = self.encoder is not None and not self._is_foreign
+        return Deviance.learn(truth, weights, allow_log_link=has_logits)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -84,7 +84,7 @@ class StructuredExplainer(Explainer):
         encoder = cast(ReasonMap, network).encoder
         ensemble, objective = cast(Ensemble, encoder.predictor), encoder.objective
         contributions = self.on_objective_scale(ensemble, objective, features, towards, rough)
-        return contributions * objective.unit(towards)
+        return contributions * objective.output_scale(towards)
 
     @cached_property
     def _plans(self) -> dict[bool, tuple[np.ndarray, np.ndarray]]:
@@ -105,7 +105,7 @@ class StructuredExplainer(Explainer):
         rough: bool,
     ) -> np.ndarray:
         """(n, columns): the contributions on the objective's scale, before the user's units."""
-        link, (shift, bounds) = objective.link, objective.reading
+        link, (shift, bounds) = objective.link, objective.shift_and_bounds
         logits, (orders, groups) = (self.logits + shift).astype(np.float32), self._plans[rough]
         means = self.parts.astype(np.float32, order="C")
         out = np.zeros((len(features), self.parts.shape[1]), np.float32)

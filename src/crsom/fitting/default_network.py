@@ -13,9 +13,9 @@ from crsom.explain.structured import StructuredExplainer
 from crsom.fitting.mapping import MapPlan, rebased
 from crsom.fitting.summaries import summarised
 from crsom.model.state import Model
-from crsom.networks.layout import ValidationRows, fit_units
 from crsom.networks.mixture import MixtureMap
 from crsom.networks.reason_map import ReasonMap
+from crsom.networks.unit_correction import ValidationRows, fit_units
 from crsom.predictors.ensemble.contradictions import contradictions, free_twins
 from crsom.predictors.ensemble.members import Ensemble
 from crsom.predictors.ensemble.recipe import Recipe

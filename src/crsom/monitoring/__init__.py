@@ -22,11 +22,14 @@ A batch reaches the column tests in these steps:
 
 To add a drift test of columns:
 
-1. Write it as a method of `ColumnTests`, and list it in `find_changes`. Everything that reports
-   drifted columns then runs it. It may be all that you need.
+1. Write it as a method of `ColumnTests`, and put it in one of the two lists in `find_changes`. The
+   tests of shifts are run on a whole batch or file, and the others on each chunk too. It must share
+   one family's `_FALSE_ALARM_RATE`, or be a family of its own. `predict` warns only of a broken
+   column, so a test that can call one broken needs a case in `_may_be_broken`.
 2. If it needs a count that `ColumnCounts` lacks, add a field there and fill it in `_count_block`.
    `Profile.fits` and `Profile.only` must cover the field. It is saved with the model, so
-   `model/migrations` must supply it for older files, and it must reveal no single row's cell.
+   `model/migrations` must supply it for older files (also in `profiles.py`), and it must reveal no
+   single row's cell.
 3. Add a case to tests/monitoring/test_column_drift.py, which also bounds the false alarms.
 
 A new kind of column needs no code here. It says how it is monitored in its `Column` subclass.

@@ -177,7 +177,7 @@ class ColumnTests:
             # dates can be of one day. So only a continuous column can be stuck or broken.
             can_break = 2 * len(np.unique(above.training[:, at])) > len(edges) and may_rise[at]
             can_break &= (present := self._present[0][at]) >= _FEWEST_SHIFTED_ROWS
-            # One value in every row is no change of unit. It is how a column's effect is probed.
+            # A what-if query gives every row one value, which must not count as a change of unit.
             varies = self._batch.beyond[UNINFORMATIVE:, at].sum() < present
             is_unknown = varies and self._unknown[at] >= BROKEN_SHARE * present
             if can_break and is_unknown and shifts[edge, at] > _DISJOINT_SHIFT:

@@ -1,4 +1,4 @@
-"""Laying the map out by reasons, and fitting its units' local models.
+"""Laying the map out by reasons.
 
 A point has three parts: what is predicted for the row, the exact Shapley values of the linear model
 and the trees, and the features, each weighted by how much the whole encoder leans on its column.
@@ -8,12 +8,10 @@ Reasons alone would part the causes of a class but merge its other kinds, and fe
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from crsom.data.pca import principal_axes
-from crsom.lattice import soft_winner
 from crsom.lattice.batch_rule import Statistics, widest_bandwidth
 from crsom.lattice.grid import Grid
 from crsom.lattice.neighbourhood import Neighbourhood, shrink, unit_averages
@@ -34,9 +32,6 @@ _ORDERING_ROWS, _RELEVANCE_ROWS = 1_500, 500
 _LAST_SIZE = 2.5
 # The soft winner falls by e to this power over the mean squared distance to a winner.
 _SHARPNESS = 2.0
-# Held-out rows correct the values over this neighbourhood, against this many rows of no change.
-_CORRECTED_SIZE, _CORRECTION_PRIOR = 8.0, 60.0
-_SLOPES, _SLOPE_DOUBT = np.linspace(1, 0.85, 4), 20.0
 
 
 @dataclass(frozen=True)
@@ -66,15 +61,6 @@ class LayoutSample:
     def few(self) -> np.ndarray:
         """The positions of enough of the `drawn` rows to tell which columns matter."""
         return self.drawn[:: len(self.drawn) // _RELEVANCE_ROWS + 1]
-
-
-class ValidationRows(NamedTuple):
-    """Rows whose evidence comes from members that never saw them."""
-
-    features: np.ndarray
-    logits: np.ndarray
-    encoded: np.ndarray
-    weights: np.ndarray
 
 
 def lay_out(
@@ -224,29 +210,4 @@ def _gathered(
         kept * own.of_reasons,
         kept * own.of_features,
         kept * own.offset + centres[-1],
-    )
-
-
-def fit_units(network: ReasonMap, held: ValidationRows, trust: float) -> ReasonMap:
-    """With the units' slope and values set by what happened to held-out rows in each district."""
-    encoder, objective = network.encoder, network.encoder.objective
-    seen, points = encoder(held.features)
-    points += (
-        objective.coordinates(held.logits) - objective.coordinates(seen)
-    ) @ encoder.projection.of_outputs
-    activation = soft_winner.forward(network.prototypes, points, network.sharpness)[0]
-    local, weights = activation @ network.weights["evidence"], held.weights / held.weights.mean()
-    tries = [local + np.float32(slope) * (held.logits - local) for slope in _SLOPES]
-    losses = np.array([objective.loss(logits, held.encoded) @ weights for logits in tries])
-    costs = (
-        losses / objective.dispersion(losses[0] / len(weights)) + _SLOPE_DOUBT * (1 - _SLOPES) ** 2
-    )
-    residual, hessian = objective.gradients(tries[costs.argmin()], held.encoded)
-    spread = Neighbourhood(network.grid, _CORRECTED_SIZE).spread
-    activation *= weights[:, None]
-    prior = _CORRECTION_PRIOR * max(float(hessian.mean()), 0.08)
-    corrections = spread(activation.T @ residual) / (spread(activation.T @ hessian) + prior)
-    values = (network.weights["evidence"] + trust * corrections).astype(np.float32)
-    return replace(
-        network, weights=network.weights | {"values": values}, slope=float(_SLOPES[costs.argmin()])
     )

@@ -1,11 +1,11 @@
 """The default network: an encoder under a map of local linear units.
 
-    e = the members' blended logits                           the evidence
+    e = the predictor's logits
     z = (outputs of e, Shapley values, weighted features) A   the point: what a row is, and why
     a = softmax(−γ ‖z − w_j‖²)                                the soft winner
     logits = Σ_j a_j (v_j + β (e − e_j))                      each unit's local linear model
 
-A unit has a prototype w_j, a value v_j, and the mean evidence e_j of its rows (Ritter's local
+A unit has a prototype w_j, a value v_j, and the mean logits e_j of its rows (Ritter's local
 linear map, with one slope β for all units).
 """
 
@@ -57,7 +57,7 @@ class Encoder:
 
 @record("encoder sharpness slope blur")
 class ReasonMap(Network):
-    """Its weights are "prototypes" (w), "values" (v) and "evidence" (e_j)."""
+    """Its weights are "prototypes" (w), "values" (v) and "evidence" (the mean logits e_j)."""
 
     kind = "reasons"
     encoder: Encoder

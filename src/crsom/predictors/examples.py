@@ -80,7 +80,7 @@ class Folds:
             fold = assign_folds(groups, strata, shares, rng)
         else:
             fold, some = np.full(len(keys), -1, np.int8), keys < np.uint64(_CANDIDATE_SHARE * 2**64)
-            groups = np.arange(len(keys))  # So long a table has evidence to spare.
+            groups = np.arange(len(keys))  # In so long a table, rows count as independent.
             fold[some] = assign_folds(keys[some], strata[some], [share / _CANDIDATE_SHARE], rng)
         fold = np.where(known, fold, -1).astype(np.int8)
         sizes = np.bincount(fold + 1)[1:]

@@ -147,11 +147,7 @@ def explore(
         check_turnable(model.model_, vary)
     if id_column is not None and id_column not in getattr(tables[0].table, "columns", ()):
         raise InputError(f"id_column {id_column!r} is not a column of X, as the model gets it.")
-    if (
-        "groups" in model.model_.fitted_with
-        and groups is None
-        and (train is not None or not held_out)
-    ):
+    if "groups" in model.model_.fitted_with and groups is None and has_training:
         leakage_reason = "The model was fitted with groups that explore was not given"
         note = f"{leakage_reason}, so its folds split them, and flatter the training rows."
         remarks.append(f"{note} Give groups=.")

@@ -24,6 +24,8 @@ def record(names: str = "") -> Callable[[Record], Record]:
     """
 
     def decorate(cls: Any) -> Any:
+        if hasattr(cls, "kind") and "kind" not in vars(cls):
+            raise TypeError(f"{cls.__name__} needs a kind, or it would be loaded as its parent.")
         pairs = (name.partition("=")[::2] for name in names.split())
         declared = {attribute or name: name for name, attribute in pairs}
         cls._file_names = getattr(cls, "_file_names", {}) | declared

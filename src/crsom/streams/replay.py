@@ -289,7 +289,7 @@ def _has_outgrown_its_map(model: Model, examples: Examples) -> bool:
     gaps = model.network.outputs(features) - explainer.base
     towards, objective = np.arange(len(gaps)) % gaps.shape[1], encoder.objective
     parts = explainer.on_objective_scale(encoder.predictor, objective, features, towards, False)
-    unit, gaps = objective.unit(towards)[:, 0], gaps[np.arange(len(gaps)), towards]
+    unit, gaps = objective.output_scale(towards)[:, 0], gaps[np.arange(len(gaps)), towards]
     remainders = (gaps - unit * parts.sum(axis=1))[unit > 0] / np.maximum(unit, abs(gaps))[unit > 0]
     return bool(remainders @ remainders > _LARGE_REMAINDER**2 * len(remainders))
 

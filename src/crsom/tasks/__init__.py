@@ -22,9 +22,11 @@ To add a loss, these places need an entry. `rates/poisson.py` is a short example
 1. A subclass of `Objective`, with `@record` and a `kind` of its own. Model files find the class by
    that `kind`, provided that its module is imported.
 2. In `links.py`, a new link number with a branch in both `write_gradients` and `inverse_link`,
-   unless an existing link has the same gradient. A number without a branch raises no error: every
-   number from `LOG` up gets the log link, and the Tweedie gradient.
+   unless an existing link has the same gradient. A number without a branch raises no error, and
+   silently gets another link's formulas. Trees and units take Newton steps, so a loss whose
+   Hessian is zero, such as the quantile loss, must give a constant one instead.
 3. The estimator's `_learn_objective`, in `estimators/`, which chooses the Objective for a fit.
+   A setting that selects it is a field of that estimator. A foreign model must keep a plain one.
 4. For `encoder=None`, a `MixtureLoss` and a branch in `choosing.mixture_loss`. Or let
    `_learn_objective` choose another loss in that case, as it does for rates.
 5. For `partial_fit`, `streams/target_shift.py` and `streams/replay.py`, which know only `LogLoss`
@@ -34,7 +36,8 @@ To add a loss, these places need an entry. `rates/poisson.py` is a short example
 
 ONNX export needs no entry, because it traces `outputs` and `coordinates`. They may use only the
 NumPy functions that `onnx/tensor.py` translates. A few training defaults differ by link, and a
-search for `.link` in `predictors/` finds them.
+search for `.link` in `predictors/` finds them. Only `Deviance` itself carries a trend on
+(`predictors/ensemble/trend.py`). Scores and intervals take every prediction for a mean.
 
 A new kind of y also needs a subclass of `Target`. The shortest way is that of `Rates`, which is a
 subclass of `Values`, so that whatever handles a regression handles it too:

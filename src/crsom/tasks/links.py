@@ -6,7 +6,7 @@ a branch in both kernels here. Each link stands for an inverse link function and
 - `IDENTITY`: the mean is the logit, and the loss is half the squared error.
 - `LOGIT`: the probabilities are the sigmoid of one logit or the softmax of several, and the loss is
   the log loss.
-- `LOG`: the mean is exp(logit), and the loss is half the Tweedie deviance with power 1.5.
+- `TWEEDIE`: the mean is exp(logit), and the loss is half the Tweedie deviance with power 1.5.
 - `POISSON`: the mean is exp(logit), and the loss is half the Poisson deviance.
 
 These formulas must agree with the objective's own `loss` and `outputs`, which are in NumPy.
@@ -17,7 +17,7 @@ import numpy as np
 from crsom.runtime.compiled import kernel
 from crsom.runtime.simd import exp
 
-IDENTITY, LOGIT, LOG, POISSON = range(4)
+IDENTITY, LOGIT, TWEEDIE, POISSON = range(4)
 #: Under the last two, logits are clipped to ± this, so that their exponentials stay well within
 #: the range of float32.
 LOG_LIMIT = 14.0
@@ -39,7 +39,7 @@ def write_gradients(
     if link == IDENTITY:
         for i in range(len(logit)):
             first[i], second[i] = target[i] - logit[i], one
-    elif link >= LOG:
+    elif link in (TWEEDIE, POISSON):
         for i in range(len(logit)):
             # `root` is the square root of the mean, exp(logit / 2).
             root = exp(np.float32(-0.5) * min(abs(logit[i]), np.float32(LOG_LIMIT)))
@@ -86,7 +86,9 @@ def inverse_link(
     if link != LOGIT:
         for row in range(count):
             logit = logits[row, output]
-            mean = np.exp(min(logit, np.float32(LOG_LIMIT))) if link >= LOG else logit
+            mean = (
+                np.exp(min(logit, np.float32(LOG_LIMIT))) if link in (TWEEDIE, POISSON) else logit
+            )
             out[row] = min(max(mean, bounds[0, output]), bounds[1, output])
     elif width == 1:
         sign = np.float32(1 - 2 * output)

@@ -108,10 +108,10 @@ class Objective(ABC):
 
     @property
     @abstractmethod
-    def reading(self) -> tuple[np.ndarray, np.ndarray]:
+    def shift_and_bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """For `inverse_link`: a shift to add to the logits, and the means' float32 bounds."""
 
-    def unit(self, towards: np.ndarray) -> np.ndarray:
+    def output_scale(self, towards: np.ndarray) -> np.ndarray:
         """(n, 1): the factors that take `inverse_link`'s outputs to the user's units.
 
         `towards` is the number of the output that was read for each row.

@@ -183,8 +183,8 @@ def _territories(study: Study) -> dict[str, Any]:
         "rival": territories.rival,
         "anchors": [anchor._asdict() for anchor in names.class_anchors(study, study.main_clusters)],
         # In reverse, so that a territory keeps the anchor of its largest piece.
-        "hearts": {str(anchor.territory): anchor.unit for anchor in reversed(anchors)},
-        "haunts": [{"territory": at, "units": units} for at, units in enriched.items()],
+        "centres": {str(anchor.territory): anchor.unit for anchor in reversed(anchors)},
+        "enriched": [{"territory": at, "units": units} for at, units in enriched.items()],
         "hits": np.bincount(study.territory[: study.rows.count], minlength=len(territories.names)),
         "traits": study.traits if by_class else None,
     }

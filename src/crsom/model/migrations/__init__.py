@@ -1,7 +1,8 @@
 """Bringing an older model file up to the current format. No other code asks how old a model is.
 
 A step sees plain containers and arrays, never the current classes, and writes out every constant
-that the older release's results depended on.
+that the older release's results depended on. Only `profiles.py` works on a model that has been
+loaded, because it derives a missing part from the others.
 """
 
 from crsom.model.migrations.version_1 import State, from_version_1

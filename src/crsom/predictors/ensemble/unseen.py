@@ -37,17 +37,19 @@ def stand_ins(ensemble: Ensemble, sample: Sample, table: Features) -> dict[str, 
     return points
 
 
-def _stand_in(ensemble: Ensemble, sample: Sample, rows: np.ndarray, of: np.ndarray) -> np.ndarray:
-    """Find the values, for the mask `of` one column's features, that give `rows` the least loss.
+def _stand_in(
+    ensemble: Ensemble, sample: Sample, rows: np.ndarray, column_mask: np.ndarray
+) -> np.ndarray:
+    """Find the values of one column's features, in the mask, that give `rows` the least loss.
 
     Their mean output is then their mean target. The features' means would keep only the mean logit,
     which is far from that if the levels differ widely.
     """
     objective, features, encoded = sample.objective, sample.features[rows], sample.encoded[rows]
-    levels, weights = features[:, of], sample.weights[rows] / sample.weights[rows].sum()
+    levels, weights = features[:, column_mask], sample.weights[rows] / sample.weights[rows].sum()
 
     def logits_at(point: np.ndarray) -> np.ndarray:
-        features[:, of] = point
+        features[:, column_mask] = point
         return objective.prior + ensemble.logits(features)
 
     def cost(move: np.ndarray, start: np.ndarray) -> tuple[float, np.ndarray]:

@@ -118,7 +118,7 @@ class LogLoss(Objective):
         return np.append(weights, 1).astype(np.float32)[truth]
 
     @property
-    def reading(self) -> tuple[np.ndarray, np.ndarray]:
+    def shift_and_bounds(self) -> tuple[np.ndarray, np.ndarray]:
         return self.narrow(self.shift), np.empty((2, 0), np.float32)
 
 

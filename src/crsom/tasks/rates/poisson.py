@@ -77,8 +77,8 @@ class Poisson(Deviance):
         return self.coordinates(logits) ** 2 * self.scale[1]
 
     @property
-    def reading(self) -> tuple[np.ndarray, np.ndarray]:
-        return np.zeros(1, np.float32), super().reading[1]
+    def shift_and_bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.zeros(1, np.float32), super().shift_and_bounds[1]
 
 
 def deviance(observed: np.ndarray, predicted: np.ndarray) -> np.ndarray:

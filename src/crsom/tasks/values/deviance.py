@@ -7,7 +7,7 @@ import numpy as np
 
 from crsom.data.privacy import extremes
 from crsom.runtime.records import record
-from crsom.tasks.links import IDENTITY, LOG, LOG_LIMIT
+from crsom.tasks.links import IDENTITY, LOG_LIMIT, TWEEDIE
 from crsom.tasks.objective import Objective
 
 # A target that is never negative gets the log link if its skewness is above this, which is that of
@@ -49,12 +49,12 @@ class Deviance(Objective):
         scale = [0 * mean, mean] if logarithmic else [mean, std]
         return cls(peak * np.array(scale), extremes(truth), logarithmic)
 
-    def unit(self, towards: np.ndarray) -> np.ndarray:
+    def output_scale(self, towards: np.ndarray) -> np.ndarray:
         return self.scale[1, towards, None]
 
     @property
     def link(self) -> int:
-        return LOG if self.logarithmic else IDENTITY
+        return TWEEDIE if self.logarithmic else IDENTITY
 
     @cached_property
     def prior(self) -> np.ndarray:
@@ -112,5 +112,5 @@ class Deviance(Objective):
         return np.clip(self.coordinates(logits) * self.scale[1] + self.scale[0], *self.bounds)
 
     @property
-    def reading(self) -> tuple[np.ndarray, np.ndarray]:
+    def shift_and_bounds(self) -> tuple[np.ndarray, np.ndarray]:
         return self.prior, np.ascontiguousarray(self._scaled_bounds, np.float32)

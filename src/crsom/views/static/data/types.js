@@ -187,9 +187,9 @@
  * @property {Float64Array} owner By unit.
  * @property {Float64Array} rival By unit: the nearest other territory, or -1.
  * @property {{territory: number, x: number, y: number, unit: number}[]} anchors Places for names.
- * @property {{territory: number, units: Float64Array}[]} haunts Where a landless class is likeliest.
+ * @property {{territory: number, units: Float64Array}[]} enriched Where a landless class is likeliest.
  * @property {Float64Array} hits By territory.
- * @property {Record<number, number>} hearts By territory: a unit deep within it.
+ * @property {Record<number, number>} centres By territory: a unit deep within it.
  * @property {string[][] | null} traits By territory, if they are classes with colours of their own.
  */
 

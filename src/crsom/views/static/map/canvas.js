@@ -180,7 +180,7 @@ export class MapCanvas {
   #drawOutlines(context) {
     const { territories, unitCount } = this.store.data;
     const { colours, scene } = this.store.state;
-    for (const { territory, units } of territories.haunts) {
+    for (const { territory, units } of territories.enriched) {
       const { fill } = colours.look(territories.styles[territory]);
       this.view.borders(context, units, fill, 2, [4, 5]);
     }

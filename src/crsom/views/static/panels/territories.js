@@ -12,7 +12,7 @@ import { chooseTerritory } from "../state/selection.js";
 export function territoryList(store) {
   const { data } = store;
   const { confusion, palette } = data;
-  const { haunts, hearts, hits, names, owner, styles, traits } = data.territories;
+  const { enriched, centres, hits, names, owner, styles, traits } = data.territories;
   if (!traits || data.atChance) return;
 
   /** @param {number} at */
@@ -27,7 +27,7 @@ export function territoryList(store) {
   /** @param {number} at */
   function marks(at) {
     if (!owner.includes(at)) {
-      const dashed = haunts.some(({ territory }) => territory === at);
+      const dashed = enriched.some(({ territory }) => territory === at);
       return `Leads in no unit${dashed ? "; dashes mark where it is likeliest" : ""}`;
     }
     return data.image ? "" : traits?.[at].join(" · ") || nothingApart(data);
@@ -39,7 +39,7 @@ export function territoryList(store) {
     return el(
       "button.entry",
       { onclick: () => store.set({ choice: chooseTerritory(data, at) }) },
-      at in hearts && picture(data, store.state.colours, "plane", hearts[at]),
+      at in centres && picture(data, store.state.colours, "plane", centres[at]),
       el(
         "span",
         el("b", glyph(palette, styles[at]), names[at]),

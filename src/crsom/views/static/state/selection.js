@@ -104,10 +104,10 @@ export const choosePart = (data, cluster, { name, number, rows }) => ({
  * @type {(data: Data, territory: number) => Choice}
  */
 export function chooseTerritory(data, territory) {
-  const { haunts, names, owner } = data.territories;
-  const haunt = haunts.find((each) => each.territory === territory);
+  const { enriched, names, owner } = data.territories;
+  const enrichment = enriched.find((each) => each.territory === territory);
   const units = indices(data.unitCount).filter(
-    (unit) => owner[unit] === territory || haunt?.units[unit],
+    (unit) => owner[unit] === territory || enrichment?.units[unit],
   );
   return chooseUnits(data, new Set(units), `Territory of ${names[territory]}`);
 }
