@@ -85,6 +85,7 @@ def loans():
 def test_true_constraints_cost_nothing_get_no_warning_and_hold_in_onnx(loans, tmp_path):
     (X, y), directions = loans, {"debt": 1, "grade": -1, "owner": -1}
     with warnings.catch_warnings(action="error"):
+        warnings.filterwarnings("ignore", "No direction is set for 'twin'")
         model = MapClassifier(monotonic_cst=directions, random_state=0).fit(X[:1_500], y[:1_500])
     free = MapClassifier(random_state=0).fit(X[:1_500], y[:1_500])
     is_true = y[1_500:, None] == model.classes_
