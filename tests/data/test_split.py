@@ -48,3 +48,11 @@ def test_no_group_is_cut_and_every_class_keeps_a_training_row(seed, n_groups, n_
     held_out = assign_folds(groups, strata, [0.3], rng(seed)) == 0
     assert not set(groups[held_out]) & set(groups[~held_out])
     assert set(strata[~held_out]) == set(strata)
+
+
+def test_a_column_that_renames_another_does_not_hide_that_rows_repeat_naturally():
+    rng = np.random.default_rng(0)
+    survey = pd.DataFrame(rng.integers([12, 6, 5, 2], size=(2000, 4)), columns=list("abcd"))
+    assert (
+        len(set(row_keys(Rows.of(survey.assign(size=survey.a**2 + 0.5, code=-survey.a))))) == 2000
+    )

@@ -207,3 +207,9 @@ def test_no_time_at_risk_is_noted_and_a_negative_amount_is_refused(table):
     table.loc[7, "claims"] = -1
     with pytest.raises(InputError, match="negative, as 'claims' is in row 7"):
         crsom.map_table(table, "claims", exposure="years")
+
+
+def test_a_counter_down_a_file_with_the_events_last_is_left_out(table):
+    order = np.argsort((table.died == "dead") + np.random.default_rng(0).normal(0, 0.5, len(table)))
+    rows = table.iloc[order][["age", "years", "died"]].assign(pid=np.arange(len(table)) + 1)
+    assert crsom.map_table(rows, "died", duration="years").table["columns"]["pid"] == "ignored"

@@ -80,8 +80,13 @@ def _repeats_naturally(rows: Rows, keys: np.ndarray, used: list[int]) -> bool:
     if len(distinct) < max(_FEW_DISTINCT_ROWS, len(index) / 20):
         return True
     frame = pd.DataFrame(rows.take(distinct[: block_size(rows.width)]))
-    log_combinations = np.log(frame.iloc[:, used].astype(str).nunique(dropna=False)).sum()
-    return bool(log_combinations <= np.log(4 * len(keys)))
+    codes = np.array(
+        [pd.factorize(frame.iloc[:, at].astype(str), use_na_sentinel=False)[0] for at in used]
+    )
+    # A column that only renames another's few levels, as a province's size does, adds none.
+    levels = codes.max(axis=1) + 1
+    levels[pd.DataFrame(codes).duplicated().to_numpy() & (2 * levels < len(frame))] = 1
+    return bool(np.log(levels).sum() <= np.log(4 * len(keys)))
 
 
 def _hashes(rows: Rows, used: list[int]) -> np.ndarray:

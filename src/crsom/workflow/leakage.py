@@ -105,7 +105,9 @@ def _trap(
         numbers, known = column.iloc[: _INSPECTED_ROWS[1] * 20].dropna().astype(float), y.dropna()
         # A file is sorted by a quantity that never both rises and falls.
         is_sorted = is_leak and (classifies or np.ptp(np.sign(np.diff(known))) < 2)
-        if _is_counter(numbers, is_id) and (is_id or is_sorted or not trend > _TREND):
+        if _is_counter(numbers, is_id):
+            if trend > _TREND and not (is_id or is_sorted):
+                return _RUNS
             is_doubtful = not (is_id or is_sorted or classifies) and is_in_runs(unexplained, y)
             return _COUNTER if is_doubtful else _IDENTIFIER
         if is_sorted and numbers.is_monotonic_increasing:

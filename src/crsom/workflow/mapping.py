@@ -176,7 +176,9 @@ class _Job:
         keep = (
             list(X) if options.image_shape else [*options.keep, *options.kinds, *options.monotone]
         )
-        traps, guesses = leakage.screen(X.drop(columns=unseen), labels and labels.y, keep)
+        # Whether an event happened is a class, though it is trained on as a number.
+        outcome = labels and (labels.y.astype("category") if options.duration else labels.y)
+        traps, guesses = leakage.screen(X.drop(columns=unseen), outcome, keep)
         if not (used := list(X.columns.drop([*unseen, *traps]))):
             raise InputError("No column is left to learn from.")
         if labels and not options.group and options.test is None:
