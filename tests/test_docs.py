@@ -101,11 +101,11 @@ def test_the_maps_of_other_models_find_the_causes_the_change_and_the_effect(tmp_
     causes = " ".join(report.clusters.query("outcome > 0.5")["name"])
     assert all(f"{name} ≥" in causes for name in ("support_calls", "bill", "days_since_login"))
 
-    changed = names["mean_by_cluster"](names["disagreement"]).query("abs(mean) > 0.2")
+    changed = names["disagreement"].clusters.query("abs(predicted) > 0.2")
     assert len(changed)
     assert changed["name"].str.contains("days_since_login").all()
 
-    helped = names["mean_by_cluster"](names["uplift"]).query("mean > 0.2")
+    helped = names["uplift"].clusters.query("predicted > 0.2")
     targeted = names["uplift"].rows["cluster"].isin(helped.index)
     planted = names["X"].eval("contract == 'monthly' and bill > 90")
     assert (targeted & planted).sum() > 0.9 * (targeted | planted).sum()
