@@ -22,15 +22,20 @@ def find_clusters(
 ) -> Clustering:
     """Cluster a `sample` of training rows, which is also given as a `table`, by its reasons."""
     hits = np.bincount(sample.winner, minlength=grid.n_units).astype(float)
-    districts = Districts.of_reasons(grid, sample, hits)
     tree = RuleTree.grow(grid, sample, table, encoding, count)
-    # The two are compared at one number of clusters.
-    number = min(max(districts.natural, tree.natural), len(tree.sizes))
-    by_rules = _explained(tree.cut(grid, number, hits).clusters(table), sample)
-    by_districts = _explained(districts.labels[sample.winner], sample)
     variances = np.sort(sample.contributions.var(axis=0)) + 1e-30
     discount = (variances[-_NAMED_COLUMNS:].sum() / variances.sum()) ** 1.5
-    if discount * by_rules >= AS_WELL * by_districts and tree.count >= (count or 1):
+
+    def does_as_well(n_rules: int, others: np.ndarray) -> bool:
+        by_rules = _explained(tree.cut(grid, n_rules, hits).clusters(table), sample)
+        is_enough = tree.count >= (count or 1)
+        return is_enough and discount * by_rules >= AS_WELL * _explained(others, sample)
+
+    # No districts could explain more than a cluster for each row does, so they may not be needed.
+    if does_as_well(tree.natural, np.arange(len(table))):
+        return tree
+    districts = Districts.of_reasons(grid, sample, hits)
+    if does_as_well(max(districts.natural, tree.natural), districts.labels[sample.winner]):
         return tree
     return districts.measured(grid, sample, count, hits)
 
