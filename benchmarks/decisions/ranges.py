@@ -4,8 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
 from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import CATALOGUE, Split, holdout, load
@@ -61,18 +59,19 @@ def by_mapie(model: str, split: Split, seed: int) -> tuple[np.ndarray, np.ndarra
             side.assign(**{name: side[name].cat.codes for name in levels}) for side in (X, new)
         )
 
-    def with_whole_codes(rows) -> pd.DataFrame:
-        return pd.DataFrame(rows, columns=X.columns).astype(dict.fromkeys(levels, int))
+    class CatBoost(CatBoostRegressor):
+        def predict(self, rows):
+            """MAPIE tries a row of floats, which CatBoost does not take for levels."""
+            rows = pd.DataFrame(rows, columns=X.columns)
+            return super().predict(rows.astype(dict.fromkeys(levels, int)))
 
     for alpha in tail, 1 - tail, 0.5:
         peer = LGBMRegressor(objective="quantile", alpha=alpha, n_jobs=1, verbose=-1)
         if model == "catboost":
             settings = {"thread_count": 1, "allow_writing_files": False, "cat_features": levels}
             loss = f"Quantile:alpha={alpha}"
-            peer = CatBoostRegressor(300, 0.08, loss_function=loss, verbose=0, **settings)
+            peer = CatBoost(300, 0.08, loss_function=loss, verbose=0, **settings)
         peer.set_params(random_state=seed)
-        if model == "catboost":  # MAPIE tries a row of floats, which it takes for no levels.
-            peer = make_pipeline(FunctionTransformer(with_whole_codes), peer)
         quantiles.append(peer.fit(X[fits], y[fits]))
     mapie = ConformalizedQuantileRegressor(quantiles, COVERAGE, prefit=True)
     middle, ends = mapie.conformalize(X[~fits], y[~fits]).predict_interval(new)

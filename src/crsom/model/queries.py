@@ -90,8 +90,8 @@ def require_spread(model: Model, coverage: float) -> Spread:
         raise InputError("Intervals are for a model of values, not of classes, rates or hazards.")
     if not model.spread:
         raise InputError(
-            f"This model has no intervals. They come from a fit of crsom's own network to at least "
-            f"{FEWEST_RESIDUALS} rows. One that an earlier release saved must be fitted again."
+            "This model has no intervals. They come from fitting crsom's default encoder to at "
+            f"least {FEWEST_RESIDUALS} rows, with crsom 0.3 or later."
         )
     return model.spread
 

@@ -166,7 +166,7 @@ class Predictions:
             quoted = "" if self.no_rows else f", such as {example[:40]!r}"
             progress.note(
                 f"Column {name!r} has a value that the model does not know in "
-                f"{counted(n_rows, 'row')}{quoted}. It counts as missing."
+                f"{counted(n_rows, 'row')}{quoted}."
             )
 
     def report(self, file: TableFile) -> Report:

@@ -48,7 +48,7 @@ class Category(Column):
     def adapted(self, cells: Cells) -> Self:
         if self.levels:
             if len(cells.counts) > 1 and (self.match(list(cells.counts)) < 0).all():
-                topic = "has none of the categories that it had in training, and counts as missing"
+                topic = "has none of the categories that it had in training"
                 cells.notes.add(f"Column {self.name!r} {topic}")
             return self
         counts, merged = cells.counts, {}
