@@ -213,9 +213,8 @@ def test_scores_by_group_and_related_columns_are_pythons(show, case):
     steps = dict(page.table("#selection .step", ".name, .amount"))
     (name,) = [name for name in steps if re.match("size|weight", name)]
     assert re.fullmatch(r"size [\d.]+ with weight|weight [\d.]+ with size", name)
-    both = report.model.contributions(X.loc[[row]], towards=report.summary.get("positive"))[
-        ["size", "weight"]
-    ].sum(axis=None)
+    parts = report.model.contributions(X.loc[[row]], towards=report.summary.get("positive"))
+    both = parts[["size", "weight"]].to_numpy().sum()
     assert agrees(steps[name], both * (1 if case.task == "values" else 100))
     expect(page.locator("#relevance .name", has_text=re.compile("size|weight"))).to_have_count(1)
 

@@ -76,14 +76,7 @@ class ForeignModel:
         call, start = self._spelled(method, frame), perf_counter()
         try:
             with _ONE_AT_A_TIME:
-                result = getattr(self.model, method)(self.as_given(frame))
-            # A function that works group by group returns its rows in another order.
-            is_labelled = isinstance(result, pd.Series | pd.DataFrame)
-            result = np.asarray(
-                result.sort_index(level=-1)
-                if is_labelled and _is_permuted(result.index)
-                else result
-            )
+                result = _in_order(getattr(self.model, method)(self.as_given(frame)))
         except Exception as error:
             raise InputError(f"{call} raised {type(error).__name__}: {error}") from error
         if result.ndim not in (1, 2) or len(result) != len(frame):
@@ -118,6 +111,13 @@ class ForeignModel:
         return "{}, on {:,} rows of {} columns,".format(name, *frame.shape)
 
 
-def _is_permuted(index: pd.Index) -> bool:
-    """Whether an index, or its last level, has the numbers of the rows in some order."""
-    return set(index.get_level_values(-1)) == set(range(len(index)))
+def _in_order(result: Any) -> np.ndarray:
+    """A result as an array, in the order of any row numbers that its index ends with.
+
+    A function that works group by group returns its rows in another order.
+    """
+    if isinstance(result, pd.Series | pd.DataFrame):
+        numbers = result.index.get_level_values(-1)
+        if set(numbers) == set(range(len(numbers))):
+            result = result.iloc[numbers.argsort()]
+    return np.asarray(result)
