@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import average_precision_score
 
 from crsom.data.weighting import effective
 from crsom.evaluate.uncertainty import Estimate, Sampling, wilson
@@ -29,6 +28,13 @@ def gains(risk: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> tuple[
     """Return each distinct risk, highest first, and the weights of rows and positives so far."""
     negated, rank = np.unique(-risk, return_inverse=True)
     return -negated, *(np.cumsum(np.bincount(rank, x)) for x in (weights, weights * positive))
+
+
+def average_precision(risk: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> float:
+    """Return the mean, over the positives, of the precision at each one's own risk."""
+    _, rows, caught = gains(risk, positive, weights)
+    precisions = caught / np.maximum(rows, np.finfo(float).tiny)
+    return float(min(np.diff(caught, prepend=0) @ precisions / caught[-1], 1))
 
 
 def top_tenth(risk: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> float:
@@ -75,19 +81,22 @@ class ClassMeasures:
     @cached_property
     def by_class(self) -> pd.DataFrame:
         """Each class's scores against the rest. A score that is undefined is NaN."""
-        table = pd.DataFrame({"rows": self.counts})
         right = pd.Series(self._total(self.truth, self.predicted == self.truth))
-        table["predicted"] = np.bincount(self.predicted, minlength=len(table))
-        table["precision"], table["recall"] = (
-            right / self._total(codes) for codes in (self.predicted, self.truth)
+        aucs, precisions = np.full((2, len(right)), np.nan)
+        for code, value in self._aucs[0].items():
+            risk, positive = self.outputs[:, code], self.truth == code
+            aucs[code] = value
+            precisions[code] = average_precision(risk, positive, self.sampling.weights)
+        return pd.DataFrame(
+            {
+                "rows": self.counts,
+                "predicted": np.bincount(self.predicted, minlength=len(right)),
+                "precision": right / self._total(self.predicted),
+                "recall": right / self._total(self.truth),
+                "auc": aucs,
+                "average_precision": precisions,
+            }
         )
-        table["auc"], table["average_precision"] = pd.Series(self._aucs[0], dtype=float), np.nan
-        for code in self._aucs[0]:
-            precision = average_precision_score(
-                self.truth == code, self.outputs[:, code], sample_weight=self.sampling.weights
-            )
-            table.loc[code, "average_precision"] = min(precision, 1)
-        return table
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
