@@ -31,6 +31,14 @@ def test_about_one_fresh_row_in_twenty_is_novel(model):
     assert 0.02 < np.mean(model.novelty(patients(2_000, 1)[0]) > 1) < 0.09
 
 
+def test_keeping_rows_to_their_rules_districts_does_not_make_them_novel():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5_000, 5))
+    y = X.sum(axis=1) + rng.normal(0, 0.3, len(X))
+    model = crsom.MapRegressor(clusters=12, random_state=0).fit(X[:1_000], y[:1_000])
+    assert 0.02 < np.mean(model.novelty(X[1_000:]) > 1) < 0.06
+
+
 @pytest.mark.parametrize("kind", [crsom.MapClassifier, crsom.SOM])
 def test_a_small_wide_table_does_not_make_fresh_rows_novel(kind):
     shares = []

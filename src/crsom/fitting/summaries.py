@@ -32,9 +32,7 @@ def count_units(model: Model, rows: Rows) -> UnitCounts:
     width = max(rows.width, network.prototypes.shape[1])
     sample = rows.subset(sample_positions(len(rows), min(sample_size(width), _COUNTED_ROWS)))
     points = model.over_blocks(sample, network.embed, None)
-    winner = network.winners(points, model.barred(sample))
-    distances = network.distances(points, winner)
-    return UnitCounts.of(network, points, winner, distances, rows.drawn_from or len(rows))
+    return UnitCounts.of(network, points, model.barred(sample), rows.drawn_from or len(rows))
 
 
 def refuse_diverged(network: Network) -> None:

@@ -46,18 +46,17 @@ class UnitCounts:
 
     @classmethod
     def of(
-        cls,
-        network: Network,
-        points: np.ndarray,
-        winner: np.ndarray,
-        distance: np.ndarray,
-        n_rows: int,
+        cls, network: Network, points: np.ndarray, barred: np.ndarray | None, n_rows: int
     ) -> Self:
-        """Summarise the placement of `points`, which are a sample of `n_rows` training rows."""
-        units, distance = network.grid.n_units, distance.astype(np.float64)
+        """Summarise the placement of `points`, which are a sample of `n_rows` training rows.
+
+        `barred` (n, units) marks any units that a point may not win.
+        """
+        units, winner = network.grid.n_units, network.winners(points, barred)
+        distance = network.distances(points, winner).astype(np.float64)
         hits, fresh = np.bincount(winner, minlength=units).astype(np.float64), distance
         if 1 < n_rows < _MANY_ROWS_PER_UNIT * units:
-            fresh = _left_out_distances(network, points, winner, len(points) / n_rows)
+            fresh = _left_out_distances(network, points, winner, barred, len(points) / n_rows)
         spread = np.abs(points - points.mean(axis=0), dtype=np.float64).sum(axis=1).mean()
         fresh = np.maximum(fresh, _ROUNDING * spread)
         # With Weibull's plotting positions, a new row is below percentile p with probability p%.
@@ -76,7 +75,11 @@ def reach_of(fresh: np.ndarray) -> float:
 
 
 def _left_out_distances(
-    network: Network, points: np.ndarray, winner: np.ndarray, sampled_share: float
+    network: Network,
+    points: np.ndarray,
+    winner: np.ndarray,
+    barred: np.ndarray | None,
+    sampled_share: float,
 ) -> np.ndarray:
     """Estimate rows' leave-one-out distances from the map, without training it again.
 
@@ -114,6 +117,8 @@ def _left_out_distances(
         kept = 1 - leverage.T[inverse]
         # A prototype that owes over 99% to one row would not be there without it.
         squared = np.where(kept > 0.01, squared.clip(0) / np.maximum(kept, 0.01) ** 2, np.inf)
+        if barred is not None:
+            squared[barred[block]] = np.inf
         # No squared distance within [-1, 1] exceeds 4 in each dimension.
         nearest.append(np.minimum(squared.min(axis=1), 4 * points.shape[1]))
     return scale * np.sqrt(np.concatenate(nearest), dtype=np.float64)
