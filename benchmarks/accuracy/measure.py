@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.accuracy.autogluon import AutoGluon
 from benchmarks.accuracy.baselines import baseline, prepared
 from benchmarks.accuracy.peers import MAPS, Peer
 from benchmarks.accuracy.trees import TREES, trees
@@ -18,7 +19,7 @@ from benchmarks.scoring import default_network, evaluate
 
 SEEDS = (0, 1, 2)
 USUAL_MODELS = ("crsom", *TREES, "tfidf", "lda_pls")
-MODELS = (*USUAL_MODELS, *MAPS)
+MODELS = (*USUAL_MODELS, "autogluon", *MAPS)
 EBM_SECONDS = 180  # on a wide table it would take hours
 
 
@@ -39,6 +40,8 @@ def make_model(name: str, table: Table, seed: int):
         return default_network(table.task, seed)
     if name in TREES:
         return trees(name, table.task, table.X, seed, entry.codes)
+    if name == "autogluon":
+        return AutoGluon(table.task, entry.codes)
     if name in MAPS:
         return prepared(Peer(name, table.task, seed), table.task)
     return baseline(name, table.task, seed, entry.text)
