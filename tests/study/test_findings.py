@@ -6,7 +6,7 @@ from sklearn import metrics
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from crsom import MapClassifier, MapRegressor, explore
+from crsom import MapClassifier, MapRegressor, SRRBFClassifier, explore
 from crsom.data.rows import Rows
 from crsom.lattice.grid import Grid
 from crsom.lattice.unit_summaries import unit_means
@@ -144,3 +144,11 @@ def test_pooled_means_cannot_tell_which_of_a_few_rows_held_a_value():
     np.testing.assert_allclose(means[:, :5], means[:, [0] * 5])
     assert np.isnan(means[:, 9]).all()  # one value is too few to publish
     assert unit_means(grid, winner, values)[:, :9].argmax(axis=0).tolist() == list(range(9))
+
+
+def test_an_rrbf_with_related_columns_has_a_report(blobs):
+    X, y = blobs(120, 0)
+    X = pd.DataFrame(X).add_prefix("x").assign(twin=lambda table: 2 * table["x0"])
+    model = SRRBFClassifier(grid=(4, 4), epochs=10, tune=False, random_state=0).fit(X, y)
+    assert model.related_columns_ == [["x0", "twin"]]
+    assert set(explore(model, X, y).relevance.index) == set(X)

@@ -164,7 +164,8 @@ class Study:
     @cached_property
     def related(self) -> dict[str, list[str]]:
         """For each column that speaks for a set of related ones, the others in that set."""
-        names, importances = self.model.encoding.schema.names, cast(Any, self.model.importances)
+        names = self.model.encoding.schema.names
+        importances = cast(np.ndarray, self.model.completed.importances)
         sets = {leader(columns, importances): columns for columns in self.model.related}
         return {names[at]: [names[other] for other in sets[at] if other != at] for at in sets}
 
