@@ -15,6 +15,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun if count == 1 else plural}"
 
 
+def per(period: int) -> str:
+    """The words that follow a rate for this many units of time. For one unit there are none."""
+    return f" per {period:,}" if period > 1 else ""
+
+
 def percent(share: float, rows: int = 0) -> str:
     """Write a share as a percentage, which is never rounded to a false 0% or 100%.
 

@@ -1,7 +1,7 @@
 """Targets over time at risk: counts or amounts with an exposure, and the time to an event."""
 
-from dataclasses import replace
-from typing import ClassVar
+from dataclasses import field, replace
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,10 @@ from crsom.schema.kinds.category import Category
 from crsom.tasks.rates.survival import concordant_pairs, cumulative_hazard
 from crsom.tasks.target import Target
 from crsom.tasks.values.quantities import Values
-from crsom.wording import counted
+from crsom.wording import counted, per
+
+# A rate below this is hard to read for one unit of time.
+_LEAST_READABLE = 0.1
 
 
 @record()
@@ -27,6 +30,17 @@ class Rates(Values):
     kind = "rates"
     #: The keyword under which the time at risk is given.
     keyword: ClassVar[str] = "exposure"
+    #: A report's words and figures give rates for this many units of time. Its tables do not.
+    period: int = field(default=1, compare=False, kw_only=True)
+
+    def readable(self, typical: float) -> Self:
+        """Lengthen the `period` of a small `typical` rate, until that comes to between 1 and 10."""
+        is_small = 0 < typical < _LEAST_READABLE
+        return replace(self, period=10 ** int(np.ceil(-np.log10(typical))) if is_small else 1)
+
+    def spell(self, *values: float) -> list[str]:
+        texts = super().spell(*(self.period * value for value in values))
+        return [text + per(self.period) for text in texts]
 
     def rates(self, amounts: np.ndarray, time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the truth (n, 1), and each row's time at risk.
