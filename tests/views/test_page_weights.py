@@ -132,3 +132,24 @@ def test_each_cluster_has_its_kaplan_meier_curve(show, patients, with_rows):
     heights = np.array(re.findall(r"[ V]([\d.]+)", path), float)
     curve = report.survival[report.rows["cluster"][groups[-1].index[0]]].dropna()
     assert np.corrcoef(heights, curve)[0, 1] < -0.999
+
+
+def test_small_rates_are_shown_for_a_round_amount_of_time(show, patients):
+    patients = patients.assign(days=365 * patients["years"])
+    table, report = explored(patients, crsom.MapRegressor, "death", duration="days")
+    page, predicted = show(report.to_html()), 10_000 * report.rows["predicted"]
+    expect(page.locator("#clusters")).to_contain_text("A rate is for 10,000 units of duration.")
+    for outcome, rows in clusters_on(page, table):
+        assert outcome.endswith(" per 10,000")
+        assert agrees(outcome, 10_000 * rows["death"].sum() / rows["days"].sum())
+    page.fill("#search", "row 7")
+    assert agrees(page.pairs("#selection")["predicted rate"], predicted[7])
+    base, *bars, end = page.texts("#selection .step .amount")
+    steps = [float(text.split()[0].replace("−", "-")) for text in (base, *bars)]
+    assert agrees(end, predicted[7])
+    assert sum(steps) == pytest.approx(predicted[7], abs=0.2)
+    last = report.plot("reasons", row=7, ax=Figure().subplots()).patches[-1]
+    assert last.get_x() + last.get_width() == pytest.approx(predicted[7], rel=1e-3)
+    # Tables stay in the unit that `predict` gives.
+    totals = table.groupby(report.rows["cluster"])[["death", "days"]].sum()
+    np.testing.assert_allclose(report.clusters["outcome"], totals["death"] / totals["days"], 1e-3)

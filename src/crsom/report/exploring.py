@@ -24,6 +24,7 @@ from crsom.report.wrappers import mapped, transform, unwrap
 from crsom.runtime.settings import check_number, generator
 from crsom.schema import Schema
 from crsom.study.findings import Study
+from crsom.tasks import Rates
 from crsom.views.framing import Framing
 from crsom.wording import counted
 
@@ -136,6 +137,9 @@ def explore(
     tables = [model.read(table) for table in inputs]
     labels = [(y, len(table)) for y, table in zip(ys, tables, strict=True)]
     study_target, truths = encode_targets(model.model_.target, labels, target)
+    if isinstance(study_target, Rates):
+        rates, hits = model.model_.network.colours[:, 0], model.model_.counts.hits
+        study_target = study_target.readable(np.average(rates, weights=hits))
     parts = list(map(Part, tables, truths, weightings, by_table))
     if len(parts) > 1 and 0 < (trained := _training_rows_among(*parts)).sum() < len(trained):
         truths[0][trained] = study_target.blank(count := int(trained.sum()))

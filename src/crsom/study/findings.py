@@ -22,7 +22,8 @@ from crsom.monitoring.map_drift import map_drift
 from crsom.study import audit
 from crsom.study.cluster_table import ClusterDescription, describe_clusters, describe_parts
 from crsom.study.relevance_table import relevance_table
-from crsom.tasks import Classes
+from crsom.tasks import Classes, Rates
+from crsom.wording import counted
 
 # Traits are found on a sample of about this many cells, which has at least this many rows.
 _TRAIT_CELLS, _TRAIT_ROWS = 400_000, 2_000
@@ -48,6 +49,8 @@ class Study:
         self.unit_outputs = self.model.network.unit_outputs
         self.predicts = evaluation.predicts
         self.classifies = self.predicts and bool(self.class_names)
+        #: A rate is shown for this many units of time. It is 1 if the target is not a rate.
+        self.period = self.target.period if isinstance(self.target, Rates) else 1
         #: Whether any row has a target.
         self.has_labels = bool(self.rows.known.any())
 
@@ -72,6 +75,12 @@ class Study:
     def risk_target(self) -> Classes | None:
         """The target, if the map shows the risk of one of two classes."""
         return two_classes(self.evaluation)
+
+    @property
+    def rate_unit(self) -> str:
+        """What a rate is shown for, as in "1,000 units of exposure". It is empty for no rate."""
+        units = counted(self.period, "unit") if self.period > 1 else "one unit"
+        return f"{units} of {self.target.keyword}" if isinstance(self.target, Rates) else ""
 
     @property
     def role(self) -> str:

@@ -12,7 +12,6 @@ from crsom.evaluate.scores import FEW_ROWS, Scores, Verdict
 from crsom.model.queries import clustering_of
 from crsom.monitoring.detector import REFIT_ADVICE
 from crsom.study.findings import Study
-from crsom.tasks import Rates
 from crsom.wording import counted, percent
 
 # The p-value below which the explored rows are taken to include the training rows.
@@ -132,8 +131,8 @@ def cluster_key(study: Study) -> str:
     rows = f"Figures are of all {counted(study.rows.total, 'row')}"
     if "sample_weight" in study.rows.weighting.keywords:
         rows += ", and outcomes are weighted"
-    if isinstance(study.target, Rates):
-        rows += f", and a rate is for one unit of {study.target.keyword}"
+    if study.rate_unit:
+        rows += f", and a rate is for {study.rate_unit}"
     if all(cluster.is_exact for cluster in study.clusters):
         return f"{rows}. Each cluster is exactly the rows that its rule picks."
     if isinstance(clustering_of(study.model), Partition):

@@ -14,7 +14,6 @@ from crsom.predictors.spread import COVERAGE
 from crsom.study.explained_rows import Contributions, within_budget
 from crsom.study.findings import Study
 from crsom.study.frames import class_hits
-from crsom.tasks import Rates
 from crsom.views import explanations, geometry, names, palette, tables
 from crsom.views.extract import MAX_COLUMNS, Extract, suspects
 from crsom.views.framing import Framing
@@ -57,7 +56,7 @@ def content(study: Study, framing: Framing, extract: Extract) -> tuple[dict[str,
         "subject": study.subject,
         "targets": output_names(study),
         "weighted": is_weighted(study),
-        "rateUnit": study.target.keyword if isinstance(study.target, Rates) else None,
+        "rateUnit": study.rate_unit,
         "coverage": COVERAGE,
         "total": study.rows.total,
         "task": "classes" if study.classifies else "values" if study.predicts else "clusters",

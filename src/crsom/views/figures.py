@@ -16,7 +16,7 @@ from crsom.views.layers import home_ground
 from crsom.views.palette import COLOURS, QUIET, class_styles, level_styles
 from crsom.views.series import Series, dot_classes
 from crsom.views.sheet import FAINT, INK
-from crsom.wording import counted
+from crsom.wording import counted, per
 
 # A map draws a sample of at most this many rows.
 _MAX_DOTS = 20_000
@@ -66,7 +66,10 @@ def _ground(study: Study, ax: Axes) -> Series:
     else:
         values, ramp, span = ground["values"], ground["ramp"], ground["range"]
         sheet.tiles(ax, grid, array=values, cmap=sheet.ramp(ramp), clim=tuple(span))
-        bar = sheet.colour_bar(ax, ramp, span, np.append(values, dots), ground["name"])
+        label = ground["name"] + per(study.period)
+        bar = sheet.colour_bar(ax, ramp, span, np.append(values, dots), label)
+        if study.period > 1:
+            bar.ax.yaxis.set_major_formatter(lambda rate, _: f"{study.period * rate:g}")
         sheet.borders(ax, grid, study.unit_clusters, colors="white", lw=3)
         if target := study.risk_target:
             bar.ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
@@ -188,12 +191,12 @@ def learning(study: Study, ax: Axes) -> None:
 
 
 def relevance(study: Study, ax: Axes) -> None:
-    top = study.leading.head(15)[::-1]
+    top = study.leading.head(15)[::-1] * study.period
     ax.barh(range(len(top)), top, height=0.65, color=QUIET[0] if study.at_chance else COLOURS[0][0])
     names = sheet.distinct_literals(list(top.index), 30)
     sheet.name_bars(ax, names, [study.related.get(name) for name in top.index])
     label = "mean size of its contribution" if study.predicts else "variance that the map explains"
-    ax.set_xlabel(label)
+    ax.set_xlabel(label + per(study.period))
     ending = (
         f" may be luck: {study.chance_clause}" if study.at_chance else f", on {study.role} rows"
     )

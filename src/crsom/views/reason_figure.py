@@ -10,7 +10,7 @@ from crsom.views import sheet
 from crsom.views.palette import DOWN, QUIET, UP
 from crsom.views.series import output_names
 from crsom.views.sheet import INK, literal
-from crsom.wording import counted, distinguishable
+from crsom.wording import counted, distinguishable, per
 
 # This many columns get a bar each, and the rest share one.
 _MAX_BARS = 8
@@ -26,8 +26,8 @@ def reasons(study: Study, ax: Axes, index: np.ndarray) -> None:
     """Draw a waterfall from the base value to the output of the rows at these sorted positions."""
     explained = Contributions.of(study.evaluation, within_budget(study.evaluation, index))
     averaged = explained.commonest(np.ones(len(explained.index), bool))
-    parts = as_reasons(explained.parts[averaged], study.related).mean()
-    base = explained.base[averaged][0]
+    parts = as_reasons(explained.parts[averaged], study.related).mean() * study.period
+    base = explained.base[averaged][0] * study.period
     parts = parts[parts != 0].sort_values(key=abs, ascending=False, kind="stable")
     names, amounts = list(parts.index[:_MAX_BARS]), list(parts[:_MAX_BARS])
     related = [study.related.get(name) for name in names]
@@ -46,7 +46,7 @@ def reasons(study: Study, ax: Axes, index: np.ndarray) -> None:
     ax.use_sticky_edges = False
     ax.margins(x=0.15)
     ax.invert_yaxis()
-    output = f"predicted {output_names(study)[0]}"
+    output = f"predicted {output_names(study)[0]}{per(study.period)}"
     (start, end) = distinguishable([base, levels[-1]])
     if study.classifies:
         name = study.class_names[explained.towards[averaged][0]]

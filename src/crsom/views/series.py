@@ -14,6 +14,7 @@ from crsom.tasks import Classes, Hazards, Rates, Values
 from crsom.views.geometry import ranges
 from crsom.views.packing import rounded
 from crsom.views.palette import NEGATIVE, POSITIVE, class_styles, cluster_styles, level_styles
+from crsom.wording import per
 
 Series = dict[str, Any]
 #: This many of the most relevant columns each get a small map.
@@ -73,7 +74,8 @@ def quantities(study: Study, name: str, values: np.ndarray, span: Any, ramp: str
     """Numbers that the model computed, in the target's unit."""
     ramp = ramp or ("risk" if isinstance(study.target, Rates) else "value")
     form = cast(Values, study.target).with_unit("{}")
-    return numbers(name, rounded(values), ramp, span) | {"form": form, "computed": True}
+    spelling = {"form": form + per(study.period), "scale": study.period, "computed": True}
+    return numbers(name, rounded(values), ramp, span) | spelling
 
 
 def _floored(shares: np.ndarray) -> np.ndarray:

@@ -19,8 +19,9 @@ from crsom.study.survival_curves import survival_curves
 from crsom.tasks import Rates
 from crsom.views import sheet
 from crsom.views.palette import COLOURS, DOWN, QUIET, UP
+from crsom.views.series import output_names
 from crsom.views.sheet import FAINT, INK, literal
-from crsom.wording import counted
+from crsom.wording import counted, per
 
 # A figure draws a sample of at most this many rows, and at most this many levels.
 _MOST_DOTS, _MOST_BARS = 3_000, 20
@@ -87,10 +88,11 @@ def effect(study: Study, axes: list[Axes], names: list[str], towards: Any) -> No
     index = within_budget(evaluation, np.arange(study.rows.total), _MOST_DOTS)
     explained, cells = Contributions.of(evaluation, index, output), study.rows.cells(index)
     what = f"{output_word(evaluation)} of " * study.classifies
-    label = literal(f"effect on {what}{(study.class_names or target.output_names)[output]}", 60)
+    what += (study.class_names or output_names(study))[output] + per(study.period)
+    label = literal(f"effect on {what}", 60)
     for ax, name in zip(axes, names, strict=True):
         at, related = cells.names.index(name), study.related.get(name, [])
-        parts = explained.parts[[name, *related]].to_numpy().sum(axis=1)
+        parts = explained.parts[[name, *related]].to_numpy().sum(axis=1) * study.period
         values, levels = cells.values[:, at], cells.levels.get(at)
         sheet.title(ax, f"The effect of {name}" + f", with {', '.join(related)}" * bool(related))
         if levels is None:

@@ -88,9 +88,10 @@ export function roughly(field, value) {
   if (field.levels) return field.levels[value];
   if (field.kind === "share") return percent(value, field.threshold);
   if (field.kind === "date") return date(value).slice(0, 10);
-  const { decimals, digits } = styleFor(field.range ?? [value, value]);
-  if (decimals === null) return inUnit(field, String(+value.toPrecision(digits)));
-  if (field.form) return inUnit(field, fixed(value, decimals));
+  const { range = [value, value], scale = 1 } = field;
+  const { decimals, digits } = styleFor(range.map((end) => scale * end));
+  if (decimals === null) return inUnit(field, String(+(scale * value).toPrecision(digits)));
+  if (field.form) return inUnit(field, fixed(scale * value, decimals));
   // A skewed column's typical value may be far smaller than its spread.
   const isSmall = Math.abs(value) < 10 ** (1 - decimals);
   return isSmall ? significant(value, 2) : String(+fixed(value, decimals));
@@ -106,17 +107,26 @@ export const output = ({ layers, task }, value, threshold) =>
     : roughly(layers[0].ground, value);
 
 /**
- * A contribution, with as many decimals as suit the `largest` beside it. To a probability, it is in
- * percentage points.
+ * What contributions are shown multiplied by, and the words for that unless it is 1.
+ * @type {(data: Data) => {scale: number, unit: string}}
+ */
+export function changeScale({ layers, rateUnit, task }) {
+  if (task === "classes") return { scale: 100, unit: "in percentage points" };
+  const { scale = 1 } = layers[0].ground;
+  return { scale, unit: scale > 1 ? `per ${rateUnit}` : "" };
+}
+
+/**
+ * A contribution, with as many decimals as suit the `largest` beside it.
  * @type {(data: Data, value: number, largest: number) => string}
  */
-export function change({ layers, task }, value, largest) {
-  const scale = task === "classes" ? 100 : 1;
+export function change(data, value, largest) {
+  const { scale } = changeScale(data);
   const place = Math.floor(Math.log10(largest * scale || 1));
   const decimals = Math.min(Math.max(place < 1 ? 1 - place : 2 - place, 0), 20);
   const size = fixed(Math.abs(value) * scale, decimals);
   if (!+size) return "0";
-  return `${value > 0 ? "+" : "−"}${task === "classes" ? size : inUnit(layers[0].ground, size)}`;
+  return `${value > 0 ? "+" : "−"}${scale > 1 ? size : inUnit(data.layers[0].ground, size)}`;
 }
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 12 });
@@ -135,10 +145,8 @@ export function tick(value, span) {
  * The same, for an axis of contributions.
  * @type {(data: Data) => (value: number, span: number[]) => string}
  */
-export const changeTick =
-  ({ task }) =>
-  (value, span) =>
-    `${value > 0 ? "+" : ""}${tick(task === "classes" ? 100 * value : value, span)}`;
+export const changeTick = (data) => (value, span) =>
+  `${value > 0 ? "+" : ""}${tick(changeScale(data).scale * value, span)}`;
 
 /** @type {(rows: Rows, row: number) => string} */
 export const rowName = ({ id }, row) =>

@@ -16,6 +16,7 @@
  * @property {boolean} [outputs] Whether it is the ground of predicted values.
  * @property {boolean} [computed] Whether its values are the model's, and so are shown rounded.
  * @property {string} [form] If it is in the target's unit, how that is written around "{}".
+ * @property {number} [scale] What its values are shown multiplied by, if they are small rates.
  * @property {Float64Array} [upper] Set by the page: if it is a range, the values of its other end.
  * @property {number} [threshold] Set by the page: a share that its values are not rounded across.
  */
@@ -250,7 +251,7 @@
  * @property {string} subject What predicts: "the map", or the name of a foreign model.
  * @property {string[]} targets
  * @property {boolean} weighted Whether the rows have weights.
- * @property {"exposure" | "duration" | null} rateUnit If rates are predicted, for one unit of what.
+ * @property {string} rateUnit Unless it is empty, the time at risk that rates are shown for.
  * @property {number} coverage Of each row's range.
  * @property {Survival | null} survival
  * @property {number} total How many rows the report has.

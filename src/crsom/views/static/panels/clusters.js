@@ -61,7 +61,7 @@ export function clusterList(store) {
       ? `All ${counted(total, "row")} fall into ${length} clusters ${alike}.`
       : `${total > 1 ? `All ${counted(total, "row")} fall` : "The one row falls"} into one cluster.`;
   const notes = [
-    rateUnit && ` A rate is for one unit of ${rateUnit}.`,
+    rateUnit && ` A rate is for ${rateUnit}.`,
     data.weighted && task !== "clusters" && " Outcomes are weighted.",
   ];
   store.on(["colours"], () => {

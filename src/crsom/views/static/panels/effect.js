@@ -7,6 +7,7 @@ import { byId, el, fill, menu } from "../base/dom.js";
 import { counted, listed, whole } from "../base/words.js";
 import { columnLayer } from "../data/load.js";
 import { outputName } from "../data/reasons.js";
+import { changeScale } from "../data/spelling.js";
 import { levelBars } from "../parts/bars.js";
 import { curves } from "../parts/curves.js";
 
@@ -25,6 +26,7 @@ export function effectChart(store) {
   );
   const outputMenu = menu(task === "classes" ? "Class" : "Target", outputs, render);
   const body = el("div");
+  const { unit } = changeScale(data);
   const rows = `${chartedRows < total ? `${whole(chartedRows)} of the` : "all"} ${counted(total, "row")}`;
 
   function render() {
@@ -32,7 +34,7 @@ export function effectChart(store) {
     const related = column.related?.map(({ name }) => name) ?? [];
     const hint = [
       `Its mean contribution to the ${outputName(data, charted[at])}`,
-      task === "classes" && ", in percentage points",
+      unit && `, ${unit}`,
       `, over ${rows}.`,
       related.length > 0 &&
         ` It includes ${related.length > 5 ? counted(related.length, "column") : listed(related)}, which ${related.length > 1 ? "say" : "says"} nearly the same.`,

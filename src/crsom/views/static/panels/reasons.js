@@ -6,7 +6,7 @@
 import { el } from "../base/dom.js";
 import { counted, exactPercent, listed, whole } from "../base/words.js";
 import { accountOf, slotOf } from "../data/reasons.js";
-import { cell } from "../data/spelling.js";
+import { cell, changeScale } from "../data/spelling.js";
 import { termPhrase } from "../data/terms.js";
 import { waterfall } from "../parts/waterfall.js";
 
@@ -14,7 +14,10 @@ const UNEXPLAINED =
   "To save time, this page has reasons for only some rows. Python's report.explain gives any row's.";
 
 /** @type {(data: Data) => string} */
-const unitsOf = ({ task }) => (task === "classes" ? " Bars are in percentage points." : "");
+function unitsOf(data) {
+  const { unit } = changeScale(data);
+  return unit && ` Bars are ${unit}.`;
+}
 
 /** @type {(data: Data, row: number, threshold?: number) => Child} */
 export function rowReasons(data, row, threshold) {

@@ -7,7 +7,7 @@ import { byId, el, fill } from "../base/dom.js";
 import { argmax, clamp } from "../base/numbers.js";
 import { percent, shortened } from "../base/words.js";
 import { columnLayer, summaryOf } from "../data/load.js";
-import { change, significant, tick } from "../data/spelling.js";
+import { change, changeScale, significant, tick } from "../data/spelling.js";
 import { css } from "../drawing/colour.js";
 import { freshContext, View } from "../drawing/view.js";
 import { alongSpectrum } from "../parts/bands.js";
@@ -131,10 +131,10 @@ const sizeOf = (data, relevance, greatest) =>
     : change(data, relevance, greatest).replace("+", "");
 
 /** @param {Data} data */
-function measure({ task }) {
-  if (task === "clusters") return "the share of a column's variation that the map captures";
-  const points = task === "classes" ? ", in percentage points" : "";
-  return `the mean size of the column's contributions${points}`;
+function measure(data) {
+  if (data.task === "clusters") return "the share of a column's variation that the map captures";
+  const { unit } = changeScale(data);
+  return `the mean size of the column's contributions${unit && `, ${unit}`}`;
 }
 
 /** @type {(store: Store, spectrum: Spectrum) => Element[]} */
@@ -143,7 +143,7 @@ function bands(store, spectrum) {
   const { columns, position, relevance } = spectrum;
   const label = `Relevance from ${data.columns[columns[0]].name} to ${data.columns[columns[columns.length - 1]].name}`;
   const { chart, svg } = alongSpectrum(spectrum, relevance, label, (n, span) =>
-    tick(data.task === "classes" ? 100 * n : n, span),
+    tick(changeScale(data).scale * n, span),
   );
   svg.classList.add("clickable");
   svg.addEventListener("click", (event) => {
