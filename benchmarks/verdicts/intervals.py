@@ -9,7 +9,7 @@ import crsom
 from benchmarks.markdown import print_table
 from benchmarks.results import Record
 from crsom.evaluate.uncertainty import Sampling
-from crsom.evaluate.value_scores import score_values
+from crsom.evaluate.value_scores import ValueScores
 from crsom.tasks import Values
 
 NOISE = 0.7
@@ -47,7 +47,7 @@ def measure(name: str, model: str, seed: int, data: Path) -> Record:
         truth, covered = 1 - error / (DENSITY @ mean_square - (DENSITY @ mean) ** 2), []
         for x, y in (draw(size) for _ in range(SAMPLES)):
             outputs, sampling = np.interp(x, GRID, curve), Sampling(np.arange(size))
-            r2 = score_values(Values.learn(y), y, outputs, None, sampling).main
+            r2 = ValueScores(Values.learn(y), y, outputs, None, sampling).main
             covered.append(r2["low"] <= truth <= r2["high"])
         record[f"{size:,} rows"] = float(np.mean(covered))
     return record

@@ -67,3 +67,15 @@ def test_groups_and_shown_columns_cannot_leak_labels_into_the_folds():
     assert honest.summary["accuracy"] < 0.7
     assert split.summary["accuracy"] > 0.85
     assert split.verdict_parts[0].endswith("so these scores flatter the map.")
+
+
+def test_class_weights_reach_the_baseline_once_when_test_and_training_rows_are_scored_together():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(412, 3)), np.arange(412) % 6 == 0
+    model = crsom.MapClassifier(class_weight="balanced", random_state=0).fit(X[12:], y[12:])
+    report = crsom.explore(model, X[:12], y[:12], train=(X[12:], y[12:]))
+    scores = report._study.evaluation.scores
+    assert scores.cross_validated
+    # The columns are noise, so a baseline that balances the classes gives even odds.
+    assert scores.linear[:12, 1].mean() == pytest.approx(0.5, abs=0.1)
+    assert scores.linear[12:, 1].mean() == pytest.approx(0.5, abs=0.1)

@@ -8,11 +8,11 @@ from scipy.special import expit
 from sklearn import metrics
 
 from crsom.evaluate.chance import beats_chance
-from crsom.evaluate.class_scores import score_classes
+from crsom.evaluate.class_scores import ClassScores, RiskScores
 from crsom.evaluate.curves import Calibration, Curves
 from crsom.evaluate.suspicion import SUSPECT, class_suspicion, value_suspicion
 from crsom.evaluate.uncertainty import Round, Sampling
-from crsom.evaluate.value_scores import score_values
+from crsom.evaluate.value_scores import ValueScores
 from crsom.tasks import Classes, Values
 
 
@@ -27,7 +27,7 @@ def risks(count, share, signal, rng):
 
 def scored(y, outputs, linear=None, groups=None, threshold=0.5):
     sampling = Sampling(np.arange(len(y)) if groups is None else groups)
-    return score_classes(
+    return (RiskScores if outputs.shape[1] == 2 else ClassScores)(
         Classes.learn(y).with_threshold(None, threshold), y, outputs, linear, sampling
     )
 
@@ -69,7 +69,7 @@ def test_chance_passes_little_noise_and_nearly_every_signal(count, share):
 
 def scored_values(y, predicted):
     sampling = Sampling(np.arange(len(y)))
-    return score_values(Values.learn(y), y[:, None], predicted[:, None], None, sampling)
+    return ValueScores(Values.learn(y), y[:, None], predicted[:, None], None, sampling)
 
 
 @pytest.mark.parametrize("count", [2, 5, 10])

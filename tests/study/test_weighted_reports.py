@@ -10,10 +10,9 @@ from sklearn import metrics
 import crsom
 from crsom import InputError, MapClassifier, MapRegressor
 from crsom.cli import main
-from crsom.data.weighting import Weighting
 from crsom.evaluate.chance import beats_chance
-from crsom.evaluate.class_measures import auc
-from crsom.evaluate.rate_scores import score_rates
+from crsom.evaluate.curves import auc
+from crsom.evaluate.rate_scores import SurvivalScores
 from crsom.evaluate.uncertainty import Sampling
 from crsom.tasks import Hazards
 
@@ -162,7 +161,7 @@ def test_weighted_intervals_cover_and_noise_seldom_passes():
     for _ in range(300):
         risk, y = rng.normal(size=400), rng.random(400) < 0.4
         sampling = Sampling(np.arange(400), (), 0.2 + risk**2)
-        low, high = sampling.share_interval(auc(risk, y, sampling.weights), 400)
+        *_, low, high = sampling.share(*auc(risk, y, sampling.weights), 400)
         covered.append(low < 0.5 < high)
         passed.append(beats_chance(y[:, None] * 1.0, risk[:, None], sampling))
     assert 0.92 < np.mean(covered) < 0.99
@@ -174,9 +173,9 @@ def test_the_concordances_interval_matches_its_spread():
     for _ in range(200):
         hazard = np.exp(rng.normal(size=(300, 1)))
         lifetime, followed = rng.exponential(1 / hazard), rng.exponential(size=(300, 1))
-        weighting = Weighting(300, {"duration": np.minimum(lifetime, followed)[:, 0]})
+        time = np.minimum(lifetime, followed)[:, 0]
         events, sampling = (lifetime < followed) * 1.0, Sampling(np.arange(300))
-        scores.append(score_rates(Hazards([]), events, hazard, None, sampling, weighting).main)
+        scores.append(SurvivalScores(Hazards([]), events, hazard, None, sampling, time=time).main)
     scores = pd.DataFrame(scores)
     assert (scores.high - scores.low).mean() == pytest.approx(
         2 * 1.96 * scores.model.std(), rel=0.15

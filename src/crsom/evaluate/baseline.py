@@ -47,22 +47,15 @@ def baseline_rows(encoding: Encoding) -> int:
 
 
 def fit_linear(
-    rows: Rows,
-    target: Target,
-    truth: np.ndarray,
-    weighting: Weighting,
-    groups: np.ndarray,
-    seed: int,
+    rows: Rows, target: Target, truth: np.ndarray, weighting: Weighting, groups: Any, seed: int
 ) -> Callable[[Rows], np.ndarray]:
     """Fit to the parsed `rows` that have a target, and return a function from rows to outputs."""
     weights = weighting.weights
     if isinstance(target, Rates):
         truth, weights = target.to_train(truth, weighting)
     known = np.flatnonzero(target.known(truth) & (weights > 0))
-    rows = rows.subset(known)
-    truth = truth[known]
+    rows, truth, groups = rows.subset(known), truth[known], groups[known]
     weights = effective(weights[known])
-    groups = groups[known]
     rng, y = np.random.default_rng(seed), target.encoded(truth)
     # Values are divided by the largest, so that their squares cannot overflow.
     scale = 1.0 if isinstance(target, Classes) else np.abs(y).max(axis=0, initial=1e-300)
@@ -121,10 +114,8 @@ class _Candidate(NamedTuple):
         if hasattr(model, "predict_proba"):
             if np.count_nonzero(y.any(axis=0)) < 2:  # A classifier cannot fit one class.
                 return lambda new: np.tile(y[0], (len(new), 1))
-            columns = np.eye(y.shape[1])[
-                model.fit(X[:, kept], y.argmax(axis=1), **weighted).classes_
-            ]
-            return lambda new: model.predict_proba(new[:, kept]) @ columns
+            model.fit(X[:, kept], y.argmax(axis=1), **weighted)
+            return lambda new: model.predict_proba(new[:, kept]) @ np.eye(len(y.T))[model.classes_]
         model.fit(X[:, kept].astype(np.float64), y if y.shape[1] > 1 else y[:, 0], **weighted)
         if not isinstance(model, TransformedTargetRegressor):
             return lambda new: model.predict(new[:, kept]).reshape(len(new), -1)

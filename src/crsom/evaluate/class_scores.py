@@ -1,16 +1,18 @@
-"""Scoring a classifier: choosing its main measure, and putting its scores into words."""
+"""Scoring a classifier: its measures, the choice of the main one, and their wording."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from crsom.data.weighting import effective
 from crsom.evaluate.chance import beats_chance
-from crsom.evaluate.class_measures import ClassMeasures
-from crsom.evaluate.scores import FEW_ROWS, Lead, Scores, Verdict, score_table
-from crsom.evaluate.uncertainty import Sampling
-from crsom.tasks import Classes
+from crsom.evaluate.curves import auc, average_precision, top_tenth
+from crsom.evaluate.scores import FEW_ROWS, Scores, Verdict
+from crsom.evaluate.uncertainty import Estimate, wilson
+from crsom.tasks.classes.labels import EVEN_ODDS, Classes
 from crsom.wording import counted, percent
 
 #: A class is rare if the commonest has over this many times its rows. Accuracy then misleads.
@@ -21,7 +23,7 @@ _FEW_OF_CLASS, _FEW_MISTAKES = 5, 3
 _NAMES = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "auc": "AUC"}
 # The headline's words, by the least skill that earns them. Skill is the share of the way from
 # chance to a perfect balanced accuracy.
-_TOLD_APART = {0.9: "very well", 0.6: "well", 0.4: "fairly well"}
+_TOLD_APART = {0.9: "very well", 0.6: "well", 0.4: "fairly well", -np.inf: "only in part"}
 _SLIGHT_SKILL = 0.2
 # The headline's words for how well rows are ranked, by the least AUC that earns them.
 _RANKED = {0.9: "very well", 0.8: "well", 0.7: "fairly well", 0: "weakly"}
@@ -29,61 +31,98 @@ _RANKED = {0.9: "very well", 0.8: "well", 0.7: "fairly well", 0: "weakly"}
 _LOW_RECALL = 0.5
 
 
-def score_classes(
-    target: Classes, truth: np.ndarray, outputs: np.ndarray, linear: Any, sampling: Sampling
-) -> "ClassScores":
-    """Score a model's probabilities beside the `linear` baseline's, which may be None."""
-    positive = target.positive if target.n_outputs == 2 else None
-    model = ClassMeasures(truth, outputs, target.decisions(outputs), positive, sampling)
-    shares, chance, measure = model.shares[model.counts > 0], model.at_chance(), "accuracy"
-    imbalanced = shares.max() > IMBALANCE * shares.min() * (1 + 1e-9)
-    if positive is None and imbalanced:
-        measure = "balanced_accuracy"
-    elif positive is not None and len(shares) > 1 and (imbalanced or target.has_threshold):
-        measure = "auc"
-    lead, of_linear = Lead(), {}
-    if linear is not None:
-        baseline = ClassMeasures(truth, linear, target.decisions(linear), positive, sampling)
-        estimates, of_linear = baseline.estimates, baseline.values()
-        lead = Lead.of(model.estimates[measure], estimates[measure], chance[measure], sampling)
-    encoded = target.encoded(truth).astype(np.float64)
-    design_effect = sampling.design_effect(encoded) / sampling.evenness
-    minority = len(truth) - model.counts.max()
-    return (ClassScores if positive is None else RiskScores)(
-        rows=len(truth),
-        cross_validated=bool(sampling.rounds),
-        table=score_table(model.values(), model.intervals(), chance, of_linear),
-        measure=measure,
-        beats_chance=beats_chance(encoded, outputs, sampling),
-        few=bool(len(truth) < FEW_ROWS * design_effect or minority < _FEW_OF_CLASS * design_effect),
-        lead=lead,
-        evenness=sampling.evenness,
-        target=target,
-        commonest=int(model.shares.argmax()),
-        right=np.bincount(truth[model.predicted == truth], minlength=target.n_outputs),
-        by_class=model.by_class.set_axis(pd.Index(target.labels, name="class")),
-        most_confused=_most_confused(truth, model.predicted, target.n_outputs),
-    )
-
-
-def _most_confused(truth: np.ndarray, predicted: np.ndarray, count: int) -> tuple[int, int, int]:
-    wrong = np.sort([truth, predicted], axis=0)[:, truth != predicted].astype(np.int64)
-    pairs, rows = np.unique(wrong[0] * count + wrong[1], return_counts=True)
-    return (*divmod(int(pairs[rows.argmax()]), count), int(rows.max())) if len(pairs) else (0, 0, 0)
-
-
-@dataclass(frozen=True)
 class ClassScores(Scores):
     """The scores of a classifier."""
 
     target: Classes
-    #: The class with the most weight, and how many rows of each class are predicted rightly.
-    commonest: int
-    right: np.ndarray
-    #: Each class's scores against the rest.
-    by_class: pd.DataFrame
-    #: The two classes that are most often taken for each other, and in how many rows.
-    most_confused: tuple[int, int, int]
+
+    @cached_property
+    def decisions(self) -> np.ndarray:
+        """(n,): each row's predicted class."""
+        return self.target.decisions(self.outputs)
+
+    def _by_class(self, codes: np.ndarray, values: Any = None) -> np.ndarray:
+        """(classes,): sum the `values` of the rows that have each code, or else count them."""
+        return np.bincount(codes, values, self.target.n_outputs)
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        return self._by_class(self.truth)
+
+    @cached_property
+    def _shares(self) -> np.ndarray:
+        return self._by_class(self.truth, self.sampling.weights) / self.rows
+
+    def _n_right(self, code: Any) -> int:
+        """Count the rows of a class that are predicted to be of it."""
+        return int(np.sum(self.decisions[self.truth == code] == code))
+
+    @cached_property
+    def _rankings(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each class's AUC and average precision, and each row's influence on the mean AUC."""
+        aucs, precisions = np.full((2, self.target.n_outputs), np.nan)
+        influence = np.zeros(self.rows)
+        for code in (codes := np.flatnonzero((self._counts > 0) & (self._counts < self.rows))):
+            ranked = self.outputs[:, code], self.truth == code, self.sampling.weights
+            (aucs[code], on_class), precisions[code] = auc(*ranked), average_precision(*ranked)
+            influence += on_class / len(codes)
+        return aucs, precisions, influence
+
+    @cached_property
+    def by_class(self) -> pd.DataFrame:
+        """Each class's scores against the rest. A score that is undefined is NaN."""
+        weights = self.sampling.weights
+        right = pd.Series(self._by_class(self.truth, weights * (self.decisions == self.truth)))
+        table = pd.DataFrame({"rows": self._counts, "predicted": self._by_class(self.decisions)})
+        table["precision"] = right / self._by_class(self.decisions, weights)
+        table["recall"] = right / self._by_class(self.truth, weights)
+        table["auc"], table["average_precision"], _ = self._rankings
+        return table.set_axis(pd.Index(self.target.labels, name="class"))
+
+    def _estimate(self) -> dict[str, Estimate]:
+        sampling, truth, counts = self.sampling, self.truth, self._counts[self._counts > 0]
+        right, recall, k = (self.decisions == truth) * 1.0, self.by_class["recall"], len(counts)
+        on_balanced = (right - recall.to_numpy()[truth]) / (k * self._shares[truth])
+        likelihood = np.maximum(self.outputs[np.arange(self.rows), truth], 1e-15)
+        # A measure's effective sample size is at most what it has for a model that knows nothing.
+        # For the AUC, that follows from Mann and Whitney's U.
+        balanced_rows = k**2 / np.sum(1 / counts)
+        auc_rows = k * (k - 1) / np.sum(1 / (3 * counts * (1 - counts / self.rows)))
+        name, value = self._overall_auc()
+        return {
+            "accuracy": sampling.share(sampling.mean(right), right, self.rows),
+            "balanced_accuracy": sampling.share(recall.mean(), on_balanced, balanced_rows),
+            name: sampling.share(value, self._rankings[2], auc_rows),
+            "log_loss": Estimate(-sampling.mean(np.log(likelihood))),
+            "mean_average_precision": Estimate(self.by_class["average_precision"].mean()),
+        }
+
+    def _overall_auc(self) -> tuple[str, float]:
+        return "mean_auc", self.by_class["auc"].mean()
+
+    def _at_chance(self) -> Self:
+        shares = np.broadcast_to(self._shares, self.outputs.shape)
+        return replace(self, target=replace(self.target, threshold=EVEN_ODDS), outputs=shares)
+
+    @cached_property
+    def beats_chance(self) -> bool:
+        return beats_chance(self._encoded, self.outputs, self.sampling)
+
+    @cached_property
+    def few(self) -> bool:
+        rows_per_case = self.sampling.design_effect(self._encoded) / self.sampling.evenness
+        rows, minority = np.array([self.rows, self.rows - self._counts.max()]) / rows_per_case
+        return bool(rows < FEW_ROWS or minority < _FEW_OF_CLASS)
+
+    @property
+    def _encoded(self) -> np.ndarray:
+        return self.target.encoded(self.truth).astype(np.float64)
+
+    @property
+    def measure(self) -> str:
+        shares = self._shares[self._counts > 0]
+        is_imbalanced = shares.max() > IMBALANCE * shares.min() * (1 + 1e-9)
+        return "balanced_accuracy" if is_imbalanced else "accuracy"
 
     @property
     def measure_name(self) -> str:
@@ -103,7 +142,7 @@ class ClassScores(Scores):
         return f"{value} ({low} to {high})"
 
     def _untestable(self) -> Verdict | None:
-        if np.count_nonzero(self.by_class["rows"]) > 1:
+        if np.count_nonzero(self._counts) > 1:
             return None
         accuracy = f"It gets {self._share('accuracy')} of {self.scored_rows} right."
         return Verdict("These rows are all of one class, so they cannot test a model.", accuracy)
@@ -117,14 +156,11 @@ class ClassScores(Scores):
         skill = (balanced["model"] - balanced["chance"]) / (1 - balanced["chance"])
         if skill < _SLIGHT_SKILL and self.main["low"] <= self.main["chance"]:
             return f"predicts {self.predicted} hardly better than chance"
-        how = next(
-            (words for least, words in _TOLD_APART.items() if skill >= least), "only in part"
-        )
-        return f"predicts {self.predicted} {how}"
+        return f"predicts {self.predicted} {_graded(skill, _TOLD_APART)}"
 
     @property
     def plainly(self) -> str:
-        commonest = self.target.class_names[self.commonest]
+        commonest = self.target.class_names[self._shares.argmax()]
         baseline = f"always guessing {commonest!r} gets {self._share('accuracy', 'chance')}"
         return f"It gets {self._share('accuracy')} of the rows right, where {baseline}."
 
@@ -133,10 +169,11 @@ class ClassScores(Scores):
 
     def _confusion(self) -> list[str]:
         """Name the two classes that are confused most often, unless that may be luck."""
-        *pair, rows = self.most_confused
-        if not self.beats_chance or rows < _FEW_MISTAKES:
+        wrong = np.sort([self.truth, self.decisions], axis=0)[:, self.truth != self.decisions]
+        pairs, counts = np.unique(wrong, axis=1, return_counts=True)
+        if not self.beats_chance or (rows := int(counts.max(initial=0))) < _FEW_MISTAKES:
             return []
-        one, other = (self.target.class_names[code] for code in pair)
+        one, other = (self.target.class_names[code] for code in pairs[:, counts.argmax()])
         return [f"It most often confuses {one!r} and {other!r}, in {counted(rows, 'row')}."]
 
     def _figures(self) -> list[str]:
@@ -147,18 +184,47 @@ class ClassScores(Scores):
             f"{self.scored_rows} is {self._main_score()}.",
             f"Each class against the rest has a mean AUC of {self._with_interval('mean_auc')}.",
         ]
-        recall = self.by_class["recall"].where(self.by_class["rows"] >= _FEW_OF_CLASS)
+        recall = self.by_class["recall"].where(self._counts >= _FEW_OF_CLASS)
         if self.beats_chance and recall.min() < _LOW_RECALL:
-            worst = self.by_class.iloc[recall.argmin()]
-            caught = self.right[recall.argmin()]
-            finds = f"it finds {caught:,} of its {counted(int(worst['rows']), 'row')}"
-            sentences.append(f"The hardest class is {str(worst.name)!r}: {finds}.")
+            worst = recall.argmin()
+            finds = (
+                f"it finds {self._n_right(worst):,} of its {counted(self._counts[worst], 'row')}"
+            )
+            sentences.append(f"The hardest class is {self.target.class_names[worst]!r}: {finds}.")
         return sentences + self._confusion()
 
 
-@dataclass(frozen=True)
 class RiskScores(ClassScores):
     """The scores of a binary classifier, whose output is the risk of the positive class."""
+
+    def _estimate(self) -> dict[str, Estimate]:
+        common, sampling, code = super()._estimate(), self.sampling, self.target.positive
+        scores, is_positive = self.by_class.iloc[code], self.truth == code
+
+        def share(measure: str, among: np.ndarray, like: Estimate) -> Estimate:
+            """Treat a measure as a share of some rows, correlated in groups as `like` is."""
+            if np.isnan(value := scores[measure]):
+                return Estimate(value)
+            rows = effective(sampling.weights[among]).sum() / sampling.inflation(like.influence)
+            return Estimate(value, None, *wilson(value, rows))
+
+        ranked = self.outputs[:, code], is_positive, sampling.weights
+        del common["mean_average_precision"]
+        return common | {
+            # Boyd, Eng and Page (2013) treat this as a share of the positives, like the recall.
+            "average_precision": share("average_precision", is_positive, common["auc"]),
+            "precision": share("precision", self.decisions == code, common["accuracy"]),
+            "recall": share("recall", is_positive, common["accuracy"]),
+            "top_tenth": Estimate(top_tenth(*ranked) if self._counts.all() else np.nan),
+        }
+
+    def _overall_auc(self) -> tuple[str, float]:
+        return "auc", self.by_class["auc"].iloc[self.target.positive]
+
+    @property
+    def measure(self) -> str:
+        is_ranking = super().measure != "accuracy" or self.target.has_threshold
+        return "auc" if is_ranking and self._counts.all() else "accuracy"
 
     @property
     def positive(self) -> str:
@@ -176,7 +242,7 @@ class RiskScores(ClassScores):
     def plainly(self) -> str:
         if self.measure == "accuracy":
             return super().plainly
-        positives = int(self.by_class["rows"].iloc[self.target.positive])
+        positives = self._counts[self.target.positive]
         share = self.table.loc["average_precision", "chance"]
         on_top = percent(min(10 * share * self.table.loc["top_tenth", "model"], 1))
         return (
@@ -198,7 +264,7 @@ class RiskScores(ClassScores):
 
     def _at_threshold(self) -> str:
         scores = self.by_class.iloc[self.target.positive]
-        flagged, caught = int(scores["predicted"]), self.right[self.target.positive]
+        flagged, caught = int(scores["predicted"]), self._n_right(self.target.positive)
         flags = f"{counted(flagged, 'row')}, {caught:,} of them rightly" if flagged else "no row"
         advice = "; a lower threshold would find more" if scores["recall"] < _LOW_RECALL else ""
         return f"At a threshold of {self.target.threshold:g} it flags {flags}{advice}."
@@ -213,4 +279,8 @@ def decimal(score: float) -> str:
 
 def how_well_ranked(score: float) -> str:
     """Put an AUC or a concordance in a word or two."""
-    return next(words for least, words in _RANKED.items() if score >= least)
+    return _graded(score, _RANKED)
+
+
+def _graded(score: float, grades: dict[float, str]) -> str:
+    return next(words for least, words in grades.items() if score >= least)

@@ -5,7 +5,6 @@ For a training row, that is a copy of the model from cross-validation.
 """
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -13,53 +12,27 @@ import numpy as np
 
 from crsom.errors import InputError
 from crsom.evaluate.baseline import fit_linear
-from crsom.evaluate.class_scores import score_classes
-from crsom.evaluate.cross_validation import (
-    CrossValidation,
-    FoldPlan,
-    OutOfFold,
-    interval_ends,
-    quietly,
-)
+from crsom.evaluate.class_scores import ClassScores, RiskScores
+from crsom.evaluate.cross_validation import CrossValidation, FoldPlan, OutOfFold
 from crsom.evaluate.latest import latest_rows
 from crsom.evaluate.placing import place
-from crsom.evaluate.rate_scores import score_rates
-from crsom.evaluate.refitting import Preprocessing
+from crsom.evaluate.rate_scores import RateScores, SurvivalScores
+from crsom.evaluate.refitting import Preprocessing, interval_ends, quietly
 from crsom.evaluate.row_set import RowSet
 from crsom.evaluate.scores import Scores
 from crsom.evaluate.suspicion import SUSPECT, label_suspicion
 from crsom.evaluate.uncertainty import Round, Sampling
-from crsom.evaluate.value_scores import score_values
+from crsom.evaluate.value_scores import ValueScores
 from crsom.foreign.mapping import foreign_model
 from crsom.lattice.search import Placement
 from crsom.model.queries import RowResults, row_results
 from crsom.model.state import Model
-from crsom.tasks import Classes, Rates, Values
+from crsom.tasks import Classes, Hazards, Rates, Values
 
 # The members' shares add up to about 1 where they show skill, and to about 0.02 on pure noise.
 _LEAST_TRUST = 0.1
-
-
-@dataclass(frozen=True)
-class ScoredRows:
-    """Rows that have a target and were predicted without it, and their scores."""
-
-    #: Their positions in the `RowSet`.
-    index: np.ndarray
-    truth: np.ndarray
-    outputs: np.ndarray
-    #: The linear baseline's outputs, if there were training rows to fit it to.
-    linear: np.ndarray | None
-    #: (n, 2, outputs): the prediction intervals, if the model has any.
-    ends: np.ndarray | None
-    #: The sample weights, with a mean of 1.
-    weights: np.ndarray
-    scores: Scores
-
-    def take(self, at: np.ndarray) -> "ScoredRows":
-        """Keep some of the rows, with the scores of them all."""
-        arrays = {key: x[at] for key, x in vars(self).items() if isinstance(x, np.ndarray)}
-        return replace(self, **arrays)
+# The class that scores each kind of target, with the narrowest kind first.
+_SCORES = {Hazards: SurvivalScores, Rates: RateScores, Values: ValueScores, Classes: ClassScores}
 
 
 class Evaluation:
@@ -103,14 +76,11 @@ class Evaluation:
         """The result of cross-validation, or None if no training row has a target."""
         if not (self.predicts and self.refits and self.rows.known[self.rows.trained].any()):
             return None
-        plan = FoldPlan.of(len(self.rows.tables[-1]), scores=self.cross_validates)
-        return self._folds(plan).run(self._seed)
+        return self._folds(scores=self.cross_validates).run()
 
-    def _folds(self, plan: FoldPlan) -> CrossValidation:
-        training, known = self.rows.parts[-1], self.rows.known[self.rows.trained]
-        return CrossValidation(
-            self._estimator, self._preprocessing, training, known, self.target, plan
-        )
+    def _folds(self, *, scores: bool) -> CrossValidation:
+        plan = FoldPlan.of(len(self.rows.tables[-1]), scores=scores)
+        return CrossValidation(self._estimator, self._preprocessing, self.rows, plan, self._seed)
 
     @cached_property
     def _fitted_ends(self) -> np.ndarray | None:
@@ -122,34 +92,35 @@ class Evaluation:
         """(n, 2, outputs): the prediction intervals that go with `outputs`, if there are any."""
         if self._fitted_ends is None or not self.out_of_fold:
             return self._fitted_ends
-        ends, replaced = self._fitted_ends.copy(), self.rows.trained & self.rows.known & self.unseen
-        ends[replaced] = self.out_of_fold.ends[replaced[self.rows.trained]]
-        return ends
+        return np.where(self._refitted[:, None, None], self.out_of_fold.ends, self._fitted_ends)
+
+    @cached_property
+    def _refitted(self) -> np.ndarray:
+        """(n,): the training rows whose results come from the copies of the model."""
+        if not self.out_of_fold:
+            return np.zeros(self.rows.total, bool)
+        return ~np.isnan(self.out_of_fold.outputs[:, 0])
 
     @cached_property
     def unseen(self) -> np.ndarray:
         """(n,): the rows whose `placement` and `outputs` owe nothing to their own targets."""
-        unseen = ~self.rows.trained | (not self.predicts)
-        if self.out_of_fold:
-            unseen[self.rows.trained] = ~np.isnan(self.out_of_fold.outputs[:, 0])
-            unseen |= ~self.rows.known
-        return unseen
+        unlabelled = ~self.rows.known & bool(self.out_of_fold)
+        return ~self.rows.trained | self._refitted | unlabelled | (not self.predicts)
 
     @cached_property
     def _results(self) -> RowResults:
         """The `fitted` results, with out-of-fold ones in their place for the training rows."""
-        rows, fitted, out_of_fold = self.rows, self.fitted, self.out_of_fold
-        replaced = rows.trained & rows.known & self.unseen
-        if not (out_of_fold and replaced.any()):
+        rows, fitted, mask = self.rows, self.fitted, self._refitted
+        if not (self.out_of_fold and mask.any()):
             return fitted
         placement, outputs = Placement(*map(np.copy, fitted.placement)), fitted.outputs.copy()
-        outputs[replaced] = out_of_fold.outputs[replaced[rows.trained]]
-        index = np.flatnonzero(replaced[rows.trained])
-        neighbours = out_of_fold.neighbours[index]
-        placed = place(
-            self.model, self.target, rows.tables[-1], index, neighbours, outputs[replaced]
+        outputs[mask], neighbours = (
+            self.out_of_fold.outputs[mask],
+            self.out_of_fold.neighbours[mask],
         )
-        placement.winner[replaced], placement.position[replaced] = placed
+        index = np.flatnonzero(mask[rows.trained])
+        placed = place(self.model, self.target, rows.tables[-1], index, neighbours, outputs[mask])
+        placement.winner[mask], placement.position[mask] = placed
         return fitted._replace(placement=placement, outputs=outputs)
 
     @property
@@ -167,92 +138,81 @@ class Evaluation:
         """Whether the verdict rests on cross-validation, since test rows are absent or too few."""
         if not self.rows.held_out:
             return True
-        if self.leakage_reason or not self.refits or not (test := self._test_scored):
+        if self.leakage_reason or not self.refits or not (test := self._test_scores):
             return False
-        n_training = int(self.rows.known[self.rows.trained].sum())
-        return test.scores.inconclusive and n_training > len(test.index)
+        return test.inconclusive and int(self.rows.known[self.rows.trained].sum()) > test.rows
 
     @cached_property
-    def scored(self) -> ScoredRows | None:
-        """The rows that the verdict rests on: the test rows, or all that were cross-validated."""
+    def scores(self) -> Scores | None:
+        """The scores that the verdict rests on: of the test rows, or of all rows out of fold."""
         if not self.cross_validates:
-            return self._test_scored
+            return self._test_scores
         out_of_fold, index = self.out_of_fold, np.flatnonzero(self.rows.known & self.unseen)
         if not (out_of_fold and len(index)):
             return None
-        assert out_of_fold.linear is not None
-        # Any test rows come first. They are one more fold, which the fitted model predicts.
-        n_test, rounds = self.rows.total - len(out_of_fold.linear), []
+        # Any test rows are one more fold, which the fitted model predicts.
+        trained, rounds = self.rows.trained[:, None], []
         for fold, outputs in out_of_fold.rounds:
-            outputs = np.vstack([self.fitted.outputs[:n_test], outputs])
-            rounds.append(Round(np.append(np.full(n_test, -1), fold)[index], outputs[index]))
-        linear: Any = out_of_fold.linear[index[index >= n_test] - n_test]
-        if test := self._test_scored:
-            linear = None if test.linear is None else np.vstack([test.linear, linear])
-        return self.score(index, self.outputs[index], linear, _at(self.ends, index), *rounds)
+            rounds.append(
+                Round(fold[index], np.where(trained, outputs, self.fitted.outputs)[index])
+            )
+        linear = np.where(trained, out_of_fold.linear, self._test_linear)
+        return self._score(index, self.outputs, linear, self.ends, *rounds)
 
     @cached_property
-    def _test_scored(self) -> ScoredRows | None:
-        index, linear = np.flatnonzero(self.rows.known & ~self.rows.trained), None
-        if not (self.predicts and len(index)):
-            return None
-        if self.rows.known[self.rows.trained].any():
-            test, train = self.rows.parts
+    def _test_linear(self) -> np.ndarray:
+        """(n, outputs): the linear baseline's outputs for the test rows. The rest are NaN."""
+        rows, linear = self.rows, np.full(self.fitted.outputs.shape, np.nan)
+        if rows.held_out and rows.known[rows.trained].any():
+            test, train = rows.parts
             with quietly(), suppress(InputError):  # Too few training rows may have a target.
                 predict = fit_linear(
                     train.rows, self.target, train.labels, train.weighting, train.groups, self._seed
                 )
-                linear = predict(test.rows.subset(index))
-        return self.score(index, self.fitted.outputs[index], linear, _at(self._fitted_ends, index))
+                linear[: rows.count] = predict(test.rows)
+        return linear
+
+    @cached_property
+    def _test_scores(self) -> Scores | None:
+        index = np.flatnonzero(self.rows.known & ~self.rows.trained)
+        if not (self.predicts and len(index)):
+            return None
+        return self._score(index, self.fitted.outputs, self._test_linear, self._fitted_ends)
 
     @cached_property
     def latest(self) -> tuple[str, Scores] | None:
         """A date that matters, and the scores of a copy that was trained before the latest rows."""
-        rows = self.rows
-        if self.at_chance or not (self.refits and (latest := latest_rows(self.model, rows))):
+        if self.at_chance or not (self.refits and (latest := latest_rows(self.model, self.rows))):
             return None
-        (name, is_late), plan = latest, FoldPlan.of(rows.total, scores=True)
-        with quietly():
-            if not (result := self._folds(plan).hold_out(self._seed, is_late)):
-                return None
-        index = np.flatnonzero(rows.trained)[is_late]
-        ends = result.ends if result.copy.spread else None
-        return name, self.score(index, result.outputs, result.linear, ends).scores
+        name, is_late = latest
+        late = self._folds(scores=True).predict([np.where(is_late, 0, -1)])
+        if np.isnan(late.outputs).all():
+            return None
+        return name, self._score(np.flatnonzero(is_late), late.outputs, late.linear, late.ends)
 
-    def score(
-        self,
-        index: np.ndarray,
-        outputs: np.ndarray,
-        linear: np.ndarray | None,
-        ends: np.ndarray | None,
-        *rounds: Round,
-    ) -> ScoredRows:
-        """Score these outputs, and any of the linear baseline's, for the rows at `index`."""
-        if linear is not None and self.class_weights is not None:
-            linear = _reweighted(linear, self.class_weights)  # It must aim at what the model does.
-        target, weighting = self.target, self.rows.weighting.take(index)
-        sampling = Sampling(self.rows.groups(index), rounds, weighting.weights)
-        scored = self.rows.labels[index], outputs, linear, sampling
-        if isinstance(target, Rates):
-            scores = score_rates(target, *scored, weighting)
-        elif isinstance(target, Values):
-            scores = score_values(target, *scored, ends)
-        else:
-            scores = score_classes(cast(Classes, target), *scored)
-        return ScoredRows(
-            index, self.rows.truth[index], outputs, linear, ends, sampling.weights, scores
+    def _score(
+        self, index: np.ndarray, outputs: np.ndarray, linear: np.ndarray, ends: Any, *rounds: Round
+    ) -> Scores:
+        """Score the rows at `index`. The other arrays run over all rows."""
+        rows, target, weighting = self.rows, self.target, self.rows.weighting.take(index)
+        # The linear baseline must aim at what the model does.
+        linear = _reweighted(linear[index], self.class_weights)
+        scores: Any = next(_SCORES[kind] for kind in _SCORES if isinstance(target, kind))
+        return (RiskScores if scores is ClassScores and target.n_outputs == 2 else scores)(
+            target,
+            rows.labels[index],
+            outputs[index],
+            None if np.isnan(linear).any() else linear,
+            Sampling(rows.groups(index), rounds, weighting.weights),
+            None if ends is None else ends[index],
+            weighting.time,
+            index,
         )
-
-    @property
-    def scores(self) -> Scores | None:
-        """The scores that the verdict rests on."""
-        return self.scored.scores if self.scored else None
 
     @property
     def explored_scores(self) -> Scores | None:
         """The scores of the explored rows alone, however few they are."""
-        scored = self._test_scored if self.rows.held_out else self.scored
-        return scored.scores if scored else None
+        return self._test_scores if self.rows.held_out else self.scores
 
     @property
     def at_chance(self) -> bool:
@@ -268,7 +228,7 @@ class Evaluation:
     @cached_property
     def shown(self) -> np.ndarray:
         """The rows that figures draw: the explored rows, or all that were cross-validated."""
-        if self.cross_validates and self.scored:
+        if self.cross_validates and self.scores:
             return np.flatnonzero(self.unseen)
         return np.arange(self.rows.count)
 
@@ -286,18 +246,17 @@ class Evaluation:
         weights = self._estimator.class_weight_[np.argsort(cast(Classes, self.model.target).sorter)]
         return np.pad(weights, (0, self.target.n_outputs - len(weights)), constant_values=1)
 
-    @cached_property
-    def unweighted(self) -> np.ndarray:
-        """The `outputs`, as they would be without class weights."""
-        weights = self.class_weights
-        return self.outputs if weights is None else _reweighted(self.outputs, 1 / weights)
+    def unweighted(self, outputs: np.ndarray) -> np.ndarray:
+        """Return some of the model's outputs as they would be without class weights."""
+        return _reweighted(outputs, None if self.class_weights is None else 1 / self.class_weights)
 
     @cached_property
     def suspicion(self) -> np.ndarray:
         """(n,): from 0 to 1, how wrong each label looks. It is NaN where that cannot be told."""
         suspicion, truth = np.full(self.rows.total, np.nan), self.rows.truth
         if self.has_suspects and (mask := self.rows.known & self.unseen).any():
-            suspicion[mask] = label_suspicion(self.target, truth[mask], self.unweighted[mask])
+            outputs = self.unweighted(self.outputs[mask])
+            suspicion[mask] = label_suspicion(self.target, truth[mask], outputs)
         return suspicion
 
     @cached_property
@@ -308,13 +267,12 @@ class Evaluation:
     @cached_property
     def suggested(self) -> np.ndarray:
         """The target that each row looks as if it had. It is unknown where that cannot be told."""
-        return self.target.suggestions(np.where(self.unseen[:, None], self.unweighted, np.nan))
+        outputs = np.where(self.unseen[:, None], self.outputs, np.nan)
+        return self.target.suggestions(self.unweighted(outputs))
 
 
-def _reweighted(probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _reweighted(probabilities: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    if weights is None:
+        return probabilities
     odds = probabilities * weights
     return odds / odds.sum(axis=1, keepdims=True)
-
-
-def _at(values: np.ndarray | None, index: np.ndarray) -> np.ndarray | None:
-    return None if values is None else values[index]

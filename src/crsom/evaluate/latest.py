@@ -30,4 +30,4 @@ def latest_rows(model: Model, rows: RowSet) -> tuple[str, np.ndarray] | None:
     training, test = (times[side & ~np.isnan(times)] for side in (rows.trained, ~rows.trained))
     if not len(training) or 2 * np.sum(test > (cut := np.quantile(training, _CUT))) > len(test):
         return None
-    return (name, times[rows.trained] > cut) if training.max() > cut else None
+    return (name, rows.trained & (times > cut)) if training.max() > cut else None

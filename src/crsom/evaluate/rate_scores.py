@@ -1,16 +1,17 @@
 """Scoring rates by the Poisson deviance and hazards by the concordance, and wording the scores."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from crsom.data.weighting import Weighting, effective
 from crsom.evaluate.chance import beats_chance
 from crsom.evaluate.class_scores import decimal, how_well_ranked
-from crsom.evaluate.scores import FEW_ROWS, Lead, Scores, Verdict, score_table
-from crsom.evaluate.uncertainty import Estimate, Sampling, Z
-from crsom.tasks import Hazards, Rates
+from crsom.evaluate.scores import FEW_ROWS, Scores, Verdict
+from crsom.evaluate.uncertainty import Estimate
+from crsom.tasks import Rates
 from crsom.tasks.rates.poisson import deviance
 from crsom.tasks.rates.survival import concordant_pairs
 from crsom.wording import counted, percent
@@ -19,89 +20,52 @@ from crsom.wording import counted, percent
 _FEW_EVENTS = 10
 
 
-@np.errstate(divide="ignore", invalid="ignore")
-def score_rates(
-    target: Rates,
-    amounts: np.ndarray,
-    outputs: np.ndarray,
-    linear: Any,
-    sampling: Sampling,
-    weighting: Weighting,
-) -> Scores:
-    """Score predicted rates beside any `linear` baseline's, given y and the times at risk."""
-    rates, weights = target.to_train(amounts, weighting)
-    # On the hazard's clock, a row that left before the first event was never at risk.
-    rates, at_risk = np.nan_to_num(rates[:, 0]), weights / weighting.weights
-    observed, flat = amounts[:, 0], np.full(len(rates), np.average(rates, 0, weights))
-
-    def losses(predicted: np.ndarray) -> np.ndarray:
-        return at_risk * deviance(rates, np.maximum(predicted, 1e-9 * flat))
-
-    def estimates(predicted: np.ndarray) -> dict[str, Estimate]:
-        unexplained = _ratio(losses(predicted), losses(flat), sampling)
-        measures = {
-            "d2": Estimate(1 - unexplained.value, -unexplained.influence),
-            "deviance": Estimate(sampling.mean(losses(predicted)), losses(predicted)),
-            "total": _ratio(at_risk * predicted, observed, sampling),
-        }
-        if isinstance(target, Hazards):
-            time, event = weighting.arrays["duration"], observed > 0
-            right, pairs = concordant_pairs(time, event, predicted, sampling.weights)
-            share = _ratio(right, pairs, sampling)
-            # A row has a part in each pair from both sides, which doubles its influence.
-            return {"concordance": share._replace(influence=2 * share.influence)} | measures
-        return measures
-
-    model, chance = estimates(outputs[:, 0]), estimates(flat)
-    baseline, main = {} if linear is None else estimates(linear[:, 0]), next(iter(model))
-    radii = {name: Z * sampling.standard_error(x.influence) for name, x in model.items()}
-    intervals = {name: (x.value - radii[name], x.value + radii[name]) for name, x in model.items()}
-    if main == "concordance":
-        intervals[main] = sampling.share_interval(model[main], len(rates))
-    values = [{name: x.value for name, x in each.items()} for each in (model, chance, baseline)]
-    events = effective(sampling.weights * (observed > 0)).sum()
-    by_time = replace(sampling, sample_weight=weights)
-    # These are the fifths of the time at risk that have the lowest and the highest predictions.
-    order = np.argsort(outputs[:, 0], kind="stable")
-    passed, happened = (np.append(0, np.cumsum(x[order])) for x in (weights, weights * rates))
-    fifths = np.diff(np.interp(np.linspace(0, passed[-1], 6), passed, happened / happened[-1]))
-    return (SurvivalScores if main == "concordance" else RateScores)(
-        rows=len(rates),
-        cross_validated=bool(sampling.rounds),
-        table=score_table(values[0], intervals, *values[1:]),
-        measure=main,
-        beats_chance=beats_chance(rates[:, None] / (flat[0] or 1), outputs, by_time),
-        few=bool(len(rates) < FEW_ROWS or events < _FEW_EVENTS),
-        lead=Lead.of(model[main], baseline[main], values[1][main], sampling)
-        if baseline
-        else Lead(),
-        evenness=sampling.evenness,
-        target=target,
-        events=int(np.count_nonzero(observed)),
-        fifths=(fifths[0], fifths[-1]),
-    )
-
-
-def _ratio(above: np.ndarray, below: np.ndarray, sampling: Sampling) -> Estimate:
-    """Return the ratio of two weighted sums, with each row's influence by the delta method."""
-    value = sampling.mean(above) / sampling.mean(below)
-    return Estimate(value, (above - value * below) / sampling.mean(below))
-
-
-@dataclass(frozen=True)
 class RateScores(Scores):
     """The scores of rates. "d2" is the share of the deviance that is explained."""
 
     target: Rates
-    #: How many rows have a target above zero.
-    events: int
-    #: The shares of the whole target that fell in the lowest and the highest fifth by prediction.
-    fifths: tuple[float, float]
-    loss = "deviance"
+    loss, measure_name = "deviance", "share of the deviance explained"
+
+    @cached_property
+    def rates(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's observed rate, and its weight in a mean, which includes its time at risk."""
+        arrays = {"sample_weight": self.sampling.weights, self.target.keyword: self.time}
+        rates, weights = self.target.to_train(self.truth, Weighting(self.rows, arrays))
+        # On the hazard's clock, a row that left before the first event was never at risk.
+        return np.nan_to_num(rates[:, 0]), weights
 
     @property
-    def measure_name(self) -> str:
-        return "share of the deviance explained"
+    def _mean_rate(self) -> Any:
+        return np.average(self.rates[0], 0, self.rates[1])
+
+    def _estimate(self) -> dict[str, Estimate]:
+        (rates, weights), sampling, mean = self.rates, self.sampling, self._mean_rate
+        predicted, at_risk = self.outputs[:, 0], weights / sampling.weights
+        losses = at_risk * deviance(rates, np.maximum(predicted, 1e-9 * mean))
+        unexplained, influence = self._ratio(losses, at_risk * deviance(rates, mean))
+        return {
+            "d2": sampling.normal(1 - unexplained, -influence),
+            "deviance": sampling.normal(sampling.mean(losses), losses),
+            "total": sampling.normal(*self._ratio(at_risk * predicted, self.truth[:, 0])),
+        }
+
+    def _ratio(self, above: np.ndarray, below: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the ratio of two weighted sums, with each row's influence by the delta method."""
+        value = self.sampling.mean(above) / self.sampling.mean(below)
+        return value, (above - value * below) / self.sampling.mean(below)
+
+    def _at_chance(self) -> Self:
+        return replace(self, outputs=np.full((self.rows, 1), self._mean_rate))
+
+    @cached_property
+    def beats_chance(self) -> bool:
+        by_time = replace(self.sampling, sample_weight=self.rates[1])
+        return beats_chance(self.rates[0][:, None] / (self._mean_rate or 1), self.outputs, by_time)
+
+    @property
+    def few(self) -> bool:
+        events = effective(self.sampling.weights * (self.truth[:, 0] > 0)).sum()
+        return bool(self.rows < FEW_ROWS or events < _FEW_EVENTS)
 
     def spell(self, score: float) -> str:
         return f"{score:z.1%}"
@@ -109,9 +73,8 @@ class RateScores(Scores):
     def _untestable(self) -> Verdict | None:
         if np.isfinite(self.main["model"]):
             return None
-        return Verdict(
-            "These rows cannot test a model.", f"Nothing tells {self.scored_rows} apart."
-        )
+        alike = f"Nothing tells {self.scored_rows} apart."
+        return Verdict("These rows cannot test a model.", alike)
 
     @property
     def predicted(self) -> str:
@@ -124,7 +87,10 @@ class RateScores(Scores):
 
     @property
     def plainly(self) -> str:
-        lowest, highest = map(percent, self.fifths)
+        (rates, weights), order = self.rates, np.argsort(self.outputs[:, 0], kind="stable")
+        passed, happened = (np.append(0, np.cumsum(x[order])) for x in (weights, weights * rates))
+        fifths = np.diff(np.interp(np.linspace(0, passed[-1], 6), passed, happened / happened[-1]))
+        lowest, *_, highest = map(percent, fifths)
         return (
             f"The fifth of the exposure that it rates highest has {highest} of the total, and the "
             f"fifth that it rates lowest has {lowest}."
@@ -139,13 +105,18 @@ class RateScores(Scores):
         ]
 
 
-@dataclass(frozen=True)
 class SurvivalScores(RateScores):
     """The scores of hazards."""
 
-    @property
-    def measure_name(self) -> str:
-        return "concordance"
+    measure_name = "concordance"
+
+    def _estimate(self) -> dict[str, Estimate]:
+        event, hazard = self.truth[:, 0] > 0, self.outputs[:, 0]
+        right, pairs = concordant_pairs(self.time, event, hazard, self.sampling.weights)
+        value, influence = self._ratio(right, pairs)
+        # A row has a part in each pair from both sides, which doubles its influence.
+        concordance = self.sampling.share(value, 2 * influence, self.rows)
+        return {"concordance": concordance} | super()._estimate()
 
     def spell(self, score: float) -> str:
         return decimal(score)
@@ -165,7 +136,6 @@ class SurvivalScores(RateScores):
         )
 
     def _figures(self) -> list[str]:
-        return [
-            f"On {self.scored_rows}, with {counted(self.events, 'event')}, its concordance is "
-            f"{self.spell(self.main['model'])} {self._beside_baselines('chance')}."
-        ]
+        events = counted(int(np.count_nonzero(self.truth)), "event")
+        score = f"{self.spell(self.main['model'])} {self._beside_baselines('chance')}"
+        return [f"On {self.scored_rows}, with {events}, its concordance is {score}."]

@@ -1,13 +1,14 @@
 """What every task's scores share: a table of measures beside two baselines, and a verdict."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from crsom.evaluate.uncertainty import Estimate, Sampling, Z
+from crsom.evaluate.uncertainty import Estimate, Sampling
 from crsom.wording import counted
 
 #: Fewer independent rows than this can show little.
@@ -19,9 +20,6 @@ _NOTABLE_LEAD = 0.01
 # A model that is this far above chance, in AUC or R², would be of use.
 _USEFUL = 0.1
 
-#: One model's scores, by the name of each measure.
-Measures = dict[str, float]
-
 
 class Verdict(NamedTuple):
     """The conclusion in one sentence, and then the figures behind it."""
@@ -30,45 +28,97 @@ class Verdict(NamedTuple):
     detail: str
 
 
-class Lead(NamedTuple):
-    """How far the linear model is ahead in the main measure."""
-
-    margin: float = 0.0
-    #: Whether it is ahead of the map, and of chance, by more than luck.
-    clear: bool = False
-
-    @classmethod
-    def of(cls, model: Estimate, linear: Estimate, chance: float, sampling: Sampling) -> "Lead":
-        margin = linear.value - model.value
-        ahead_of_map = margin > Z * sampling.standard_error(linear.influence - model.influence)
-        ahead_of_chance = linear.value - chance > Z * sampling.standard_error(linear.influence)
-        return cls(margin, bool(margin >= _NOTABLE_LEAD and ahead_of_map and ahead_of_chance))
-
-
 @dataclass(frozen=True)
 class Scores(ABC):
-    """A model's scores on some rows. Each task's subclass puts them into words."""
+    """A model's scores on rows that have a target and were predicted without it.
 
-    rows: int
-    cross_validated: bool
-    #: One row for each measure, with the `COLUMNS`. `low` to `high` is the model's 95% interval.
-    table: pd.DataFrame
-    #: The main measure, which the verdict leads with.
-    measure: str
-    #: The result of the permutation test.
-    beats_chance: bool
-    #: Whether there are too few independent rows, or too few of a rare class, to show much.
-    few: bool
-    lead: Lead
-    #: The share of the rows' evidence that their sample weights leave. It is 1 if they are even.
-    evenness: float
+    Each task's subclass measures them and puts them into words. A score is computed when it is
+    first read. The two baselines are measured in the same way, as copies with other `outputs`.
+    """
+
+    target: Any
+    #: The encoded y.
+    truth: np.ndarray
+    outputs: np.ndarray
+    #: The linear baseline's outputs, if there were training rows to fit it to.
+    linear: np.ndarray | None
+    sampling: Sampling
+    #: (n, 2, outputs): the prediction intervals, if the model has any.
+    ends: np.ndarray | None = None
+    #: (n,): each row's time at risk, if the target is a rate.
+    time: Any = None
+    #: (n,): the rows' positions in the `RowSet`.
+    index: Any = None
 
     #: The measure that is the model's loss.
     loss: ClassVar[str] = "log_loss"
 
+    def take(self, at: np.ndarray) -> Self:
+        """Return the scores of the rows at these positions alone, as a plain held-out sample."""
+        names = [name for name in ("ends", "time", "index") if getattr(self, name) is not None]
+        arrays = {name: getattr(self, name)[at] for name in ("truth", "outputs", *names)}
+        groups = np.unique(self.sampling.groups[at], return_inverse=True)[1]
+        sampling = Sampling(groups, (), self.sampling.weights[at])
+        return replace(self, linear=None, sampling=sampling, **arrays)
+
+    @abstractmethod
+    def _estimate(self) -> dict[str, Estimate]:
+        """Measure the `outputs` in every way that suits the task."""
+
+    @abstractmethod
+    def _at_chance(self) -> Self:
+        """Return the scores of a model that gives all of these rows the best single answer."""
+
+    @property
+    @abstractmethod
+    def beats_chance(self) -> bool:
+        """The result of the permutation test."""
+
+    @property
+    @abstractmethod
+    def few(self) -> bool:
+        """Whether there are too few independent rows, or too few of a rare class, to show much."""
+
+    @cached_property
+    def estimates(self) -> dict[str, Estimate]:
+        """Each measure, by name. One that these rows leave undefined is NaN."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self._estimate()
+
+    @cached_property
+    def _of_linear(self) -> dict[str, Estimate]:
+        if self.linear is None:
+            return {}
+        return replace(self, outputs=self.linear, ends=None).estimates
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each measure, with the `COLUMNS`. `low` to `high` is the model's interval."""
+        rows = {name: (x.value, x.low, x.high) for name, x in self.estimates.items()}
+        table = pd.DataFrame.from_dict(rows, "index", float, COLUMNS[:3])
+        for column, estimates in (
+            ("chance", self._at_chance().estimates),
+            ("linear", self._of_linear),
+        ):
+            table[column] = pd.Series({name: x.value for name, x in estimates.items()}, dtype=float)
+        return table
+
+    @property
+    def measure(self) -> str:
+        """The main measure, which the verdict leads with."""
+        return next(iter(self.estimates))
+
+    @property
+    def rows(self) -> int:
+        return len(self.truth)
+
+    @property
+    def cross_validated(self) -> bool:
+        return bool(self.sampling.rounds)
+
     @property
     def by_weight(self) -> str:
-        return " by weight" * (self.evenness < 1)
+        return " by weight" * (self.sampling.evenness < 1)
 
     @property
     def main(self) -> pd.Series:
@@ -136,20 +186,26 @@ class Scores(ABC):
             if self.few:
                 sentences.append("So few rows can prove little either way.")
         elif self.undecided:
-            headline = (
-                f"Too few rows were scored to tell whether {subject} predicts {self.predicted}."
-            )
+            question = f"whether {subject} predicts {self.predicted}"
+            headline = f"Too few rows were scored to tell {question}."
         else:
             headline = f"{opening} does no better than chance at predicting {self.predicted}."
             sentences.append("Luck alone could give such scores.")
-        if self.evenness < 1:
-            worth = counted(round(self.evenness * self.rows), "equal row")
+        if self.by_weight:
+            worth = counted(round(self.sampling.evenness * self.rows), "equal row")
             sentences.append(f"Scores and shares are weighted, so the rows are worth {worth}.")
-        if self.lead.clear:
-            headline += " A linear model does better."
-        elif self.beats_chance and self.lead.margin >= _NOTABLE_LEAD:
-            sentences.append("The linear model does better here, though that may be luck.")
+        if self.main["linear"] - self.main["model"] >= _NOTABLE_LEAD:
+            if self._linear_clearly_leads():
+                headline += " A linear model does better."
+            elif self.beats_chance:
+                sentences.append("The linear model does better here, though that may be luck.")
         return Verdict(headline, " ".join(sentences))
+
+    def _linear_clearly_leads(self) -> bool:
+        """Tell whether the linear model is ahead of the model, and of chance, by more than luck."""
+        model, linear = self.estimates[self.measure], self._of_linear[self.measure]
+        lead = self.sampling.normal(linear.value - model.value, linear.influence - model.influence)
+        return lead.low > 0 and self.sampling.normal(*linear[:2]).low > self.main["chance"]
 
     def _beside_baselines(self, chance: str) -> str:
         """Write the main score's interval and baselines. `chance` names the chance baseline."""
@@ -169,12 +225,3 @@ class Scores(ABC):
             plain[f"{name}_interval"] = [scores["low"], scores["high"]]
             plain[f"{name}_linear"] = scores["linear"]
         return plain | {"beats_chance": self.beats_chance}
-
-
-def score_table(
-    model: Measures, intervals: dict[str, tuple[float, float]], chance: Measures, linear: Measures
-) -> pd.DataFrame:
-    """Assemble `Scores.table`. A measure that a column lacks is NaN there."""
-    low, high = ({name: ends[side] for name, ends in intervals.items()} for side in (0, 1))
-    columns = dict(zip(COLUMNS, [model, low, high, chance, linear], strict=True))
-    return pd.DataFrame(columns, index=list(model), dtype=float)

@@ -9,10 +9,12 @@ from scipy.special import ndtri
 from crsom.clusters.candidates import candidates
 from crsom.clusters.rules import Rule
 from crsom.clusters.table import RuleTable
-from crsom.evaluate.evaluation import Evaluation, ScoredRows
+from crsom.evaluate.evaluation import Evaluation
+from crsom.evaluate.rate_scores import RateScores
+from crsom.evaluate.scores import Scores
 from crsom.evaluate.thresholds import two_classes
-from crsom.evaluate.uncertainty import Sampling, Z
-from crsom.tasks import Classes, Rates
+from crsom.evaluate.uncertainty import Sampling
+from crsom.tasks import Classes
 
 # The chance that a sound model is given any weak spot is at most this.
 _FALSE_ALARMS = 0.04
@@ -23,43 +25,34 @@ _LEAST_ERROR = 0.05
 _MOST_SPOTS, _MOST_CONDITIONS = 3, 150
 
 
-def compared(evaluation: Evaluation, scored: ScoredRows) -> tuple[np.ndarray, ...]:
+def compared(evaluation: Evaluation, scores: Scores) -> tuple[np.ndarray, ...]:
     """What happened in each scored row, what the model expected, and the row's weight in a mean.
 
     That is the value or the rate, or whether it is of the positive class, or else the predicted
     one.
     """
-    target, truth, weights = evaluation.target, scored.truth, scored.weights
-    if isinstance(target, Rates):
-        labels, weighting = evaluation.rows.labels, evaluation.rows.weighting
-        truth, weights = target.to_train(labels[scored.index], weighting.take(scored.index))
-    outputs, actual = evaluation.unweighted[scored.index], target.encoded(np.nan_to_num(truth))
+    if isinstance(scores, RateScores):
+        rates, weights = scores.rates
+        return rates, scores.outputs[:, 0], weights / weights.mean()
+    target, outputs = scores.target, evaluation.unweighted(scores.outputs)
     output = target.predicted_output(outputs)
     if risk := two_classes(evaluation):
         output[:] = risk.positive
-    at = np.arange(len(actual)), output
-    return actual[at], outputs[at], weights / weights.mean()
+    at = np.arange(scores.rows), output
+    return target.encoded(scores.truth)[at], outputs[at], scores.sampling.weights
 
 
-def scores_by(evaluation: Evaluation, scored: ScoredRows, levels: pd.Categorical) -> pd.DataFrame:
+def scores_by(evaluation: Evaluation, scores: Scores, levels: pd.Categorical) -> pd.DataFrame:
     """A row of scores, with their intervals, for each of the scored rows' `levels`."""
-    (actual, expected, weights), table = compared(evaluation, scored), {}
+    (actual, expected, weights), table = compared(evaluation, scores), {}
     for code in np.unique(levels.codes):
-        at = np.flatnonzero(levels.codes == code)
-        index, errors = scored.index[at], expected[at] - actual[at]
-        sampling = Sampling(evaluation.rows.groups(index), (), weights[at] + 1e-300)
-        part = scored.take(at)
-        bias = sampling.mean(errors)
-        radius = Z * sampling.standard_error(errors) if len(at) > 1 else np.nan
-        row = {
-            "rows": len(at),
-            "actual": sampling.mean(actual[at]),
-            "predicted": sampling.mean(expected[at]),
-        }
-        row |= {"bias": bias, "bias_low": bias - radius, "bias_high": bias + radius}
-        with np.errstate(invalid="ignore", divide="ignore"):
-            scores = evaluation.score(index, part.outputs, None, part.ends).scores.table
-        for measure, (value, low, high) in scores[["model", "low", "high"]].iterrows():
+        part = scores.take(at := np.flatnonzero(levels.codes == code))
+        sampling = Sampling(part.sampling.groups, (), weights[at] + 1e-300)
+        mean, errors = sampling.mean, expected[at] - actual[at]
+        # One row shows no spread, so its bias has no interval.
+        bias = sampling.normal(mean(errors), errors if len(at) > 1 else errors * np.nan)
+        row = {"rows": len(at), "actual": mean(actual[at]), "predicted": mean(expected[at])}
+        for measure, (value, _, low, high) in ({"bias": bias} | part.estimates).items():
             row |= {measure: value, f"{measure}_low": low, f"{measure}_high": high}
         table[levels.categories[code]] = row
     frame = pd.DataFrame.from_dict(table, orient="index")
@@ -74,7 +67,7 @@ class WeakSpot(NamedTuple):
     is_biased: bool
 
 
-def weak_spots(evaluation: Evaluation, scored: ScoredRows, table: RuleTable) -> list[WeakSpot]:
+def weak_spots(evaluation: Evaluation, scores: Scores, table: RuleTable) -> list[WeakSpot]:
     """Rules of one or two conditions on the scored rows' `table`.
 
     A part is *biased* if its residuals differ from the rest's. It is *worse* if its errors are
@@ -85,16 +78,14 @@ def weak_spots(evaluation: Evaluation, scored: ScoredRows, table: RuleTable) -> 
     conditions = [x for name in names for x, _ in candidates(table, name, np.zeros(count), None)]
     conditions = [side for x in conditions[:_MOST_CONDITIONS] for side in (x, ~x)]
     holds = np.array([x.holds(table) for x in conditions], np.float32).reshape(-1, count)
-    tests = _tested_values(evaluation, scored)
-    sampling = Sampling(evaluation.rows.groups(scored.index))
-    inflation = np.array([sampling.design_effect(values[:, None]) for values, _ in tests])
+    actual, expected, weights = compared(evaluation, scores)
+    tests = _tested_values(scores, actual - expected, expected, weights)
+    inflation = np.array([scores.sampling.design_effect(values[:, None]) for values, _ in tests])
     # The false alarms are shared among single conditions and pairs, and three tails of the tests.
     trials = np.where(np.eye(len(holds), dtype=bool), len(holds), len(holds) ** 2 / 2)
     limits, free, spots = -ndtri(_FALSE_ALARMS / 6 / trials), np.ones(count, bool), list[WeakSpot]()
     while conditions and len(spots) < _MOST_SPOTS:
-        z = [
-            _z_scores(holds[:, free], values[free], variances[free]) for values, variances in tests
-        ]
+        z = [_z_scores(holds[:, free], *(array[free] for array in test)) for test in tests]
         margins = [abs(z[0]), z[1]] / np.sqrt(inflation)[:, None, None] - limits
         # A second condition must add clearly, and a bias is the plainer of the two findings.
         ranking = np.where(margins > 0, margins + np.eye(len(holds)) + [[[2]], [[0]]], 0)
@@ -104,22 +95,19 @@ def weak_spots(evaluation: Evaluation, scored: ScoredRows, table: RuleTable) -> 
         rule = Rule.of([(conditions[first],), (conditions[second],)])
         spots.append(WeakSpot(rule, rule.holds(table), test == 0))
         free &= ~spots[-1].rows
-    actual, expected, _ = compared(evaluation, scored)
-    least = _LEAST_ERROR * actual.std() * (not isinstance(evaluation.target, Rates))
+    least = _LEAST_ERROR * actual.std() * (not isinstance(scores, RateScores))
     return [spot for spot in spots if np.abs(actual - expected)[spot.rows].mean() >= least]
 
 
 def _tested_values(
-    evaluation: Evaluation, scored: ScoredRows
+    scores: Scores, residuals: np.ndarray, expected: np.ndarray, weights: np.ndarray
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """Each row's weighted residual, and then its excess error, each with its expected variance."""
-    actual, expected, weights = compared(evaluation, scored)
-    residuals = actual - expected
-    if isinstance(evaluation.target, Rates):
+    if isinstance(scores, RateScores):
         # A count's variance follows its mean, and the size of one row's error says nothing.
-        residuals, variances = weights * residuals, weights * expected * scored.weights
+        residuals, variances = weights * residuals, weights * expected * scores.sampling.weights
         return [(residuals, variances * residuals.var() / variances.mean()), (0 * weights, weights)]
-    if isinstance(evaluation.target, Classes):
+    if isinstance(scores.target, Classes):
         # The squared error, less its expectation, is the residual times this.
         variances, slope = expected * (1 - expected), 1 - 2 * expected
         return [(residuals * x, variances * x**2) for x in (weights, weights * slope)]

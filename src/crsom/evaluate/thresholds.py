@@ -46,7 +46,7 @@ def risk_name(evaluation: Evaluation, target: Classes) -> str:
 
 def sweep(evaluation: Evaluation, target: Classes, weights: np.ndarray) -> Sweep:
     """Sum the `weights` of the rows that each threshold flags, and of the positives among them."""
-    index = evaluation.scored.index if evaluation.scored else np.arange(evaluation.rows.count)
+    index = evaluation.scores.index if evaluation.scores else np.arange(evaluation.rows.count)
     outputs, positive = evaluation.outputs[index], evaluation.rows.truth[index] == target.positive
     risk = outputs[:, target.positive].astype(np.float64)
     steps = 1000 if risk.mean() < _RARE else 100
@@ -61,5 +61,5 @@ def sweep(evaluation: Evaluation, target: Classes, weights: np.ndarray) -> Sweep
         return sums
 
     flagged, caught = reaching(weights[index]), reaching(weights[index] * positive)
-    of_positives = (caught, caught[0]) if evaluation.scored else (None, None)
+    of_positives = (caught, caught[0]) if evaluation.scores else (None, None)
     return Sweep(flagged[0], 1 / steps, thresholds, flagged, *of_positives)

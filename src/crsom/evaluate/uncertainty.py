@@ -23,10 +23,14 @@ class Round(NamedTuple):
 
 
 class Estimate(NamedTuple):
-    """A score, with each row's influence on it. Its standard error is that of their mean."""
+    """A score, with whatever is known of its uncertainty."""
 
     value: float
-    influence: np.ndarray
+    #: (n,): each row's influence on the score, whose standard error is that of their mean.
+    influence: Any = None
+    #: The ends of its 95% interval.
+    low: float = np.nan
+    high: float = np.nan
 
 
 @dataclass(frozen=True)
@@ -72,22 +76,24 @@ class Sampling(Grouping):
 
     def standard_error(self, influence: np.ndarray) -> float:
         """Return the standard error of an estimate, from the rows' `influence` on it."""
-        variance = (
-            self.terms(influence).var() * self.inflation(influence) / max(len(influence) - 1, 1)
-        )
-        return float(np.sqrt(variance))
+        variance = self.terms(influence).var() / max(len(influence) - 1, 1)
+        return float(np.sqrt(variance * self.inflation(influence)))
 
-    def share_interval(self, share: Estimate, most_rows: float) -> tuple[float, float]:
-        """Return Wilson's interval for a score from 0 to 1, at its effective sample size.
+    def normal(self, value: float, influence: np.ndarray) -> Estimate:
+        """Give a score the interval of the normal approximation."""
+        radius = Z * self.standard_error(influence)
+        return Estimate(value, influence, value - radius, value + radius)
+
+    def share(self, value: float, influence: np.ndarray, most_rows: float) -> Estimate:
+        """Give a score from 0 to 1 Wilson's interval, at its effective sample size.
 
         That is the number of rows with which a binomial share would have the score's variance. A
         score near 0 or 1 shows too little variance, so the number is capped at `most_rows`.
         """
-        variance = self.terms(share.influence).var() / len(share.influence)
-        rows = most_rows * self.evenness
+        variance, rows = self.terms(influence).var() / len(influence), most_rows * self.evenness
         if variance > NO_VARIANCE:
-            rows = min(share.value * (1 - share.value) / variance, rows)
-        return wilson(share.value, rows / self.inflation(share.influence))
+            rows = min(value * (1 - value) / variance, rows)
+        return Estimate(value, influence, *wilson(value, rows / self.inflation(influence)))
 
 
 def wilson(share: Any, rows: Any) -> tuple[Any, Any]:

@@ -14,8 +14,9 @@ from crsom.data.frames import source_frame
 from crsom.data.rows import Rows, sample_positions
 from crsom.errors import InputError
 from crsom.evaluate import subgroups
-from crsom.evaluate.cross_validation import quietly
-from crsom.evaluate.evaluation import Evaluation, ScoredRows
+from crsom.evaluate.evaluation import Evaluation
+from crsom.evaluate.refitting import quietly
+from crsom.evaluate.scores import Scores
 from crsom.evaluate.thresholds import two_classes
 from crsom.tasks import Classes, Values
 from crsom.wording import percent
@@ -26,7 +27,7 @@ _FEW_VALUES, _BANDS, _MOST_LEVELS = 10, 5, 60
 _SEARCHED_ROWS, _SEARCHED_COLUMNS = 20_000, 20
 
 
-def _scored_table(evaluation: Evaluation, scored: ScoredRows, names: list[str]) -> RuleTable | None:
+def _scored_table(evaluation: Evaluation, scored: Scores, names: list[str]) -> RuleTable | None:
     """Some columns of the scored rows, whether or not the model reads them."""
     rows, frames = evaluation.rows, []
     for table, at in rows.split(scored.index):
@@ -48,7 +49,7 @@ def _scored_table(evaluation: Evaluation, scored: ScoredRows, names: list[str]) 
 
 def scores_by(evaluation: Evaluation, column: Any, clusters: pd.Categorical | None) -> pd.DataFrame:
     """Implement `Report.scores_by`. The `clusters` of all rows stand in for a column they lack."""
-    if not (scored := evaluation.scored):
+    if not (scored := evaluation.scores):
         raise InputError("Scores need a model with a target, and held-out rows that have one.")
     if table := _scored_table(evaluation, scored, [str(column)]):
         levels = _levels(table, str(column))
@@ -91,7 +92,7 @@ def weak_spots(
     evaluation: Evaluation, names: list[str], audited: list[str]
 ) -> list[WeakSpotDescription]:
     """The parts of the table where the model is clearly biased or worse, by the columns `names`."""
-    if not (scored := evaluation.scored) or evaluation.at_chance:
+    if not (scored := evaluation.scores) or evaluation.at_chance:
         return []
     scored = scored.take(sample_positions(len(scored.index), _SEARCHED_ROWS))
     if evaluation.rows.raw_tables:
@@ -107,7 +108,7 @@ def weak_spots(
     return described
 
 
-def _finding(evaluation: Evaluation, scored: ScoredRows, spot: subgroups.WeakSpot) -> str:
+def _finding(evaluation: Evaluation, scored: Scores, spot: subgroups.WeakSpot) -> str:
     actual, expected, weights = subgroups.compared(evaluation, scored)
 
     def mean(values: np.ndarray, among: np.ndarray = spot.rows) -> float:

@@ -94,7 +94,7 @@ class Study:
     def shown_role(self) -> str:
         """The word that reports use for the rows that figures draw."""
         evaluation = self.evaluation
-        return "out-of-fold" if evaluation.cross_validates and evaluation.scored else self.role
+        return "out-of-fold" if evaluation.cross_validates and evaluation.scores else self.role
 
     @property
     def winner(self) -> np.ndarray:
@@ -186,7 +186,7 @@ class Study:
     @cached_property
     def weak_spots(self) -> list[audit.WeakSpotDescription]:
         """The parts of the table where the model is clearly biased or worse."""
-        if not self.evaluation.scored:
+        if not self.evaluation.scores:
             return []
         return audit.weak_spots(self.evaluation, self.relevance.index.tolist(), self.audited)
 
@@ -201,7 +201,7 @@ class Study:
 
         A map that predicts nothing has its clusters in place of the predictions.
         """
-        rows, scored = self.rows, self.evaluation.scored
+        rows, scored = self.rows, self.evaluation.scores
         index = scored.index if scored else np.flatnonzero(rows.known[: rows.count])
         if not len(index) or (self.predicts and not (scored and self.evaluation.has_suspects)):
             return None

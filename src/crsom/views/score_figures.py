@@ -10,7 +10,6 @@ from matplotlib.ticker import PercentFormatter
 from crsom.errors import InputError
 from crsom.evaluate.class_scores import ClassScores, RiskScores, decimal
 from crsom.evaluate.curves import Calibration, Curves
-from crsom.evaluate.evaluation import ScoredRows
 from crsom.study.findings import Study
 from crsom.views import sheet
 from crsom.views.palette import COLOURS, QUIET, class_styles
@@ -35,29 +34,31 @@ class _Line(NamedTuple):
     look: dict[str, Any]
 
 
-def _class_scores(study: Study) -> tuple[ScoredRows, ClassScores]:
-    scored = study.evaluation.scored
-    if not (scored and isinstance(scored.scores, ClassScores) and np.ptp(scored.truth)):
+def _class_scores(study: Study) -> ClassScores:
+    scores = study.evaluation.scores
+    if not (isinstance(scores, ClassScores) and np.ptp(scores.truth)):
         raise InputError("This figure needs a classifier, and rows of two classes or more.")
-    return scored, scored.scores
+    return scores
 
 
 def _lines(study: Study) -> list[_Line]:
     """For two classes, the curves of the map and the linear model. For more, one-vs-rest curves."""
-    scored, scores = _class_scores(study)
+    scores = _class_scores(study)
     if isinstance(scores, RiskScores):
         code = scores.target.positive
-        curves = Curves.of(scored.outputs[:, code], scored.truth == code, scored.weights)
+        curves = Curves.of(scores.outputs[:, code], scores.truth == code, scores.sampling.weights)
         look = {"color": COLOURS[0][0], "lw": 2, "zorder": 3}
         lines = [_Line(study.subject.removeprefix("the "), curves, scores.table["model"], look)]
-        if scored.linear is not None:
-            curves = Curves.of(scored.linear[:, code], scored.truth == code, scored.weights)
+        if scores.linear is not None:
+            curves = Curves.of(
+                scores.linear[:, code], scores.truth == code, scores.sampling.weights
+            )
             look = {"color": COLOURS[1][0], "lw": 1.2}
             lines.append(_Line("linear model", curves, scores.table["linear"], look))
         return lines
     table, styles, lines = scores.by_class.reset_index(drop=True), class_styles(study), []
     for code in table["auc"].dropna().nsmallest(_MAX_CURVES).index:
-        curves = Curves.of(scored.outputs[:, code], scored.truth == code, scored.weights)
+        curves = Curves.of(scores.outputs[:, code], scores.truth == code, scores.sampling.weights)
         colour = COLOURS[styles[code][0]][0]
         repeated = any(line.look["color"] == colour for line in lines)
         look = {"color": colour, "lw": 1.5, "linestyle": "--" if repeated else "-"}
@@ -70,7 +71,7 @@ def _draw(study: Study, ax: Axes, x: str, y: str, measure: str | None, **style: 
 
     The legend gives each line's score by `measure`.
     """
-    lines, scores, points = _lines(study), _class_scores(study)[1], attrgetter(x, y)
+    lines, scores, points = _lines(study), _class_scores(study), attrgetter(x, y)
     for line in lines:
         label = f" {literal(line.name, 24)}"
         if measure:
@@ -84,7 +85,7 @@ def _draw(study: Study, ax: Axes, x: str, y: str, measure: str | None, **style: 
 
 def _finish(study: Study, ax: Axes, title: str, x: str, y: str, loc: Any, end: float = 1) -> None:
     """Give a figure square axes from 0 to `end` with the labels `x` and `y`, and its legend."""
-    scores = _class_scores(study)[1]
+    scores = _class_scores(study)
     ax.set(xlim=(0, end), ylim=(0, end), xlabel=x, ylabel=y, aspect="equal")
     for axis in ax.xaxis, ax.yaxis:
         axis.set_major_formatter(PercentFormatter(1, 0))
@@ -140,17 +141,19 @@ def gains(study: Study, ax: Axes) -> None:
 
 def calibration(study: Study, ax: Axes) -> None:
     """Draw a reliability diagram of the positive class, or of the predicted class among many."""
-    scored, scores = _class_scores(study)
-    target, outputs = scores.target, scored.outputs
+    scores = _class_scores(study)
+    target, outputs = scores.target, scores.outputs
     if isinstance(scores, RiskScores):
         bins = Calibration.of(
-            outputs[:, target.positive], scored.truth == target.positive, scored.weights
+            outputs[:, target.positive], scores.truth == target.positive, scores.sampling.weights
         )
         name = f"“{literal(scores.positive, 24)}”"
         x_label, y_label = f"probability of {name}", f"share that are {name}"
     else:
         bins = Calibration.of(
-            target.confidence(outputs), target.decisions(outputs) == scored.truth, scored.weights
+            target.confidence(outputs),
+            target.decisions(outputs) == scores.truth,
+            scores.sampling.weights,
         )
         x_label, y_label = "probability of the predicted class", "share that are right"
     if study.evaluation.class_weights is not None:

@@ -85,7 +85,7 @@ def add_profile(study: Study, extract: Extract, columns: list[Series]) -> None:
 
 def group_scores(study: Study) -> list[dict[str, Any]]:
     """The scores by the audited columns, by cluster, and by the leading columns."""
-    if not study.evaluation.scored or study.at_chance:
+    if not study.evaluation.scores or study.at_chance:
         return []
     kinds, tables = study.model.encoding.kinds, []
     leading = [name for name in _mattering(study) if kinds[name] not in ("text", "ignored")]

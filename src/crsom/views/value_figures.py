@@ -41,7 +41,7 @@ def _dots_and_means(ax: Axes, x: np.ndarray, y: np.ndarray, spell: Any = np.asar
 
 
 def _errors(study: Study, ax: Axes, title: str, *, of_residuals: bool) -> None:
-    if not (scored := study.evaluation.scored) or study.classifies:
+    if not (scored := study.evaluation.scores) or study.classifies:
         raise InputError("This figure needs a regressor, and held-out rows that have a value.")
     if isinstance(study.target, Rates):
         raise InputError('One row says little of a rate. Use scores_by("cluster") instead.')
@@ -51,7 +51,7 @@ def _errors(study: Study, ax: Axes, title: str, *, of_residuals: bool) -> None:
     ax.axline((start, 0 if of_residuals else start), slope=0 if of_residuals else 1, **_GUIDE)
     ax.set_xlabel(f"predicted {name}")
     ax.set_ylabel("actual − predicted" if of_residuals else f"actual {name}")
-    sheet.title(ax, f"{title}, on {scored.scores.scored_rows}")
+    sheet.title(ax, f"{title}, on {scored.scored_rows}")
 
 
 def predicted(study: Study, ax: Axes) -> None:

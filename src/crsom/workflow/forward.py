@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from crsom.errors import InputError
-from crsom.evaluate.cross_validation import interval_ends, quietly
-from crsom.evaluate.refitting import refit
+from crsom.evaluate.refitting import interval_ends, quietly, refit
 from crsom.predictors.spread import COVERAGE, FEWEST_RESIDUALS
 from crsom.workflow.holdout import HOLDOUT, Subset, split_table
 
@@ -23,7 +22,7 @@ def widen_for_later_rows(estimator: Any, train: Subset, order: str, seed: int) -
         with quietly():
             copy = refit(
                 estimator, early.rows, early.y, early.weighting, early.groups, seed, hurried=True
-            ).model_
+            )
     except InputError:  # The training rows have too few different times.
         return 1.0
     if not (copy.spread and late and late.y is not None and late.y.count() >= FEWEST_RESIDUALS):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from crsom.evaluate.class_measures import average_precision
+from crsom.evaluate.curves import average_precision
 
 
 @pytest.mark.parametrize("seed", range(5))
