@@ -44,7 +44,7 @@ subclass of `Values`, so that whatever handles a regression handles it too:
 
 1. `MapNetwork._prepare` chooses it when `fit` is given a time at risk, and `workflow/labels.py` and
    `workflow/mapping.py` do so for the command line.
-2. `Evaluation.score`, in `evaluate/evaluation.py`, chooses its measures and its verdict, and
+2. `_SCORES`, in `evaluate/evaluation.py`, names the class with its measures and its verdict, and
    `evaluate/baseline.py` its linear model.
 3. A search for `Rates` finds the few other places where it differs from `Values`.
 
