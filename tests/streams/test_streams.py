@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import crsom
 from crsom import SOM, MapClassifier, MapRegressor
+from crsom.explain.explainer import Query
 from crsom.metrics import map_fidelity
 
 pytestmark = pytest.mark.usefixtures("no_notes")
@@ -63,7 +64,8 @@ def remainder(model, X):
     state = model.model_
     features = state.over_blocks(X, lambda features: features.astype(np.float32), None)
     first, outputs = np.zeros(len(X), np.intp), state.outputs(X)[:, 0]
-    parts = state.explainer._estimate(state.network, state.encoding, features, first, False)
+    query = Query(state.network, state.encoding, features, state.outputs(X), first)
+    parts = state.explainer.estimate(query)
     return np.sqrt(np.mean((outputs - state.explainer.base[0] - parts.sum(1)) ** 2)) / outputs.std()
 
 

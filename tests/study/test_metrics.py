@@ -60,5 +60,5 @@ def test_drift_is_about_the_share_of_rows_out_of_place(blobs, som):
 def test_clusters_are_contiguous_and_their_number_is_found():
     # The two ends are alike, but cannot be one cluster.
     points = np.repeat([0.0, 5.0, 0.0], [6, 4, 2]) + np.linspace(0, 0.1, 12)
-    labels = Districts.of_prototypes(Grid(1, 12), points[:, None], np.ones(12)).labels
+    labels = Districts.of_prototypes(Grid(1, 12), points[:, None], np.ones(12)).unit_clusters
     assert labels.tolist() == [0] * 6 + [1] * 4 + [2] * 2

@@ -38,11 +38,8 @@ def approximate(
     holds = np.array([option.holds(training) for option in options])
     picked, chosen, best = np.ones(len(training), bool), list[Clause](), 0.0
     while options and len(chosen) < _MOST_CONDITIONS:
-        scores = (
-            2
-            * holds[:, picked & is_wanted].sum(axis=1)
-            / (holds[:, picked].sum(axis=1) + is_wanted.sum())
-        )
+        hits, sizes = holds[:, picked & is_wanted].sum(axis=1), holds[:, picked].sum(axis=1)
+        scores = 2 * hits / (sizes + is_wanted.sum())
         if scores.max() < best + _WORTH:
             break
         picked, best = picked & holds[scores.argmax()], scores.max()

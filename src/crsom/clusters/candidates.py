@@ -21,7 +21,6 @@ from crsom.schema.derived.words import Words
 from crsom.schema.kinds.category import Category
 from crsom.schema.kinds.checklist import Checklist
 from crsom.schema.kinds.text import Text
-from crsom.schema.spelling import distinct
 
 #: A condition, and the factor on its gain by which ties are broken in the same way every time.
 Candidate = tuple[Condition, float]
@@ -48,18 +47,16 @@ def candidates(
         yield from _term_sets(name, derived) if isinstance(derived, Words) else ()
     elif isinstance(column, Category):
         values = table.values(name)
-        codes, levels = distinct(values)
         order = values.cat.codes.to_numpy() if getattr(values.dtype, "ordered", False) else effect
-        yield from _level_sets(name, None, np.array([*levels, None], object)[codes], order)
+        yield from _level_sets(table, name, None, order)
     else:
         for key, aspect in aspects_of(column).items():
             if key != VALUE and not (isinstance(derived, Calendar) and key in derived.parts):
                 continue
-            numbers = table.numbers(name, key)
             if aspect.cycle or isinstance(derived, Effects):
-                yield from _level_sets(name, key, numbers.astype(object), effect)
+                yield from _level_sets(table, name, key, effect)
             if not aspect.cycle:  # Whole numbers that act as codes may have a trend as well.
-                yield from _ranges(name, key, aspect, numbers, effect)
+                yield from _ranges(name, key, aspect, table.numbers(name, key), effect)
 
 
 def _term_sets(name: str, words: Words) -> Iterator[Candidate]:
@@ -74,10 +71,11 @@ def _term_sets(name: str, words: Words) -> Iterator[Candidate]:
 
 
 def _level_sets(
-    name: str, key: str | None, levels: np.ndarray, order: np.ndarray
+    table: RuleTable, name: str, key: str | None, order: np.ndarray
 ) -> Iterator[Candidate]:
     """Each common level alone, and the few levels at either end of the `order`."""
-    codes, different = pd.factorize(levels, use_na_sentinel=False)
+    places, levels = table.levels(name, key)
+    codes, different = pd.factorize(np.array(levels, object)[places], use_na_sentinel=False)
     counts = np.bincount(codes)
     common = np.flatnonzero(counts >= FEWEST_POOLED)
     ranked = common[np.argsort(np.bincount(codes, order)[common] / counts[common], kind="stable")]

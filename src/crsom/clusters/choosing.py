@@ -6,7 +6,7 @@ from crsom.clusters.clustering import Clustering
 from crsom.clusters.districts import Districts
 from crsom.clusters.rule_tree import RuleTree
 from crsom.clusters.table import RuleTable
-from crsom.data.encoding import Encoding
+from crsom.data.rows import Rows
 from crsom.explain.reason_sample import ReasonSample
 from crsom.lattice.grid import Grid
 from crsom.lattice.neighbourhood import sum_by_unit
@@ -17,12 +17,11 @@ from crsom.lattice.neighbourhood import sum_by_unit
 AS_WELL, _NAMED_COLUMNS = 0.22, 5
 
 
-def find_clusters(
-    grid: Grid, sample: ReasonSample, table: RuleTable, encoding: Encoding, count: int | None
-) -> Clustering:
-    """Cluster a `sample` of training rows, which is also given as a `table`, by its reasons."""
+def find_clusters(grid: Grid, sample: ReasonSample, rows: Rows, count: int | None) -> Clustering:
+    """Cluster some training `rows` by their reasons, which are the `sample`."""
     hits = np.bincount(sample.winner, minlength=grid.n_units).astype(float)
-    tree = RuleTree.grow(grid, sample, table, encoding, count)
+    table = RuleTable(sample.encoding.schema, [rows])
+    tree = RuleTree.grow(grid, sample, table, count)
     variances = np.sort(sample.contributions.var(axis=0)) + 1e-30
     discount = (variances[-_NAMED_COLUMNS:].sum() / variances.sum()) ** 1.5
 
@@ -35,7 +34,7 @@ def find_clusters(
     if does_as_well(tree.natural, np.arange(len(table))):
         return tree
     districts = Districts.of_reasons(grid, sample, hits)
-    if does_as_well(max(districts.natural, tree.natural), districts.labels[sample.winner]):
+    if does_as_well(max(districts.natural, tree.natural), districts.unit_clusters[sample.winner]):
         return tree
     return districts.measured(grid, sample, count, hits)
 

@@ -5,8 +5,7 @@ table, as with pixels or spectra, `Districts` defines each as a region of the ma
 labels has a `Partition`, which defines each by centres among the rows.
 """
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import ClassVar, Self
 
 import numpy as np
@@ -23,32 +22,44 @@ REPLICATES, RESAMPLED = 8, 0.8
 #: Another fit would give each column a somewhat different effect, by about this share.
 EFFECT_NOISE = 0.15
 
+#: Some rows' scores (n, axes), which are what is clustered, and their weights (n,).
+Replicate = tuple[np.ndarray, np.ndarray]
 
-@record("names")
-class Clustering(ABC):
+
+@record("names natural labels=unit_clusters stabilities")
+class Clustering:
     """Clusters are numbered from 0, the largest first."""
 
     #: The name in model files.
     kind: ClassVar[str]
     #: What the user has called some of the clusters.
     names: dict[int, str]
+    #: How many clusters there are if the user asks for no number.
+    natural: int
+    #: (units,): each unit's cluster. Every cluster has some, and they are connected.
+    unit_clusters: np.ndarray
+    #: (clusters,): from 0 to 1, how closely each recurs in a replicate. Measuring that takes rows,
+    #: so it is None for clusters that were cut without any.
+    stabilities: np.ndarray | None
 
     @property
-    @abstractmethod
-    def unit_clusters(self) -> np.ndarray:
-        """(units,): each unit's cluster. Every cluster has some, and they are connected."""
+    def count(self) -> int:
+        return int(self.unit_clusters.max(initial=-1)) + 1
 
     @property
-    @abstractmethod
     def stability(self) -> np.ndarray:
-        """(clusters,): from 0 to 1, how closely each recurs in a replicate. NaN if not measured."""
+        """(clusters,): the `stabilities`, or NaN for each if they were not measured."""
+        return np.full(self.count, np.nan) if self.stabilities is None else self.stabilities
 
-    @abstractmethod
     def cut(self, grid: Grid, count: int | None, hits: np.ndarray) -> Self:
-        """These clusters joined or split into `count`, or by default into their natural number."""
+        """These clusters joined or split into `count`, or by default into their natural number.
+
+        A kind of clustering that would need rows for that stays as it is.
+        """
+        return self
 
 
-def replicates(sample: ReasonSample) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def replicates(sample: ReasonSample) -> Iterator[Replicate]:
     """The scores and weights that other fits, to other samples of the rows, might have given."""
     rng, scores = np.random.default_rng(0), sample.scores
     for _ in range(REPLICATES):
@@ -58,10 +69,16 @@ def replicates(sample: ReasonSample) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         yield (scores + change @ sample.axes + noise).astype(np.float32), sample.weights * kept
 
 
+def agreement(cluster: np.ndarray, others: Iterable[np.ndarray], count: int) -> np.ndarray:
+    """(count,): each cluster's mean Jaccard similarity with its best match in other clusterings."""
+    tables = (contingency(cluster, other, (count, other.max() + 1)) for other in others)
+    return np.mean([best_jaccard(table) for table in tables], axis=0)
+
+
 def best_jaccard(shared: np.ndarray) -> np.ndarray:
-    """For each row of a contingency table, its greatest Jaccard similarity with any column."""
-    either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
-    return (shared / np.maximum(either, 1e-30)).max(axis=1)
+    """For each row of some contingency tables, its greatest Jaccard similarity with any column."""
+    either = shared.sum(axis=-1, keepdims=True) + shared.sum(axis=-2, keepdims=True) - shared
+    return (shared / np.maximum(either, 1e-30)).max(axis=-1)
 
 
 def contingency(first: np.ndarray, second: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

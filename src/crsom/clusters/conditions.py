@@ -10,13 +10,11 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 
 from crsom.clusters.aspects import VALUE, Phrase, reference
 from crsom.clusters.table import RuleTable
 from crsom.runtime.records import record
 from crsom.schema.kinds.checklist import Checklist
-from crsom.schema.spelling import distinct
 
 
 @record("column")
@@ -36,7 +34,12 @@ class Condition(ABC):
 
     def narrowed(self, other: "Condition") -> Self | None:
         """One condition that holds where both do, if there is such a one."""
-        return self if other == self else None
+        subjects = {(each.kind, each.column, getattr(each, "aspect", "")) for each in (self, other)}
+        return self._joined(other) if len(subjects) == 1 else None
+
+    @abstractmethod
+    def _joined(self, other: Any) -> Self | None:
+        """Do as `narrowed` does, for another of this kind that asks about the same thing."""
 
     @abstractmethod
     def spell(self, table: RuleTable) -> Phrase: ...
@@ -73,12 +76,7 @@ class Range(Condition):
             ends = (0.0, 0.0) if self.low is None else (None, None)
         return replace(self, low=ends[0], high=ends[1], missing=not self.missing)
 
-    def narrowed(self, other: Condition) -> Self | None:
-        if not isinstance(other, Range) or (other.column, other.aspect) != (
-            self.column,
-            self.aspect,
-        ):
-            return None
+    def _joined(self, other: Self) -> Self:
         low, high = max(self.ends[0], other.ends[0]), min(self.ends[1], other.ends[1])
         ends = [0.0, 0.0] if low >= high else [x if np.isfinite(x) else None for x in (low, high)]
         return replace(self, low=ends[0], high=ends[1], missing=self.missing and other.missing)
@@ -119,30 +117,17 @@ class OneOf(Condition):
     negated: bool = False
 
     def holds(self, table: RuleTable) -> np.ndarray:
-        codes, levels = self._levels_in(table)
+        codes, levels = table.levels(self.column, self.aspect)
         return self.takes(levels)[codes]
 
     def takes(self, levels: list[Any]) -> np.ndarray:
         """Whether each of these levels meets the condition."""
         return np.array([(level in self.levels) != self.negated for level in levels], bool)
 
-    def _levels_in(self, table: RuleTable) -> tuple[np.ndarray, list[Any]]:
-        """Each row's place among the table's levels, of which the last is a gap."""
-        if self.aspect is None:
-            codes, levels = distinct(table.values(self.column))
-            return codes, [*levels, None]
-        codes, numbers = pd.factorize(table.numbers(self.column, self.aspect), sort=True)
-        return codes, [*numbers.tolist(), None]
-
     def __invert__(self) -> Self:
         return replace(self, negated=not self.negated)
 
-    def narrowed(self, other: Condition) -> Self | None:
-        if not isinstance(other, OneOf) or (other.column, other.aspect) != (
-            self.column,
-            self.aspect,
-        ):
-            return None
+    def _joined(self, other: Self) -> Self:
         levels = list(dict.fromkeys(self.levels + other.levels))
         negated = self.negated and other.negated
         kept = (self.takes(levels) & other.takes(levels)) != negated
@@ -153,34 +138,27 @@ class OneOf(Condition):
 
     def _query(self, table: RuleTable) -> str:
         subject, named = reference(self.column), [x for x in self.levels if x is not None]
-        gap = f"{subject}.isna()"
         if self.aspect:
             aspect = table.aspect(self.column, self.aspect)
             subject, cells = aspect.subject, [aspect.spell(level).query for level in named]
         else:
             parsed = table.spellings(self.column)
-            raw = parsed.index[
-                np.where(parsed.isna(), None in self.levels, parsed.isin(named))
-            ].tolist()
+            is_listed = np.where(parsed.isna(), None in self.levels, parsed.isin(named))
+            raw = parsed.index[is_listed].tolist()
             if not all(type(cell) in (str, int, float, bool) for cell in raw):
                 subject, raw = f"{subject}.astype('str')", list(map(str, raw))
             cells = list(map(repr, raw + [level for level in named if level not in set(parsed)]))
-        tests = [f"{subject} {'not in' if self.negated else 'in'} [{', '.join(cells)}]"] * bool(
-            cells
-        )
+        test = f"{subject} {'not in' if self.negated else 'in'} [{', '.join(cells)}]"
         if len(cells) == 1 and not self.negated:
-            tests = [f"{subject} == {cells[0]}"]
-        if None in self.levels:
-            tests.append(f"~{gap}" if self.negated else gap)
-        return (
-            tests[0]
-            if len(tests) == 1
-            else f"({(' and ' if self.negated else ' or ').join(tests)})"
-        )
+            test = f"{subject} == {cells[0]}"
+        if None not in self.levels:
+            return test
+        gap = "~" * self.negated + f"{reference(self.column)}.isna()"
+        return f"({test} {'and' if self.negated else 'or'} {gap})" if cells else gap
 
     def _words(self, table: RuleTable) -> str:
         """Name the table's levels that meet the condition, or the rest if they are fewer."""
-        codes, levels = self._levels_in(table)
+        codes, levels = table.levels(self.column, self.aspect)
         levels = levels if (codes < 0).any() else levels[:-1]
         name, words, is_ordered = self.column, dict(zip(levels, levels, strict=True)), False
         if self.aspect:
@@ -193,9 +171,7 @@ class OneOf(Condition):
         elif is_ordered := bool(getattr((values := table.values(name)).dtype, "ordered", False)):
             order = [*map(str, values.cat.categories), None]
             levels = [level for level in order if level in words]
-        return _spell_levels(
-            name, [words[level] for level in levels], self.takes(levels), is_ordered=is_ordered
-        )
+        return _spell_levels(name, [words[x] for x in levels], self.takes(levels), is_ordered)
 
 
 def _quoted(level: str | None) -> str:
@@ -205,7 +181,7 @@ def _quoted(level: str | None) -> str:
     return f"“{level}”" if re.search(r",|(?<!\S)(?:and|or|nor|to|missing)(?!\S)", level) else level
 
 
-def _spell_levels(name: str, levels: list[Any], taken: np.ndarray, *, is_ordered: bool) -> str:
+def _spell_levels(name: str, levels: list[Any], taken: np.ndarray, is_ordered: bool) -> str:
     """Say which of the `levels` are `taken`, as a run, or by listing them or the fewer others."""
     places = np.flatnonzero(taken)
     is_run = len(places) > 2 and places[-1] - places[0] == len(places) - 1
@@ -236,14 +212,10 @@ class Contains(Condition):
     def __invert__(self) -> Self:
         return replace(self, negated=not self.negated)
 
-    def narrowed(self, other: Condition) -> Self | None:
-        if (
-            isinstance(other, Contains)
-            and other.column == self.column
-            and self.negated & other.negated
-        ):
+    def _joined(self, other: Self) -> Self | None:
+        if self.negated and other.negated:
             return replace(self, terms=tuple(dict.fromkeys(self.terms + other.terms)))
-        return super().narrowed(other)
+        return self if other == self else None
 
     def spell(self, table: RuleTable) -> Phrase:
         pattern = "|".join(table.pattern(self.column, term) for term in self.terms)

@@ -8,14 +8,7 @@ import numpy as np
 from scipy.cluster.vq import kmeans, vq
 from sklearn.cluster import kmeans_plusplus
 
-from crsom.clusters.clustering import (
-    DISSOLVES,
-    REPLICATES,
-    Clustering,
-    best_jaccard,
-    contingency,
-    replicates,
-)
+from crsom.clusters.clustering import DISSOLVES, Clustering, agreement, replicates
 from crsom.data.pca import principal_axes
 from crsom.data.rows import sample_positions
 from crsom.explain.reason_sample import ReasonSample
@@ -40,7 +33,7 @@ _FEWEST_ROWS = 4
 Merge = tuple[float, int, int]
 
 
-@record("points sizes labels natural stabilities")
+@record("points sizes")
 class Districts(Clustering):
     """Clusters that are regions of the map. A row belongs to the cluster of its winner."""
 
@@ -50,12 +43,6 @@ class Districts(Clustering):
     points: np.ndarray
     #: (units,): the units' weights in Ward's method.
     sizes: np.ndarray
-    #: (units,): each unit's cluster.
-    labels: np.ndarray
-    #: The number of clusters if the user asks for none.
-    natural: int
-    #: (clusters,): None if it was not measured for these labels. Measuring it takes rows.
-    stabilities: np.ndarray | None = None
 
     @classmethod
     def of_prototypes(cls, grid: Grid, points: np.ndarray, hits: np.ndarray) -> Self:
@@ -69,19 +56,19 @@ class Districts(Clustering):
         costs *= np.arange(1, len(costs) + 1) ** 1.5
         counts = range(2, min(_MOST_CLUSTERS, len(costs)) + 1)
         count = max(counts, key=lambda k: costs[k - 2] / costs[k - 1], default=2)
-        return cls({}, points, hits, _labels(grid, merges, count, hits), count)
+        return cls({}, count, _labels(grid, merges, count, hits), None, points, hits)
 
     @classmethod
     def of_reasons(cls, grid: Grid, sample: ReasonSample, hits: np.ndarray) -> Self:
         """Cluster the units by their mean reasons. Balanced weights give a rare class a cluster."""
         points = unit_averages(grid, sample.winner, sample.scores, sample.balanced)
         sizes = np.bincount(sample.winner, sample.balanced, grid.n_units)
-        merges, n_outputs = _ward(grid, points, sizes), sample.outputs.shape[1]
+        merges, n_outputs = _ward(grid, points, sizes), sample.n_outputs
         costs = np.array([cost for cost, _, _ in merges[::-1]])
         least = min(_LEAST_VARIANCE, _LEAST_CLASS_VARIANCE / n_outputs) * costs.sum()
         costly = np.flatnonzero(costs[: _MOST_CLUSTERS + n_outputs] > least)
         count = int(_cluster_counts(merges, hits)[-2 - costly[-1]]) if len(costly) else 1
-        return cls({}, points, sizes, _labels(grid, merges, count, hits), count)
+        return cls({}, count, _labels(grid, merges, count, hits), None, points, sizes)
 
     def measured(
         self, grid: Grid, sample: ReasonSample, count: int | None, hits: np.ndarray
@@ -90,39 +77,25 @@ class Districts(Clustering):
 
         Each replicate is clustered from scratch by k-means, so that it does not depend on this map.
         """
-        districts = self.cut(grid, count, hits)
-        index = sample_positions(len(sample.winner), _MEASURED_ROWS)
-        labels, total = districts.labels[sample.winner[index]], districts.labels.max() + 1
-        stabilities, rng = np.zeros(total), np.random.default_rng(0)
+        districts, rng, others = self.cut(grid, count, hits), np.random.default_rng(0), []
+        index, total = sample_positions(len(sample.winner), _MEASURED_ROWS), districts.count
         for scores, weights in replicates(sample):
             rows = scores[index][weights[index] > 0]
             centres = k_means(rows, total, rng) if len(rows) else scores[:1]
-            shared = contingency(
-                labels, vq(sample.scores[index], centres)[0], (total, len(centres))
-            )
-            stabilities += best_jaccard(shared) / REPLICATES
+            others.append(vq(sample.scores[index], centres)[0])
+        stability = agreement(districts.unit_clusters[sample.winner[index]], others, total)
         # Each of many classes keeps its cluster, even where k-means would seldom find them all.
-        fewest = sample.outputs.shape[1] if sample.outputs.shape[1] > 2 else 1
-        if count or total <= fewest or stabilities.min() >= DISSOLVES:
-            return replace(districts, stabilities=stabilities)
-        fewer = max(total - (np.count_nonzero(stabilities < DISSOLVES) + 1) // 2, fewest)
-        return replace(districts, natural=int(fewer)).measured(grid, sample, None, hits)
+        fewest = sample.n_outputs if sample.n_outputs > 2 else 1
+        if count or total <= fewest or stability.min() >= DISSOLVES:
+            return replace(districts, stabilities=stability)
+        fewer = max(total - (int(np.sum(stability < DISSOLVES)) + 1) // 2, fewest)
+        return replace(districts, natural=fewer).measured(grid, sample, None, hits)
 
     def cut(self, grid: Grid, count: int | None, hits: np.ndarray) -> Self:
-        count = min(count or self.natural, grid.n_units)
-        if count == self.labels.max() + 1:
+        if (count := min(count or self.natural, grid.n_units)) == self.count:
             return self
         labels = _labels(grid, _ward(grid, self.points, self.sizes), count, hits)
-        return replace(self, labels=labels, stabilities=None, names={})
-
-    @property
-    def unit_clusters(self) -> np.ndarray:
-        return self.labels
-
-    @property
-    def stability(self) -> np.ndarray:
-        unknown = np.full(self.labels.max() + 1, np.nan)
-        return unknown if self.stabilities is None else self.stabilities
+        return replace(self, names={}, unit_clusters=labels, stabilities=None)
 
 
 def k_means(

@@ -5,10 +5,12 @@ two conditions. That finds a pure interaction, which neither condition shows alo
 cause such as "monthly and over 90" out in one piece.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+
+from crsom.clusters.clustering import Replicate
 
 #: A split must explain this share of the reasons' variance to make a cluster by default. Smaller
 #: ones seldom recur, unless they are rare causes, which explain the second share of what is left.
@@ -36,9 +38,7 @@ class GrownTree(NamedTuple):
 
     def deferred(self, leaf: int, count: int) -> "GrownTree":
         """This tree with the split that made `leaf` moved to be the last of its first `count`."""
-        order = np.array(
-            [*range(leaf), *range(leaf + 1, count), leaf, *range(count, len(self.gains) + 1)]
-        )
+        order = np.r_[:leaf, leaf + 1 : count, leaf, count : len(self.gains) + 1]
         number, splits = np.argsort(order), order[1:] - 1
         parents = number[np.take(self.parents, splits)].tolist()
         tests, gains = [self.tests[at] for at in splits], [self.gains[at] for at in splits]
@@ -55,19 +55,14 @@ class GrownTree(NamedTuple):
         parents = self.parents[: count - 1]
         newest = max(new for new, parent in enumerate(parents, 1) if leaf in (new, parent))
         pair = [newest, parents[newest - 1]]
-        return int(np.flatnonzero(np.isin(ancestors(parents, newest + 1), pair))[-1])
+        return int(np.flatnonzero(np.isin(ancestors(parents)[newest], pair))[-1])
 
 
 def grow_tree(
-    holds: np.ndarray,
-    factors: np.ndarray,
-    targets: np.ndarray,
-    weights: np.ndarray,
-    most: int,
-    *,
-    pairs: bool,
+    holds: np.ndarray, factors: np.ndarray, replicate: Replicate, most: int, *, pairs: bool
 ) -> GrownTree:
     """Grow up to `most` leaves, given which rows meet each condition as floats (n, conditions)."""
+    targets, weights = replicate
     weights = (weights / weights.mean()).astype(np.float32)
     centred = targets - np.average(targets, 0, weights)
     total = float(weights @ np.square(centred).sum(axis=1)) + 1e-30
@@ -76,28 +71,16 @@ def grow_tree(
     fewest = max(_FEWEST_ROWS, _LEAST_SHARE * len(targets))
 
     def best_split(rows: np.ndarray) -> tuple[float, Tests]:
-        whole = sums[rows].sum(axis=0)
-
-        def gain(side: np.ndarray) -> np.ndarray:
-            weight, count = side[..., -2], side[..., -1]
-            excess = np.square(side[..., :-2] - weight[..., None] * (whole[:-2] / whole[-2])).sum(
-                -1
-            )
-            allowed = (count >= fewest) & (count <= whole[-1] - fewest)
-            return (
-                allowed
-                * excess
-                * whole[-2]
-                / np.maximum(weight * (whole[-2] - weight), 1e-9)
-                / total
-            )
-
-        gains = gain(holds[rows].T @ sums[rows])
+        met, terms = holds[rows], sums[rows]
+        gains = _gains(met.T @ terms, terms.sum(axis=0), fewest) / total
         best = int((gains * factors).argmax())
         single = float(gains[best]), ((best, True),)
-        if not pairs or np.square(centred[rows] - centred[rows].mean(axis=0)).sum() < WORTH * total:
+        if not pairs or centred[rows].var(axis=0).sum() * len(rows) < WORTH * total:
             return single
-        pair = _best_pair(holds[rows, :_MOST_PAIRED], factors[:_MOST_PAIRED], sums[rows], gain)
+        gains = _gains(_quadrants(met[:, :_MOST_PAIRED], terms), terms.sum(axis=0), fewest) / total
+        preferred = gains * factors[:_MOST_PAIRED] * factors[:_MOST_PAIRED, None]
+        at = np.unravel_index(preferred.argmax(), gains.shape)
+        pair = float(gains[at]), ((int(at[2]), bool(at[0])), (int(at[3]), bool(at[1])))
         return pair if pair[0] > max(PAIR_COST * single[0], WORTH) else single
 
     tree = GrownTree([], [], [], np.zeros(len(targets), np.intp))
@@ -114,27 +97,31 @@ def grow_tree(
     return tree
 
 
-def _best_pair(
-    holds: np.ndarray,
-    factors: np.ndarray,
-    sums: np.ndarray,
-    gain: Callable[[np.ndarray], np.ndarray],
-) -> tuple[float, Tests]:
-    """The best of the four quadrants of every two conditions, from their Gram matrices."""
-    both = np.stack([holds.T @ (holds * column[:, None]) for column in sums.T], axis=-1)
-    each = holds.T @ sums
+def _gains(side: np.ndarray, whole: np.ndarray, fewest: float) -> np.ndarray:
+    """The fall in the sum of squares for each split, from one `side`'s sums and the `whole` leaf's.
+
+    It is 0 if either side would have fewer than `fewest` rows.
+    """
+    weight, count = side[..., -2], side[..., -1]
+    excess = np.square(side[..., :-2] - weight[..., None] * (whole[:-2] / whole[-2])).sum(axis=-1)
+    allowed = (count >= fewest) & (count <= whole[-1] - fewest)
+    return allowed * excess * whole[-2] / np.maximum(weight * (whole[-2] - weight), 1e-9)
+
+
+def _quadrants(holds: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """(2, 2, conditions, conditions, terms): the sums where two conditions fail or hold."""
+    both = np.stack([holds.T @ (holds * column[:, None]) for column in terms.T], axis=-1)
+    each = holds.T @ terms
     first_only, second_only = each[:, None] - both, each - both
-    neither = sums.sum(axis=0) - both - first_only - second_only
-    gains = gain(np.array([[neither, second_only], [first_only, both]]))
-    best = np.unravel_index((gains * factors * factors[:, None]).argmax(), gains.shape)
-    return float(gains[best]), ((int(best[2]), bool(best[0])), (int(best[3]), bool(best[1])))
+    neither = terms.sum(axis=0) - both - first_only - second_only
+    return np.array([[neither, second_only], [first_only, both]])
 
 
-def ancestors(parents: Sequence[int], count: int) -> np.ndarray:
-    """For each leaf of a tree, the one of its first `count` leaves that it lies in."""
-    above = np.arange(len(parents) + 1)
-    for leaf in range(count, len(above)):
-        above[leaf] = above[parents[leaf - 1]]
+def ancestors(parents: Sequence[int]) -> np.ndarray:
+    """(leaves, leaves): row k has, for each leaf, the one among leaves 0 to k that it lies in."""
+    above = np.tile(np.arange(len(parents) + 1), (len(parents) + 1, 1))
+    for leaf, parent in enumerate(parents, 1):
+        above[:leaf, leaf] = above[:leaf, parent]
     return above
 
 

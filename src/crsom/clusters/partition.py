@@ -11,7 +11,7 @@ import numpy as np
 from scipy.cluster.vq import kmeans, vq
 from scipy.optimize import linear_sum_assignment
 
-from crsom.clusters.clustering import REPLICATES, RESAMPLED, Clustering, best_jaccard, contingency
+from crsom.clusters.clustering import REPLICATES, RESAMPLED, Clustering, agreement, contingency
 from crsom.clusters.districts import k_means, largest_first
 from crsom.clusters.valleys import distinct_groups, dithered
 from crsom.data.encoding import Encoding
@@ -29,13 +29,13 @@ _SEARCHED_ROWS, _SEARCHED_AXES = 3_000, 24
 # k-means keeps the best of this many starts.
 _STARTS = 20
 
-# The result of one search: each row's cell of k-means, and its cluster.
-Run = tuple[np.ndarray, np.ndarray]
 
-
-@record("centres owners labels natural requested stabilities")
+@record("centres owners requested")
 class Partition(Clustering):
-    """A row belongs to the cluster of its nearest centre. A cluster may have several centres."""
+    """A row belongs to the cluster of its nearest centre. A cluster may have several centres.
+
+    The natural number is that of the rows' distinct groups, which is 1 for a single cloud.
+    """
 
     kind = "partition"
 
@@ -43,14 +43,8 @@ class Partition(Clustering):
     centres: np.ndarray
     #: (centres,): each one's cluster.
     owners: np.ndarray
-    #: (units,): each unit's cluster.
-    labels: np.ndarray
-    #: How many distinct groups the rows have. It is 1 if they form a single cloud.
-    natural: int
     #: The number of clusters that was asked for, or None for the distinct groups.
     requested: int | None
-    #: (clusters,)
-    stabilities: np.ndarray
 
     @classmethod
     def of(
@@ -69,7 +63,7 @@ class Partition(Clustering):
             for rows in (sample, dithered(encoding.unsquashed(sample), rng))
         )
 
-        def search(share: float, count: int | None) -> Run:
+        def search(share: float, count: int | None) -> tuple[np.ndarray, np.ndarray]:
             """Cluster a random `share` of the rows, and return every row's cell and cluster."""
             rows = rng.permutation(len(points))[: math.ceil(share * len(points))]
             few = rows[:_SEARCHED_ROWS]
@@ -79,28 +73,28 @@ class Partition(Clustering):
             centres, owners = distinct_groups(points[few], noisy[few], grid.n_units, rng)
             return (cell := vq(points, centres)[0]), owners[cell]
 
-        def best_run(count: int | None) -> tuple[Run, list[Run]]:
-            """Return the run to keep, and the others."""
+        def best_run(count: int | None) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+            """Return the cells and clusters of the run to keep, and the other runs' clusters."""
             runs = [search(1, count)]
-            if not runs[0][1].any():
-                return runs[0], runs
-            runs += [search(RESAMPLED, count) for _ in range(REPLICATES)]
+            runs += [search(RESAMPLED, count) for _ in range(REPLICATES) if runs[0][1].any()]
+            cells, clusters = map(list, zip(*runs, strict=True))
+            votes = [agreement(each, clusters, each.max() + 1).mean() for each in clusters]
             # Clusters that were asked for need no vote, as the run on all the rows is the best.
-            at = 0 if count else np.argmax([_agreement(run[1], runs).mean() for run in runs])
-            return runs.pop(at), runs
+            at = 0 if count else int(np.argmax(votes))
+            return cells[at], clusters[at], clusters[:at] + clusters[at + 1 :] or clusters
 
-        (cell, cluster), runs = best_run(None)
+        cell, cluster, others = best_run(None)
         natural = int(cluster.max()) + 1
         if count:
-            (cell, cluster), runs = best_run(count)
+            cell, cluster, others = best_run(count)
         _, first, cell, sizes = np.unique_all(cell)
         means = sum_by_unit(cell, len(first), sample) / sizes[:, None].astype(np.float32)
         centres = clear_of_rows(means, sample)
         cell = Search(centres, sample.dtype).nearest(sample)[0]
         owners = largest_first(cluster[first], np.bincount(cell, minlength=len(centres)))
         labels = _districts(grid, network.winners(sample), owners[cell], owners.max() + 1)
-        stabilities = _agreement(owners[cell], runs, owners.max() + 1)
-        return cls({}, centres, owners, labels, natural, count, stabilities)
+        stability = agreement(owners[cell], others, owners.max() + 1)
+        return cls({}, natural, labels, stability, centres, owners, count)
 
     def clusters(self, features: np.ndarray) -> np.ndarray:
         """(n,): the cluster of each row of `features`."""
@@ -108,27 +102,8 @@ class Partition(Clustering):
 
     def fits(self, width: int) -> bool:
         """Tell whether the arrays fit one another, and features of this `width`."""
-        is_whole = set(self.owners) == set(self.labels) == set(range(len(self.stabilities)))
+        is_whole = set(self.owners) == set(self.unit_clusters) == set(range(len(self.stability)))
         return is_whole and self.centres.shape == (len(self.owners), width)
-
-    def cut(self, grid: Grid, count: int | None, hits: np.ndarray) -> Self:
-        """Return these clusters as they are. Another number of them takes rows, and so `of`."""
-        return self
-
-    @property
-    def unit_clusters(self) -> np.ndarray:
-        return self.labels
-
-    @property
-    def stability(self) -> np.ndarray:
-        return self.stabilities
-
-
-def _agreement(cluster: np.ndarray, runs: list[Run], total: int = 0) -> np.ndarray:
-    """(clusters,): each one's Jaccard similarity with its best match, averaged over the `runs`."""
-    total = total or cluster.max() + 1
-    tables = (contingency(cluster, other, (total, other.max() + 1)) for _, other in runs)
-    return np.mean([best_jaccard(table) for table in tables], axis=0)
 
 
 def _districts(grid: Grid, winner: np.ndarray, cluster: np.ndarray, total: int) -> np.ndarray:

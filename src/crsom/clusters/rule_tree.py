@@ -8,20 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from crsom.clusters.candidates import candidates
-from crsom.clusters.clustering import (
-    DISSOLVES,
-    REPLICATES,
-    Clustering,
-    best_jaccard,
-    contingency,
-    replicates,
-)
+from crsom.clusters.clustering import DISSOLVES, Clustering, best_jaccard, contingency, replicates
 from crsom.clusters.conditions import Condition
 from crsom.clusters.growing import PAIR_COST, GrownTree, ancestors, grow_tree, meets
 from crsom.clusters.rules import Clause, Rule
 from crsom.clusters.table import RuleTable
 from crsom.clusters.zoning import zone_units
-from crsom.data.encoding import Encoding
 from crsom.explain.reason_sample import ReasonSample
 from crsom.lattice.grid import Grid
 from crsom.runtime.records import record
@@ -39,7 +31,7 @@ _PREFERENCE = 0.3
 _GAIN_NOISE = 0.2
 
 
-@record("parents tests sizes stabilities unit_leaves natural zoned count")
+@record("order parents tests sizes cut_stabilities unit_leaves zoned")
 class RuleTree(Clustering):
     """Leaf k + 1 takes the rows of leaf `parents[k]` that meet all of `tests[k]`.
 
@@ -48,38 +40,29 @@ class RuleTree(Clustering):
 
     kind = "rules"
 
+    #: (clusters,): each cluster's leaf.
+    order: np.ndarray
     parents: list[int]
     tests: list[tuple[Condition, ...]]
     #: (leaves,): the weight of the training rows in each of the last leaves.
     sizes: np.ndarray
     #: (leaves, leaves): for each number of clusters, less one, each leaf's stability.
-    stabilities: np.ndarray
+    cut_stabilities: np.ndarray
     #: (units,): each unit's leaf.
     unit_leaves: np.ndarray
-    #: How many clusters the reasons suggest.
-    natural: int
-    #: How many the map was laid out for. A row's winner is always in its own one of those.
+    #: How many clusters the map was laid out for. A row's winner is always in its own one of those.
     zoned: int
-    count: int
 
     @classmethod
-    def grow(
-        cls,
-        grid: Grid,
-        sample: ReasonSample,
-        table: RuleTable,
-        encoding: Encoding,
-        count: int | None,
-    ) -> Self:
+    def grow(cls, grid: Grid, sample: ReasonSample, table: RuleTable, count: int | None) -> Self:
         """Find the rules for the `sample`, whose rows are the `table`."""
-        conditions, factors = _candidates(sample, table, encoding)
+        conditions, factors = _candidates(sample, table)
         holds = np.array([condition.holds(table) for condition in conditions], np.float32).T
         if not conditions:  # A condition that no row meets leaves the tree with one leaf.
             holds, factors = np.zeros((len(table), 1), np.float32), np.ones(1)
         most = max(_LEAVES, count or 0)
-        tree = grow_tree(holds, factors, sample.scores, sample.weights, most, pairs=True)
-        cap = _MOST_EXTRA + max(sample.outputs.shape[1] - 2, 0)
-        worthwhile = tree.worthwhile(cap)
+        tree = grow_tree(holds, factors, (sample.scores, sample.weights), most, pairs=True)
+        worthwhile = tree.worthwhile(_MOST_EXTRA + max(sample.n_outputs - 2, 0))
         others, natural = _regrown(tree, holds, factors, sample), worthwhile
         stabilities = _stabilities(tree, others, worthwhile)
         while (stability := stabilities[natural - 1, :natural]).min() < DISSOLVES:
@@ -88,35 +71,24 @@ class RuleTree(Clustering):
         unit_leaves = zone_units(grid, sample.winner, tree.leaves, tree.parents, sample.balanced)
         # A tree ends where a leaf would have no unit.
         most = int(np.argmin(np.bincount(unit_leaves, minlength=len(tree.parents) + 2) > 0))
-        natural = min(natural, most)
         tests = [
             tuple(conditions[at] if wanted else ~conditions[at] for at, wanted in split)
             for split in tree.tests[: most - 1]
         ]
-        above, count = ancestors(tree.parents, most), min(count or natural, most)
-        sizes = np.bincount(above[tree.leaves], sample.weights)
-        stabilities, parents = stabilities[:most, :most], tree.parents[: most - 1]
-        return cls(
-            {}, parents, tests, sizes, stabilities, above[unit_leaves], natural, count, count
-        )
+        above, count = ancestors(tree.parents)[most - 1], min(count or natural, most)
+        sizes, unset = np.bincount(above[tree.leaves], sample.weights), np.zeros(0, np.intp)
+        splits = tree.parents[: most - 1], tests, sizes, stabilities[:most, :most]
+        uncut = cls({}, min(natural, most), unset, None, unset, *splits, above[unit_leaves], count)
+        return uncut.cut(grid, count, sizes)
 
     def cut(self, grid: Grid, count: int | None, hits: np.ndarray) -> Self:
-        count = min(count or self.natural, len(self.sizes))
-        return self if count == self.count else replace(self, count=count, names={})
-
-    @cached_property
-    def order(self) -> np.ndarray:
-        """(clusters,): each cluster's leaf."""
-        sizes = np.bincount(ancestors(self.parents, self.count), self.sizes)
-        return np.argsort(-sizes, kind="stable")
-
-    @property
-    def unit_clusters(self) -> np.ndarray:
-        return np.argsort(self.order)[ancestors(self.parents, self.count)][self.unit_leaves]
-
-    @property
-    def stability(self) -> np.ndarray:
-        return self.stabilities[self.count - 1, self.order]
+        if (count := min(count or self.natural, len(self.sizes))) == self.count:
+            return self
+        above = ancestors(self.parents)[count - 1]
+        order = np.argsort(-np.bincount(above, self.sizes), kind="stable")
+        labels = np.argsort(order)[above[self.unit_leaves]]
+        stability = self.cut_stabilities[count - 1, order]
+        return replace(self, names={}, unit_clusters=labels, stabilities=stability, order=order)
 
     def leaves(self, count: int, holds: Callable[[Condition], Any], root: Any) -> Any:
         """Each row's leaf among the first `count`, from the `root`, which is 0 for every row.
@@ -125,9 +97,8 @@ class RuleTree(Clustering):
         """
         leaf = root
         for new, parent in enumerate(self.parents[: count - 1], 1):
-            leaf = np.where(
-                reduce(np.bitwise_and, map(holds, self.tests[new - 1]), leaf == parent), new, leaf
-            )
+            moves = reduce(np.bitwise_and, map(holds, self.tests[new - 1]), leaf == parent)
+            leaf = np.where(moves, new, leaf)
         return leaf
 
     def _leaves_of(self, table: RuleTable, count: int) -> np.ndarray:
@@ -140,9 +111,8 @@ class RuleTree(Clustering):
     @cached_property
     def foreign_units(self) -> np.ndarray:
         """(zoned, units): for each leaf, the units that lie outside its district."""
-        return (
-            ancestors(self.parents, self.zoned)[self.unit_leaves] != np.arange(self.zoned)[:, None]
-        )
+        zones = ancestors(self.parents)[self.zoned - 1, self.unit_leaves]
+        return zones != np.arange(self.zoned)[:, None]
 
     def barred(self, table: RuleTable) -> np.ndarray:
         """(n, units): the units that cannot win each row."""
@@ -158,18 +128,15 @@ class RuleTree(Clustering):
         return [Rule.of(paths[leaf]) for leaf in self.order]
 
 
-def _candidates(
-    sample: ReasonSample, table: RuleTable, encoding: Encoding
-) -> tuple[list[Condition], np.ndarray]:
+def _candidates(sample: ReasonSample, table: RuleTable) -> tuple[list[Condition], np.ndarray]:
     """The conditions on the columns that have most effect, in that order, and their factors."""
-    effects, derived = sample.reasons.std(axis=0), {more.column: more for more in encoding.derived}
+    effects = sample.reasons.std(axis=0)
+    derived = {block.column: block for block in sample.encoding.derived}
     conditions, factors = [], []
     for at in np.argsort(-effects, kind="stable")[:_MOST_COLUMNS]:
         if effects[at] > _LEAST_EFFECT * effects.max():
-            name = encoding.schema.names[sample.leaders[at]]
-            for condition, factor in candidates(
-                table, name, sample.reasons[:, at], derived.get(name)
-            ):
+            name, effect = table.schema.names[sample.leaders[at]], sample.reasons[:, at]
+            for condition, factor in candidates(table, name, effect, derived.get(name)):
                 conditions.append(condition)
                 factors.append(factor * (effects[at] / effects.max()) ** _PREFERENCE)
     return conditions, np.array(factors)
@@ -182,11 +149,11 @@ def _regrown(
     pairs = [meets(holds, split) for split in tree.tests if len(split) > 1]
     holds = np.column_stack([holds, *pairs])
     factors, most = np.append(factors, [1 / PAIR_COST] * len(pairs)), len(tree.parents) + 1
-    luck = np.random.default_rng(0).lognormal(0, _GAIN_NOISE, (REPLICATES, len(factors)))
-    return [
-        grow_tree(holds, factors * its_luck, *replicate, most, pairs=False)
-        for its_luck, replicate in zip(luck, replicates(sample), strict=True)
-    ]
+    rng, trees = np.random.default_rng(0), []
+    for replicate in replicates(sample):
+        luck = rng.lognormal(0, _GAIN_NOISE, len(factors))
+        trees.append(grow_tree(holds, factors * luck, replicate, most, pairs=False))
+    return trees
 
 
 def _stabilities(tree: GrownTree, others: list[GrownTree], worthwhile: int) -> np.ndarray:
@@ -195,16 +162,13 @@ def _stabilities(tree: GrownTree, others: list[GrownTree], worthwhile: int) -> n
     The match is among as many of another tree's leaves or, as some may have been merged away, among
     any greater number up to the `worthwhile` one.
     """
-    most = len(tree.parents) + 1
-
-    def memberships(parents: list[int]) -> np.ndarray:
-        return np.eye(most)[[np.resize(ancestors(parents, k + 1), most) for k in range(most)]]
-
-    table, ours = np.zeros((most, most)), memberships(tree.parents)
+    cuts = np.arange(most := len(tree.parents) + 1)
+    # These are the pairs of cuts that are compared. A cut is given by its last leaf.
+    ours, theirs = np.nonzero(np.triu(cuts < np.maximum(cuts + 1, worthwhile)[:, None]))
+    members, table = np.eye(most)[ancestors(tree.parents)[ours]].mT, np.zeros((most, most))
     for other in others:
-        theirs = memberships(other.parents)
-        shared = contingency(tree.leaves, other.leaves, (most, most))
-        for k in range(most):
-            cuts = theirs[k : max(k + 1, worthwhile)]
-            table[k] += np.max([best_jaccard(ours[k].T @ shared @ cut) for cut in cuts], axis=0)
+        parents = other.parents + [0] * (most - 1 - len(other.parents))  # These leaves are empty.
+        shared = members @ contingency(tree.leaves, other.leaves, (most, most))
+        matches = best_jaccard(shared @ np.eye(most)[ancestors(parents)[theirs]])
+        table += np.maximum.reduceat(matches, np.searchsorted(ours, cuts))
     return table / len(others)

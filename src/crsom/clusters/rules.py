@@ -50,9 +50,7 @@ class Rule:
         return np.logical_and.reduce(self._each_holds(table))
 
     def _each_holds(self, table: RuleTable) -> np.ndarray:
-        rows = [
-            np.any([option.holds(table) for option in clause], axis=0) for clause in self.clauses
-        ]
+        rows = [np.any([x.holds(table) for x in clause], axis=0) for clause in self.clauses]
         return np.array(rows, bool).reshape(len(rows), len(table))
 
     @property

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from crsom.clusters.aspects import Aspect, aspects_of
 from crsom.data.rows import Rows
 from crsom.schema import Column, Notes, Schema
 from crsom.schema.kinds.checklist import Checklist
+from crsom.schema.spelling import distinct
 
 
 class RuleTable:
@@ -21,20 +22,18 @@ class RuleTable:
         self.schema, self._tables = schema, tables
         self.values, self.numbers = cache(self._values), cache(self._numbers)
         self.contains, self._folded = cache(self._contains), cache(self._fold)
+        self.levels = cache(self._levels)
 
     def __len__(self) -> int:
         return sum(map(len, self._tables))
 
     def subset(self, index: np.ndarray) -> Self:
         """The rows at these sorted positions."""
-        starts = np.cumsum([0, *map(len, self._tables)])
-        parts = zip(
-            self._tables,
-            np.split(index, np.searchsorted(index, starts[1:-1])),
-            starts,
-            strict=False,
-        )
-        return type(self)(self.schema, [rows.subset(at - start) for rows, at, start in parts])
+        parts = []
+        for rows in self._tables:
+            parts.append(rows.subset(index[index < len(rows)]))
+            index = index[index >= len(rows)] - len(rows)
+        return type(self)(self.schema, parts)
 
     def column(self, name: str) -> Column:
         return self.schema.columns[self.schema.names.index(name)]
@@ -46,17 +45,22 @@ class RuleTable:
         return self.schema.find(rows.names, self.schema.names)[self.schema.names.index(name)]
 
     def _values(self, name: str) -> pd.Series:
-        parts = [
-            rows.column(self._place(rows, name), np.arange(len(rows))) for rows in self._tables
-        ]
+        parts = [x.column(self._place(x, name), np.arange(len(x))) for x in self._tables]
         return parts[0] if len(parts) == 1 else pd.concat(parts)
 
     def _numbers(self, name: str, key: str) -> np.ndarray:
         """One aspect of a column, with NaN for a gap."""
+        numbers = self.column(name).monitored_values(self.values(name))
         with np.errstate(invalid="ignore"):
-            return self.aspect(name, key).read(
-                self.column(name).monitored_values(self.values(name))
-            )
+            return self.aspect(name, key).read(numbers)
+
+    def _levels(self, name: str, key: str | None) -> tuple[np.ndarray, list[Any]]:
+        """Each row's place among the levels of a category or an aspect. The last level is a gap."""
+        if key is None:
+            codes, levels = distinct(self.values(name))
+            return codes, [*levels, None]
+        codes, numbers = pd.factorize(self.numbers(name, key), sort=True)
+        return codes, [*numbers.tolist(), None]
 
     def pattern(self, name: str, term: str) -> str:
         """A regular expression that finds a term in a text, or an option in a checklist."""
@@ -68,9 +72,7 @@ class RuleTable:
         return edge + r"\W*".join(map(re.escape, term.split())) + edge
 
     def _fold(self, name: str) -> list[str]:
-        return [
-            cell.lower() if isinstance(cell, str) else "" for cell in self.values(name).tolist()
-        ]
+        return [x.lower() if isinstance(x, str) else "" for x in self.values(name).tolist()]
 
     def _contains(self, name: str, term: str) -> np.ndarray:
         """(n,): which rows have a term. A search for its first word quickly rules most out."""
@@ -82,12 +84,10 @@ class RuleTable:
 
     def spellings(self, name: str) -> pd.Series:
         """A category's parsed values, indexed by the different cells that the user's table has."""
-        cells = []
+        column, cells = self.column(name), []
         for rows in self._tables:
             table = rows.table if rows.source is None else rows.source
             cells.append(pd.Series(table.iloc[:, self._place(rows, name)].dropna().unique()))
-        parsed = pd.concat(
-            [self.column(name).parse(part, Notes()).astype(object) for part in cells]
-        )
+        parsed = pd.concat([column.parse(part, Notes()).astype(object) for part in cells])
         parsed.index = pd.Index([cell for part in cells for cell in part.tolist()], dtype=object)
         return parsed[~parsed.index.duplicated()]

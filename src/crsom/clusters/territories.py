@@ -31,24 +31,16 @@ class Territories:
     @classmethod
     def of(cls, network: Network, target: Target | None, clusters: np.ndarray) -> "Territories":
         grid, shares = network.grid, network.unit_outputs
-        if isinstance(target, Classes) and shares is not None:
-            owner = target.decisions(shares)
-            landless = np.setdiff1d(np.arange(shares.shape[1]), owner).tolist()
-            # Halfway from the class's usual share to its greatest.
-            level = (shares.max(axis=0) + np.median(shares, axis=0)) / 2
-            enriched_units = {code: shares[:, code] > level[code] for code in landless}
-            names = target.class_names
-            confidence = target.confidence(shares)
-            return cls(
-                names,
-                owner,
-                connected_regions(grid, owner),
-                confidence,
-                _rivals(grid, owner),
-                enriched_units,
-            )
-        names = [f"cluster {number}" for number in range(clusters.max() + 1)]
-        return cls(names, clusters, clusters, None, _rivals(grid, clusters), {})
+        if not isinstance(target, Classes) or shares is None:
+            names = [f"cluster {number}" for number in range(clusters.max() + 1)]
+            return cls(names, clusters, clusters, None, _rivals(grid, clusters), {})
+        owner, confidence = target.decisions(shares), target.confidence(shares)
+        landless = np.setdiff1d(np.arange(shares.shape[1]), owner).tolist()
+        # A class is enriched beyond halfway from its usual share to its greatest.
+        level = (shares.max(axis=0) + np.median(shares, axis=0)) / 2
+        enriched = {code: shares[:, code] > level[code] for code in landless}
+        piece, rival = connected_regions(grid, owner), _rivals(grid, owner)
+        return cls(target.class_names, owner, piece, confidence, rival, enriched)
 
     def unclaimed(self) -> "Territories":
         """Those of a map that is no better than chance. Its units still predict their classes."""

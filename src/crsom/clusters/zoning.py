@@ -23,31 +23,31 @@ def zone_units(
     for first, second in grid.sides.tolist():
         neighbours[first].append(second)
         neighbours[second].append(first)
-    zones = np.zeros(grid.n_units, np.intp)
+    zones, above = np.zeros(grid.n_units, np.intp), ancestors(parents)
     for new, parent in enumerate(parents, 1):
-        above, units = ancestors(parents, new + 1), np.flatnonzero(zones == parent)
-        sides = np.array([above == parent, above == new])
+        units, sides = np.flatnonzero(zones == parent), above[new] == [[parent], [new]]
         claims = sides @ shares.T
         # Each side is due its share of the rows' area, and a unit for each leaf that it will have.
         quotas = claims.sum(axis=1) + sides.sum(axis=1)
         if len(units) > 1:
             lead = (claims[1] - claims[0]) / (claims.sum(axis=0) + 0.05)
-            zones[_divide(units, lead, quotas, neighbours)] = new
+            zones[_divide(units.tolist(), lead.tolist(), quotas.tolist(), neighbours)] = new
     return zones
 
 
 def _divide(
-    units: np.ndarray, lead: np.ndarray, quotas: np.ndarray, neighbours: list[list[int]]
+    units: list[int], lead: list[float], quotas: list[float], neighbours: list[list[int]]
 ) -> list[int]:
     """The units that the second side takes, when both sides spread from their strongest units.
 
     The side that is furthest below its quota moves next, to the neighbour where its lead is best.
     """
-    ranked, free = units[np.argsort(lead[units], kind="stable")], set(units.tolist())
-    frontiers = [(0.0, int(ranked[0]))], [(0.0, int(ranked[-1]))]
+    ranked, free = sorted(units, key=lead.__getitem__), set(units)
+    frontiers = [(0.0, ranked[0])], [(0.0, ranked[-1])]
     taken: tuple[list[int], list[int]] = [], []
     while free:
-        side = min((len(taken[at]) / quotas[at], at) for at in (0, 1) if frontiers[at])[1]
+        is_behind = len(taken[1]) / quotas[1] < len(taken[0]) / quotas[0]
+        side = int(is_behind if frontiers[is_behind] else not is_behind)
         if (unit := heapq.heappop(frontiers[side])[1]) in free:
             free.remove(unit)
             taken[side].append(unit)

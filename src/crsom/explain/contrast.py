@@ -87,19 +87,16 @@ def contrast(cells: Sample, chosen: np.ndarray, others: np.ndarray) -> pd.DataFr
 def traits(cells: Sample, group: np.ndarray, count: int) -> list[list[str]]:
     """For each of `count` groups of rows, the few ways in which it most stands out, in words."""
     effects, levels = _effects(cells, group, count)
-    phrases, sizes = [], np.bincount(group, minlength=count)
-    for effect, level, size, words in zip(
-        effects, levels, sizes, _word_traits(cells, group, count), strict=True
-    ):
+    phrases, sizes = _word_traits(cells, group, count), np.bincount(group, minlength=count)
+    for effect, level, size, words in zip(effects, levels, sizes, phrases, strict=True):
         # A trait must exceed two standard errors. With no real difference, a delta's standard
         # error is about 1 / √(3 size).
         floor = max(_MIN_TRAIT_EFFECT, 2 / np.sqrt(3 * size)) if size >= FEWEST_POOLED else np.inf
         best = [at for at in np.argsort(-np.abs(effect))[:_MAX_TRAITS] if abs(effect[at]) >= floor]
         # Beside a text, many columns of numbers are its embedding, and mean nothing to people.
         best = [] if words and cells.used.sum() >= _EMBEDDING_COLUMNS else best
-        marks = [_trait(cells, at, level[at], effect[at] > 0) for at in best]
-        phrases.append([*words, *marks][:_MAX_TRAITS])
-    return phrases
+        words += [_trait(cells, at, level[at], effect[at] > 0) for at in best]
+    return [words[:_MAX_TRAITS] for words in phrases]
 
 
 def _word_traits(cells: Sample, group: np.ndarray, count: int) -> list[list[str]]:

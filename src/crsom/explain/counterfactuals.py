@@ -6,6 +6,7 @@ as it can. Every step asks the model itself, for many rows at once.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,9 +34,8 @@ class Search:
         self, frame: pd.DataFrame, choices: list[Choices], places: list[int], judge: Judge
     ) -> None:
         """`places` has each of the schema's columns' position in the `frame`."""
-        self._frame, self._choices, self._judge = frame, choices, judge
+        self._frame, self._choices, self._places, self._judge = frame, choices, places, judge
         self._formulas = {x.column: x for each in choices for x in each.formulas}.values()
-        self._places = places
         self._sizes = np.array([len(each.cells[0]) for each in choices])
         #: For each column that may change: its choices' number, and its cells and then the
         #: settings.
@@ -49,35 +49,22 @@ class Search:
         for at, each in enumerate(choices):
             cost = np.full((len(frame), self._sizes[at]), _LEVEL_COST)
             if each.ranks is not None:
-                now = frame.iloc[:, places[each.columns[0]]].to_numpy(float, na_value=np.nan)
-                rank = np.interp(now, each.cells[0], each.ranks)
+                rank = np.interp(_floats(frame, places[each.columns[0]]), each.cells[0], each.ranks)
                 cost = np.nan_to_num(np.abs(each.ranks - rank[:, None]), nan=_LEVEL_COST)
             self._costs[:, at, : self._sizes[at]] = _MOST_CHANGES + cost
 
     def changed(self, rows: np.ndarray, states: np.ndarray) -> pd.DataFrame:
-        table = self._frame.iloc[rows].copy()
+        """The `rows` as they are in these states, with their computed columns computed again."""
+        table = (before := self._frame.iloc[rows]).copy()
         for place, (at, pool) in self._pools.items():
             cells = np.where(states[:, at] < 0, rows, len(self._frame) + states[:, at])
             table.isetitem(place, pool.take(cells).set_axis(table.index))
         for formula in self._formulas:
             place, sources = self._places[formula.column], np.take(self._places, formula.sources)
-            old, new = (
-                x.iloc[:, sources].to_numpy(float, na_value=np.nan)
-                for x in (self._frame.iloc[rows], table)
-            )
-            cells, values = self._frame.iloc[rows, place], formula.of(new)
-            # They are rounded to six digits, or to whole numbers in a column of those.
-            digits = np.where(
-                cells.dtype.kind in "iu", 1, 10 ** (5 - np.floor(np.log10(abs(values) + 1e-30)))
-            )
+            old, new = _floats(before, sources), _floats(table, sources)
+            cells, values = before.iloc[:, place], formula.of(new)
             moved = (old != new).any(axis=1) & np.isfinite(values)
-            table.isetitem(
-                place,
-                cells.mask(
-                    moved,
-                    pd.array(np.nan_to_num(np.rint(values * digits) / digits)).astype(cells.dtype),
-                ),
-            )
+            table.isetitem(place, cells.mask(moved, _rounded(values, cells.dtype)))
         return table
 
     def run(self) -> tuple[np.ndarray, np.ndarray]:
@@ -88,9 +75,8 @@ class Search:
         self._try(rows, states)
         for depth in range(min(width, _MOST_CHANGES)):
             is_open = np.isinf(self._least[rows])
-            rows, states = self._varied(
-                rows[is_open], states[is_open], states[is_open] < 0, coarse=depth > 0
-            )
+            rows, states = rows[is_open], states[is_open]
+            rows, states = self._varied(rows, states, states < 0, coarse=depth > 0)
             # The beam has the best state of each of the best few sets of columns.
             order = np.argsort(-self._try(rows, states), kind="stable")
             ranked = pd.DataFrame(np.column_stack([rows, states >= 0])[order]).drop_duplicates()
@@ -101,16 +87,9 @@ class Search:
         self._try(rows.repeat(_RANDOM_TRIES), np.tile(settings, (len(rows), 1)))
         for at in [*range(width)] * 2:
             several = np.flatnonzero((self._best[:, at] >= 0) & ((self._best >= 0).sum(axis=1) > 1))
-            states = np.where(np.arange(width) == at, -1, self._best[several])
-            self._try(several, states)
-            self._try(
-                *self._varied(
-                    several,
-                    states,
-                    np.tile(np.arange(width) == at, (len(several), 1)),
-                    coarse=False,
-                )
-            )
+            free = np.tile(np.arange(width) == at, (len(several), 1))
+            self._try(several, states := np.where(free, -1, self._best[several]))
+            self._try(*self._varied(several, states, free, coarse=False))
         answered = np.flatnonzero(np.isfinite(self._least))
         return answered, self._best[answered]
 
@@ -132,13 +111,22 @@ class Search:
         costs = self._costs[rows[:, None], np.arange(states.shape[1]), states].sum(axis=1)
         scores, asked = np.full(len(rows), -np.inf), np.flatnonzero(costs < self._least[rows])
         if len(asked):
-            reached, scores[asked] = self._judge(
-                self.changed(rows[asked], states[asked]), rows[asked]
-            )
+            changed = self.changed(rows[asked], states[asked])
+            reached, scores[asked] = self._judge(changed, rows[asked])
             # Where a row occurs twice, the later assignment holds, so the cheapest come last.
             won = asked[reached][np.argsort(-costs[asked[reached]], kind="stable")]
             self._best[rows[won]], self._least[rows[won]] = states[won], costs[won]
         return scores
+
+
+def _floats(frame: pd.DataFrame, places: Any) -> np.ndarray:
+    return frame.iloc[:, places].to_numpy(float, na_value=np.nan)
+
+
+def _rounded(values: np.ndarray, dtype: Any) -> Any:
+    """Round computed values to six digits, or to whole numbers for a `dtype` of those."""
+    scale = 1 if dtype.kind in "iu" else 10 ** (5 - np.floor(np.log10(abs(values) + 1e-30)))
+    return pd.array(np.nan_to_num(np.rint(values * scale) / scale)).astype(dtype)
 
 
 def _extended(column: pd.Series, cells: list[object]) -> pd.Series:

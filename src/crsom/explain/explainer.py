@@ -4,7 +4,8 @@ No training row is kept. The background is the means of a few groups of similar 
 """
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from functools import lru_cache
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -44,10 +45,27 @@ def background_groups(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarr
     return members / totals[:, None], totals / totals.sum()
 
 
+@lru_cache(8)
 def antithetic_orders(count: int, players: int) -> np.ndarray:
     """(count, players): seeded permutations, each followed by its reverse to reduce variance."""
     orders = np.random.default_rng(0).permuted(np.tile(np.arange(players), (count // 2, 1)), axis=1)
     return np.stack([orders, orders[:, ::-1]], axis=1).reshape(-1, players)
+
+
+class Query(NamedTuple):
+    """Some rows that are to be explained, and the model that they have been run through."""
+
+    network: Network
+    encoding: Encoding
+    #: (n, features) and (n, outputs)
+    features: np.ndarray
+    outputs: np.ndarray
+    #: (n,): the number of the output to explain in each row.
+    towards: np.ndarray
+    #: The rows themselves, which only a foreign model needs.
+    rows: Rows | None = None
+    #: Whether a quicker estimate will do, as it does for a mean over many rows.
+    rough: bool = False
 
 
 @record("base shares")
@@ -65,38 +83,21 @@ class Explainer(ABC):
     def affordable_rows(self, n_columns: int, *, rough: bool) -> int:
         """How many rows it explains roughly in a moment, or exactly in several seconds."""
 
-    def contributions(
-        self,
-        network: Network,
-        encoding: Encoding,
-        features: np.ndarray,
-        outputs: np.ndarray,
-        towards: np.ndarray,
-        rows: Rows | None = None,
-        *,
-        rough: bool = False,
-    ) -> np.ndarray:
-        """(n, columns): the contributions to each row's output number `towards`.
+    @abstractmethod
+    def estimate(self, query: Query) -> np.ndarray:
+        """(n, columns): the Shapley values. Any last columns that have no feature may be absent."""
 
-        They add up to that output minus its base value. `rough` estimates are quicker, and good
-        enough to be averaged over many rows. Only a foreign model needs the `rows` themselves.
-        """
-        parts = np.zeros((len(features), len(encoding.schema.columns)))
-        estimate = self._estimate(network, encoding, features.astype(np.float32), towards, rough)
+    def contributions(self, query: Query) -> np.ndarray:
+        """(n, columns): the Shapley values, which add up to each output minus its base value."""
+        parts = np.zeros((len(query.features), len(query.encoding.schema.columns)))
+        estimate = self.estimate(query._replace(features=query.features.astype(np.float32)))
         parts[:, : estimate.shape[1]] = estimate
-        return adding_up(
-            parts, outputs[np.arange(len(parts)), towards] - self.base[towards], encoding
-        )
+        outputs = query.outputs[np.arange(len(parts)), query.towards]
+        return adding_up(parts, outputs - self.base[query.towards], query.encoding)
 
-    def _estimate(
-        self,
-        network: Network,
-        encoding: Encoding,
-        features: np.ndarray,
-        towards: np.ndarray,
-        rough: bool,
-    ) -> np.ndarray:
-        raise NotImplementedError
+    def drawn_groups(self, count: int) -> np.ndarray:
+        """(count,): background groups in order, each of which occurs in proportion to its share."""
+        return np.searchsorted(np.cumsum(self.shares[:-1]), (np.arange(count) + 0.5) / count)
 
 
 def adding_up(parts: np.ndarray, totals: np.ndarray, encoding: Encoding) -> np.ndarray:

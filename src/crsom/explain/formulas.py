@@ -47,10 +47,8 @@ def find_formulas(numbers: dict[int, np.ndarray]) -> list[Formula]:
     basis, formulas = np.zeros((np.sum(complete), 0)), []
     for at in sorted(columns):
         values = numbers[at][complete]
-        if (
-            len(values) < _ROWS_PER_TERM * len(terms) + _FEWEST_VALUES
-            or not 0 < np.ptp(values) < 1e100
-        ):
+        has_rows = len(values) >= _ROWS_PER_TERM * len(terms) + _FEWEST_VALUES
+        if not (has_rows and 0 < np.ptp(values) < 1e100):
             continue
         forms = [(at, False, values), *([(at, True, np.log(values))] if values.min() > 0 else [])]
         standard = np.column_stack([(x - x.mean()) / x.std() for *_, x in forms])

@@ -29,16 +29,15 @@ def interaction_strengths(
     strengths = {}
     for first, second in combinations(range(len(sets)), 2):
         both = _on_each_scale(outputs_with(sets[first] + sets[second]))
-        shares = (
-            np.square(now - one - other + before).mean(axis=0).sum()
-            / (4 * before.var(axis=0).sum() + 1e-300)
-            for before, one, other, now in zip(
-                plain, alone[first], alone[second], both, strict=False
-            )
-        )
+        shares = map(_share, plain, alone[first], alone[second], both)
         if (strength := min(*shares, 1.0)) >= _WEAKEST:
             strengths[first, second] = float(strength)
     return strengths
+
+
+def _share(plain: np.ndarray, first: np.ndarray, second: np.ndarray, both: np.ndarray) -> float:
+    excess = np.square(both - first - second + plain).mean(axis=0).sum()
+    return excess / (4 * plain.var(axis=0).sum() + 1e-300)
 
 
 def _on_each_scale(outputs: np.ndarray) -> list[np.ndarray]:

@@ -57,8 +57,6 @@ def leading_reasons(
             phrases = in_words(encoding, rows, column, cell[0], signs[cell])
             amounts = map(target.spell_change, largest[cell].tolist())
             aside = others and f", with {others}"
-            reasons[cell] = [
-                f"{text}{aside} ({amount})" for text, amount in zip(phrases, amounts, strict=True)
-            ]
+            reasons[cell] = [f"{text}{aside} ({next(amounts)})" for text in phrases]
     table = pd.DataFrame(reasons, dtype=object).reindex(columns=range(count))
     return table.rename(columns=lambda rank: f"reason_{rank + 1}")

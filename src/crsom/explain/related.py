@@ -22,16 +22,13 @@ _ROWS, _MOST_COLUMNS = 1_000, 300
 def related_columns(encoding: Encoding, rows: Rows, importances: np.ndarray) -> list[list[int]]:
     """The positions of each set of columns that are all related to one another."""
     names, places = encoding.schema.names, encoding.schema.find(rows.names, encoding.ignored)
-    ranked = [
-        at for at in np.argsort(-importances, kind="stable") if names[at] not in encoding.ignored
-    ]
-    read = np.sort(ranked[:_MOST_COLUMNS])
-    frame = pd.DataFrame(rows.sample(min(_ROWS, sample_size(rows.width)))).take(
-        np.take(places, read), axis=1
-    )
-    cells = Sample.of(frame.set_axis(np.take(names, read).tolist(), axis=1), encoding)
+    ranked = np.argsort(-importances, kind="stable")
+    read = np.sort([at for at in ranked if names[at] not in encoding.ignored][:_MOST_COLUMNS])
+    frame = pd.DataFrame(rows.sample(min(_ROWS, sample_size(rows.width))))
     if len(read) < 2 or len(frame) < 20:
         return []
+    frame = frame.iloc[:, np.take(places, read)].set_axis(np.take(names, read).tolist(), axis=1)
+    cells = Sample.of(frame, encoding)
     # Each column becomes unit vectors: its ranks, or an orthonormal basis of its levels.
     ranks = pd.DataFrame(cells.values).rank()
     ranks = (ranks - ranks.mean()).fillna(0).to_numpy()

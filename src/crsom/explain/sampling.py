@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from crsom.data.encoding import Encoding
-from crsom.explain.explainer import Explainer, antithetic_orders, background_groups
+from crsom.explain.explainer import Explainer, Query, antithetic_orders, background_groups
 from crsom.networks.kohonen import Network
 from crsom.runtime.records import record
 
@@ -46,24 +46,18 @@ class SamplingExplainer(Explainer):
         Each background group is a Gaussian, and the draws form a Latin hypercube.
         """
         rng, quantiles = np.random.default_rng(0), (np.arange(count) + 0.5) / count
-        group = np.searchsorted(np.cumsum(self.shares[:-1]), quantiles)
+        group = self.drawn_groups(count)
         draws = rng.permuted(np.tile(quantiles, (len(encoding.schema.columns), 1)), axis=1).T
         rows = self.means[group] + self.spreads[group] * ndtri(draws[:, encoding.owners])
         return encoding.drawn(self.means[group], rows, draws).astype(np.float32)
 
-    def _estimate(
-        self,
-        network: Network,
-        encoding: Encoding,
-        features: np.ndarray,
-        towards: np.ndarray,
-        rough: bool,
-    ) -> np.ndarray:
+    def estimate(self, query: Query) -> np.ndarray:
+        network, encoding, features, _, towards, _, rough = query
         owners, n_columns = encoding.owners, len(encoding.schema.columns)
         used = np.flatnonzero([name not in encoding.ignored for name in encoding.schema.names])
         n_orders, n_players = _ROUGH_ORDERS if rough else _ORDERS, min(len(used), _MAX_PLAYERS)
         background = self.synthetic_rows(encoding, n_orders // 2).repeat(2, axis=0)
-        orders = antithetic_orders(n_orders, n_players)
+        turns = antithetic_orders(n_orders, n_players).argsort(axis=1)
         # The covariance of features and outputs among the groups gives a linear first guess.
         centre = self.shares @ self.means
         slopes = ((self.means - centre).T * self.shares) @ (self.outputs - self.base)
@@ -73,7 +67,9 @@ class SamplingExplainer(Explainer):
             ranked = used[np.argsort(-np.abs(guess[used]), kind="stable")]
             player = np.full(n_columns, n_players - 1)
             player[ranked[:n_players]] = np.arange(n_players)
-            values = _shapley_values(network, row, background, orders, player[owners], output)
+            paths = _paths(network, row, background, turns[:, player[owners]], n_players)
+            steps = np.take_along_axis(np.diff(paths[:, :, output]), turns, axis=1)
+            values = steps.mean(axis=0, dtype=float)
             parts[ranked[:n_players]] = values
             if len(rest := ranked[n_players - 1 :]) > 1:
                 # The last player's value is divided among its columns by their linear guesses.
@@ -85,23 +81,16 @@ class SamplingExplainer(Explainer):
         return contributions
 
 
-def _shapley_values(
-    network: Network,
-    row: np.ndarray,
-    background: np.ndarray,
-    orders: np.ndarray,
-    player: np.ndarray,
-    output: int,
+def _paths(
+    network: Network, row: np.ndarray, background: np.ndarray, turns: np.ndarray, n_turns: int
 ) -> np.ndarray:
-    """(players,): the mean change in an output as each player's features become the row's.
+    """(orders, n_turns + 1, outputs): the outputs as each `background` row turns into the `row`.
 
-    Each of the `orders` starts from one `background` row. `player` is each feature's player.
+    `turns` (orders, features) says at which turn each feature becomes the row's.
     """
-    steps, total = np.arange(orders.shape[1] + 1)[:, None], np.zeros(orders.shape[1])
+    steps, paths = np.arange(n_turns + 1)[:, None], []
     stride = max(_BLOCK_CELLS // (len(steps) * len(row)), 1)
-    for block in (slice(start, start + stride) for start in range(0, len(orders), stride)):
-        turn = orders[block].argsort(axis=1)
-        mixed = np.where(turn[:, None, player] < steps, row, background[block, None])
-        path = network.outputs(mixed.reshape(-1, len(row)))[:, output].reshape(len(turn), -1)
-        total += np.take_along_axis(np.diff(path, axis=1), turn, axis=1).sum(axis=0)
-    return total / len(background)
+    for block in (slice(start, start + stride) for start in range(0, len(turns), stride)):
+        mixed = np.where(turns[block, None] < steps, row, background[block, None])
+        paths.append(network.outputs(mixed.reshape(-1, len(row))))
+    return np.concatenate(paths).reshape(len(turns), len(steps), -1)

@@ -6,14 +6,12 @@ contributions to it are then permutation Shapley values. The row's parts replace
 background group one at a time, and the link function is applied after each swap.
 """
 
-from functools import cached_property
 from typing import Self, cast
 
 import numpy as np
 
-from crsom.data.encoding import Encoding
-from crsom.explain.explainer import Explainer, antithetic_orders, background_groups
-from crsom.networks.kohonen import Network
+from crsom.explain.explainer import Explainer, Query, antithetic_orders, background_groups
+from crsom.networks.layout import LayoutSample
 from crsom.networks.reason_map import ReasonMap
 from crsom.predictors.ensemble.members import Ensemble
 from crsom.runtime.compiled import kernel
@@ -42,16 +40,9 @@ class StructuredExplainer(Explainer):
     inputs: np.ndarray
 
     @classmethod
-    def learn(
-        cls,
-        ensemble: Ensemble,
-        objective: Objective,
-        features: np.ndarray,
-        logits: np.ndarray,
-        attributions: np.ndarray,
-        weights: np.ndarray,
-    ) -> Self:
-        """Learn the background from some training rows, their logits and their attributions."""
+    def learn(cls, ensemble: Ensemble, objective: Objective, sample: LayoutSample) -> Self:
+        """Learn the background from a `sample` of the training rows."""
+        features, logits, weights = sample.features, sample.logits, sample.weights
         perceptron, share = ensemble.perceptron, ensemble.shares[2]
         # Rows are grouped by their logits, and by the features that the perceptron weighs most.
         weighted = features * np.exp(perceptron.weights["relevance"][: features.shape[1]])
@@ -59,7 +50,7 @@ class StructuredExplainer(Explainer):
         points = np.hstack([logits / _spread(logits), scale * weighted])
         average, shares = background_groups(points, weights)
         inputs = average @ perceptron.inputs(features)
-        parts = np.tensordot(average, attributions, 1)
+        parts = np.tensordot(average, sample.attributions, 1)
         if share:
             sampled = average * (np.cumsum(average > 0, axis=1) <= _ROWS_PER_GROUP)
             rows = np.flatnonzero(sampled.any(axis=0))
@@ -73,28 +64,11 @@ class StructuredExplainer(Explainer):
         cost = max(len(self.base) / 5, 1) * max(n_columns / 150, 1)
         return 3_000 if rough else int(120_000 / cost)
 
-    def _estimate(
-        self,
-        network: Network,
-        encoding: Encoding,
-        features: np.ndarray,
-        towards: np.ndarray,
-        rough: bool,
-    ) -> np.ndarray:
-        encoder = cast(ReasonMap, network).encoder
+    def estimate(self, query: Query) -> np.ndarray:
+        encoder, towards = cast(ReasonMap, query.network).encoder, query.towards
         ensemble, objective = cast(Ensemble, encoder.predictor), encoder.objective
-        contributions = self.on_objective_scale(ensemble, objective, features, towards, rough)
-        return contributions * objective.output_scale(towards)
-
-    @cached_property
-    def _plans(self) -> dict[bool, tuple[np.ndarray, np.ndarray]]:
-        """By `rough`: the permutations of the columns, and the group that each starts from."""
-        n_columns, plans = self.parts.shape[1], {}
-        for rough in False, True:
-            pairs = (_ROUGH_ORDERS if rough else int(np.clip(_SWAPS / n_columns, *_ORDERS))) // 2
-            groups = np.searchsorted(np.cumsum(self.shares[:-1]), (np.arange(pairs) + 0.5) / pairs)
-            plans[rough] = antithetic_orders(2 * pairs, n_columns), groups.repeat(2)
-        return plans
+        parts = self.on_objective_scale(ensemble, objective, query.features, towards, query.rough)
+        return parts * objective.output_scale(towards)
 
     def on_objective_scale(
         self,
@@ -106,9 +80,12 @@ class StructuredExplainer(Explainer):
     ) -> np.ndarray:
         """(n, columns): the contributions on the objective's scale, before the user's units."""
         link, (shift, bounds) = objective.link, objective.shift_and_bounds
-        logits, (orders, groups) = (self.logits + shift).astype(np.float32), self._plans[rough]
+        n_columns = self.parts.shape[1]
+        pairs = (_ROUGH_ORDERS if rough else int(np.clip(_SWAPS / n_columns, *_ORDERS))) // 2
+        orders, groups = antithetic_orders(2 * pairs, n_columns), self.drawn_groups(pairs).repeat(2)
+        logits = (self.logits + shift).astype(np.float32)
         means = self.parts.astype(np.float32, order="C")
-        out = np.zeros((len(features), self.parts.shape[1]), np.float32)
+        out = np.zeros((len(features), n_columns), np.float32)
         stride = max(_TILE_CELLS // self.parts[0].size, 4)
         for tile in (slice(start, start + stride) for start in range(0, len(features), stride)):
             parts = ensemble.parts(features[tile], self.inputs, self.shares)

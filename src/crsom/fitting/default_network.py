@@ -124,9 +124,7 @@ class TrainingPlan(MapPlan):
     ) -> Model:
         """Lay a map of the examples over an ensemble, and return the whole model."""
         objective, sample = self.objective, self.layout_sample(examples, ensemble, earlier)
-        explainer = StructuredExplainer.learn(
-            ensemble, objective, sample.features, sample.logits, sample.attributions, sample.weights
-        )
+        explainer = StructuredExplainer.learn(ensemble, objective, sample)
         leading = objective.coordinates(sample.logits[sample.few]).argmax(axis=1)
         parts = explainer.on_objective_scale(
             ensemble, objective, sample.features[sample.few], leading, rough=True

@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 
 from crsom.clusters.choosing import find_clusters
-from crsom.clusters.table import RuleTable
 from crsom.explain.choices import learn_choices
 from crsom.explain.explainer import Explainer
 from crsom.explain.reason_sample import ReasonSample
-from crsom.explain.related import related_columns
 from crsom.lattice.grid import Grid
 from crsom.model.state import Model
 from crsom.networks.layout import LayoutSample, lay_out, settle
@@ -107,9 +105,7 @@ class MapPlan:
             self.n_jobs,
             rows,
         )
-        reasons = replace(reasons, related=related_columns(encoding, rows, reasons.importances))
-        table = RuleTable(encoding.schema, [rows])
-        clustering = find_clusters(self.grid, reasons, table, encoding, self.n_clusters)
+        clustering = find_clusters(self.grid, reasons, rows, self.n_clusters)
         choices = learn_choices(encoding, rows, reasons.related, reasons.importances)
         model = replace(model, importances=reasons.importances, clustering=clustering)
         model = replace(model, related=reasons.related, choices=choices)

@@ -23,11 +23,7 @@ from crsom.tasks.classes.labels import EVEN_ODDS
 def fitted_copy(estimator: Any, table: TrainingSet, target: Target) -> ForeignModel:
     """Fit a copy of an estimator to the user's columns or, if it cannot read them, to features."""
     table = table.subset(np.flatnonzero(target.known(table.truth)))
-    y = (
-        table.truth
-        if isinstance(target, Classes)
-        else table.truth.reshape(-1, *getattr(target, "shape", ()))
-    )
+    y = table.truth.reshape(-1, *getattr(target, "shape", ()))  # Only values can have a shape.
     try:
         foreign = ForeignModel(copy := clone(estimator), table.rows)
     except RuntimeError as error:
@@ -40,14 +36,11 @@ def fitted_copy(estimator: Any, table: TrainingSet, target: Target) -> ForeignMo
     except Exception as error:
         encode = partial(_features, Encoding.learn(table.rows, "auto"))
         try:
-            copy = make_pipeline(
-                FunctionTransformer(encode),
-                clone(estimator).fit(encode(foreign.as_given(frame)), y, **weights),
-            )
+            copy = clone(estimator).fit(encode(foreign.as_given(frame)), y, **weights)
         except Exception:
-            raise InputError(
-                f"{foreign.name}.fit raised {type(error).__name__}: {error}"
-            ) from error
+            cause = f"{type(error).__name__}: {error}"
+            raise InputError(f"{foreign.name}.fit raised {cause}") from error
+        copy = make_pipeline(FunctionTransformer(encode), copy)
     return ForeignModel(copy, table.rows, name=foreign.name)
 
 

@@ -29,11 +29,8 @@ class ForeignModel:
         self, model: Any, example: Rows, *, name: str = "", budget: int | None = None
     ) -> None:
         self.model, self.name = model, name or getattr(model, "__name__", type(model).__name__)
-        self.classes: Any = getattr(model, "classes_", None)
-        if (
-            self.classes is not None and len(self.classes) < 2
-        ):  # CatBoost's regressor has an empty list of classes.
-            self.classes = None
+        classes = getattr(model, "classes_", None)  # CatBoost's regressor has an empty list.
+        self.classes: Any = None if classes is None or len(classes) < 2 else classes
         methods = ["predict_proba", "decision_function"] * (self.classes is not None) + ["predict"]
         #: The method that gives its outputs.
         self.method = next((name for name in methods if hasattr(model, name)), "__call__")
@@ -60,9 +57,7 @@ class ForeignModel:
         if self.columns is None or rows.names is None:
             return frame if self.columns is None else frame.set_axis(self.columns, axis=1)
         if len(absent := self.columns.difference(frame.columns)):
-            raise InputError(
-                f"The table lacks {listing(absent.tolist())}, which {self.name} reads."
-            )
+            raise InputError(f"The table lacks {listing(absent)}, which {self.name} reads.")
         return frame[self.columns]
 
     def as_given(self, frame: pd.DataFrame) -> Any:
@@ -80,9 +75,8 @@ class ForeignModel:
         except Exception as error:
             raise InputError(f"{call} raised {type(error).__name__}: {error}") from error
         if result.ndim not in (1, 2) or len(result) != len(frame):
-            raise InputError(
-                f"{call} returned the shape {result.shape}, not an entry for each row."
-            )
+            problem = f"the shape {result.shape}, not an entry for each row"
+            raise InputError(f"{call} returned {problem}.")
         self.pace = (perf_counter() - start) / len(frame)
         return result
 
@@ -100,10 +94,8 @@ class ForeignModel:
         if self.method == "decision_function":
             result = softmax(result if result.shape[1] > 1 else result * [0, 1], axis=1)
         result = result if result.shape[1] > 1 else np.hstack([1 - result, result])
-        if result.shape[1] != len(self.classes):
-            raise InputError(
-                f"{call} returned {result.shape[1]} columns for {len(self.classes)} classes."
-            )
+        if (width := result.shape[1]) != len(self.classes):
+            raise InputError(f"{call} returned {width} columns for {len(self.classes)} classes.")
         return result
 
     def _spelled(self, method: str, frame: pd.DataFrame) -> str:

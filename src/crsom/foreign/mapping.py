@@ -32,9 +32,7 @@ class ForeignPredictor(Predictor):
 
     def inputs(self, features: np.ndarray, rows: Rows | None) -> np.ndarray:
         if rows is None:
-            raise InputError(
-                f"A map of a {self.foreign.name} takes only tables that are in memory."
-            )
+            raise InputError(f"A map of a {self.foreign.name} takes only tables in memory.")
         return np.hstack([features, self.foreign.outputs(self.foreign.frame(rows))])
 
     def outputs(self, features: np.ndarray) -> np.ndarray:

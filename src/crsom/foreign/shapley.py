@@ -11,12 +11,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from crsom.data.encoding import Encoding
 from crsom.data.frames import mixed, stacked
-from crsom.data.rows import Rows
-from crsom.explain.explainer import Explainer, adding_up
+from crsom.explain.explainer import Explainer, Query
 from crsom.foreign.calling import ForeignModel
-from crsom.networks.kohonen import Network
 from crsom.runtime.records import record
 from crsom.runtime.training_log import progress_bar
 
@@ -70,31 +67,20 @@ class ForeignExplainer(Explainer):
         share, pairs = (0.05, ROUGH_PAIRS) if rough else (_FOR_ROWS, self.pairs)
         return int(share * self.foreign.budget / (2 * pairs * n_columns))
 
-    def contributions(
-        self,
-        network: Network,
-        encoding: Encoding,
-        features: np.ndarray,
-        outputs: np.ndarray,
-        towards: np.ndarray,
-        rows: Rows | None = None,
-        *,
-        rough: bool = False,
-    ) -> np.ndarray:
-        assert rows is not None
-        frame, each = self.foreign.frame(rows), np.arange(len(rows))
-        pairs = ROUGH_PAIRS if rough else self.pairs
+    def estimate(self, query: Query) -> np.ndarray:
+        assert query.rows is not None
+        frame, pairs = self.foreign.frame(query.rows), ROUGH_PAIRS if query.rough else self.pairs
         step = max(_CALL_CELLS // (2 * pairs * frame.shape[1] ** 2), 1)
         seconds = self.foreign.pace * 2 * pairs * frame.size
         parts = np.empty(frame.shape)
         with progress_bar(seconds > _SLOW, f"Asking {self.foreign.name}", transient=True) as show:
             for start in range(0, len(frame), step):
                 block = slice(start, start + step)
-                steps, partners = self._steps(frame.iloc[block], outputs[block], pairs)
+                steps, partners = self._steps(frame.iloc[block], query.outputs[block], pairs)
                 estimates = (steps + self.own_parts[partners]).mean(axis=1)
-                parts[block] = estimates[each[block] - start, :, towards[block]]
+                parts[block] = estimates[np.arange(len(estimates)), :, query.towards[block]]
                 show((start + step) / len(frame))
-        return adding_up(parts, outputs[each, towards] - self.base[towards], encoding)
+        return parts
 
     def _steps(
         self, frame: pd.DataFrame, outputs: np.ndarray, pairs: int

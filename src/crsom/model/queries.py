@@ -11,7 +11,7 @@ from crsom.clusters.table import RuleTable
 from crsom.data import distributed
 from crsom.data.rows import Rows, is_distributed
 from crsom.errors import InputError
-from crsom.explain.explainer import Explainer
+from crsom.explain.explainer import Explainer, Query
 from crsom.lattice.search import Placement
 from crsom.model.state import Model
 from crsom.monitoring.novelty import novelty
@@ -122,7 +122,7 @@ def _explain(
         if towards is None
         else np.full(len(features), towards)
     )
-    return explainer.contributions(network, encoding, features, outputs, chosen, rows, rough=rough)
+    return explainer.contributions(Query(network, encoding, features, outputs, chosen, rows, rough))
 
 
 def row_novelty(model: Model, X: Any, n_jobs: int | None = None) -> np.ndarray:

@@ -17,7 +17,7 @@ from crsom.data.encoding import Encoding
 from crsom.data.rows import Rows
 from crsom.data.weighting import Weighting
 from crsom.explain.choices import Choices
-from crsom.explain.explainer import Explainer
+from crsom.explain.explainer import Explainer, Query
 from crsom.explain.reason_sample import ReasonSample
 from crsom.explain.sampling import SamplingExplainer
 from crsom.lattice.search import Placement
@@ -188,4 +188,4 @@ class Model:
             row, first = np.zeros((1, encoding.width), np.float32), np.zeros(1, np.intp)
             with np.errstate(all="ignore"):
                 outputs = network.outputs(row)
-                explainer.contributions(network, encoding, row, outputs, first, rough=True)
+                explainer.contributions(Query(network, encoding, row, outputs, first, rough=True))
