@@ -146,7 +146,7 @@ def test_a_classifier_with_every_member_and_kind_of_column_agrees(classifier, pa
 def test_any_number_of_forests_agrees(classifier, count, path):
     forests = classifier.model_.network.encoder.predictor.forests
     model = with_ensemble(classifier, forests=(3 * forests)[:count])
-    assert len(model.model_.network.encoder.projector.leaf_tables) == count
+    assert len(model.model_.network.encoder.predictor.forests) == count
     assert_agrees(model, NEW[:60], path)
 
 

@@ -10,7 +10,7 @@ from sklearn.cross_decomposition import PLSRegression
 from crsom.predictors.ensemble import linear
 from crsom.predictors.examples import Folds, Sample
 from crsom.predictors.trees import binning, growing
-from crsom.predictors.trees.forest import Forest
+from crsom.predictors.trees.forest import MAX_DEPTH, Forest, joined
 from crsom.tasks.values.deviance import Deviance
 
 
@@ -55,8 +55,7 @@ def test_tree_shapley_values_are_the_mean_gains_over_every_order_and_training_ro
             path = [payoff(row, order[:size]) for size in range(5)]
             of_row[list(order)] += np.diff(path, axis=0) / 24
 
-    logits, shapley = np.zeros((3, 2), "f4"), np.zeros((3, 4, 2), "f4")
-    forest.look_up(rows, forest.values, logits)
+    logits, shapley = forest.logits(rows), np.zeros((3, 4, 2), "f4")
     forest.add_shapley(rows, forest.shapley_table(owners), owners, shapley)
     assert_allclose(logits, [walk(forest, row) for row in rows], atol=1e-5)
     assert_allclose(shapley, expected, atol=1e-5)
@@ -114,3 +113,14 @@ def test_conjugate_gradients_are_the_components_of_partial_least_squares():
     for count in 1, 2, 5:
         expected = PLSRegression(count, scale=False).fit(features[20:], targets[20:]).coef_[0]
         assert_allclose(path[count - 1].ravel() / problem._scale, expected, atol=1e-3)
+
+
+def test_joined_forests_of_any_depths_give_the_sum_of_their_logits():
+    rng, forests = np.random.default_rng(0), []
+    for depth in range(1, MAX_DEPTH + 1):
+        splits = rng.integers(5, size=(11, depth)), rng.normal(size=(11, depth)).astype("f4")
+        values = rng.normal(size=(11, 1 << depth, 35)).astype("f4")
+        forests.append(Forest(*splits, values, np.ones(values.shape[:2], "f4")))
+    rows = rng.normal(size=(20, 5)).astype("f4")
+    expected = [sum(walk(forest, row) for forest in forests) for row in rows]
+    assert_allclose(joined(forests).logits(rows), expected, atol=1e-4)

@@ -56,5 +56,5 @@ def test_a_pruned_split_gives_the_mean_of_its_leaves_by_cover():
         forest.without(np.array([True, False]), np.zeros(2, np.int8)),
         np.float32([[-1, -1], [1, -1], [1, 1]]),
     )
-    pruned.look_up(rows, pruned.values, logits := np.zeros((3, 1), "f4"))
+    logits = pruned.logits(rows)
     assert_allclose(logits[:, 0], [1.75, 1.75, 4 / 0.6], rtol=1e-6)

@@ -7,6 +7,7 @@ import numpy as np
 
 from crsom.lattice import online_kernels as kernels
 from crsom.lattice.grid import Grid
+from crsom.runtime.affine import tiled
 from crsom.runtime.compiled import EXP_FLOOR
 from crsom.runtime.simd import WIDTH
 
@@ -14,29 +15,17 @@ from crsom.runtime.simd import WIDTH
 _BLOCK_CELLS, _MIN_BLOCK_ROWS = 1 << 17, 256
 
 
-def _tiled(table: np.ndarray, padding: float | np.float32 = 0.0) -> np.ndarray:
-    """Lay (units, k) out as float32 (tiles, k, WIDTH), aligned so no load spans two cache lines."""
-    tiles, width = -(-len(table) // WIDTH), table.shape[1]
-    padded = np.full((tiles * WIDTH, width), padding, np.float32)
-    padded[: len(table)] = table
-    storage = np.empty(padded.size + WIDTH, np.float32)
-    start = -storage.ctypes.data // storage.itemsize % WIDTH
-    tiled = storage[start : start + padded.size].reshape(tiles, width, WIDTH)
-    tiled[:] = padded.reshape(tiles, WIDTH, width).swapaxes(1, 2)
-    return tiled
-
-
-def _untiled(tiled: np.ndarray, units: int) -> np.ndarray:
-    return tiled.swapaxes(1, 2).reshape(len(tiled) * WIDTH, -1)[:units].copy()
+def _untiled(tiles: np.ndarray, units: int) -> np.ndarray:
+    return tiles.swapaxes(1, 2).reshape(len(tiles) * WIDTH, -1)[:units].copy()
 
 
 def _buffer(count: int) -> np.ndarray:
-    return _tiled(np.zeros((count, 1))).ravel()
+    return tiled(np.zeros((count, 1))).ravel()
 
 
 @lru_cache(maxsize=16)
 def _lattice(grid: Grid, squared: bool) -> kernels.Lattice:
-    places = _tiled(np.column_stack([grid.coordinates, np.arange(grid.n_units)]), kernels.FAR)
+    places = tiled(np.column_stack([grid.coordinates, np.arange(grid.n_units)]), kernels.FAR)
     width, height = grid.period.astype(np.float32) if grid.wrap else (kernels.FAR, kernels.FAR)
     return kernels.Lattice(places, grid.n_units, grid.columns, width, height, bool(squared))
 
@@ -78,7 +67,7 @@ class RadialLayer:
 
 def _tiled_layer(layer: RadialLayer) -> kernels.Layer:
     buffers = (_buffer(layer.grid.n_units) for _ in range(3))
-    return kernels.Layer(_lattice(layer.grid, layer.squared), _tiled(layer.prototypes), *buffers)
+    return kernels.Layer(_lattice(layer.grid, layer.squared), tiled(layer.prototypes), *buffers)
 
 
 def propagate(
@@ -121,10 +110,10 @@ class Learner:
     ) -> None:
         self._initial, self._bandwidths = layers, [layer.size for layer in layers]
         self._layers = tuple(map(_tiled_layer, layers))
-        padded = _tiled(thresholds[:, None], kernels.FAR).ravel()
+        padded = tiled(thresholds[:, None], kernels.FAR).ravel()
         target, errors = _buffer(len(thresholds)), _buffer(len(thresholds))
         self._output = kernels.OutputLayer(
-            _tiled(weights), padded, target, errors, np.float32(rate), softmax, regulates
+            tiled(weights), padded, target, errors, np.float32(rate), softmax, regulates
         )
         #: How many weights one row may update.
         self.n_weights = weights.size + sum(layer.prototypes.size for layer in layers)

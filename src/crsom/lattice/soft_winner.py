@@ -31,12 +31,16 @@ def forward(
     prototypes: np.ndarray, points: np.ndarray, sharpness: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The activation a, of shape (n, units), and the winners."""
-    activation = (-2 * sharpness * points) @ prototypes.T
-    bias = sharpness * np.vecdot(prototypes, prototypes, dtype=activation.dtype)
-    winners = np.empty(len(points), np.intp)
-    lowest(activation, bias, winners)
-    _softmin(activation, bias, winners)
-    return activation, winners
+    scores = (-2 * sharpness * points) @ prototypes.T
+    return softmin(scores, sharpness * np.vecdot(prototypes, prototypes, dtype=scores.dtype))
+
+
+def softmin(scores: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Overwrite `scores` with softmax(−(scores + bias)), and return them with the winners."""
+    winners = np.empty(len(scores), np.intp)
+    lowest(scores, bias, winners)
+    _softmin(scores, bias, winners)
+    return scores, winners
 
 
 def position(

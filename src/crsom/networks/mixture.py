@@ -25,9 +25,7 @@ class FixedEncoder:
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         expanded = self.perceptron.inputs(features)
-        points = expanded @ self.linear
-        points += self.perceptron.hidden(expanded) @ self.perceptron.weights["output"]
-        return points
+        return expanded.astype(features.dtype) @ self.linear + self.perceptron.sums(expanded)[-1]
 
 
 @record("units sharpness temperature encoder blur")

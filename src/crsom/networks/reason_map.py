@@ -17,6 +17,7 @@ from crsom.data.rows import Rows
 from crsom.lattice import soft_winner
 from crsom.networks.kohonen import Network
 from crsom.predictors.predictor import Predictor, Projector
+from crsom.runtime.affine import Affine
 from crsom.runtime.records import record
 from crsom.tasks.objective import Objective
 
@@ -46,13 +47,18 @@ class Encoder:
     def projector(self) -> Projector:
         return self.predictor.projector(self.objective.prior, self.projection.of_reasons)
 
+    @cached_property
+    def _project(self) -> Affine:
+        """The points, from the features, the outputs' coordinates and the reasons side by side."""
+        axes = self.projection
+        of_reasons = np.eye(axes.of_reasons.shape[2], len(axes.offset), dtype=np.float32)
+        return Affine(np.vstack([axes.of_features, axes.of_outputs, of_reasons]), axes.offset)
+
     def __call__(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The logits and the points, in the precision of `features`."""
-        projection, (logits, reasons) = self.projection, self.projector(features)
-        points = features @ projection.of_features + projection.offset
-        points += self.objective.coordinates(logits) @ projection.of_outputs
-        points[:, : reasons.shape[1]] += reasons
-        return logits, points
+        """The logits and the points, in the precision of `features`. ONNX export traces this."""
+        logits, reasons = self.projector(features)
+        parts = np.concatenate([features, self.objective.coordinates(logits), reasons], 1)
+        return logits, self._project(parts).astype(features.dtype)
 
 
 @record("encoder sharpness slope blur")
@@ -84,6 +90,13 @@ class ReasonMap(Network):
         """(units, width): v_j − β e_j"""
         return self.weights["values"] - np.float32(self.slope) * self.weights["evidence"]
 
+    @cached_property
+    def _mixing(self) -> tuple[Affine, np.ndarray, Affine]:
+        """The two terms of γ ‖z − w_j‖² that differ between units, and the mix of `intercepts`."""
+        prototypes, sharpness = self.prototypes, self.sharpness
+        bias = sharpness * np.vecdot(prototypes, prototypes, dtype=np.float32)
+        return Affine(-2 * sharpness * prototypes.T), bias, Affine(self.intercepts)
+
     def inputs(self, features: np.ndarray, rows: Rows | None) -> np.ndarray:
         return self.encoder.predictor.inputs(features, rows)
 
@@ -97,10 +110,9 @@ class ReasonMap(Network):
         logits, points = self.encoder(features)
         if (outputs := self.encoder.predictor.outputs(features)) is not None:
             return points, outputs
-        activation, _ = soft_winner.forward(self.prototypes, points, self.sharpness)
-        return points, self.encoder.objective.outputs(
-            activation @ self.intercepts + self.slope * logits
-        )
+        scores, bias, mix = self._mixing
+        activation, _ = soft_winner.softmin(scores(points), bias)
+        return points, self.objective.outputs(mix(activation) + self.slope * logits)
 
     def shapes(self, n_features: int, n_outputs: int) -> dict[str, tuple[int, ...]]:
         units, width = self.grid.n_units, self.encoder.objective.width

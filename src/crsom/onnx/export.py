@@ -13,7 +13,7 @@ from crsom.monitoring.novelty import cell_novelty
 from crsom.monitoring.values import LARGEST
 from crsom.onnx.features import add_inputs
 from crsom.onnx.graph import Graph
-from crsom.onnx.networks import Match, look_up, traced
+from crsom.onnx.networks import Match, traced
 from crsom.onnx.rules import traced_leaves
 from crsom.onnx.tensor import Tensor
 from crsom.runtime.files import PathLike, replacing
@@ -43,7 +43,7 @@ def write_onnx(model: Model, title: str, path: PathLike, coverage: float) -> Non
     novelty = np.maximum(novelty, cell_novelty(profile, np.clip(monitored, -LARGEST, LARGEST)))
     results |= {"position": position, "cluster": cluster.astype(np.int64), "novelty": novelty}
     if model.spread:
-        ends = model.spread.ends(features, outputs, coverage, look_up)
+        ends = model.spread.ends(features, outputs, coverage)
         like = ends.like.reshape(-1, 2, *results["prediction"].shape[1:])
         results["interval"] = ends.apply("Reshape", [-1, *like.shape[1:]], like=like)
     for name, value in results.items():

@@ -4,7 +4,7 @@ A network's plain NumPy code is traced as it stands. Only what its Numba kernels
 here.
 """
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -13,13 +13,12 @@ from crsom.lattice.search import BARRED_DISTANCE
 from crsom.networks.kohonen import Network
 from crsom.networks.mixture import MixtureMap
 from crsom.networks.radial import RadialNetwork
-from crsom.networks.reason_map import Encoder, ReasonMap
+from crsom.networks.reason_map import ReasonMap
 from crsom.onnx.radial import traced_radial
 from crsom.onnx.tensor import Tensor
-from crsom.predictors.ensemble.members import TableProjector
-from crsom.predictors.perceptron import inputs
-from crsom.predictors.perceptron.forward import Perceptron
-from crsom.predictors.trees.forest import Forest
+from crsom.predictors.perceptron.inputs import with_ramps
+from crsom.predictors.predictor import Weights
+from crsom.predictors.trees.forest import Forest, look_up
 
 # Trees are looked up this many at a time, which bounds the memory that a row takes.
 _TREES_AT_ONCE = 128
@@ -28,7 +27,7 @@ _TREES_AT_ONCE = 128
 class Match:
     """The search for each point's winner: the unit whose prototype is nearest."""
 
-    def __init__(self, prototypes: np.ndarray, points: Tensor, barred: Any = None) -> None:
+    def __init__(self, prototypes: np.ndarray, points: Any, barred: Any = None) -> None:
         # Centring on the prototypes' mean keeps the precision of columns that are far from zero.
         mean = prototypes.mean(axis=0, dtype=np.float64)
         self._centred = points.constant(prototypes, np.float64) - mean
@@ -49,15 +48,12 @@ class Match:
 def traced(network: Network, features: Any, barred: Any) -> tuple[Match, Tensor, Tensor | None]:
     """Trace a network. Returns the winners, the map positions, and the outputs if it has any."""
     if isinstance(network, ReasonMap):
-        logits, points = _encoded(network.encoder, features)
+        logits, points = network.encoder(features)
         match = Match(network.prototypes, points, barred)
         mixed = _activation(match, network.sharpness) @ network.intercepts
         outputs: Any = network.encoder.objective.outputs(mixed + network.slope * logits)
     elif isinstance(network, MixtureMap):
-        points = features
-        if encoder := network.encoder:
-            expanded = _inputs(encoder.perceptron, features)
-            points = expanded @ encoder.linear + _logits(encoder.perceptron, expanded)
+        points = network.embed(features)
         match = Match(network.prototypes, points)
         mixed = _activation(match, network.sharpness) @ network.weights["table"]
         outputs = network.units.outputs(mixed, network.temperature)
@@ -70,57 +66,30 @@ def traced(network: Network, features: Any, barred: Any) -> tuple[Match, Tensor,
     return match, _position(network, match), outputs
 
 
-def _encoded(encoder: Encoder, features: Any) -> tuple[Any, Any]:
-    """Trace `Encoder.__call__`, which gives the logits and the points that the map is laid over."""
-    tables, projection = cast(TableProjector, encoder.projector), encoder.projection
-    ensemble, width = tables.ensemble, encoder.objective.width
-    # The leaf tables and the linear table each add to the logits, and then to the reasons.
-    sums: Any = np.zeros((1, width + projection.of_reasons.shape[2]), np.float32)
-    for forest, table in zip(ensemble.forests, tables.leaf_tables, strict=True):
-        sums = look_up(forest, features, table, sums)
-    logits = encoder.objective.prior.astype(np.float64)
-    if linear := ensemble.linear_part:
-        sums = sums + linear.unsquashed(features) @ tables.linear_table
-        logits = logits + linear.intercept
-    logits = logits + sums[:, :width]
-    if ensemble.shares[2]:
-        of_perceptron = _logits(ensemble.perceptron, _inputs(ensemble.perceptron, features))
-        logits = logits + ensemble.shares[2] * of_perceptron
-    points = features @ projection.of_features + projection.offset
-    points += encoder.objective.coordinates(logits) @ projection.of_outputs
-    select_reasons = np.eye(sums.shape[1], points.shape[1], -width, np.float32)
-    return logits, points + sums @ select_reasons
-
-
-def look_up(forest: Forest, features: Any, table: np.ndarray, total: Any) -> Any:
-    """Add to `total` the entries of `table` at each row's leaves, in float32 as the kernel does.
+@look_up.register
+def _look_up(features: Tensor, forest: Forest) -> Any:
+    """Add up the entries at each row's leaves, in float32 as the kernel does.
 
     The trees are oblivious, so a leaf's number is the binary number that its splits spell.
     """
-    features = features.astype(np.float32)
+    features, total = features.astype(np.float32), np.float32(0)
     bits = 2 ** np.arange(forest.split_features.shape[1], dtype=np.float32)
-    for start in range(0, len(table), _TREES_AT_ONCE):
-        trees = slice(start, start + _TREES_AT_ONCE)
-        count, leaves, width = table[trees].shape
+    for start in range(0, len(forest.values), _TREES_AT_ONCE):
+        entries = forest.values[trees := slice(start, start + _TREES_AT_ONCE)]
+        count, leaves, width = entries.shape
         is_above = features.take(forest.split_features[trees].T, 1) > forest.thresholds[trees].T
         leaf = (bits @ is_above).astype(np.int64) + leaves * np.arange(count)
-        total = total + leaf.rows_of(table[trees].reshape(-1, width)).sum(1)
+        total = total + leaf.rows_of(entries.reshape(-1, width)).sum(1)
     return total
 
 
-def _inputs(perceptron: Perceptron, features: Any) -> Any:
-    """Trace `Perceptron.inputs`: the centred features, their principal components, and ramps."""
-    weights = perceptron.weights
-    centred = features - weights["centre"]
-    parts = [np.concatenate([centred, centred @ weights["axes"]], 1)]
+@with_ramps.register
+def _with_ramps(rows: Tensor, weights: Weights, gains: np.ndarray) -> Any:
+    parts: list[Any] = [rows]
     if len(sources := weights["ramp_sources"]):
         left, slope, level = weights["ramps"]
-        parts.append(np.clip((parts[0][:, sources] - left) * slope, 0, 1) - level)
-    return np.concatenate(parts, 1) * inputs.gains(weights)
-
-
-def _logits(perceptron: Perceptron, expanded: Any) -> Any:
-    return perceptron.hidden(expanded) @ perceptron.weights["output"] + perceptron.weights["offset"]
+        parts.append(np.clip((rows[:, sources] - left) * slope, 0, 1) - level)
+    return np.concatenate(parts, 1) * gains
 
 
 def _activation(match: Match, sharpness: float) -> Any:

@@ -85,7 +85,7 @@ class Tensor(NDArrayOperatorsMixin):
         names = [self.constant(operand).name for operand in (self, *others)]
         return Tensor(self.graph, self.graph.node(operator, names, **attributes), np.asarray(like))
 
-    def astype(self, dtype: Any) -> "Tensor":
+    def astype(self, dtype: Any, copy: bool = True) -> "Tensor":
         like = self.like.astype(dtype)
         return self if like.dtype == self.dtype else self.apply("Cast", like=like, to=like.dtype)
 

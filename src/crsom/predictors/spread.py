@@ -77,13 +77,13 @@ class Spread:
         centres, quantiles = (np.stack(part, -1) for part in zip(*by_output, strict=True))
         return cls(scale, limits, forests, centres, quantiles)
 
-    def ends(self, features: Any, outputs: Any, coverage: float, look_up: Any = None) -> Any:
-        """(n, 2, outputs): each row's interval. An ONNX graph has its own `look_up` for trees."""
+    def ends(self, features: Any, outputs: Any, coverage: float) -> Any:
+        """(n, 2, outputs): each row's interval. ONNX export traces this."""
         predicted = (outputs - self.scale[0]) / self.scale[1]
         inputs = np.concatenate([features, _rounded(predicted)], 1)
         logits = (0 * predicted).astype(np.float32)
         for forest in self.forests:
-            logits = (look_up or _looked_up)(forest, inputs, forest.values, logits)
+            logits = logits + forest.logits(inputs)
         nearness = np.maximum(1 - abs(_COVERAGES - coverage) / _COVERAGES[1], 0)
         ends, both = [], np.tensordot(nearness, self.quantiles, 1)
         for steps in both:
@@ -105,11 +105,6 @@ class Spread:
 def _rounded(predicted: Any) -> Any:
     """Round standardised predictions, so that no tree splits between their rounding errors."""
     return np.floor(100 * predicted + 0.5) / 100
-
-
-def _looked_up(forest: Forest, inputs: np.ndarray, table: np.ndarray, total: np.ndarray) -> Any:
-    forest.look_up(inputs, table, total)
-    return total
 
 
 def _sizes(

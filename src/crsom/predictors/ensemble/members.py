@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,7 +11,8 @@ from crsom.predictors.ensemble.linear import Linear
 from crsom.predictors.examples import Sample
 from crsom.predictors.perceptron.forward import Perceptron
 from crsom.predictors.predictor import Predictor
-from crsom.predictors.trees.forest import Forest
+from crsom.predictors.trees.forest import Forest, joined
+from crsom.runtime.affine import Affine
 from crsom.runtime.records import record
 
 # DeepLIFT is run on tiles of rows with about this many slopes, to bound the memory.
@@ -70,7 +71,7 @@ class Ensemble(Predictor):
         if self.linear:
             logits[0] = self.linear.logits(features)
         for forest in self.forests:
-            forest.look_up(features, forest.values, logits[1])
+            logits[1] += forest.logits(features)
         logits[2] = self.perceptron.logits(features)
         return logits
 
@@ -81,7 +82,7 @@ class Ensemble(Predictor):
     @cached_property
     def linear_part(self) -> Linear | None:
         """The linear model times its share, plus the trend. Both unsquash the features alike."""
-        if not self.linear:
+        if not (self.linear and self.shares[0]):
             return self.trend
         share = np.float32(self.shares[0])
         terms, intercept = share * self.linear.coefficients, share * self.linear.intercept
@@ -141,32 +142,30 @@ class TableProjector:
     """
 
     def __init__(self, ensemble: Ensemble, prior: np.ndarray, axes: np.ndarray) -> None:
-        self.ensemble, self.prior, self.n_axes = ensemble, prior, axes.shape[2]
-        #: (features, width + axes): each feature's part in the logits and along the axes.
-        self.linear_table = None
-        if ensemble.linear_part:
-            terms = ensemble.linear_part.coefficients
-            projected = np.einsum("fk,fkr->fr", terms, axes[ensemble.owners])
-            self.linear_table = np.hstack([terms, projected])
-        #: For each forest, (trees, leaves, width + axes): the same, for each leaf.
-        self.leaf_tables = []
+        self._ensemble, self._prior, n_axes = ensemble, prior, axes.shape[2]
+        # Each table gives the logits, and then the attributions along the axes.
+        self._zeros = np.zeros((1, len(prior) + n_axes), np.float32)
+        if linear := ensemble.linear_part:
+            projected = np.einsum("fk,fkr->fr", linear.coefficients, axes[ensemble.owners])
+            terms = np.hstack([linear.coefficients, projected])
+            self._linear = Affine(terms, np.pad(linear.intercept, (0, n_axes)))
+        forests = []
         for forest, shapley in zip(ensemble.forests, ensemble.shapley_tables, strict=True):
             by_level = axes[ensemble.owners[forest.split_features]]
-            by_level = by_level.reshape(len(by_level), -1, self.n_axes)
+            by_level = by_level.reshape(len(by_level), -1, n_axes)
             projected = shapley.reshape(*shapley.shape[:2], -1) @ by_level
             values = forest.values * np.float32(ensemble.shares[1])
-            self.leaf_tables.append(np.dstack([values, projected]))
+            forests.append(replace(forest, values=np.dstack([values, projected])))
+        self._forest = joined(forests) if forests else None
 
-    def __call__(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        ensemble, width = self.ensemble, len(self.prior)
-        sums = np.zeros((len(features), width + self.n_axes), np.float32)
-        for forest, table in zip(ensemble.forests, self.leaf_tables, strict=True):
-            forest.look_up(features, table, sums)
-        sums = sums.astype(features.dtype, copy=False)
+    def __call__(self, features: Any) -> tuple[np.ndarray, np.ndarray]:
+        """ONNX export traces this."""
+        ensemble, width = self._ensemble, len(self._prior)
+        dtype, features = features.dtype, features.astype(np.float32, copy=False)
+        sums = self._forest.logits(features) if self._forest else features[:, :1] * self._zeros
         if linear := ensemble.linear_part:
-            sums += linear.unsquashed(features) @ self.linear_table
-            sums[:, :width] += linear.intercept
-        logits = sums[:, :width] + self.prior
+            sums += self._linear(linear.unsquashed(features))
+        logits = sums[:, :width].astype(dtype) + self._prior
         if ensemble.shares[2]:
             logits += ensemble.shares[2] * ensemble.perceptron.logits(features)
         return logits, sums[:, width:]

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from crsom.predictors.perceptron import inputs
 from crsom.predictors.predictor import Weights
+from crsom.runtime.affine import Affine
 from crsom.runtime.compiled import kernel
 from crsom.runtime.records import record
 
@@ -69,25 +70,27 @@ class Perceptron:
     def _gains(self) -> np.ndarray:
         return inputs.gains(self.weights)
 
-    def inputs(self, features: np.ndarray) -> np.ndarray:
-        return inputs.expand(self.weights, features, self._gains)
+    @cached_property
+    def _axes(self) -> Affine:
+        return Affine(self.weights["axes"])
 
-    def _sums(self, expanded: np.ndarray) -> list[np.ndarray]:
-        """Compute each hidden layer's pre-activations from the inputs."""
-        sums: list[np.ndarray] = []
-        for depth in range(len(self.widths)):
-            below = np.maximum(sums[-1], 0) if depth else expanded
-            sums.append(below @ self.weights[f"hidden_{depth}"])
-            sums[-1] += self.weights[f"bias_{depth}"]
+    def inputs(self, features: np.ndarray) -> np.ndarray:
+        return inputs.expand(self.weights, features, self._gains, self._axes)
+
+    @cached_property
+    def _layers(self) -> list[Affine]:
+        names = [(f"hidden_{depth}", f"bias_{depth}") for depth in range(len(self.widths))]
+        return [Affine(self.weights[w], self.weights[b]) for w, b in [*names, ("output", "offset")]]
+
+    def sums(self, expanded: np.ndarray) -> list[np.ndarray]:
+        """Compute each layer's pre-activations from the inputs. The last layer's are the logits."""
+        sums = [self._layers[0](expanded)]
+        for layer in self._layers[1:]:
+            sums.append(layer(np.maximum(sums[-1], 0)))
         return sums
 
-    def hidden(self, expanded: np.ndarray) -> np.ndarray:
-        """Compute the last hidden layer from the inputs."""
-        last = self._sums(expanded)[-1]
-        return np.maximum(last, 0, out=last)
-
     def logits(self, features: np.ndarray) -> np.ndarray:
-        return self.hidden(self.inputs(features)) @ self.weights["output"] + self.weights["offset"]
+        return self.sums(self.inputs(features))[-1]
 
     def without(self, dropped: np.ndarray) -> "Perceptron":
         """Return a copy that reads the `dropped` features, given as a mask, as their means."""
@@ -119,7 +122,7 @@ class Perceptron:
         """
         expanded, (direct, sources, first) = self.inputs(features), self._direct
         slopes, count = self.weights["output"].T[None], len(direct)
-        layers = zip(self._sums(expanded), self._sums(references), strict=True)
+        layers = zip(self.sums(expanded)[:-1], self.sums(references)[:-1], strict=True)
         for depth, (sums, reference_sums) in reversed(list(enumerate(layers))):
             _mean_secants(sums, reference_sums, shares, secants := np.zeros_like(sums))
             slopes = slopes * secants[:, None]

@@ -6,6 +6,9 @@ scores let it see differences that are tiny beside what the columns share, as in
 feature and score, with its ramps, is multiplied by a learned scale, whose log is its **relevance**.
 """
 
+from functools import singledispatch
+from typing import Any
+
 import numpy as np
 
 from crsom.data.encoding import Encoding
@@ -109,15 +112,6 @@ def shapes(weights: Weights, n_features: int) -> dict[str, tuple[int, ...]]:
     }
 
 
-def _widen(weights: Weights, features: np.ndarray) -> np.ndarray:
-    """Return the centred features, followed by their whitened scores."""
-    width = features.shape[1]
-    rows = np.empty((len(features), len(weights["relevance"])), features.dtype)
-    np.subtract(features, weights["centre"], out=rows[:, :width])
-    rows[:, width:] = rows[:, :width] @ weights["axes"]
-    return rows
-
-
 def sources(weights: Weights) -> np.ndarray:
     """(inputs,): the feature or score behind each input."""
     return np.concatenate([np.arange(len(weights["relevance"])), weights["ramp_sources"]])
@@ -129,8 +123,20 @@ def gains(weights: Weights) -> np.ndarray:
     return weights["gains"] * np.exp(weights["relevance"])[sources(weights)]
 
 
-def expand(weights: Weights, features: np.ndarray, gains: np.ndarray) -> np.ndarray:
-    """(n, inputs): the features, scores and ramps, times these `gains`."""
-    inputs = np.empty((len(features), len(gains)), features.dtype)
-    _expand(_widen(weights, features), weights["ramp_sources"], weights["ramps"], gains, inputs)
+def expand(weights: Weights, features: np.ndarray, gains: np.ndarray, axes: Any = None) -> Any:
+    """(n, inputs): the centred features, their scores and their ramps, times these `gains`.
+
+    `axes` is the `Affine` for the weights of that name, if the caller keeps one.
+    """
+    centred = features.astype(np.float32, copy=False) - weights["centre"]
+    scores = axes(centred) if axes else centred @ weights["axes"]
+    return with_ramps(np.concatenate([centred, scores], 1), weights, gains)
+
+
+@singledispatch
+def with_ramps(rows: Any, weights: Weights, gains: np.ndarray) -> np.ndarray:
+    """Append the ramps and apply the `gains`, in float32. ONNX export has its own version."""
+    inputs = np.empty((len(rows), len(gains)), np.float32)
+    rows = np.ascontiguousarray(rows)
+    _expand(rows, weights["ramp_sources"], weights["ramps"], gains, inputs)
     return inputs

@@ -4,18 +4,23 @@ An oblivious tree, as in CatBoost, has one split for each level, so a row's leaf
 those splits read as bits. Whatever depends only on the leaf, Shapley values too, is a look-up.
 """
 
-from functools import cached_property
+from functools import cached_property, singledispatch
 from math import comb
+from typing import Any
 
 import numpy as np
 
 from crsom.predictors.trees.isotonic import make_monotone
+from crsom.runtime.affine import tiled
 from crsom.runtime.compiled import kernel
 from crsom.runtime.records import record
+from crsom.runtime.simd import WIDTH, full, load, store
 
 MAX_DEPTH = 6
 # Rows go through all the trees this many at a time, so that they stay in cache.
 _TILE_ROWS = 512
+# The leaves of this many trees are added while a row's sums are in registers.
+_TILE_TREES = 8
 _SIZES = range(MAX_DEPTH + 1)
 # [players, size]: the weight in a Shapley value of one coalition of that size, without the player.
 _COALITIONS = np.array(
@@ -29,7 +34,6 @@ def _find_leaves(
 ) -> None:
     for tree in range(len(split_features)):
         leaf = leaves[tree]
-        leaf[:] = 0
         for level in range(split_features.shape[1]):
             column, threshold = columns[split_features[tree, level]], thresholds[tree, level]
             bit = np.uint8(1 << level)
@@ -38,12 +42,19 @@ def _find_leaves(
 
 
 @kernel
-def _add_leaves(leaves: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
-    for tree in range(len(leaves)):
-        for row in range(leaves.shape[1]):
-            entry, total = table[tree, leaves[tree, row]], out[row]
-            for place in range(len(total)):
-                total[place] += entry[place]
+def _add_leaves(leaves: np.ndarray, tiles: np.ndarray, out: np.ndarray) -> None:
+    """Write to `out` the sum over the trees of each row's values, which are in `tiled` form."""
+    n_leaves = tiles.shape[1] // len(leaves)
+    for at in range(len(tiles)):
+        tile = tiles[at]
+        for first in range(0, len(leaves), _TILE_TREES):
+            for row in range(leaves.shape[1]):
+                total = load(out[row], at) if first else full(0)
+                for step in range(_TILE_TREES):  # A fixed count lets this loop be unrolled.
+                    tree = first + step
+                    if tree < len(leaves):
+                        total += load(tile, tree * n_leaves + leaves[np.uint64(tree), row])
+                store(out[row], at, total)
 
 
 @kernel
@@ -147,16 +158,18 @@ class Forest:
     def leaves(self, features: np.ndarray) -> np.ndarray:
         """(trees, n): each row's leaf in each tree."""
         used, split_features = self._used
-        columns = np.ascontiguousarray(features[:, used].T, np.float32)
-        leaves = np.empty((len(split_features), len(features)), np.uint8)
+        columns = np.ascontiguousarray(features.take(used, 1).T, np.float32)
+        leaves = np.zeros((len(split_features), len(features)), np.uint8)
         _find_leaves(columns, split_features, self.thresholds, leaves)
         return leaves
 
-    def look_up(self, features: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
-        """Add to float32 `out` each row's entries in a `table` of shape (trees, leaves, any)."""
-        for start in range(0, len(features), _TILE_ROWS):
-            tile = slice(start, start + _TILE_ROWS)
-            _add_leaves(self.leaves(features[tile]), table, out[tile])
+    @cached_property
+    def _tiles(self) -> np.ndarray:
+        return tiled(self.values.reshape(-1, self.values.shape[2]).T)
+
+    def logits(self, features: np.ndarray) -> np.ndarray:
+        """(n, width): the sum of the values of each row's leaves."""
+        return look_up(features, self)
 
     def shapley_table(self, owners: np.ndarray) -> np.ndarray:
         """(trees, leaves, depth, width): what each level's column adds to a row in each leaf."""
@@ -173,3 +186,35 @@ class Forest:
         for start in range(0, len(features), _TILE_ROWS):
             tile = slice(start, start + _TILE_ROWS)
             _add_by_column(self.leaves(features[tile]), table, players, out[tile])
+
+
+@singledispatch
+def look_up(features: Any, forest: Forest) -> np.ndarray:
+    """Compute `Forest.logits`, in float32. ONNX export has its own version."""
+    sums = np.empty((len(features), len(forest._tiles) * WIDTH), np.float32)
+    for start in range(0, len(features), _TILE_ROWS):
+        tile = slice(start, start + _TILE_ROWS)
+        _add_leaves(forest.leaves(features[tile]), forest._tiles, sums[tile])
+    return sums[:, : forest.values.shape[2]]
+
+
+def joined(forests: list[Forest]) -> Forest:
+    """Return one forest whose logits are the sum of these forests'. It has no cover.
+
+    A look-up costs the same at any depth, so shallow trees are stacked into trees of `MAX_DEPTH`.
+    """
+    parts, leaves = [], np.arange(1 << MAX_DEPTH)
+    for forest in forests:
+        count, depth = forest.split_features.shape
+        stacked = MAX_DEPTH // depth
+        # Trees with values of zero fill the last stack, and levels of no effect fill each one.
+        trees, levels = [(0, -count % stacked), (0, 0)], [(0, 0), (0, MAX_DEPTH % depth)]
+        features, thresholds = (
+            np.pad(np.pad(splits, trees).reshape(-1, stacked * depth), levels)
+            for splits in (forest.split_features, forest.thresholds)
+        )
+        padded, mask = np.pad(forest.values, [*trees, (0, 0)]), (1 << depth) - 1
+        values = sum(padded[k::stacked, leaves >> k * depth & mask] for k in range(stacked))
+        parts.append((features, thresholds, values))
+    features, thresholds, values = map(np.vstack, zip(*parts, strict=True))
+    return Forest(features, thresholds, values, np.empty(0))

@@ -1,0 +1,66 @@
+"""rows @ matrix + bias, for a matrix that serves many calls.
+
+BLAS adds up a row's products in an order that depends on how many rows there are, so in float32 a
+row would get slightly different results alone and in a batch. This kernel has one order for every
+row. It can therefore work in float32, the precision of the weights, whatever the rows are in.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from crsom.runtime.compiled import kernel
+from crsom.runtime.simd import WIDTH, load, store
+
+
+def tiled(table: np.ndarray, padding: float | np.float32 = 0.0) -> np.ndarray:
+    """Lay (units, k) out as float32 (tiles, k, WIDTH), aligned so no load spans two cache lines."""
+    tiles, width = -(-len(table) // WIDTH), table.shape[1]
+    padded = np.full((tiles * WIDTH, width), padding, np.float32)
+    padded[: len(table)] = table
+    storage = np.empty(padded.size + WIDTH, np.float32)
+    start = -storage.ctypes.data // storage.itemsize % WIDTH
+    aligned = storage[start : start + padded.size].reshape(tiles, width, WIDTH)
+    aligned[:] = padded.reshape(tiles, WIDTH, width).swapaxes(1, 2)
+    return aligned
+
+
+@kernel
+def _multiply(rows: np.ndarray, tiles: np.ndarray, out: np.ndarray) -> None:
+    """Write the products to `out`, four rows at a time, so that each weight is loaded less often.
+
+    A tile's last line is its biases. The last tile may be wider than what is left of a row of
+    `out`, and then spills into the next rows. It goes first, so that they are overwritten later.
+    """
+    last, depth = rows.shape[0] - 1, rows.shape[1]
+    for at in range(len(tiles) - 1, -1, -1):
+        tile = tiles[at]
+        for first in range(0, last + 1, 4):
+            second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
+            a = b = c = d = load(tile, depth)
+            for k in range(depth):
+                weights = load(tile, k)
+                a, b = a + rows[first, k] * weights, b + rows[second, k] * weights
+                c, d = c + rows[third, k] * weights, d + rows[fourth, k] * weights
+            store(out[first], at, a)
+            store(out[second], at, b)
+            store(out[third], at, c)
+            store(out[fourth], at, d)
+
+
+class Affine:
+    """A function from rows (n, k) to rows @ matrix + bias, in float32."""
+
+    def __init__(self, matrix: np.ndarray, bias: Any = 0) -> None:
+        self._matrix, self._bias = matrix, np.broadcast_to(bias, matrix.shape[1:])
+        self._tiles = tiled(np.vstack([matrix, self._bias]).T)
+
+    def __call__(self, rows: Any) -> np.ndarray:
+        if not isinstance(rows, np.ndarray):  # ONNX export is tracing this.
+            return rows @ self._matrix + self._bias
+        depth, width = self._matrix.shape
+        if rows.shape[1] != depth:  # The kernel does not check bounds.
+            raise ValueError(f"rows of {rows.shape[1]} numbers do not fit weights for {depth}")
+        out = np.empty((len(rows) + WIDTH, width), np.float32)
+        _multiply(np.ascontiguousarray(rows, np.float32), self._tiles, out)
+        return out[: len(rows)]
