@@ -97,15 +97,13 @@ def _of_dates(name: str, subject: str) -> dict[str, Aspect]:
         return Aspect(f"{called} of {name}", f"{subject}.dt.{attribute}", spell, read)
 
     weekday = part("day_of_week", "weekday", WEEKDAYS.__getitem__, lambda s: (s // DAY + 3) % 7)
-    month = part(
-        "month", "month", ["", *MONTHS].__getitem__, lambda s: month_and_day(s / DAY)[:, 0]
-    )
+    month = part("month", "month", ["", *MONTHS].__getitem__, lambda s: month_and_day(s / DAY)[0])
     return {
         VALUE: Aspect(name, subject, _spell_date, threshold=_roundest_date),
         "weekday": replace(weekday, cycle=7),
         "season": replace(month, cycle=12),
         "hour": part("hour", "time", "{}:00".format, lambda s: s // 3_600 % 24),
-        "day": part("day", "day", str, lambda s: month_and_day(s / DAY)[:, 1]),
+        "day": part("day", "day", str, lambda s: month_and_day(s / DAY)[1]),
     }
 
 

@@ -196,6 +196,14 @@ class Encoding:
         used, columns = set(self.owners[varies]), enumerate(self.schema.columns)
         return {c.name: c.left_out or c.if_unused for at, c in columns if at not in used}
 
+    @cached_property
+    def _unparsed(self) -> list[int]:
+        """The ignored columns that are not numbers. `read` leaves their cells as they are."""
+        columns = enumerate(self.schema.columns)
+        return [
+            at for at, c in columns if c.name in self.ignored and c.n_numbers and c.kind != "number"
+        ]
+
     @property
     def kinds(self) -> dict[str, str]:
         """Each column's kind, such as "number", "date" or "category"; or else "ignored"."""
@@ -228,6 +236,8 @@ class Encoding:
         Rows that are in `crossed` get their out-of-fold derived numbers from there.
         """
         places = self.schema.find(rows.names, self.ignored)
+        for at in self._unparsed:
+            places[at] = -1
         block, numbers = _read(self.slots, rows, index, places, crossed)
         features = np.empty((len(numbers), self.width), numbers.dtype)
         if not self.scaling.apply(numbers, features):

@@ -12,7 +12,7 @@ from sklearn.utils import check_array
 from crsom.data.interchange import as_pandas, with_gaps
 from crsom.errors import InputError, listing, within_limit
 from crsom.schema import Notes, Schema
-from crsom.schema.frame import FrameReader
+from crsom.schema.frame import FrameReader, RowReader
 from crsom.schema.magnitude import MAGNITUDE_ROWS
 from crsom.schema.table import INSPECTED_ROWS
 
@@ -73,8 +73,9 @@ class Rows:
     source: pd.DataFrame | None = None
     #: If these rows are a `detached` sample, the number that they were drawn from.
     drawn_from: int | None = None
-    #: A reader of the parsed table that has already done some of its work.
-    reader: FrameReader | None = None
+    #: If the table is a single row, a reader of it. The table may then have cells that are not
+    #: parsed, because the reader needs no more.
+    reader: RowReader | None = None
 
     @classmethod
     def of(cls, table: Any) -> "Rows":
@@ -132,19 +133,18 @@ class Rows:
     def parsed_as(self, schema: Schema, spare: Collection[str] = ()) -> "Rows":
         """Parse these rows by a model's `schema`. The `spare` columns may be absent."""
         places, table, source = schema.find(self.names, spare), self.table, None
-        reader = None
         if self.schema:
             return self
+        reader = None
         if isinstance(table, pd.DataFrame) or not schema.is_plain:
-            source = _as_frame(table)
+            source, notes = _as_frame(table), Notes()
             needed = [-1 if n in spare else at for n, at in zip(schema.names, places, strict=True)]
-            # The copy shares the cells, and keeps the user's later edits from reaching them.
-            reader = schema.read(FrameReader(source.copy(deep=False)), needed, notes := Notes())
-            table = reader.frame
+            table = (reader := schema.read(source, needed, notes)).frame
             notes.warn()
         if -1 in places:
             schema = schema.only(n for n, at in zip(schema.names, places, strict=True) if at >= 0)
-        return replace(self, table=table, schema=schema, source=source, reader=reader)
+        lone = reader if isinstance(reader, RowReader) else None
+        return Rows(table, self.names, self.index, schema, source, self.drawn_from, lone)
 
     def __len__(self) -> int:
         return self.table.shape[0] if self.index is None else len(self.index)
@@ -173,23 +173,30 @@ class Rows:
         """Read the rows at these positions."""
         if self.index is not None:
             index = self.index[index]
+        if self.reader and self.schema:
+            return self.schema.parse(self.table, self.schema.find(self.names), Notes()).iloc[index]
         if isinstance(self.table, pd.DataFrame):
-            whole = isinstance(index, slice) and index == slice(0, len(self.table))
-            return self.table if whole else self.table.iloc[index]
+            return self.table.iloc[index]
         block = self.table[index]
         return block.toarray() if sparse.issparse(block) else np.asarray(block)
 
     def read(self, index: Index) -> "np.ndarray | FrameReader":
         """Do as `take` does, but wrap a DataFrame in a reader."""
-        if not isinstance(block := self.take(index), pd.DataFrame):
-            return block
-        return self.reader if self.reader and self.reader.frame is block else FrameReader(block)
+        if self.reader and self.index is None and isinstance(index, slice):
+            return self.reader
+        return FrameReader(block) if isinstance(block := self.take(index), pd.DataFrame) else block
 
     def column(self, place: int, index: np.ndarray) -> pd.Series:
         """Read one column of the rows at these positions."""
         index = index if self.index is None else self.index[index]
         if isinstance(self.table, pd.DataFrame):
-            return self.table.iloc[:, place].iloc[index]
+            cells = self.table.iloc[:, place].iloc[index]
+            # A single row's date or number may be held as an object, so its type is inferred.
+            return (
+                pd.Series(cells.tolist(), cells.index)
+                if self.reader and cells.dtype == object
+                else cells
+            )
         if sparse.issparse(self.table):
             return pd.Series(self.table[:, [place]].toarray()[index, 0])
         return pd.Series(self.table[index, place])

@@ -33,11 +33,20 @@ class Slots:
         self.numbered, self.indicated = (np.repeat(np.arange(len(columns)), n) for n in counts)
         #: (2, columns): the position of each column's first number, and of its first indicator.
         self.starts = np.cumsum(counts, axis=1) - counts
-        # Plain number columns are read all at once, because there may be thousands of them.
-        self._plain = [at for at, column in enumerate(columns) if type(column) is Number]
-        self._others = sorted(set(np.flatnonzero(counts[0]).tolist()) - set(self._plain))
+        # Plain number columns are read all at once, because there may be thousands of them. This
+        # is the position of the one behind each direct number, or -1.
+        self._plain = [at if type(columns[at]) is Number else -1 for at in self.numbered.tolist()]
+        # The other columns with numbers, and those with indicators, each with its first one.
+        self._others, self._indicating = (
+            [
+                (at, c, int(first[at]))
+                for at, c in enumerate(columns)
+                if n[at] and type(c) is not Number
+            ]
+            for n, first in zip(counts, self.starts, strict=True)
+        )
         # Whether every number that is not from a plain column fits in float32.
-        self._narrow = all(columns[at].is_binary for at in self._others) and not derived
+        self._narrow = all(column.is_binary for _, column, _ in self._others) and not derived
         self._n_direct = len(self.numbered)
         self._sources = [schema.names.index(each.column) for each in derived]
         widths = [each.width for each in derived]
@@ -67,26 +76,20 @@ class Slots:
         """(rows, direct numbers): unscaled, and in float32 if that loses nothing."""
         if isinstance(block, np.ndarray):
             return block.astype(precision([block.dtype]), copy=False)
-        plain, dtypes = [at for at in self._plain if places[at] >= 0], block.dtypes
-        plain = [at for at in plain if dtypes[places[at]].kind in "biuf"]
-        sources = [places[at] for at in plain]
-        dtype = precision({dtypes[at] for at in sources} or {float}) if self._narrow else np.float64
-        if len(plain) == self._n_direct:
-            return block.floats(sources, dtype)
-        numbers: np.ndarray = np.full((len(block), self._n_direct), np.nan, dtype)
-        numbers[:, self.starts[0, plain]] = block.floats(sources, dtype)
-        for at in (at for at in self._others if places[at] >= 0):
-            column = self.schema.columns[at]
-            values = column.numbers(block.values(column, places[at]))
-            numbers[:, self.starts[0, at] :][:, : values.shape[1]] = values
+        sources = [places[at] if at >= 0 else -1 for at in self._plain]
+        dtypes = (block.dtypes[place] for place in sources if block.kinds[place] in "biuf")
+        numbers = block.floats(sources, precision({*dtypes} or {float}) if self._narrow else float)
+        for at, column, first in self._others:
+            if places[at] >= 0:
+                values = column.numbers(block.values(column, places[at]))
+                numbers[:, first : first + values.shape[1]] = values
         return numbers
 
     def mark(self, block: Any, places: list[int], indicators: np.ndarray, gain: float) -> None:
         """Add `gain` to each entry of `indicators` that is on in this block."""
-        for at in np.unique(self.indicated).tolist():
-            column = self.schema.columns[at]
+        for at, column, first in self._indicating:
             row, slot = column.indicators(block.values(column, places[at]))
-            indicators[row, self.starts[1, at] + slot] += gain
+            indicators[:, first:][row, slot] += gain
 
     def refuse_infinity(self, numbers: np.ndarray) -> None:
         """Raise if any of the `numbers` is infinite, naming the columns that they came from."""

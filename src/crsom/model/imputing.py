@@ -52,6 +52,8 @@ def _filled(cells: pd.Series, parsed: pd.Series, is_gap: np.ndarray, values: Any
         values = values.map(lambda level: spellings.get(level, level))
         if isinstance(cells.dtype, pd.CategoricalDtype):
             cells = cells.cat.add_categories(pd.Index(values).difference(cells.cat.categories))
+        elif cells.dtype.kind == "f" and pd.to_numeric(values, errors="coerce").isna().any():
+            cells = cells.astype(object)  # pandas holds a column of nothing but gaps as floats.
     elif zone := getattr(cells.dtype, "tz", None):
         values = values.dt.tz_localize(zone, ambiguous=False, nonexistent="shift_forward")
     elif (cells := parsed).dtype.kind in "iu":

@@ -11,6 +11,7 @@ from crsom.data.rows import Rows, sample_positions
 from crsom.errors import DataWarning
 from crsom.monitoring.column_tests import Change, find_changes
 from crsom.monitoring.profile import ColumnCounts, Profile
+from crsom.monitoring.values import MonitoredValues
 
 # A column is important from this share of the contributions, or half an even share if that is less.
 _LEAST_IMPORTANCE = 0.03
@@ -63,6 +64,8 @@ class DriftDetector:
 
     def warn(self, rows: Rows) -> None:
         """Give a `DataWarning` if an important column is plainly broken. `predict` calls this."""
+        if len(rows) == 1 and self._is_sound(rows):
+            return
         if len(rows) > _SCREENED_ROWS:
             rows = rows.subset(sample_positions(len(rows), _SCREENED_ROWS))
         counts = self._important.count(self.encoding, rows)
@@ -70,6 +73,32 @@ class DriftDetector:
             named = " ".join(map(str, self._ranked(changes)[:_MOST_NAMED]))
             advice = "Do not trust these predictions; crsom.metrics.column_drift tells more."
             warnings.warn(f"{named} {advice}", DataWarning, stacklevel=4)
+
+    def _is_sound(self, row: Rows) -> bool:
+        """Whether a single row is sure to pass the tests, which take longer than predicting it."""
+        reader = MonitoredValues(self.schema, self._important.monitored, row)
+        (values,), (low, high, needs_value) = reader.of(row.read(slice(0, 1))), self._lone_limits
+        return not np.count_nonzero(
+            (values <= low) | (values > high) | np.isnan(values) & needs_value
+        )
+
+    @cached_property
+    def _lone_limits(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The limits beyond which one value may break each important column, and whether a gap may.
+
+        They are found by testing a row of extreme values, and a row of gaps.
+        """
+        profile = self._important
+        names = [self.schema.names[at] for at in profile.monitored]
+
+        def is_broken_by(value: float) -> np.ndarray:
+            row = np.full((1, len(names)), value)
+            counts = profile.count_values(row, np.zeros(len(names)), np.zeros(0))
+            changes = find_changes(profile, self.schema, counts, only_broken=True)
+            return np.isin(names, [change.column for change in changes])
+
+        reach = np.where(is_broken_by(np.inf), profile.margins, np.inf)
+        return profile.ends[0] - reach[0], profile.ends[1] + reach[1], is_broken_by(np.nan)
 
     @cached_property
     def _important(self) -> Profile:

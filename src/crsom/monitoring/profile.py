@@ -182,15 +182,16 @@ class Profile:
 
         def of_block(block: Any) -> ColumnCounts:
             levels = reader.level_counts(block) if len(self.training.levels) else np.zeros(0, int)
-            uninformative = reader.uninformative(
-                block, values := reader.of(block), encoding.derived
-            )
-            counts = _count_block(
-                values, uninformative, levels, self.ends, self.margins, self.edges
-            )
-            return replace(counts, beyond=counts.beyond[: len(self.training.beyond)])
+            values = reader.of(block)
+            uninformative = reader.uninformative(block, values, encoding.derived)
+            return self.count_values(values, uninformative, levels)
 
         return reduce(add, (of_block(rows.read(span)) for span in rows.spans()))
+
+    def count_values(self, values: np.ndarray, uninformative: Any, levels: Any) -> ColumnCounts:
+        """Count monitored `values`. The `uninformative` and `levels` are counted already."""
+        counts = _count_block(values, uninformative, levels, self.ends, self.margins, self.edges)
+        return replace(counts, beyond=counts.beyond[: len(self.training.beyond)])
 
 
 def _count_block(

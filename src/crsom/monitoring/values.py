@@ -34,19 +34,16 @@ class MonitoredValues:
             values = block.take(self._positions, axis=1).astype(np.float64, copy=False)
         else:
             values = self._of_frame(block)
-        return np.maximum(np.minimum(values, LARGEST, out=values), -LARGEST, out=values)
+        values = np.minimum(values, LARGEST, order="C")
+        return np.maximum(values, -LARGEST, out=values)
 
     def _of_frame(self, frame: FrameReader) -> np.ndarray:
-        values, dtypes = np.full((len(frame), len(self.columns)), np.nan), frame.dtypes
-        numeric, sources = [], []
-        for at, (column, position) in enumerate(zip(self.columns, self._positions, strict=True)):
-            if position >= 0 and type(column) is not Number:
-                values[:, at] = column.monitored_values(frame.values(column, position))
-            elif position >= 0 and dtypes[position].kind in "biuf":
-                numeric.append(at)
-                sources.append(position)
-        if numeric:  # Plain number columns are read all at once, since there may be thousands.
-            values[:, numeric] = frame.floats(sources)
+        # Plain number columns are read all at once, since there may be thousands.
+        pairs = list(zip(self.columns, self._positions, strict=True))
+        values = frame.floats([place if type(c) is Number else -1 for c, place in pairs])
+        for at, (column, place) in enumerate(pairs):
+            if place >= 0 and type(column) is not Number:
+                values[:, at] = column.monitored_values(frame.values(column, place))
         return values
 
     def uninformative(self, block: Any, values: np.ndarray, derived: Sequence[Any]) -> np.ndarray:

@@ -10,7 +10,6 @@ import pandas as pd
 from crsom.onnx.graph import Graph
 from crsom.onnx.tensor import Tensor
 from crsom.schema import Column
-from crsom.schema.derived import calendar
 from crsom.schema.derived.base import Derived
 from crsom.schema.derived.calendar import DAY, Calendar
 from crsom.schema.derived.effects import Effects
@@ -21,9 +20,6 @@ from crsom.schema.kinds.date import Date
 from crsom.schema.kinds.duration import Duration
 from crsom.schema.kinds.number import Number
 from crsom.schema.spelling import NO_VALUE, fold, usual_spellings
-
-# Constants of the Gregorian calendar. The first is the days from 1 March of year 0 to 1970.
-_FROM_YEAR_0, _DAYS_IN_400_YEARS, _DAYS_IN_4_YEARS, _DAYS_IN_5_MONTHS = 719_468, 146_097, 1_461, 153
 
 # Every spelling of a missing value has the code 0. Sorting them keeps exports reproducible.
 _MISSING_CODES = dict.fromkeys(sorted(NO_VALUE), 0)
@@ -129,19 +125,6 @@ def _effects(derived: Effects, column: Exported) -> list[Tensor]:
         codes = {float(level): at + 1 for at, level in enumerate(derived.levels)}
         levels, places = (None, *derived.levels), _look_up(places, codes, 0)
     return [places.rows_of(derived.numbers(pd.Series(levels)))]
-
-
-@calendar.month_and_day.register(Tensor)
-def _month_and_day(days: Any) -> Any:
-    """Find the month and the day by integer arithmetic, since ONNX has no calendar.
-
-    Years start in March here, so that a leap day comes last. Every five months then have 153 days.
-    """
-    of_century = (4 * (np.floor(days) + _FROM_YEAR_0) + 3) % _DAYS_IN_400_YEARS // 4
-    of_year = (4 * of_century + 3) % _DAYS_IN_4_YEARS // 4
-    fifths = 5 * of_year + 2
-    month, day = fifths // _DAYS_IN_5_MONTHS, fifths % _DAYS_IN_5_MONTHS // 5
-    return np.column_stack([(month + 2) % 12, day]) + 1
 
 
 def _look_up(keys: Tensor, codes: Mapping[Any, int], default: int) -> Tensor:

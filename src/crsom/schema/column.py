@@ -54,8 +54,8 @@ class Column(ABC):
     def parse(self, cells: pd.Series, notes: Notes) -> pd.Series:
         """Convert cells to values. Cells that are values already are left as they are."""
 
-    def is_value(self, cell: Any, dtype: Any) -> bool:
-        """Whether a model can read a lone cell as it stands, which spares the time of parsing."""
+    def is_value(self, cell: Any) -> bool:
+        """Whether a `RowReader` can read this cell as it stands, which spares parsing it."""
         return False
 
     def learn(self, values: pd.Series) -> Self:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from math import nan
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,8 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _INITIALS = ({"y", "n"}, {"t", "f"}, {"m", "f"})
 # A single letter's rarer case is taken for a typo if it has less than this share of the cells.
 _TYPO_SHARE = 0.2
+# The places of a lone cell. They are shared, and so are read-only.
+_FIRST, _EMPTY = np.broadcast_to([[0], [-1]], (2, 1))
 
 
 def tidy(cell: str) -> str:
@@ -65,26 +67,39 @@ def _spell(value: Any) -> str:
     return str(int(value) if whole else value)
 
 
+def spelling_of(value: Any) -> str:
+    """Write a value as tidy text."""
+    return tidy(_spell(value))
+
+
 def spellings_of(values: list[Any]) -> list[str]:
-    """Write each value as tidy text."""
+    """Do as `spelling_of` does, for many values."""
     text = [value if isinstance(value, str) else _spell(value) for value in values]
     plain = (joined := "".join(text)).isascii() and "\0" not in joined
     return list(map(str.strip if plain else tidy, text))
 
 
-def distinct(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """Factorise the cells into positions (-1 for an empty cell) and a list of tidy spellings.
+class Spellings(NamedTuple):
+    """Factorised cells. Two cells that differ only before tidying give the same word twice."""
 
-    Two cells that differ only before tidying give the same spelling twice in the list.
-    """
-    if len(cells) == 1:  # A fast path for serving one row, as pandas has a large overhead.
-        is_empty = pd.isna((only := cells.tolist())[0]) is True
-        return np.array([-int(is_empty)]), [] if is_empty else spellings_of(only)
+    #: (n,): each cell's position among the `words`, or -1 if it is empty.
+    places: np.ndarray
+    words: list[str]
+
+    @classmethod
+    def of_cell(cls, cell: Any) -> Self:
+        return cls(_EMPTY, []) if pd.isna(cell) is True else cls(_FIRST, [spelling_of(cell)])
+
+
+def distinct(cells: pd.Series | Spellings) -> Spellings:
+    """Factorise the cells by their tidy spellings, unless that has been done."""
+    if isinstance(cells, Spellings):
+        return cells
     try:
         places, values = pd.factorize(cells)
     except (TypeError, NotImplementedError):  # The cells are lists, or otherwise unhashable.
         places, values = pd.factorize(cells.astype(object).map(str, na_action="ignore"))
-    return places, spellings_of(values.tolist())
+    return Spellings(places, spellings_of(values.tolist()))
 
 
 def map_distinct(cells: pd.Series, function: Callable[[str], Any], if_empty: Any) -> np.ndarray:

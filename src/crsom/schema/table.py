@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
-from operator import is_
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +13,7 @@ from crsom.errors import InputError, listing
 from crsom.runtime.records import record
 from crsom.schema.cells import Cells, Style
 from crsom.schema.column import Column
-from crsom.schema.frame import FrameReader
+from crsom.schema.frame import FrameReader, RowReader
 from crsom.schema.guesses import Guess
 from crsom.schema.kinds import KINDS
 from crsom.schema.kinds.number import Number
@@ -122,11 +121,19 @@ class Schema:
         """Find each column's position among `names`. A `spare` one may be absent, giving -1."""
         if names is None or not self.named:
             return list(range(len(self.columns)))
-        places = {name: place for place, name in enumerate(_unique(names))}
-        if absent := [name for name in self.names if name not in places and name not in spare]:
+        # Every step of a prediction asks about the same names, so the last answer is kept.
+        asked, places = vars(self).get("_last_found", (None, []))
+        if asked is not names:
+            by_name = {name: place for place, name in enumerate(_unique(names))}
+            places = [by_name.get(name, -1) for name in self.names]
+            vars(self)["_last_found"] = names, places
+        pairs = zip(self.names, places, strict=True)
+        if -1 in places and (
+            absent := [name for name, at in pairs if at < 0 and name not in spare]
+        ):
             lacking = listing(absent)
             raise InputError(f"The table lacks columns that the model was trained on: {lacking}.")
-        return [places.get(name, -1) for name in self.names]
+        return places.copy()
 
     def adapted(
         self, reader: FrameReader, places: list[int], notes: Notes, style: Style | None = None
@@ -135,18 +142,21 @@ class Schema:
 
         Raises if that table's numbers seem to be in another unit or format than in training.
         """
-        columns, dtypes, style = list(self.columns), reader.dtypes, style or Style()
-        frame, numeric = reader.frame, {}
-        for at, (column, place) in enumerate(zip(columns, places, strict=True)):
-            if place >= 0 and _is_numeric(column, dtypes[place]):
-                numeric[at] = place
-            elif place >= 0:
-                fetch = partial(_take, frame, place)
-                columns[at] = column.adapted(Cells(column.name, dtypes[place], fetch, style, notes))
-        if not frame.attrs.get(CHECKED):
-            self._check_numbers(reader, numeric, mark_known=bool(style.decimal))
-        unchanged = all(map(is_, columns, self.columns))
-        return self if unchanged else replace(self, columns=tuple(columns))._with_shared_formats()
+        columns, frame, style = list(self.columns), reader.frame, style or Style()
+        for at in self._unparsed(reader, places):
+            fetch, dtype = partial(_take, frame, places[at]), reader.dtypes[places[at]]
+            columns[at] = columns[at].adapted(Cells(self.names[at], dtype, fetch, style, notes))
+        self._check_numbers(reader, places, mark_known=bool(style.decimal))
+        return replace(self, columns=tuple(columns))._with_shared_formats()
+
+    def _unparsed(self, reader: FrameReader, places: list[int]) -> list[int]:
+        """Find the columns that are present, apart from numbers that are held as numbers."""
+        pairs = enumerate(zip(self.columns, places, strict=True))
+        return [
+            at
+            for at, (column, place) in pairs
+            if place >= 0 and not (reader.kinds[place] in "biuf" and isinstance(column, Number))
+        ]
 
     @cached_property
     def _mistakable(self) -> list[tuple[int, Magnitude, str]]:
@@ -155,16 +165,22 @@ class Schema:
         measured = ((at, c.magnitude, c.unit) for at, c in numbers if c.magnitude)
         return [(at, usual, unit) for at, usual, unit in measured if usual.is_mistakable(unit)]
 
-    def _check_numbers(self, reader: FrameReader, places: dict[int, int], mark_known: bool) -> None:
+    def _check_numbers(self, reader: FrameReader, places: list[int], mark_known: bool) -> None:
         """Raise if the numeric columns at `places` seem to have changed unit or decimal mark."""
-        if checked := [entry for entry in self._mistakable if entry[0] in places]:
+        checked = [
+            (at, usual, unit)
+            for at, usual, unit in self._mistakable
+            if reader.kinds[places[at]] in ("biuf" if unit else "f")
+        ]
+        if checked and not reader.frame.attrs.get(CHECKED):
             values = reader.floats([places[at] for at, *_ in checked]).T
             fractional = values > np.floor(values)
-            doubtful = fractional.any(axis=1) & (not mark_known)
+            doubtful = fractional.any(axis=1).tolist()
             for n, (at, usual, unit) in enumerate(checked):
                 if unit:
                     usual.check_unit(self.names[at], unit, values[n], changed=True)
-                if usual.whole and doubtful[n]:  # 6.657 may be 6657, with a point for thousands.
+                # 6.657 may be 6657, with a point for thousands.
+                if usual.whole and doubtful[n] and not mark_known:
                     usual.check_mark(self.names[at], values[n], values[n] * 1000 ** fractional[n])
 
     def extended(
@@ -190,14 +206,23 @@ class Schema:
                 parsed.isetitem(place, column.parse(frame.iloc[:, place], notes).array)
         return parsed
 
-    def read(self, reader: FrameReader, places: list[int], notes: Notes) -> FrameReader:
-        """Parse another table by these columns, in its own formats, unless it needs no parsing."""
-        pairs = zip(self.columns, places, strict=True)
-        places = [-1 if at < 0 or reader.is_parsed(column, at) else at for column, at in pairs]
-        adapted, pairs = self.adapted(reader, places, notes), zip(self.columns, places, strict=True)
-        if all(at < 0 or _is_numeric(column, reader.dtypes[at]) for column, at in pairs):
+    def read(self, frame: pd.DataFrame, places: list[int], notes: Notes) -> FrameReader:
+        """Parse another table by these columns, in its own formats.
+
+        A single row keeps the cells that its reader can take as they stand.
+        """
+        # Each reader has a copy, which keeps the user's later edits from reaching it.
+        reader = RowReader(frame) if len(frame) == 1 else FrameReader(frame.copy(deep=False))
+        unparsed = self._unparsed(reader, places)
+        if isinstance(reader, RowReader):
+            unparsed = [
+                at for at in unparsed if not self.columns[at].is_value(reader.cells[places[at]])
+            ]
+        if not unparsed:
+            self._check_numbers(reader, places, mark_known=False)
             return reader
-        return FrameReader(adapted.parse(reader.frame, places, notes))
+        needed = np.where(np.isin(np.arange(len(places)), unparsed), places, -1).tolist()
+        return type(reader)(self.adapted(reader, places, notes).parse(frame, needed, notes))
 
 
 def _split_kind(declared: Any) -> list[str]:

@@ -1,7 +1,7 @@
 """Calendar features: a date's place in the day, the week, the month and the year."""
 
 from collections.abc import Callable
-from functools import singledispatch
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -17,18 +17,25 @@ MONTHS += ["September", "October", "November", "December"]
 DAY = 86_400
 #: The days in an average Gregorian year.
 YEAR_DAYS = 365.2425
+# Constants of the Gregorian calendar. The first is the days from 1 March of year 0 to 1970.
+_FROM_YEAR_0, _DAYS_IN_400_YEARS, _DAYS_IN_4_YEARS, _DAYS_IN_5_MONTHS = 719_468, 146_097, 1_461, 153
+_EPOCH, _SECOND = np.datetime64(0, "s"), np.timedelta64(1, "s")
 
 
-@singledispatch
-def month_and_day(days: Any) -> np.ndarray:
-    """(n, 2): the month and the day of the month, both from 1, given days since 1970.
+def month_and_day(days: Any) -> tuple[Any, Any]:
+    """Return the month and the day of the month, both from 1, given days since 1970.
 
-    ONNX export registers its own version for tensors.
+    This is plain arithmetic, so that ONNX export can trace it. Years start in March here, so that
+    a leap day comes last. Every five months then have 153 days.
     """
-    dates = np.floor(np.nan_to_num(days)).astype("datetime64[D]")
-    months = dates.astype("datetime64[M]")
-    parts = np.column_stack([months.astype(int) % 12 + 1, (dates - months).astype(int) + 1])
-    return parts + 0 * days[:, None]  # This puts NaN back where a date is missing.
+    of_century = (4 * (days // 1 + _FROM_YEAR_0) + 3) % _DAYS_IN_400_YEARS // 4
+    fifths = 5 * ((4 * of_century + 3) % _DAYS_IN_4_YEARS // 4) + 2
+    return (fifths // _DAYS_IN_5_MONTHS + 2) % 12 + 1, fifths % _DAYS_IN_5_MONTHS // 5 + 1
+
+
+def _season(days: Any) -> Any:
+    month, day = month_and_day(days)
+    return (31 * month + day - 32) / 372
 
 
 # For each part: the function that finds it from days since 1970, its period in days, and whether it
@@ -37,8 +44,8 @@ def month_and_day(days: Any) -> np.ndarray:
 _PARTS: dict[str, tuple[Callable[[np.ndarray], np.ndarray], float, bool]] = {
     "hour": (lambda days: days % 1, 1, True),
     "weekday": (lambda days: (np.floor(days) + 3) % 7, 7, False),
-    "day": (lambda days: month_and_day(days)[:, 1], 31, False),
-    "season": (lambda days: (month_and_day(days) @ [31, 1] - 32) / 372, YEAR_DAYS, True),
+    "day": (lambda days: month_and_day(days)[1], 31, False),
+    "season": (_season, YEAR_DAYS, True),
 }
 
 
@@ -61,12 +68,14 @@ class Calendar(Derived):
         parts = tuple(part for part in recurring if np.ptp(_PARTS[part][0](days)) > 0)
         return cls(name, parts) if parts else None
 
-    @property
+    @cached_property
     def width(self) -> int:
         return sum(1 + 2 * _PARTS[part][2] for part in self.parts)
 
     def numbers(self, values: pd.Series) -> np.ndarray:
-        return np.column_stack(self.of_days(epoch_seconds(values) / DAY))
+        # A lone date is taken as a scalar, on which arithmetic is far quicker than on an array.
+        days = epoch_seconds(values).squeeze() / DAY
+        return np.array(self.of_days(days)).reshape(self.width, -1).T
 
     def of_days(self, days: Any) -> list[Any]:
         """Compute the derived numbers from days since 1970. ONNX export traces this."""
@@ -79,4 +88,4 @@ class Calendar(Derived):
 
 def epoch_seconds(values: pd.Series) -> np.ndarray:
     """(n,): the seconds since 1970, with NaN for a gap."""
-    return (values.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    return (np.asarray(values) - _EPOCH) / _SECOND

@@ -47,7 +47,13 @@ class Category(Column):
 
     def adapted(self, cells: Cells) -> Self:
         if self.levels:
-            if len(cells.counts) > 1 and (self.match(list(cells.counts)) < 0).all():
+            # The first few cells nearly always have a known level, which spares counting them all.
+            is_known = self._code_of.keys() & spellings_of(cells.series.array[:20].tolist())
+            if (
+                not is_known
+                and len(cells.counts) > 1
+                and (self.match(list(cells.counts)) < 0).all()
+            ):
                 topic = "has none of the categories that it had in training"
                 cells.notes.add(f"Column {self.name!r} {topic}")
             return self
@@ -88,8 +94,10 @@ class Category(Column):
             values = values.set_categories(bands, ordered=True)
         return pd.Series(values, cells.index)
 
-    def is_value(self, cell: Any, dtype: Any) -> bool:
-        return cell in self._code_of if isinstance(cell, str) else pd.isna(cell) is True
+    def is_value(self, cell: Any) -> bool:
+        if pd.isna(cell) is True or (word := spelling.spelling_of(cell)) in self._code_of:
+            return True
+        return word not in _GAPS and fold(word) not in self.aliases
 
     def learn(self, values: pd.Series) -> Self:
         counts = values.value_counts().sort_index().loc[lambda counts: counts > 0]
@@ -186,12 +194,12 @@ class Category(Column):
         return 0 if self.is_binary else len(self.indicated or self.levels)
 
     def numbers(self, values: pd.Series) -> np.ndarray:
-        codes = self.codes(values)[:, None]
-        return np.where(codes < 0, np.nan, codes)
+        return map_distinct(values, lambda word: self._code_of.get(word, np.nan), np.nan)[:, None]
 
     def indicators(self, values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         slots = self._slots[self.codes(values)]
-        return np.flatnonzero(slots >= 0), slots[slots >= 0]
+        (rows,) = (slots >= 0).nonzero()
+        return rows, slots[rows]
 
     def monitored_values(self, values: pd.Series) -> np.ndarray:
         return spelling.flag_unknown(values, self._code_of.__contains__)

@@ -42,6 +42,9 @@ class TimedeltaColumn(Column):
             return pd.to_timedelta(cells).astype("timedelta64[us]")
         return self._read_rest(cells, np.full(len(cells), None, "m8[us]"), self._read, notes)
 
+    def is_value(self, cell: Any) -> bool:
+        return isinstance(cell, pd.Timedelta)
+
     def monitored_values(self, values: pd.Series) -> np.ndarray:
         return seconds(values)
 
@@ -104,5 +107,5 @@ def spelled(length: float) -> str:
 
 def seconds(values: pd.Series) -> np.ndarray:
     """(n,): timedeltas in seconds. Numbers are seconds already."""
-    plain = values.to_numpy()
+    plain = np.asarray(values)
     return plain / np.timedelta64(1, "s") if plain.dtype.kind == "m" else plain.astype(float)

@@ -181,8 +181,8 @@ class Date(Column):
         read = partial(_read, day_first=self.day_first, latest=self._last_day, in_utc=self.in_utc)
         return self._read_rest(cells, dates.to_numpy("datetime64[us]")[places], read, notes)
 
-    def is_value(self, cell: Any, dtype: Any) -> bool:
-        return dtype == "datetime64[us]"
+    def is_value(self, cell: Any) -> bool:
+        return cell is pd.NaT or (isinstance(cell, pd.Timestamp) and cell.tzinfo is None)
 
     def learn(self, values: pd.Series) -> Self:
         times = self.monitored_values(values.dropna())
