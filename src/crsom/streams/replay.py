@@ -7,14 +7,16 @@ That is known as prequential evaluation.
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
 from crsom.data.rows import Rows, sample_positions
+from crsom.explain.explainer import Query
 from crsom.fitting import mixture_descent as mixture
 from crsom.fitting.default_network import TrainingPlan, objective_of
+from crsom.model.queries import require_explainer
 from crsom.model.state import Model
 from crsom.networks.mixture import MixtureMap
 from crsom.networks.reason_map import ReasonMap
@@ -22,7 +24,6 @@ from crsom.predictors.blend import blend
 from crsom.predictors.ensemble.members import Ensemble
 from crsom.predictors.ensemble.trend import detrended
 from crsom.predictors.examples import Examples, TrainingSet
-from crsom.predictors.perceptron.forward import Perceptron
 from crsom.predictors.perceptron.trainer import Trainer
 from crsom.predictors.spread import Spread
 from crsom.runtime.training_log import TrainingLog
@@ -50,8 +51,6 @@ _FEWEST_VALIDATION_ROWS, _MOST_VALIDATION_ROWS = 100, 500
 _ROWS_FOR_FULL_RATE = 300
 # Only the perceptron learns from a stream, so its prior share of the blend is at least this.
 _LEAST_PERCEPTRON_SHARE = 0.05
-# A factor on the logits that is small enough to end all confidence, while keeping their order.
-_SHRINKAGE = 0.05
 # A model lags behind the stream if its loss on a chunk is this many times that on the replayed
 # rows. Each loss needs at least this many rows.
 _LAGGING_RATIO, _FEWEST_LOSS_ROWS = 3.0, 20
@@ -144,10 +143,8 @@ class Stream:
         latest = [model.outputs(chunk.rows, 1), chunk.truth, chunk.weights]
         self._residuals = _appended(self._residuals, latest, _REPLAYED_ROWS)
         # The earlier spread's trees can be kept only while the features are.
-        if (
-            len(self._residuals[0]) < _FEWEST_VALIDATION_ROWS
-            and followed.encoding is model.encoding
-        ):
+        are_too_few = len(self._residuals[0]) < _FEWEST_VALIDATION_ROWS
+        if are_too_few and followed.encoding is model.encoding:
             return replace(followed, spread=model.spread)
         return replace(followed, spread=Spread.learn(*self._residuals))
 
@@ -182,8 +179,6 @@ class Stream:
         if ensemble.trend:
             residual = detrended(examples, cast(Deviance, plan.objective), ensemble.trend)
             update = update._replace(examples=residual)
-        if growth and (growth.origins < 0).any():
-            ensemble = replace(ensemble, perceptron=_shrunk(ensemble.perceptron, update))
         long = new_target or bool(before.trend and not ensemble.trend)
         long = long or bool(growth and _needs_long(growth, update, before, ensemble, table))
         ensemble = self._reblended(update, ensemble)
@@ -285,12 +280,12 @@ def _has_outgrown_its_map(model: Model, examples: Examples) -> bool:
     if len(examples.truth) < target_shift.FEWEST_ROWS:
         return False
     features = examples.features.gather(sample_positions(len(examples.truth), _CHECKED_ROWS))
-    encoder, explainer = cast(Any, model.network).encoder, cast(Any, model.explainer)
-    gaps = model.network.outputs(features) - explainer.base
-    towards, objective = np.arange(len(gaps)) % gaps.shape[1], encoder.objective
-    parts = explainer.on_objective_scale(encoder.predictor, objective, features, towards, False)
-    unit, gaps = objective.output_scale(towards)[:, 0], gaps[np.arange(len(gaps)), towards]
-    remainders = (gaps - unit * parts.sum(axis=1))[unit > 0] / np.maximum(unit, abs(gaps))[unit > 0]
+    outputs, explainer = model.network.outputs(features), require_explainer(model)
+    towards = np.arange(len(outputs)) % outputs.shape[1]
+    parts = explainer.estimate(Query(model.network, model.encoding, features, outputs, towards))
+    gaps = (outputs - explainer.base)[np.arange(len(outputs)), towards]
+    unit = objective_of(model).output_scale(towards)[:, 0]
+    remainders = (gaps - parts.sum(axis=1))[unit > 0] / np.maximum(unit, abs(gaps))[unit > 0]
     return bool(remainders @ remainders > _LARGE_REMAINDER**2 * len(remainders))
 
 
@@ -308,18 +303,6 @@ def _needs_long(
     replayed_loss, _ = before.losses(earlier.perceptron.logits)
     _, chunk_loss = update.losses(grown.perceptron.logits)
     return not chunk_loss <= _LAGGING_RATIO * replayed_loss  # This is true if either is NaN.
-
-
-def _shrunk(perceptron: Perceptron, update: _Update) -> Perceptron:
-    """Shrink the perceptron's logits, if it does worse on the chunk than the prior would.
-
-    Otherwise, the quickest way for gradient descent to stop being confidently wrong is to switch
-    off every hidden unit for such rows, and a unit that is off gets no more gradient.
-    """
-    _, loss = update.losses(perceptron.logits)
-    _, prior_loss = update.losses(lambda X: np.zeros((len(X), update.plan.objective.width)))
-    weaker = {name: _SHRINKAGE * perceptron.weights[name] for name in ("output", "offset")}
-    return Perceptron(perceptron.weights | weaker) if loss > prior_loss else perceptron
 
 
 def _joined(*parts: Rows) -> Rows:

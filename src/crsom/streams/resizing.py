@@ -64,16 +64,14 @@ def _grown_radial(network: RadialNetwork, growth: Growth) -> RadialNetwork:
 def grown_ensemble(ensemble: Ensemble, growth: Growth) -> Ensemble:
     """Resize an ensemble. If any feature has changed its meaning, only the perceptron is kept."""
     old, moved = ensemble if growth.only_adds else ensemble.perceptron_only(), growth.destinations
-    linear, trend = (
-        line
-        and Linear(
-            growth.carried(line.squash, 1), growth.carried(line.coefficients), line.intercept
-        )
-        for line in (old.linear, old.trend)
-    )
+    linear, trend = (line and _grown_linear(line, growth) for line in (old.linear, old.trend))
     forests = [replace(each, split_features=moved[each.split_features]) for each in old.forests]
     perceptron = _grown_perceptron(old.perceptron, growth)
     return Ensemble(linear, forests, perceptron, old.shares, growth.new.owners, trend)
+
+
+def _grown_linear(line: Linear, growth: Growth) -> Linear:
+    return Linear(growth.carried(line.squash, 1), growth.carried(line.coefficients), line.intercept)
 
 
 def _grown_perceptron(perceptron: Perceptron, growth: Growth) -> Perceptron:
