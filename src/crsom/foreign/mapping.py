@@ -26,6 +26,7 @@ class ForeignPredictor(Predictor):
     """A foreign model cannot read features, so its outputs travel after them, as further inputs."""
 
     kind = "foreign"
+    attributed_share = 0.0
     foreign: ForeignModel
     objective: Objective
     n_outputs: int
@@ -44,10 +45,6 @@ class ForeignPredictor(Predictor):
             logits = objective.narrow(np.log(np.maximum(outputs, _LEAST_PROBABILITY)))
             return (logits - objective.prior).astype(np.float32)
         return objective.encoded(outputs)
-
-    @property
-    def attributed_share(self) -> float:
-        return 0.0
 
     def attributions(self, features: np.ndarray) -> np.ndarray:
         """It has none that are cheap enough to place every row."""

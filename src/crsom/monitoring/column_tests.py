@@ -86,7 +86,7 @@ def _may_be_broken(training: ColumnCounts, batch: ColumnCounts) -> bool:
     if batch.rows < _FEWEST_SHIFTED_ROWS:
         return False
     shifts = np.abs(batch.above / present - training.above / np.maximum(training.present, 1))
-    is_uninformative = batch.beyond[UNINFORMATIVE:] >= BROKEN_SHARE * present
+    is_uninformative = batch.beyond[UNINFORMATIVE] >= BROKEN_SHARE * present
     return bool((shifts > _DISJOINT_SHIFT).any() or is_uninformative.any())
 
 
@@ -141,8 +141,7 @@ class ColumnTests:
 
     def uninformative(self) -> Failures:
         """Test whether most dates have become the same one, or most texts have no known word."""
-        # Each sum is over one row of counts, or over none if the profile lacks that row.
-        count, usual = (c.beyond[UNINFORMATIVE:].sum(axis=0) for c in (self._batch, self._training))
+        count, usual = self._batch.beyond[UNINFORMATIVE], self._training.beyond[UNINFORMATIVE]
         shares = Proportions(count, usual, *self._present)
         risen = shares.risen(self._alpha) & (count >= _FEWEST_SHIFTED_ROWS)
         for at in np.flatnonzero(risen).tolist():
@@ -178,7 +177,7 @@ class ColumnTests:
             can_break = 2 * len(np.unique(above.training[:, at])) > len(edges) and may_rise[at]
             can_break &= (present := self._present[0][at]) >= _FEWEST_SHIFTED_ROWS
             # A what-if query gives every row one value, which must not count as a change of unit.
-            varies = self._batch.beyond[UNINFORMATIVE:, at].sum() < present
+            varies = self._batch.beyond[UNINFORMATIVE, at] < present
             is_unknown = varies and self._unknown[at] >= BROKEN_SHARE * present
             if can_break and is_unknown and shifts[edge, at] > _DISJOINT_SHIFT:
                 yield at, f"has left its usual range: it is {where} in {shares}", True

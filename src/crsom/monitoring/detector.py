@@ -78,9 +78,8 @@ class DriftDetector:
         """Whether a single row is sure to pass the tests, which take longer than predicting it."""
         reader = MonitoredValues(self.schema, self._important.monitored, row)
         (values,), (low, high, needs_value) = reader.of(row.read(slice(0, 1))), self._lone_limits
-        return not np.count_nonzero(
-            (values <= low) | (values > high) | np.isnan(values) & needs_value
-        )
+        is_outside = (values <= low) | (values > high)
+        return not np.count_nonzero(is_outside | np.isnan(values) & needs_value)
 
     @cached_property
     def _lone_limits(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

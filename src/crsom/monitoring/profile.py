@@ -49,8 +49,7 @@ class ColumnCounts:
     #: (columns,): the missing values.
     missing: np.ndarray
     #: (4, columns): the values below the lower fence, those above the upper one, the extreme ones
-    #: on either side, and the uninformative ones. An unknown level counts as above. A profile may
-    #: lack the last row, and then goes without the test of it.
+    #: on either side, and the uninformative ones. An unknown level counts as above.
     beyond: np.ndarray
     #: (edges, columns): the values above each edge.
     above: np.ndarray
@@ -158,7 +157,7 @@ class Profile:
             self.used.shape == self.strict.shape == training.missing.shape == (count,)
             and self.ends.shape == self.margins.shape == (2, count)
             and self.edges.shape == training.above.shape == (len(self.edges), count)
-            and training.beyond.shape in ((3, count), (4, count))
+            and training.beyond.shape == (4, count)
             and len(training.levels) == self.is_detailed * n_levels
             and self.used.dtype == self.strict.dtype == bool
             and bool((self.margins > 0).all())
@@ -190,8 +189,7 @@ class Profile:
 
     def count_values(self, values: np.ndarray, uninformative: Any, levels: Any) -> ColumnCounts:
         """Count monitored `values`. The `uninformative` and `levels` are counted already."""
-        counts = _count_block(values, uninformative, levels, self.ends, self.margins, self.edges)
-        return replace(counts, beyond=counts.beyond[: len(self.training.beyond)])
+        return _count_block(values, uninformative, levels, self.ends, self.margins, self.edges)
 
 
 def _count_block(

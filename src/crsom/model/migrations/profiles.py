@@ -29,7 +29,8 @@ def rough_profile(encoding: Encoding, n_rows: int) -> Profile:
         if scaling.limit:
             is_number = columns[at].n_numbers
             missing[position] = gap_shares.get(first[at], 0) if is_number else 1 - level_shares[at]
-    beyond, edges = np.zeros((3, len(monitored))), np.zeros((0, len(monitored)))
+    # Likewise every value is taken to be uninformative, which is the last row of `beyond`.
+    beyond, edges = np.outer([0, 0, 0, n_rows], np.ones_like(missing)), ends[:0]
     training = ColumnCounts(n_rows, np.rint(missing * n_rows), beyond, edges, np.zeros(0))
     # No column is strict, so novelty stays the distance alone, as it was in version 1.
     used = np.ones(len(monitored), bool)

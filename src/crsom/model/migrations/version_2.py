@@ -37,6 +37,10 @@ def from_version_2(estimator: str, settings: State, state: State) -> State:
         target["unknown"] = [target["unknown"]] * math.prod(target["shape"])
         target["unit"] = ""
     state["unit_counts"] = [_with_reach(counts) for counts in state["unit_counts"]]
+    if profile := state["profile"]:
+        # Uninformative values were not counted. If all are taken to be so, none raises an alarm.
+        counts = profile["training"]
+        counts["beyond"] = np.vstack([counts["beyond"], counts["rows"] - counts["gaps"]])
     if state["network"]["kind"] == "reasons":
         state["network"]["encoder"]["predictor"] |= {"kind": "ensemble", "trend": None}
     if state["clustering"]:
