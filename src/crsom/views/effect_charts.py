@@ -4,11 +4,13 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from crsom.clusters.aspects import VALUE, aspects_of
 from crsom.data.sample import Sample
 from crsom.explain import effects
 from crsom.schema import Schema
+from crsom.schema.derived.words import texts
 
 # A chart holds at most this many levels. It is split by at most this many of another column's.
 _MAX_LEVELS, _MAX_GROUPS = 200, 4
@@ -34,6 +36,11 @@ def line(effect: effects.Effect, levels: list[str] | None, group: Group | None =
             levels[int(code)] if code >= 0 else None for code in points.pop("value")
         ]
     return points | ({"name": group.name, "span": np.array(group[1:])} if group else {})
+
+
+def term_table(cells: Sample, at: int) -> tuple[list[str], Any]:
+    """The terms that recur in a column of text, and a sparse (n, terms) of which rows have each."""
+    return effects.term_table(texts(pd.Series(cells.spell(at, cells.values[:, at]))))
 
 
 def column_charts(

@@ -15,11 +15,10 @@ from crsom.explain.spectrum import find_spectrum
 from crsom.lattice.unit_summaries import unit_means
 from crsom.model.queries import require_explainer
 from crsom.model.turning import changes_in_words
-from crsom.schema.derived.words import texts
 from crsom.study.explained_rows import Contributions, affordable_rows, as_reasons, cell_phrases
 from crsom.study.findings import Study
 from crsom.study.frames import interaction_table
-from crsom.views.effect_charts import column_charts, line
+from crsom.views.effect_charts import column_charts, line, term_table
 from crsom.views.extract import Extract
 from crsom.views.framing import Framing
 from crsom.views.geometry import ranges
@@ -88,8 +87,7 @@ def _text_effects(
     cells: Sample, name: str, slots: np.ndarray, each_parts: list[np.ndarray]
 ) -> tuple[list[Any], list[Any]]:
     """A text's chart for each output, and for each of their terms, which rows have it."""
-    at = cells.names.index(name)
-    terms, present = effects.term_table(texts(pd.Series(cells.spell(at, cells.values[:, at]))))
+    terms, present = term_table(cells, cells.names.index(name))
     by_term = [effects.by_term(terms, present[slots], parts) for parts in each_parts]
     telling = sorted({int(code) for effect in by_term for code in effect.value})
     has = [{"name": terms[code], "values": present[:, [code]].toarray()} for code in telling]

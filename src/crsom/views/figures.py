@@ -13,7 +13,7 @@ from crsom.study.findings import Study
 from crsom.study.frames import class_hits
 from crsom.views import geometry, plates, sheet
 from crsom.views.layers import home_ground
-from crsom.views.palette import COLOURS, QUIET, class_styles, level_styles
+from crsom.views.palette import COLOURS, class_styles, level_styles
 from crsom.views.series import Series, dot_classes
 from crsom.views.sheet import FAINT, INK
 from crsom.wording import counted, per
@@ -175,32 +175,6 @@ def hits(study: Study, ax: Axes) -> None:
     bar = sheet.heat(ax, study.grid, np.where(counts, counts, np.nan), "heat", (0, counts.max()))
     bar.set_ticks(MaxNLocator(5, integer=True))
     _finish_map(study, ax, f"Hits of {_shown_rows(study)}")
-
-
-def learning(study: Study, ax: Axes) -> None:
-    history = dict(study.model.history)
-    epochs = history.pop("epoch", [])
-    for at, (name, values) in enumerate(history.items()):
-        line = ["-", "--", ":", "-."][at % 4] + ("o" if len(epochs) < 2 else "")
-        ax.plot(epochs, values, line, color=COLOURS[at][0], label=name.replace("_", " "))
-    ax.set_xlabel("epoch")
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.grid(axis="y", color=FAINT)
-    ax.legend(frameon=False)
-    sheet.title(ax, "Learning curve, on training rows")
-
-
-def relevance(study: Study, ax: Axes) -> None:
-    top = study.leading.head(15)[::-1] * study.period
-    ax.barh(range(len(top)), top, height=0.65, color=QUIET[0] if study.at_chance else COLOURS[0][0])
-    names = sheet.distinct_literals(list(top.index), 30)
-    sheet.name_bars(ax, names, [study.related.get(name) for name in top.index])
-    label = "mean size of its contribution" if study.predicts else "variance that the map explains"
-    ax.set_xlabel(label + per(study.period))
-    ending = (
-        f" may be luck: {study.chance_clause}" if study.at_chance else f", on {study.role} rows"
-    )
-    sheet.title(ax, f"Column relevance{ending}")
 
 
 def prototypes(study: Study, ax: Axes, shape: tuple[int, ...]) -> None:

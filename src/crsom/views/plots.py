@@ -11,31 +11,22 @@ from matplotlib.figure import Figure
 from crsom.errors import InputError, listing
 from crsom.runtime.settings import check_choice
 from crsom.study.findings import Study
-from crsom.views import figures, reason_figure, score_figures, value_figures
+from crsom.views import figures, reason_figures, score_figures
 from crsom.views.fonts import find_fonts
 from crsom.views.framing import Framing
 from crsom.views.sheet import literal
 
 # These kinds need only a study and one axes. Each is drawn by its module's function of that name.
 _MODULES = {
-    **dict.fromkeys(
-        ["territories", "markers", "u_matrix", "hits", "learning", "relevance"], figures
-    ),
-    **dict.fromkeys(
-        ["roc", "precision_recall", "gains", "calibration", "confusion"], score_figures
-    ),
-    **dict.fromkeys(["predicted", "residuals", "survival"], value_figures),
+    **dict.fromkeys(["territories", "markers", "u_matrix", "hits"], figures),
+    **dict.fromkeys(["roc", "precision_recall", "gains", "calibration"], score_figures),
+    **dict.fromkeys(["confusion", "predicted", "residuals", "learning", "survival"], score_figures),
+    "relevance": reason_figures,
 }
 
 
 def plot(
-    study: Study,
-    framing: Framing,
-    kind: str,
-    ax: Any,
-    columns: Any,
-    rows: np.ndarray | None,
-    towards: Any,
+    study: Study, framing: Framing, kind: str, ax: Any, columns: Any, rows: Any, towards: Any
 ) -> Any:
     """Implement `Report.plot`. `rows` are the sorted positions of any rows to explain."""
     check_choice("kind", kind, *_MODULES, "columns", "effect", "prototypes", "reasons")
@@ -46,20 +37,17 @@ def plot(
         if not study.predicts:
             raise InputError('The "effect" figure needs a model with a target.')
         chosen = _columns(study, columns, 1 if ax is None else np.size(ax))
-        value_figures.effect(study, axes := _axes(ax, len(chosen), 5.0, 0.75), chosen, towards)
+        reason_figures.effect(study, axes := _axes(ax, len(chosen), 5.0, 0.75), chosen, towards)
     elif kind == "reasons":
         if rows is None or not study.predicts:
             raise InputError('The "reasons" figure needs a model with a target, and row=.')
-        axes = _axes(ax, 1, 6.4, 0.6)
-        reason_figure.reasons(study, axes[0], rows)
+        reason_figures.reasons(study, (axes := _axes(ax, 1, 6.4, 0.6))[0], rows)
     elif kind == "prototypes":
         if not framing.image_shape:
             raise InputError('The "prototypes" figure needs explore(..., image_shape=).')
-        axes = _axes(ax, 1, 6.0)
-        figures.prototypes(study, axes[0], framing.image_shape)
+        figures.prototypes(study, (axes := _axes(ax, 1, 6.0))[0], framing.image_shape)
     else:
-        axes = _axes(ax, 1, 6.0)
-        getattr(_MODULES[kind], kind)(study, axes[0])
+        getattr(_MODULES[kind], kind)(study, (axes := _axes(ax, 1, 6.0))[0])
     for panel in axes:
         find_fonts(panel)
     return axes[0] if len(axes) == 1 else np.array(axes)

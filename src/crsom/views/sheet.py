@@ -1,9 +1,7 @@
-"""Drawing a grid, its borders and its names on matplotlib axes."""
+"""What the figures share: text, the frame of a chart, and a grid with its borders and its key."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -15,12 +13,18 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
+from crsom.data.rows import sample_positions
+from crsom.explain.effects import along_values
 from crsom.lattice.grid import Grid
 from crsom.views import geometry
-from crsom.views.palette import COLOURS, RAMPS, SHAPES
+from crsom.views.palette import COLOURS, QUIET, RAMPS, SHAPES
 
 #: The colour of text and lines, and that of empty tiles and grid lines.
 INK, FAINT = "#1c2430", "#f1f3f5"
+#: The style of a reference line, such as the one for chance.
+GUIDE: dict[str, Any] = {"color": QUIET[0], "linestyle": ":", "linewidth": 1.2, "zorder": 1}
+#: A chart draws a sample of at most this many rows.
+MOST_DOTS = 3_000
 # A longer legend would dwarf the map.
 _MAX_LEGEND_ENTRIES = 40
 
@@ -53,12 +57,21 @@ def title(ax: Axes, text: str) -> None:
     ax.set_title(literal(text, 90), loc="left", fontsize="medium", fontweight="bold", color=INK)
 
 
-def name_bars(ax: Axes, names: list[str], related: Sequence[list[str] | None] = ()) -> None:
-    """Label a horizontal bar chart's bars, each with any `related` columns, and hide its frame."""
-    asides = [f"\nwith {literal(', '.join(others), 30)}" if others else "" for others in related]
-    ax.set_yticks(range(len(names)), list(map("".join, zip_longest(names, asides, fillvalue=""))))
-    ax.spines[["top", "right", "left"]].set_visible(False)
-    ax.tick_params(axis="y", length=0)
+def finish_chart(ax: Axes, heading: str, x_label: str, y_label: str = "", **legend: Any) -> None:
+    """Give a chart of lines or dots its title, labels, grid and legend."""
+    ax.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(color=FAINT)
+    ax.legend(frameon=False, fontsize="small", title_fontsize="small", **legend)
+    title(ax, heading)
+
+
+def dots_and_means(ax: Axes, x: np.ndarray, y: np.ndarray, spell: Any = np.asarray) -> None:
+    """Draw some rows as dots, and the mean of y along x as a line."""
+    shown, means = sample_positions(len(x), MOST_DOTS), along_values(x, y)
+    alpha = float(np.clip(20 / np.sqrt(len(shown)), 0.25, 0.8))
+    ax.scatter(spell(x[shown]), y[shown], 9, COLOURS[0][0], alpha=alpha, linewidths=0)
+    ax.plot(spell(means.value), means.contribution, color=INK, lw=1.6, label="mean of similar rows")
 
 
 def ramp(name: str) -> Colormap:
