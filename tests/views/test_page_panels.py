@@ -180,10 +180,10 @@ def test_suspects_keep_their_order_and_only_the_whole_is_100_percent(show, repor
     content = page_module.content
 
     def with_close_suspects(*arguments, **options):
-        data, notes = content(*arguments, **options)
+        data = content(*arguments, **options)
         data["rows"]["suspects"] = {"count": 9, "rows": [7, 300, 2, 5]}
         data["rows"]["facts"]["suspicion"]["values"][[7, 300, 2, 5]] = [1, 0.9996, 0.995, 0.994]
-        return data, notes
+        return data
 
     monkeypatch.setattr(page_module, "content", with_close_suspects)
     page = show(report.to_html())

@@ -1,7 +1,7 @@
 """`Report`, which `explore` returns. It is the public face of a `Study`, which does the work."""
 
 from collections.abc import Mapping
-from dataclasses import astuple, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from html import escape
 from pathlib import Path
@@ -14,11 +14,12 @@ from crsom.errors import InputError, import_extra, listing
 from crsom.model.queries import clustering_of
 from crsom.runtime.files import PathLike, replacing
 from crsom.study import frames, verdict
+from crsom.study.audit import WeakSpot
 from crsom.study.cluster_table import cluster_table
 from crsom.study.findings import Study
 from crsom.study.survival_curves import survival_curves
-from crsom.views.extract import Extract, by_table, candidates
-from crsom.views.framing import Excerpt, Framing, Source
+from crsom.views.extract import by_table, candidates, choose_rows
+from crsom.views.framing import Framing, Source
 from crsom.views.page import page
 
 #: The kinds of file that `Report.save` can write.
@@ -179,8 +180,7 @@ class Report:
         Columns: `name`, `rule`, the held-out `rows`, the `fault` ("biased" or "worse") and the
         `finding` in words. A sound model has any in fewer than 5% of tables.
         """
-        spots = map(astuple, self._study.weak_spots)
-        return pd.DataFrame(spots, columns=["name", "rule", "rows", "fault", "finding"])
+        return pd.DataFrame(self._study.weak_spots, columns=WeakSpot._fields)
 
     @property
     def verdict(self) -> str:
@@ -298,8 +298,7 @@ class Report:
 
     def to_html(self, *, rows: bool = True) -> str:
         """The interactive page. With `rows=False` it holds aggregates only."""
-        extract = Extract.of(self._study, self._framing, with_rows=rows)
-        return page(self._study, self._framing, extract)
+        return page(choose_rows(self._study, self._framing, with_rows=rows))
 
     def widget(self) -> Any:
         """The page as a widget for Jupyter and marimo. It needs the `notebook` extra.
@@ -309,7 +308,7 @@ class Report:
         import_extra("anywidget", "notebook")
         from crsom.views.widget import MapWidget
 
-        return MapWidget(self._study, self._framing)
+        return MapWidget(choose_rows(self._study, self._framing, with_rows=True))
 
     def keep_cells(self, *sources: Source) -> None:
         """Keep the cells that the page may show, as the user wrote them.
@@ -319,7 +318,8 @@ class Report:
         returns, so its file may then be closed.
         """
         pairs = zip(sources, by_table(self._study, candidates(self._study)), strict=True)
-        excerpts = tuple(Excerpt(positions, source(positions)) for source, positions in pairs)
+        # Each excerpt is indexed by its rows' positions, so `reindex` is a source of its rows.
+        excerpts = tuple(source(at).set_axis(at).reindex for source, at in pairs)
         self._framing = replace(self._framing, sources=excerpts)
 
     def save(self, path: PathLike, *, rows: bool = True) -> None:

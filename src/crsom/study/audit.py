@@ -1,8 +1,7 @@
 """For whom a model is wrong: its scores by any column, and its weak spots in words."""
 
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -77,8 +76,7 @@ def _levels(table: RuleTable, name: str) -> pd.Categorical:
     return pd.Categorical(levels.cat.add_categories("(missing)").fillna("(missing)"))
 
 
-@dataclass(frozen=True)
-class WeakSpotDescription:
+class WeakSpot(NamedTuple):
     name: str
     rule: str
     rows: int
@@ -88,9 +86,7 @@ class WeakSpotDescription:
     finding: str
 
 
-def weak_spots(
-    evaluation: Evaluation, names: list[str], audited: list[str]
-) -> list[WeakSpotDescription]:
+def weak_spots(evaluation: Evaluation, names: list[str], audited: list[str]) -> list[WeakSpot]:
     """The parts of the table where the model is clearly biased or worse, by the columns `names`."""
     if not (scored := evaluation.scores) or evaluation.at_chance:
         return []
@@ -104,7 +100,7 @@ def weak_spots(
     for spot in subgroups.weak_spots(evaluation, scored, table):
         name, query = spot.rule.name(table), spot.rule.query(table) * spot.rule.can_be_queried
         fault, finding = "biased" if spot.is_biased else "worse", _finding(evaluation, scored, spot)
-        described.append(WeakSpotDescription(name, query, int(spot.rows.sum()), fault, finding))
+        described.append(WeakSpot(name, query, int(spot.rows.sum()), fault, finding))
     return described
 
 

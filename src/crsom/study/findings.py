@@ -1,6 +1,6 @@
 """One model and its rows, with every finding about them computed on first use."""
 
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -51,6 +51,7 @@ class Study:
         self.classifies = self.predicts and bool(self.class_names)
         #: A rate is shown for this many units of time. It is 1 if the target is not a rate.
         self.period = self.target.period if isinstance(self.target, Rates) else 1
+        self.is_weighted = "sample_weight" in self.rows.weighting.keywords
         #: Whether any row has a target.
         self.has_labels = bool(self.rows.known.any())
 
@@ -124,9 +125,8 @@ class Study:
     def cluster(self) -> np.ndarray:
         """(n,): each row's cluster."""
         winners = np.split(self.winner, [self.rows.count])
-        return np.concatenate(
-            list(map(partial(row_clusters, self.model), self.rows.tables, winners))
-        )
+        by_table = zip(self.rows.tables, winners, strict=False)
+        return np.concatenate([row_clusters(self.model, rows, winner) for rows, winner in by_table])
 
     @cached_property
     def clusters(self) -> list[ClusterDescription]:
@@ -184,7 +184,7 @@ class Study:
         return self.relevance["merged"].dropna().sort_values(ascending=False, kind="stable")
 
     @cached_property
-    def weak_spots(self) -> list[audit.WeakSpotDescription]:
+    def weak_spots(self) -> list[audit.WeakSpot]:
         """The parts of the table where the model is clearly biased or worse."""
         if not self.evaluation.scores:
             return []

@@ -129,7 +129,7 @@ def main_clusters(study: Study) -> list[ClusterLine]:
 def cluster_key(study: Study) -> str:
     """Say which rows the numbers in `main_clusters` were taken from."""
     rows = f"Figures are of all {counted(study.rows.total, 'row')}"
-    if "sample_weight" in study.rows.weighting.keywords:
+    if study.is_weighted:
         rows += ", and outcomes are weighted"
     if study.rate_unit:
         rows += f", and a rate is for {study.rate_unit}"

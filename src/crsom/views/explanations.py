@@ -20,7 +20,6 @@ from crsom.study.findings import Study
 from crsom.study.frames import interaction_table
 from crsom.views.effect_charts import column_charts, line, term_table
 from crsom.views.extract import Extract
-from crsom.views.framing import Framing
 from crsom.views.geometry import ranges
 from crsom.views.packing import rounded
 from crsom.views.series import Series, level_summary
@@ -37,11 +36,10 @@ _EFFECT_EFFORT = 4
 _TURNED_ROWS = 300
 
 
-def reasons(
-    study: Study, extract: Extract, explained: Contributions, columns: list[Series]
-) -> dict[str, Any]:
-    """Add each column's contributions and effects to `columns`. Return what they all share."""
-    places, coarse = np.searchsorted(extract.index, explained.index), _coarse(explained.parts)
+def reasons(extract: Extract, explained: Contributions) -> dict[str, Any]:
+    """Add its contributions and effects to each of the page's columns. Return what they share."""
+    study, coarse = extract.study, _coarse(explained.parts)
+    places = np.searchsorted(extract.index, explained.index)
     cells = replace(extract.cells, values=extract.cells.values[places])
     slots, by_output = _for_each_output(study, explained)
     sample, schema = replace(cells, values=cells.values[slots]), study.model.encoding.schema
@@ -49,7 +47,7 @@ def reasons(
     pairs = interaction_table(study)
     # In reverse, so that each column keeps the partner of its strongest interaction.
     partners = {a: b for pair in pairs.to_numpy()[::-1, :2] for a, b in (pair, pair[::-1])}
-    for column in (column for column in columns if column["used"]):
+    for column in (column for column in extract.columns if column["used"]):
         name, of_rows = column["name"], {"contributions": coarse[column["name"]].to_numpy()}
         each_parts = [parts[name].to_numpy() for parts in by_output.values() if name in parts]
         if column["kind"] == "text":
@@ -58,7 +56,7 @@ def reasons(
             chart = partial(column_charts, schema, sample, name, partner=partners.get(name))
             column["effects"] = list(map(chart, each_parts))
         if "effects" in column:
-            of_rows |= _summarise(study, extract, explained, cells, column)
+            of_rows |= _summarise(extract, explained, cells, column)
         column |= of_rows if extract.with_rows else {}
     shared = {"base": require_explainer(study.model).base.tolist(), "charted": list(by_output)}
     shared |= {"chartedRows": len(slots), "interactions": pairs.to_dict("records")}
@@ -94,36 +92,34 @@ def _text_effects(
     return [[{"by": "word", "lines": [line(effect, terms)]}] for effect in by_term], has
 
 
-def _summarise(
-    study: Study, extract: Extract, explained: Contributions, cells: Sample, column: Series
-) -> dict[str, Any]:
+def _summarise(extract: Extract, explained: Contributions, cells: Sample, column: Series) -> Series:
     """Make a column's small map show what acts, and return any `words` for that in each row."""
-    name, parts = column["name"], explained.parts[column["name"]].to_numpy()
+    study, name, parts = extract.study, column["name"], explained.parts[column["name"]].to_numpy()
     values, words = cells.values[:, at := cells.names.index(name)], None
     if column["kind"] == "text":
         codes, phrases = pd.factorize(cell_phrases(study.evaluation, explained, name))
         words = {"values": codes, "levels": [text.removeprefix(f"{name} ") for text in phrases]}
     elif column["kind"] == "date" and (cycles := effects.telling_cycles(values, parts)):
         words = {"values": cycles[0].codes, "levels": cycles[0].levels}
+    if words:  # Free text and cycles have no typical value, so their contributions are mapped.
+        winner = study.fitted_winner[explained.index]
+        plane = rounded(unit_means(study.grid, winner, parts[:, None], pooled=True)[:, 0])
+        limit = float(ranges(np.abs(plane), 0.01)[1])
+        column["summary"] = {"values": plane, "range": [-limit, limit]}
     # Contributions can be compared only if they are all to the same class.
-    elif (
-        "summary" in column
-        and not np.ptp(explained.towards)
-        and (level := effects.strongest_level(values, parts)) is not None
-    ):
+    is_comparable = "summary" in column and not words and not np.ptp(explained.towards)
+    if is_comparable and (level := effects.strongest_level(values, parts)) is not None:
         codes, winner = extract.cells.values[:, [at]], study.fitted_winner[extract.index]
-        shares = unit_means(
-            study.grid, winner, (codes == level) * 1.0, pooled=not extract.with_rows
-        )
+        has_level = (codes == level) * 1.0
+        shares = unit_means(study.grid, winner, has_level, pooled=not extract.with_rows)
         column["summary"] = level_summary(cells.levels[at][level], shares[:, 0])
-    if words:
-        column["summary"] = _contribution_plane(study, explained, parts)
     return {"words": words}
 
 
-def turns(study: Study, framing: Framing, index: np.ndarray) -> dict[str, Any] | None:
-    """What would turn the predictions of some of the flagged rows at `index`, if any may vary."""
-    if not framing.vary or study.at_chance:
+def turns(extract: Extract) -> dict[str, Any] | None:
+    """What would turn the predictions of some of the flagged rows, if any column may vary."""
+    study, index, vary = extract.study, extract.index, extract.framing.vary
+    if not vary or study.at_chance:
         return None
     evaluation, explored = study.evaluation, index[index < study.rows.count]
     # The search asks the fitted model, which must agree with any out-of-fold prediction.
@@ -132,21 +128,18 @@ def turns(study: Study, framing: Framing, index: np.ndarray) -> dict[str, Any] |
     )
     is_flagged = shown == risk.positive if (risk := study.risk_target) else True
     chosen = np.flatnonzero(is_flagged & (shown == fitted))[:_TURNED_ROWS]
-    words = changes_in_words(
-        study.model, study.rows.tables[0].subset(explored[chosen]), framing.vary
-    )
-    return {"vary": list(framing.vary), "rows": chosen.tolist(), "changes": words.tolist()}
+    words = changes_in_words(study.model, study.rows.tables[0].subset(explored[chosen]), vary)
+    return {"vary": list(vary), "rows": chosen.tolist(), "changes": words.tolist()}
 
 
-def mean_reasons(
-    study: Study, explained: Contributions, chosen: np.ndarray, columns: list[Series]
-) -> dict[str, Any] | None:
-    """The mean contributions of the `chosen` rows, unless they are so few that it reveals them."""
-    weights = study.rows.weights[explained.index] * (averaged := explained.commonest(chosen))
+def mean_reasons(extract: Extract, explained: Contributions, cluster: int) -> dict[str, Any] | None:
+    """A cluster's mean contributions, unless its rows are so few that this would reveal them."""
+    averaged = explained.commonest(extract.study.cluster[explained.index] == cluster)
+    weights = extract.study.rows.weights[explained.index] * averaged
     if np.count_nonzero(weights) < FEWEST_POOLED:
         return None
     means = explained.parts.T @ (weights := weights / weights.sum(dtype=float))
-    means = means.reindex([column["name"] for column in columns], fill_value=0)
+    means = means.reindex([column["name"] for column in extract.columns], fill_value=0)
     return {
         "towards": explained.towards[averaged][0],
         "output": weights @ explained.outputs,
@@ -155,17 +148,16 @@ def mean_reasons(
     }
 
 
-def spectrum(study: Study, extract: Extract, columns: list[Series]) -> dict[str, Any] | None:
+def spectrum(extract: Extract) -> dict[str, Any] | None:
     """The relevance and the mean of each band, if some columns form a spectrum."""
-    if study.at_chance or not (bands := find_spectrum(extract.cells)):
+    if extract.study.at_chance or not (bands := find_spectrum(extract.cells)):
         return None
     names = [extract.cells.names[at] for at in bands.columns]
-    place = {column["name"]: at for at, column in enumerate(columns)}
     values = pd.DataFrame(extract.cells.values[:, bands.columns])
     return {
-        "columns": [place[name] for name in names],
+        "columns": [extract.places[name] for name in names],
         "position": bands.position,
-        "relevance": study.relevance["relevance"][names].to_numpy(),
+        "relevance": extract.study.relevance["relevance"][names].to_numpy(),
         "mean": values.mean().where(values.count() >= FEWEST_POOLED).to_numpy(),
     }
 
@@ -178,11 +170,3 @@ def _coarse(parts: pd.DataFrame) -> pd.DataFrame:
     if parts.size > _MANY_CONTRIBUTIONS:
         return parts.round(-int(np.floor(np.log10(typical / _COARSE_STEPS))))
     return parts.round(max(-int(np.floor(np.log10(typical / _FINE_STEPS))), 0))
-
-
-def _contribution_plane(study: Study, explained: Contributions, parts: np.ndarray) -> Series:
-    """A small map of mean contributions, for free text and cycles, which have no typical value."""
-    winner = study.fitted_winner[explained.index]
-    plane = rounded(unit_means(study.grid, winner, parts[:, None], pooled=True)[:, 0])
-    limit = float(ranges(np.abs(plane), 0.01)[1])
-    return {"values": plane, "range": [-limit, limit]}

@@ -4,17 +4,18 @@ No cell is rounded. A table that is too large gives fewer rows instead.
 """
 
 import re
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crsom.data.rows import sample_positions
-from crsom.data.sample import Sample
+from crsom.study.explained_rows import Contributions, within_budget
 from crsom.study.findings import Study
 from crsom.views.framing import Framing
 from crsom.views.packing import pack
+from crsom.views.series import Series, column_series
 
 #: A page holds at most this many of the most relevant columns, unless they are a picture's pixels.
 MAX_COLUMNS = 5_000
@@ -29,6 +30,8 @@ _NUMBER_BYTES = 11
 _PROBE_CELLS = 100_000
 # That sample, and the page itself, have at least this many rows if the table does.
 _MIN_ROWS = 200
+# A page without rows holds only mean contributions, and this many rows are enough for those.
+_AVERAGED_ROWS = 10_000
 
 # A number in fixed-point notation, with its decimals as the group.
 _FIXED = re.compile(r"-?(?:0|[1-9]\d*)(?:\.(\d+))?")
@@ -38,60 +41,75 @@ _PLAIN = (1e-6, 1e21)
 _MAX_DECIMALS = 20
 
 
-@dataclass(frozen=True)
 class Extract:
-    #: Sorted positions among the study's rows.
-    index: np.ndarray
-    cells: Sample
-    #: The same rows as the user wrote them, as far as that is known.
-    written: pd.DataFrame
-    #: Whether the page may hold them. If not, it uses them only to compute its means.
-    with_rows: bool = True
+    """The study's rows at the sorted positions `index`, from which a page is made.
 
-    @classmethod
-    def of(cls, study: Study, framing: Framing, *, with_rows: bool) -> Self:
-        """Choose the rows."""
-        rows, index = study.rows, study.rows.sample
-        if not with_rows:
-            return replace(cls._at(study, replace(framing, sources=()), index), with_rows=False)
-        if len(index) > (n_probed := max(_PROBE_CELLS // rows.tables[0].width, _MIN_ROWS)):
-            probe = cls._at(study, framing, index[sample_positions(len(index), n_probed)])
-            row_bytes = probe._packed_size() / n_probed + _ROW_BYTES
-            row_bytes += _CONTRIBUTION_BYTES * probe.cells.used.sum() * study.predicts
-            n_ranges = 0 if study.evaluation.ends is None else study.target.n_outputs
-            row_bytes += _NUMBER_BYTES * (n_ranges + len(rows.weighting.keywords))
-            index = _subsample(study, index, max(int(_BYTE_BUDGET / row_bytes), _MIN_ROWS))
-        # Suspects may fill a quarter of a sample. They replace other rows, so its size is kept.
-        listed = suspects(study)[: len(index) // 4] if len(index) < rows.total else index
-        if n_added := len(np.setdiff1d(listed, index)):
-            index = np.union1d(_subsample(study, index, len(index) - n_added), listed)
-        return cls._at(study, framing, index)
+    A page that is not `with_rows` uses them only to compute its means.
+    """
 
-    @classmethod
-    def _at(cls, study: Study, framing: Framing, index: np.ndarray) -> Self:
-        sources = zip(framing.sources, by_table(study, index), strict=False)
+    def __init__(self, study: Study, framing: Framing, index: np.ndarray, with_rows: bool) -> None:
+        self.study, self.framing, self.index, self.with_rows = study, framing, index, with_rows
+        surplus = [] if framing.image_shape else study.relevance.index[MAX_COLUMNS:]
+        self.cells = study.rows.cells(index, set(surplus) - {framing.id_column})
+        sources = zip(framing.sources * with_rows, by_table(study, index), strict=False)
         parts = [read(at) if read else pd.DataFrame(index=at) for read, at in sources if len(at)]
         if len(parts) > 1 and not parts[0].dtypes.equals(parts[1].dtypes):
             # Joining them as they are would turn one table's whole numbers into floats.
             shared = parts[0].columns.intersection(parts[1].columns)
             parts = [part[shared].astype(object) for part in parts]
-        surplus = [] if framing.image_shape else study.relevance.index[MAX_COLUMNS:]
-        cells = study.rows.cells(index, set(surplus) - {framing.id_column})
-        return cls(index, cells, pd.concat(parts) if parts else pd.DataFrame())
+        #: The same cells as the user wrote them, as far as that is known.
+        self.written = pd.concat(parts) if parts else pd.DataFrame()
 
-    def spelled(self, series: dict[str, Any]) -> dict[str, Any]:
+    @cached_property
+    def columns(self) -> list[Series]:
+        """The user's columns as the page's series. Each finding about a column is added to its."""
+        columns = column_series(self.study, self.index, self.cells, self.with_rows)
+        return list(map(self.spelled, columns))
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """The position among `columns` of each one that the model reads."""
+        return {column["name"]: at for at, column in enumerate(self.columns) if column["used"]}
+
+    @cached_property
+    def explained(self) -> Contributions | None:
+        """The contributions of as many rows as there is time for. At chance they would be noise."""
+        if not self.study.model.explainer or self.study.at_chance:
+            return None
+        evaluation, most = self.study.evaluation, None if self.with_rows else _AVERAGED_ROWS
+        return Contributions.of(evaluation, within_budget(evaluation, self.index, most))
+
+    def spelled(self, series: Series) -> Series:
         """Add to a series how its cells were written, if it is one of the user's columns."""
         if series["name"] not in self.written:
             return series
         return series | {"written": _spelling(self.written[series["name"]], series)}
 
-    def _packed_size(self) -> int:
-        """The bytes that these cells take on a page, without the columns' names."""
-        cells, columns = self.cells, []
+    def row_bytes(self) -> float:
+        """About how many bytes each of these rows takes on a page."""
+        study, cells, columns = self.study, self.cells, []
         for at, name in enumerate(cells.names):
             column = {"name": name, "kind": cells.kinds[at], "values": cells.values[:, at]}
             columns.append(self.spelled(column | {"levels": cells.levels.get(at)}) | {"name": 0})
-        return len(pack(columns))
+        n_ranges = 0 if study.evaluation.ends is None else study.target.n_outputs
+        results = _ROW_BYTES + _CONTRIBUTION_BYTES * cells.used.sum() * study.predicts
+        results += _NUMBER_BYTES * (n_ranges + len(study.rows.weighting.keywords))
+        return len(pack(columns)) / len(self.index) + results
+
+
+def choose_rows(study: Study, framing: Framing, *, with_rows: bool) -> Extract:
+    """As many rows as a page has room for."""
+    rows, index = study.rows, study.rows.sample
+    n_probed = max(_PROBE_CELLS // rows.tables[0].width, _MIN_ROWS)
+    if with_rows and len(index) > n_probed:
+        probe = Extract(study, framing, index[sample_positions(len(index), n_probed)], with_rows)
+        index = _subsample(study, index, max(int(_BYTE_BUDGET / probe.row_bytes()), _MIN_ROWS))
+    if with_rows and len(index) < rows.total:
+        # Suspects may fill a quarter of a sample. They replace other rows, so its size is kept.
+        listed = suspects(study)[: len(index) // 4]
+        n_kept = len(index) - len(np.setdiff1d(listed, index))
+        index = np.union1d(_subsample(study, index, n_kept), listed)
+    return Extract(study, framing, index, with_rows)
 
 
 def suspects(study: Study) -> np.ndarray:
@@ -120,7 +138,7 @@ def _subsample(study: Study, index: np.ndarray, most: int) -> np.ndarray:
     return np.append(explored, rest[sample_positions(len(rest), max(most - len(explored), 1))])
 
 
-def _spelling(cells: pd.Series, series: dict[str, Any]) -> dict[str, Any] | None:
+def _spelling(cells: pd.Series, series: Series) -> dict[str, Any] | None:
     """Tell the page how to reproduce each of the `cells` from the series' value.
 
     Each cell gets a form: NaN if the value prints as the cell by default, −n if it does so with n

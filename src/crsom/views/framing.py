@@ -11,17 +11,6 @@ Source = Callable[[np.ndarray], pd.DataFrame]
 
 
 @dataclass(frozen=True)
-class Excerpt:
-    """A source that holds only the rows at these sorted positions."""
-
-    positions: np.ndarray
-    cells: pd.DataFrame
-
-    def __call__(self, wanted: np.ndarray) -> pd.DataFrame:
-        return self.cells.take(np.searchsorted(self.positions, wanted))
-
-
-@dataclass(frozen=True)
 class Framing:
     title: str
     id_column: str | None

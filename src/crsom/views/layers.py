@@ -4,11 +4,13 @@ A layer pairs a series for the ground (the units' tiles) with a series for the d
 """
 
 from collections.abc import Iterator
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 
 from crsom.evaluate.thresholds import output_word
+from crsom.lattice.grid import Grid
 from crsom.model.state import Model
 from crsom.study.findings import Study
 from crsom.tasks import Classes
@@ -21,13 +23,21 @@ from crsom.views.series import Series, categories, numbers
 _AT_CHANCE = "The tiles are all one colour, since {}."
 
 
+def _svg_outlines(grid: Grid, owner: np.ndarray, count: int) -> list[str]:
+    """Each owner's outline as an SVG path."""
+    curve = "{:.2f} {:.2f}Q{:.2f} {:.2f} {:.2f} {:.2f}".format
+    return [
+        "".join(f"M{'L'.join(starmap(curve, loop.reshape(-1, 6).tolist()))}Z" for loop in loops)
+        for loops in outlines(grid, owner, count)
+    ]
+
+
 def _predicted_ground(study: Study, model: Model, output: int) -> Series:
     values, name = model.network.colours[:, output], series.output_names(study)[output]
     if study.at_chance:
         values = np.full(len(values), np.average(values, weights=model.counts.hits))
-    return series.quantities(study, name, values, series.value_range(study, output)) | {
-        "outputs": True
-    }
+    span = series.value_range(study, output)
+    return series.quantities(study, name, values, span) | {"outputs": True}
 
 
 def home_ground(study: Study, model: Model) -> Series:
@@ -50,7 +60,7 @@ def home_ground(study: Study, model: Model) -> Series:
         return flat | {"strength": np.zeros(len(owner))}
     ground = categories("territory", owner, names, styles)
     ground["strength"] = strength.astype(np.float64).round(2)
-    return ground | {"outlines": outlines(study.grid, owner, len(names))}
+    return ground | {"outlines": _svg_outlines(study.grid, owner, len(names))}
 
 
 def _layer(name: str, ground: Any, dots: Any, caption: str, of_dots: str = "") -> dict[str, Any]:
@@ -65,7 +75,7 @@ def layers(study: Study, index: np.ndarray, facts: dict[str, Series]) -> Iterato
     model, clusters = study.model, study.unit_clusters
     if study.predicts and not study.at_chance and clusters.max() > 0:
         ground = series.cluster_series(study, clusters)
-        ground["outlines"] = outlines(study.grid, clusters, clusters.max() + 1)
+        ground["outlines"] = _svg_outlines(study.grid, clusters, clusters.max() + 1)
         caption = "Rows of one cluster have like predictions, for like reasons."
         yield _layer("Cluster", ground, facts.get("cluster"), caption) | {"ofClusters": True}
     if "suspicion" in facts:

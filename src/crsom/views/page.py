@@ -6,12 +6,10 @@ from string import Template
 from crsom.data.privacy import FEWEST_POOLED
 from crsom.evaluate.baseline import baseline_rows
 from crsom.schema.guesses import sentences
-from crsom.study.findings import Study
 from crsom.study.verdict import cluster_key, verdict
 from crsom.views import static
 from crsom.views.content import content
-from crsom.views.extract import Extract
-from crsom.views.framing import Framing
+from crsom.views.extract import MAX_COLUMNS, Extract
 from crsom.views.packing import pack
 from crsom.wording import counted
 
@@ -22,9 +20,9 @@ _HOLDS = (
 )
 
 
-def page(study: Study, framing: Framing, extract: Extract) -> str:
+def page(extract: Extract) -> str:
     """Build the document. Its sentences about the result can be read without scripts."""
-    (data, caveats), with_rows = content(study, framing, extract), extract.with_rows
+    study, framing, with_rows = extract.study, extract.framing, extract.with_rows
     # The plain words stand under the headline. The figures, and the weak spots, have their panels.
     (headline, detail), scores = verdict(study, with_weak_spots=False), study.evaluation.scores
     lede, plainly, figures = detail.partition(scores.plainly) if scores else (detail, "", "")
@@ -40,26 +38,36 @@ def page(study: Study, framing: Framing, extract: Extract) -> str:
     }
     # The caller's notes may quote cells, so a page without rows leaves them out.
     lists = {"notes": framing.guesses + framing.notes * with_rows}
-    lists["method"] = caveats + _method(study, with_rows)
+    lists["method"] = _method(extract)
     return Template(static.read("page.html")).substitute(
         {key: escape(text) for key, text in words.items()}
         | {key: "".join(f"<li>{escape(text)}</li>" for text in lists[key]) for key in lists},
         css=static.styles(),
         js=static.script(),
         policy=static.policy(),
-        data=pack(data),
+        data=pack(content(extract)),
     )
 
 
-def _method(study: Study, with_rows: bool) -> list[str]:
-    """Notes on how the map and its scores were made."""
+def _method(extract: Extract) -> list[str]:
+    """Notes on whatever had to be sampled, and on how the map and its scores were made."""
+    study, explained, n_rows, notes = extract.study, extract.explained, len(extract.index), []
     evaluation, rows, grid = study.evaluation, study.rows, study.grid
+    if len(study.relevance) > MAX_COLUMNS and not extract.framing.image_shape:
+        notes.append(f"The page holds the {MAX_COLUMNS:,} most relevant columns only.")
+    if extract.with_rows and n_rows < rows.total:
+        notes.append(
+            f"To stay small, the page shows a sample: {n_rows:,} of {rows.total:,} rows. Scores "
+            "and clusters count them all; selections and downloads hold only the sample."
+        )
+    if extract.with_rows and explained and len(explained.index) < n_rows:
+        notes.append(f"To save time, reasons were worked out for {len(explained.index):,} rows.")
     scores, shape = evaluation.scores, f"wrapped {grid.topology}" if grid.wrap else grid.topology
-    notes = [
+    notes.append(
         f"The map of {evaluation.estimator_name} is a {shape} grid of "
         f"{grid.rows} × {grid.columns} units. Rows are placed by their columns alone, never by "
         "their labels. Near rows are alike; the axes and long distances mean nothing."
-    ]
+    )
     if scores and rows.held_out:
         notes.append(
             f"{counted(rows.count, 'row')} were held out. Their scores are fair only if the model "
@@ -85,6 +93,6 @@ def _method(study: Study, with_rows: bool) -> list[str]:
         notes.append(f"Log loss, where lower is better: {', '.join(losses)}.")
     if scores and rows.held_out and rows.trained.sum() > (n := baseline_rows(study.model.encoding)):
         notes.append(f"The linear model learned from a sample of {n:,} training rows.")
-    if with_rows:
+    if extract.with_rows:
         notes.append("Rows that would hide one another are spread out within their unit.")
     return notes

@@ -35,10 +35,6 @@ def numbers(
     return {"name": name, "kind": kind, "values": values, "ramp": ramp, "range": ends}
 
 
-def is_weighted(study: Study) -> bool:
-    return "sample_weight" in study.rows.weighting.keywords
-
-
 def output_names(study: Study) -> list[str]:
     prefix = "rate of " * isinstance(study.target, Rates)
     return [prefix + name for name in study.target.output_names]
@@ -130,9 +126,8 @@ def row_facts(study: Study, index: np.ndarray) -> dict[str, Series]:
     for at, name in enumerate([] if study.class_names else names):
         key, span = str(at or ""), value_range(study, at) if study.predicts else None
         if study.has_labels:
-            facts[f"label{key}"] = numbers(name, truth[:, at], span=span) | {
-                "form": cast(Values, study.target).with_unit("{}")
-            }
+            form = cast(Values, study.target).with_unit("{}")
+            facts[f"label{key}"] = numbers(name, truth[:, at], span=span) | {"form": form}
         if study.predicts:
             of = " rate" if isinstance(study.target, Rates) else f" {name}" * (len(names) > 1)
             facts[f"predicted{key}"] = quantities(study, f"predicted{of}", outputs[:, at], span)
@@ -153,9 +148,8 @@ def row_facts(study: Study, index: np.ndarray) -> dict[str, Series]:
             facts["suggested"] = categories("looks like", evaluation.suggested[index], *classes)
         else:
             facts["suggested"] = quantities(study, "expected", evaluation.suggested[index, 0], None)
-        facts["suspicion"] = numbers(
-            "suspicion", _floored(evaluation.suspicion[index]), kind="share"
-        )
+        suspicion = _floored(evaluation.suspicion[index])
+        facts["suspicion"] = numbers("suspicion", suspicion, kind="share")
     return facts
 
 

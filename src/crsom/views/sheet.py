@@ -54,7 +54,7 @@ def _without_middle(name: str, start: int, end: int) -> str:
 
 
 def title(ax: Axes, text: str) -> None:
-    ax.set_title(literal(text, 90), loc="left", fontsize="medium", fontweight="bold", color=INK)
+    ax.set_title(literal(text, 90), loc="left", size="medium", weight="bold", color=INK, wrap=True)
 
 
 def finish_chart(ax: Axes, heading: str, x_label: str, y_label: str = "", **legend: Any) -> None:
@@ -106,8 +106,9 @@ def islands(ax: Axes, grid: Grid, ground: dict[str, Any]) -> None:
     owner, cells = ground["values"].astype(int), grid.coordinates[:, None] + geometry.corners(grid)
     styles, tint = ground["styles"], 0.04 + 0.27 * ground["strength"]
     faces, seams = tints(styles, owner, tint), tints(styles, owner, tint * 0.55)
+    loops = geometry.outlines(grid, owner, len(styles))
     for code in np.unique(owner):
-        outline = Path.make_compound_path(*map(_curved, ground["outlines"][code]))
+        outline = Path.make_compound_path(*map(_curved, loops[code]))
         units, colour = owner == code, look(styles[code])["color"]
         # This patch fills the gaps where the rounded outline cuts across other units' corners.
         ax.add_patch(PathPatch(outline, fc=np.median(faces[units], axis=0), ec="none"))

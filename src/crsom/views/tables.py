@@ -9,7 +9,6 @@ import pandas as pd
 from crsom.data.privacy import FEWEST_POOLED
 from crsom.errors import InputError
 from crsom.study.cluster_table import ClusterDescription
-from crsom.study.explained_rows import Contributions
 from crsom.study.findings import Study
 from crsom.study.frames import typical_cells
 from crsom.study.survival_curves import survival_curves
@@ -17,7 +16,6 @@ from crsom.tasks import Hazards
 from crsom.views import explanations, names
 from crsom.views.extract import Extract
 from crsom.views.palette import cluster_styles
-from crsom.views.series import Series
 
 # The page reads these attributes of a cluster or a part of one.
 _FIELDS = "number name rule conditions rows outcome scope leader is_exact is_shaky"
@@ -36,10 +34,9 @@ def _entry(cluster: ClusterDescription) -> dict[str, Any]:
     return entry | {"rule": "" if cluster.lists_rows else cluster.rule}
 
 
-def clusters(
-    study: Study, extract: Extract, explained: Contributions | None, columns: list[Series]
-) -> dict[str, Any] | None:
+def clusters(extract: Extract) -> dict[str, Any] | None:
     """The clusters. A page with rows works out their mean contributions itself."""
+    study, explained = extract.study, extract.explained
     if not (described := study.main_clusters):
         return None
     listed, (part, parts) = [], study.parts
@@ -48,8 +45,7 @@ def clusters(
         entry = _entry(cluster) | names.place_of(study, cluster)._asdict()
         entry["parts"] = list(map(_entry, pair)) * all(x.rows >= FEWEST_POOLED for x in pair)
         if explained and not extract.with_rows:
-            inside = study.cluster[explained.index] == cluster.number
-            entry["reasons"] = explanations.mean_reasons(study, explained, inside, columns)
+            entry["reasons"] = explanations.mean_reasons(extract, explained, cluster.number)
         listed.append(entry)
     return {
         "owner": study.unit_clusters,
@@ -72,12 +68,13 @@ def _mattering(study: Study) -> pd.Index:
     return study.leading.index[study.leading >= _LEAST_RELEVANCE * study.leading.max()]
 
 
-def add_profile(study: Study, extract: Extract, columns: list[Series]) -> None:
+def add_profile(extract: Extract) -> None:
     """Give the leading columns their `typical` value in each cluster, and then in all rows."""
-    leading, index = _mattering(study)[:_PROFILED_COLUMNS], study.rows.sample
+    study, index = extract.study, extract.study.rows.sample
+    leading = _mattering(study)[:_PROFILED_COLUMNS]
     cells = study.rows.cells(index, set(extract.cells.names) - set(leading))
     typical = typical_cells(study, cells, study.cluster[index], pooled=not extract.with_rows)
-    for column in columns:
+    for column in extract.columns:
         if column["name"] in leading and column["used"] and column["kind"] != "text":
             values = typical[:, at := cells.names.index(column["name"])]
             column["typical"] = cells.spell(at, values).tolist() if at in cells.levels else values
@@ -89,12 +86,8 @@ def group_scores(study: Study) -> list[dict[str, Any]]:
         return []
     kinds, tables = study.model.encoding.kinds, []
     leading = [name for name in _mattering(study) if kinds[name] not in ("text", "ignored")]
-    wanted = [
-        *study.audited,
-        *["cluster"] * bool(study.main_clusters),
-        *leading[:_GROUPING_COLUMNS],
-    ]
-    for name in dict.fromkeys(wanted):
+    by_cluster = ["cluster"] if study.main_clusters else []
+    for name in dict.fromkeys(study.audited + by_cluster + leading[:_GROUPING_COLUMNS]):
         with suppress(InputError):  # A pipeline may have made a column that the user's table lacks.
             table = study.scores_by(name).filter(_GROUP_MEASURES.split())
             table = table[table["rows"] >= FEWEST_POOLED]

@@ -6,10 +6,8 @@ import pandas as pd
 from anywidget import AnyWidget
 from traitlets import Instance, List, Unicode, observe
 
-from crsom.study.findings import Study
 from crsom.views import static
 from crsom.views.extract import Extract
-from crsom.views.framing import Framing
 from crsom.views.page import page
 
 
@@ -22,10 +20,9 @@ class MapWidget(AnyWidget):
     _selected: Any = List().tag(sync=True)
     selection: Any = Instance(pd.Index, read_only=True)
 
-    def __init__(self, study: Study, framing: Framing) -> None:
-        extract = Extract.of(study, framing, with_rows=True)
-        super().__init__(_page=page(study, framing, extract))
-        self._labels = study.rows.index[extract.index]
+    def __init__(self, extract: Extract) -> None:
+        super().__init__(_page=page(extract))
+        self._labels = extract.study.rows.index[extract.index]
         self._update_selection()
 
     @observe("_selected")
