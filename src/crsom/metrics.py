@@ -94,6 +94,5 @@ def territory_counts(model: MapEstimator) -> pd.Series:
     # Take the first unit of each connected region, and count those units by their class.
     first_units = np.unique(connected_regions(model.geometry_, unit_classes), return_index=True)[1]
     counts = np.bincount(unit_classes[first_units], minlength=target.n_outputs)[target.sorter]
-    return pd.Series(
-        counts, pd.Index(target.labels[target.sorter], name="class"), name="territories"
-    )
+    classes = pd.Index(target.labels[target.sorter], name="class")
+    return pd.Series(counts, classes, name="territories")

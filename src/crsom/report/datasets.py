@@ -34,24 +34,20 @@ def read_datasets(X: Any, y: Any, arrays: dict[str, Any], train: Any, groups: An
     """Return the rows to study, followed by any training rows. The arguments are `explore`'s."""
     sides = [(X, y, arrays := {key: arrays[key] for key in arrays if arrays[key] is not None})]
     if isinstance(train, tuple | list) and len(train) in (2, 3):
-        weights = train[2] if train[2:] else {}
-        if not isinstance(weights, dict):
-            weights = {next(iter(arrays)) if len(arrays) == 1 else "sample_weight": weights}
-        sides.append((train[0], train[1], weights))
+        third = train[2] if train[2:] else {}
+        keyword = next(iter(arrays)) if len(arrays) == 1 else "sample_weight"
+        sides.append((train[0], train[1], third if isinstance(third, dict) else {keyword: third}))
     elif train is not None:
         sides.append((train, None, {}))
-    lengths = [_length(table) for table, *_ in sides]
+    tables, ys, weights = zip(*sides, strict=True)
+    lengths = list(map(_length, tables))
     # The groups may cover the rows of both tables, or only the last one's.
     if groups is not None and np.size(groups) == sum(lengths):
         by_table: list[Any] = np.split(np.ravel(groups), lengths[:-1])
     else:
         by_table = [*(None for _ in sides[1:]), read_groups(groups, lengths[-1])]
-    return [
-        Dataset(table, labels, Weighting.read(length, **weights), its_groups)
-        for (table, labels, weights), length, its_groups in zip(
-            sides, lengths, by_table, strict=True
-        )
-    ]
+    weightings = (Weighting.read(n, **each) for n, each in zip(lengths, weights, strict=True))
+    return list(map(Dataset, tables, ys, weightings, by_table))
 
 
 def _length(table: Any) -> int:

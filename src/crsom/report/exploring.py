@@ -107,34 +107,30 @@ def explore(
     if train is not None and not held_out:
         raise InputError("With held_out=False, X is the training rows: leave out train.")
     arrays = dict(zip(KEYWORDS, (sample_weight, counts, exposure, duration), strict=True))
-    as_given = read_datasets(X, y, arrays, train, groups)
+    datasets = read_datasets(X, y, arrays, train, groups)
     # `leakage_reason` is the reason, if there is one, why cross-validated scores would be too good.
-    leakage_reason = None
+    leakage_reason, has_training = None, train is not None or not held_out
     if hasattr(model, "to_estimator"):  # It is a PyTorch layer.
-        as_given = [x._replace(X=model.as_numpy(x.X), y=model.as_numpy(x.y)) for x in as_given]
-        model = model.to_estimator(*as_given[-1][:2])
+        datasets = [x._replace(X=model.as_numpy(x.X), y=model.as_numpy(x.y)) for x in datasets]
+        model = model.to_estimator(datasets[-1].X, datasets[-1].y)
         leakage_reason = "These points were learned from their targets"
-    datasets = [dataset.cases() for dataset in as_given]
-    notes = [notes] if isinstance(notes, str) else [str(note) for note in notes]
-    seed, (own, steps) = int(generator(random_state).integers(2**31)), unwrap(model, X)
+    raw, ys, weightings, by_table = zip(*(dataset.cases() for dataset in datasets), strict=True)
+    seed, (estimator, steps) = int(generator(random_state).integers(2**31)), unwrap(model, X)
     remarks: list[str] = []  # Unlike the caller's notes, these quote no row.
     if clusters is not None:
-        check_number("clusters", clusters, 1, own.geometry_.n_units if own else 100, whole=True)
-    if is_foreign := own is None:
-        if budget is not None:
-            check_number("budget", budget, 1, whole=True)
-        labelled = next((x.y for x in datasets[::-1] if x.y is not None), None)
-        table, _, weighting, _ = datasets[-1]
-        own, remarks = mapped(
-            model, table, labelled, weighting, budget, clusters=clusters or "auto"
-        )
+        most = estimator.geometry_.n_units if estimator else 100
+        check_number("clusters", clusters, 1, most, whole=True)
+    if is_foreign := estimator is None:
+        labelled = next((each for each in ys[::-1] if each is not None), None)
+        estimator, remarks = mapped(model, raw[-1], labelled, weightings[-1], budget, clusters)
         steps = []
-    model, has_training = own, train is not None or not held_out
-    remarks += check_weights(model.model_, as_given, has_training=has_training)
-    # The user's tables, then the same as they leave the pipeline, and then as the model reads them.
-    raw, ys, weightings, by_table = zip(*datasets, strict=True)
+    remarks += check_weights(estimator.model_, datasets, has_training=has_training)
+    # The report works on a copy, so that refitting the user's estimator does not change it.
+    model = copy.copy(estimator)
+    model.clusters = clusters or model.clusters
+    # The user's `raw` tables as they leave the pipeline, and then as the model reads them.
     inputs = [_consolidated(transform(steps, table)) for table in raw]
-    tables = [model.read(table) for table in inputs]
+    tables, schema = [model.read(table) for table in inputs], model.encoding_.schema
     labels = [(y, len(table)) for y, table in zip(ys, tables, strict=True)]
     study_target, truths = encode_targets(model.model_.target, labels, target)
     if isinstance(study_target, Rates):
@@ -145,7 +141,7 @@ def explore(
         truths[0][trained] = study_target.blank(count := int(trained.sum()))
         remarks.append(f"X has {counted(count, 'row')} of train, whose targets are left out.")
     audit, vary = ([str(name) for name in np.ravel(names)] for names in (audit, vary))
-    if absent := set(audit) - set(map(str, _column_names(raw[0], model.encoding_.schema))):
+    if absent := set(audit) - set(map(str, _column_names(raw[0], schema))):
         raise InputError(f"audit names {listing(absent)}, which X does not have.")
     if vary:
         check_turnable(model.model_, vary)
@@ -156,9 +152,6 @@ def explore(
         note = f"{leakage_reason}, so its folds split them, and flatter the training rows."
         remarks.append(f"{note} Give groups=.")
         warnings.warn(remarks[-1], DataWarning, stacklevel=2)
-    # The report works on a copy, so that refitting the user's estimator does not change it.
-    model = copy.copy(model)
-    model.clusters = clusters or model.clusters
     frames = raw if steps and all(isinstance(table, pd.DataFrame) for table in raw) else ()
     rows = RowSet(
         model.encoding_,
@@ -169,17 +162,15 @@ def explore(
         made_the_map=is_foreign and train is None,
     )
     preprocessing = Preprocessing(steps, raw[-1]) if steps else None
-    study = Study(
-        Evaluation(model, rows, seed, preprocessing, leakage_reason), model.snapshots_, audit
-    )
+    evaluation = Evaluation(model, rows, seed, preprocessing, leakage_reason)
     if title is None:
         title = f"Map of {', '.join(study_target.names)}" if study_target.names else "Map"
-    shape = check_image_shape(image_shape, model.encoding_.schema)
     id_column = None if id_column is None else str(id_column)
-    sources = tuple(map(_cell_source, inputs))
+    shape, sources = check_image_shape(image_shape, schema), tuple(map(_cell_source, inputs))
+    notes = [notes] if isinstance(notes, str) else [str(note) for note in notes]
     notes = [note for note in notes if note not in model.guesses_]
     framing = Framing(str(title), id_column, shape, model.guesses_ + remarks, notes, sources, vary)
-    return Report(copy.copy(model), study, framing)
+    return Report(copy.copy(model), Study(evaluation, model.snapshots_, audit), framing)
 
 
 def _cell_source(table: Any) -> Any:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from crsom.errors import InputError, import_extra, listing
+from crsom.evaluate.class_scores import ClassScores
 from crsom.model.queries import clustering_of
 from crsom.runtime.files import PathLike, replacing
 from crsom.study import frames, verdict
@@ -18,6 +19,7 @@ from crsom.study.audit import WeakSpot
 from crsom.study.cluster_table import cluster_table
 from crsom.study.findings import Study
 from crsom.study.survival_curves import survival_curves
+from crsom.tasks import Classes
 from crsom.views.extract import by_table, candidates, choose_rows
 from crsom.views.framing import Framing, Source
 from crsom.views.page import page
@@ -66,7 +68,10 @@ class Report:
     @cached_property
     def probabilities(self) -> pd.DataFrame:
         """For each of `rows`, a classifier's probability of each class."""
-        return frames.probability_table(self._study)
+        if not (self._study.predicts and isinstance(target := self._study.target, Classes)):
+            raise InputError("This model predicts no classes.")
+        classes = pd.Index(target.labels, name="class")
+        return pd.DataFrame(self._study.evaluation.outputs, self._study.rows.index, classes)
 
     @property
     def classes(self) -> pd.DataFrame:
@@ -74,7 +79,9 @@ class Report:
 
         Columns: `rows`, `predicted`, `precision`, `recall`, `auc` and `average_precision`.
         """
-        return frames.class_table(self._study)
+        if not isinstance(scores := self._study.evaluation.scores, ClassScores):
+            raise InputError("Scores by class need a classifier, and rows with labels.")
+        return scores.by_class
 
     @cached_property
     def units(self) -> pd.DataFrame:
@@ -116,15 +123,14 @@ class Report:
 
     def rename_clusters(self, names: Mapping[int, str]) -> Self:
         """Give clusters names of your own, by their numbers. `report.model.save` keeps them."""
-        clustering, study = clustering_of(self._model.model_), self._study
+        clustering = clustering_of(self._model.model_)
         if unknown := set(names) - set(range(len(clustering.stability))):
             raise InputError(f"There is no cluster {listing(unknown)}.")
-        given = {int(number): str(name) for number, name in names.items()}
-        renamed = replace(clustering, names=clustering.names | given)
+        new_names = {int(number): str(name) for number, name in names.items()}
+        renamed = replace(clustering, names=clustering.names | new_names)
         self._model.model_ = replace(self._model.model_.completed, clustering=renamed)
-        study.clusters = [
-            replace(c, name=renamed.names.get(c.number, c.name)) for c in study.clusters
-        ]
+        for number, name in new_names.items():
+            self._study.clusters[number].name = name
         return self
 
     @cached_property
@@ -240,12 +246,15 @@ class Report:
         if items and isinstance(items[0], bool | np.bool_):
             if len(items) not in (n_test, len(index)):
                 raise InputError(f"The mask has {len(items)} entries for {len(index)} rows.")
-            return np.pad(items, (0, len(index) - len(items)))
-        mask = index.isin(items)
-        # A label that both tables have means the row of `X`, and not the training row.
-        mask[n_test:] &= ~index[n_test:].isin(index[:n_test])
-        if absent := set(items) - set(index[mask]):
-            raise InputError(f"No row has the index {listing(absent)}.")
+            mask = np.pad(items, (0, len(index) - len(items)))
+        else:
+            mask = index.isin(items)
+            # A label that both tables have means the row of `X`, and not the training row.
+            mask[n_test:] &= ~index[n_test:].isin(index[:n_test])
+            if absent := set(items) - set(index[mask]):
+                raise InputError(f"No row has the index {listing(absent)}.")
+        if not mask.any():
+            raise InputError("No rows are selected.")
         return mask
 
     def plot(
@@ -280,8 +289,6 @@ class Report:
         from crsom.views import plots
 
         rows = None if row is None else np.flatnonzero(self._mask(row))
-        if rows is not None and not len(rows):
-            raise InputError("No rows are selected.")
         return plots.plot(self._study, self._framing, kind, ax, columns, rows, towards)
 
     def plot_beside(

@@ -16,6 +16,7 @@ from crsom.estimators.base import MapEstimator
 from crsom.estimators.classifier import MapClassifier
 from crsom.estimators.regressor import MapRegressor
 from crsom.foreign.adopting import adopted
+from crsom.runtime.settings import check_number
 from crsom.tasks import Classes
 from crsom.tasks.rates.targets import over_time
 
@@ -53,20 +54,21 @@ def _holds_a_map(estimator: Any) -> bool:
 
 
 def mapped(
-    model: Any, X: Any, y: Any, weighting: Weighting, budget: int | None, **settings: Any
+    model: Any, X: Any, y: Any, weighting: Weighting, budget: int | None, clusters: int | None
 ) -> tuple[Any, list[str]]:
     """Return an estimator that maps a foreign model on the rows of X, and notes for the reader."""
+    if budget is not None:
+        check_number("budget", budget, 1, whole=True)
     foreign, rows = adopted(model, X, y, budget)
     kind: Any = MapRegressor if foreign.classes is None else MapClassifier
-    estimator = kind(encoder=foreign, n_jobs=1, **settings).fit(rows, None, weighting.weights)
+    estimator = kind(encoder=foreign, n_jobs=1, clusters=clusters or "auto")
+    fitted = estimator.fit(rows, None, weighting.weights).model_
     if weighting.time is not None:
         if "duration" in weighting.arrays or foreign.classes is not None:
             raise InputError(
                 f"A map of a {foreign.name} takes no duration, and an exposure only for rates."
             )
-        estimator.model_ = replace(
-            estimator.model_, target=over_time(estimator.model_.target, weighting)
-        )
+        estimator.model_ = replace(fitted, target=over_time(fitted.target, weighting))
     notes = [
         f"The predictions are {foreign.name}'s own. Their reasons were sampled within a budget of "
         f"about {foreign.budget:,} further predictions."

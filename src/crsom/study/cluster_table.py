@@ -3,9 +3,7 @@
 The terminal, the figures, the page and `report.clusters` all show these same descriptions.
 """
 
-from dataclasses import dataclass, replace
-from itertools import starmap
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -23,7 +21,7 @@ from crsom.evaluate.evaluation import Evaluation
 from crsom.evaluate.thresholds import output_word, two_classes
 from crsom.explain.contrast import traits
 from crsom.model.queries import clustering_of
-from crsom.tasks import Classes
+from crsom.tasks import Classes, Values
 from crsom.wording import percent
 
 # Names and approximate rules are found on this many rows, and the rules on this many columns.
@@ -34,7 +32,7 @@ _SHAKY = 0.6
 _PARTS_APART = 0.15
 
 
-@dataclass(frozen=True)
+@dataclass
 class ClusterDescription:
     number: int
     name: str
@@ -99,10 +97,10 @@ def describe_clusters(
     else:
         described = _by_their_marks(evaluation, cluster, count, ranked)
     names = [description.name for description in described]
-    for at, stability in enumerate(clustering.stability.tolist()):
-        name = f"{names[at]} ({at})" if names.count(names[at]) > 1 else names[at]
-        name = clustering.names.get(at, name)
-        described[at] = replace(described[at], name=name, stability=stability)
+    for at, each in enumerate(described):
+        distinct = f"{each.name} ({at})" if names.count(each.name) > 1 else each.name
+        each.name = clustering.names.get(at, distinct)
+        each.stability = float(clustering.stability[at])
     return _with_outcomes(evaluation, cluster, described)
 
 
@@ -132,9 +130,8 @@ def describe_parts(
             gap = pd.DataFrame(outputs).groupby(holds).mean().diff().abs().max(axis=None)
             part[index] += holds & (gap >= _PARTS_APART * evaluation.outputs.std(axis=0).max())
             names[2 * number : 2 * number + 2] = (" and ".join(x.phrases(inside)) for x in rules)
-    return part, _with_outcomes(
-        evaluation, part, list(starmap(ClusterDescription, enumerate(names)))
-    )
+    parts = [ClusterDescription(number, name) for number, name in enumerate(names)]
+    return part, _with_outcomes(evaluation, part, parts)
 
 
 def _by_their_rules(
@@ -143,17 +140,14 @@ def _by_their_rules(
     rows, described = evaluation.rows, []
     table = RuleTable(evaluation.model.encoding.schema, rows.tables)
     for number, rule in enumerate(rules):
-        name, phrases = rule.name(table), tuple(rule.phrases(table))
+        each = ClusterDescription(number, rule.name(table), precision=1, recall=1)
         if rule.only_lacks_words:  # The words that its texts do have say more.
             marks = traits(rows.cells(rows.sample), cluster[rows.sample], len(rules))[number]
-            name = next((mark for mark in marks if " often mentions " in mark), name)
-        if lists_rows := not rule.can_be_queried:
-            query = f"index in {rows.index[cluster == number].tolist()}"
-        else:
-            query = rule.query(table)
-        described.append(
-            ClusterDescription(number, name, query, phrases, 1, 1, lists_rows=lists_rows)
-        )
+            each.name = next((mark for mark in marks if " often mentions " in mark), each.name)
+        each.conditions, each.lists_rows = tuple(rule.phrases(table)), not rule.can_be_queried
+        labels = rows.index[cluster == number]
+        each.rule = f"index in {labels.tolist()}" if each.lists_rows else rule.query(table)
+        described.append(each)
     return described
 
 
@@ -177,11 +171,11 @@ def _by_their_marks(
     each_marks = traits(cells, cluster, count)
     unmarked = "the rest" if each_marks.count([]) == 1 else "no clear mark"
     for number, marks in enumerate(each_marks):
+        described.append(each := ClusterDescription(number, ", ".join(marks) or unmarked))
         near = approximate(table, columns, cluster == number, validation)
-        rule: tuple[Any, ...] = ()
         if near and near.rule.can_be_queried:
-            rule = near.rule.query(table), tuple(near.rule.phrases(table)), *near[1:]
-        described.append(ClusterDescription(number, ", ".join(marks) or unmarked, *rule))
+            each.rule, each.conditions = near.rule.query(table), tuple(near.rule.phrases(table))
+            each.precision, each.recall = near.precision, near.recall
     return described
 
 
@@ -199,34 +193,31 @@ def _with_outcomes(
     evaluation: Evaluation, cluster: np.ndarray, described: list[ClusterDescription]
 ) -> list[ClusterDescription]:
     """Add each cluster's size, and its outcome."""
-    target, truth, count = evaluation.target, evaluation.rows.truth, len(described)
-    scored, prefix, risk = _scored_rows(evaluation), "", two_classes(evaluation)
-    sizes = np.bincount(cluster, minlength=count).tolist()
-    described = [replace(each, rows=size) for each, size in zip(described, sizes, strict=True)]
+    target, truth, weights = evaluation.target, evaluation.rows.truth, evaluation.rows.weights
+    scored, count, prefix = _scored_rows(evaluation), len(described), ""
+    for each, size in zip(described, np.bincount(cluster, minlength=count).tolist(), strict=True):
+        each.rows = size
     if not scored.any():
         if not evaluation.predicts:
             return described
-        scored = evaluation.rows.weighting.weights > 0
-        truth = target.decisions(evaluation.outputs)
-        prefix = "predicted "
-    weights = evaluation.rows.weighting.weights if prefix else evaluation.rows.weights
+        truth, weights = target.decisions(evaluation.outputs), evaluation.rows.weighting.weights
+        scored, prefix = weights > 0, "predicted "
     table = pd.DataFrame(target.outcomes(truth[scored], weights[scored], cluster[scored], count))
     # A mean of very few rows would give their values away, so it is left unsaid.
     table["rows"] = np.bincount(cluster[scored], minlength=count)
     table = table[table["rows"] >= (1 if isinstance(target, Classes) else FEWEST_POOLED)]
     words = [prefix + text for text in target.spell_outcomes(table)]
-    if prefix and risk:  # Unlike a share of predictions, a mean probability needs no threshold.
-        sums = pd.DataFrame(
-            {"risk": weights * evaluation.outputs[:, risk.positive], "all": weights}
-        )
-        table["outcome"] = sums.groupby(cluster).sum().eval("risk / all")
+    if prefix and (risk := two_classes(evaluation)):
+        # Unlike a share of predictions, a mean probability needs no threshold.
+        risks = evaluation.outputs[:, [risk.positive]]
+        table["outcome"] = pd.DataFrame(Values([]).outcomes(risks, weights, cluster, count))
         words = [f"mean {output_word(evaluation)} {percent(mean)}" for mean in table["outcome"]]
     for at, outcome, rows, text in zip(table.index, table.outcome, table.rows, words, strict=True):
-        value = np.nan if "share" in table else outcome
-        leader = target.place(outcome) if "share" in table and evaluation.predicts else None
-        described[at] = replace(
-            described[at], outcome=text, value=value, leader=leader, scored=rows
-        )
+        described[at].outcome, described[at].scored = text, rows
+        if "share" not in table:
+            described[at].value = outcome
+        elif evaluation.predicts:
+            described[at].leader = target.place(outcome)
     return described
 
 

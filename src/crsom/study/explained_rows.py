@@ -34,12 +34,7 @@ class Contributions:
 
     @classmethod
     def of(
-        cls,
-        evaluation: Evaluation,
-        index: np.ndarray,
-        output: int | None = None,
-        *,
-        rough: bool = False,
+        cls, evaluation: Evaluation, index: np.ndarray, output: int | None, *, rough: bool = False
     ) -> Self:
         """Explain one `output` of the rows at `index`.
 
@@ -82,10 +77,8 @@ def as_reasons(parts: pd.DataFrame, related: dict[str, list[str]]) -> pd.DataFra
 
 def affordable_rows(model: Model, *, rough: bool) -> int:
     """How many rows there is time to explain."""
-    count = require_explainer(model).affordable_rows(
-        len(model.encoding.schema.columns), rough=rough
-    )
-    return max(count, _MIN_EXPLAINED_ROWS)
+    explainer, n_columns = require_explainer(model), len(model.encoding.schema.columns)
+    return max(explainer.affordable_rows(n_columns, rough=rough), _MIN_EXPLAINED_ROWS)
 
 
 def within_budget(evaluation: Evaluation, among: np.ndarray, most: int | None = None) -> np.ndarray:
@@ -100,14 +93,12 @@ def within_budget(evaluation: Evaluation, among: np.ndarray, most: int | None = 
 
 def cell_phrases(evaluation: Evaluation, explained: Contributions, column: str) -> np.ndarray:
     """Phrase what a column holds in each explained row. Free text gives its weightiest word."""
-    encoding, index = evaluation.model.encoding, explained.index
-    at = explained.parts.columns.get_loc(column)
+    at, phrases = explained.parts.columns.get_loc(column), list[str]()
     signs = np.sign(explained.parts[column].to_numpy()) * explained.orientation
-    phrases = np.empty(len(index), object)
-    for rows, start in zip(evaluation.rows.tables, (0, evaluation.rows.count), strict=False):
-        if (inside := (index >= start) & (index < start + len(rows))).any():
-            phrases[inside] = in_words(encoding, rows, at, index[inside] - start, signs[inside])
-    return phrases
+    for rows, index in evaluation.rows.split(explained.index):
+        its_signs = signs[len(phrases) :][: len(index)]
+        phrases.extend(in_words(evaluation.model.encoding, rows, at, index, its_signs))
+    return np.array(phrases, object)
 
 
 def contributions_at(
@@ -138,10 +129,8 @@ def _out_of_fold(
             parts[trained[unseen]] += row_contributions(copy, table, output, rough=rough)
             n_copies[trained[unseen]] += 1
     parts /= np.maximum(n_copies, 1)[:, None]
-    if not n_copies.all():
-        parts[n_copies == 0] = contributions_at(
-            evaluation, index[n_copies == 0], towards, rough=rough
-        )
+    if (uncopied := n_copies == 0).any():
+        parts[uncopied] = contributions_at(evaluation, index[uncopied], towards, rough=rough)
     if not folds:
         return parts
     # Each copy has a base value of its own, which differs a little from the model's.

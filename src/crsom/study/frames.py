@@ -12,7 +12,6 @@ from crsom.data.privacy import FEWEST_POOLED
 from crsom.data.rows import sample_positions
 from crsom.data.sample import Sample
 from crsom.errors import InputError
-from crsom.evaluate.class_scores import ClassScores
 from crsom.evaluate.scores import COLUMNS
 from crsom.explain.contrast import contrast
 from crsom.explain.interactions import interaction_strengths
@@ -20,7 +19,6 @@ from crsom.foreign.mapping import foreign_model
 from crsom.lattice.regions import topographic_errors
 from crsom.study.explained_rows import Contributions, affordable_rows, cell_phrases
 from crsom.study.findings import Study
-from crsom.tasks import Classes
 
 # Beyond this many rows, the errors of rough contributions average out, so those are used.
 _MAX_EXACT_ROWS = 20
@@ -50,19 +48,6 @@ def row_table(study: Study) -> pd.DataFrame:
         table |= target.columns("suggested", evaluation.suggested)
         table |= {"suspicion": evaluation.suspicion, "suspect": evaluation.suspect}
     return pd.DataFrame(table, study.rows.index)
-
-
-def probability_table(study: Study) -> pd.DataFrame:
-    if not (study.predicts and isinstance(study.target, Classes)):
-        raise InputError("This model predicts no classes.")
-    classes = pd.Index(study.target.labels, name="class")
-    return pd.DataFrame(study.evaluation.outputs, study.rows.index, classes)
-
-
-def class_table(study: Study) -> pd.DataFrame:
-    if not isinstance(scores := study.evaluation.scores, ClassScores):
-        raise InputError("Scores by class need a classifier, and rows with labels.")
-    return scores.by_class
 
 
 def class_hits(study: Study, index: np.ndarray, winner: np.ndarray) -> np.ndarray:
@@ -112,8 +97,6 @@ def score_table(study: Study) -> pd.DataFrame:
 
 def explanation(study: Study, chosen: np.ndarray) -> pd.DataFrame:
     """Explain the predictions for the rows in the mask `chosen`, and say what sets them apart."""
-    if not chosen.any():
-        raise InputError("No rows are selected.")
     table, model, evaluation = _contrasts(study, chosen), study.model, study.evaluation
     if not (model.explainer and (target := model.target)):
         return table.sort_values("effect", key=abs, ascending=False, kind="stable")

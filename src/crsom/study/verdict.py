@@ -169,9 +169,8 @@ def _include_training_rows(study: Study) -> bool:
 
 def _unscored(study: Study) -> Verdict:
     rows = counted(study.rows.count, "row")
-    if study.rows.made_the_map or (
-        not study.evaluation.refits and len(study.rows.parts) > 1 and not study.changed_columns.size
-    ):
+    is_frozen_split = not study.evaluation.refits and len(study.rows.parts) > 1
+    if study.rows.made_the_map or (is_frozen_split and not study.changed_columns.size):
         headline = f"This is a map of what {study.evaluation.estimator_name} predicts for {rows}."
         return Verdict(headline, "No held-out row has a label, so nothing is said of its accuracy.")
     has_drifted = study.rows.held_out and (study.drift >= _DRIFTED or len(study.changed_columns))

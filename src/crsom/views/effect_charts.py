@@ -26,15 +26,10 @@ class Group(NamedTuple):
 
 def line(effect: effects.Effect, levels: list[str] | None, group: Group | None = None) -> Any:
     """One line or set of bars. It has its points' `levels` or, for a number, their `value`."""
-    points: dict[str, Any] = {
-        "contribution": effect.contribution,
-        "rows": effect.rows,
-        "value": effect.value,
-    }
+    points = effect._asdict()
     if levels is not None:
-        points["levels"] = [
-            levels[int(code)] if code >= 0 else None for code in points.pop("value")
-        ]
+        codes = points.pop("value")
+        points["levels"] = [levels[int(code)] if code >= 0 else None for code in codes]
     return points | ({"name": group.name, "span": np.array(group[1:])} if group else {})
 
 
@@ -84,10 +79,8 @@ def _groupings(schema: Schema, cells: Sample, name: str) -> list[list[Group]]:
         return [[Group(f"{name} = {levels[code]}", code, code + 1) for code in commonest]]
     aspect = aspects_of(schema.columns[schema.names.index(name)])[VALUE]
     edges = np.unique(np.quantile(values, np.linspace(0.02, 0.98, 17), method="lower"))
-    cuts = {
-        cut: aspect.spell(cut).words
-        for cut in (aspect.threshold(*x) for x in pairwise(edges.tolist()))
-    }
+    thresholds = (aspect.threshold(low, high) for low, high in pairwise(edges.tolist()))
+    cuts = {cut: aspect.spell(cut).words for cut in thresholds}
     return [
         [Group(f"{name} < {words}", high=cut), Group(f"{name} ≥ {words}", cut)]
         for cut, words in cuts.items()

@@ -77,7 +77,7 @@ class Extract:
         if not self.study.model.explainer or self.study.at_chance:
             return None
         evaluation, most = self.study.evaluation, None if self.with_rows else _AVERAGED_ROWS
-        return Contributions.of(evaluation, within_budget(evaluation, self.index, most))
+        return Contributions.of(evaluation, within_budget(evaluation, self.index, most), None)
 
     def spelled(self, series: Series) -> Series:
         """Add to a series how its cells were written, if it is one of the user's columns."""

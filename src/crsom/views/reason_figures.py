@@ -87,7 +87,7 @@ def _spell(amounts: list[float]) -> list[str]:
 
 def reasons(study: Study, ax: Axes, index: np.ndarray) -> None:
     """Draw a waterfall from the base value to the output of the rows at these sorted positions."""
-    explained = Contributions.of(study.evaluation, within_budget(study.evaluation, index))
+    explained = Contributions.of(study.evaluation, within_budget(study.evaluation, index), None)
     averaged = explained.commonest(np.ones(len(explained.index), bool))
     parts = as_reasons(explained.parts[averaged], study.related).mean() * study.period
     parts = parts[parts != 0].sort_values(key=abs, ascending=False, kind="stable")
