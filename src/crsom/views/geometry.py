@@ -52,36 +52,30 @@ def outlines(grid: Grid, owner: np.ndarray, count: int) -> list[list[np.ndarray]
 
     A loop is (corners, 3, 2): where each corner's quadratic curve starts, its tip, and its end.
     """
-    # Points are complex numbers here. A side that two of an owner's cells share is traced once in
-    # each direction, so it cancels out and only the boundary remains.
     tips = (grid.coordinates[:, None] + corners(grid)).round(4)
     loops: list[list[np.ndarray]] = [[] for _ in range(count)]
     for code in np.unique(owner):
-        cells = (tips[owner == code] @ [1, 1j]).tolist()
-        sides = {(cell[at - 1], cell[at]) for cell in cells for at in range(len(cell))}
-        onward: dict[complex, list[complex]] = {}
-        for start, end in sides - {(end, start) for start, end in sides}:
-            onward.setdefault(start, []).append(end)
-        while onward:
-            # Two cells may meet at a corner alone. Turning as the cell does keeps them apart.
-            loop = [min(onward, key=lambda tip: (tip.real, tip.imag))]
-            heading = 1j
-            while len(loop) == 1 or loop[-1] != loop[0]:
-                here, ways = loop[-1], onward[loop[-1]]
-                loop.append(max(ways, key=lambda way: ((way - here) / heading).imag))
-                heading = loop[-1] - here
-                ways.remove(loop[-1])
-                if not ways:
-                    del onward[here]
-            loops[code].append(_rounded(np.array(loop[1:])))
+        # A side is a pair of points, in the direction in which its cell is traced (a half-edge).
+        # One that two of the owner's cells share occurs in both directions, and is not boundary.
+        cells = [list(map(tuple, cell)) for cell in tips[owner == code].tolist()]
+        onward = {(c[i - 2], c[i - 1]): (c[i - 1], c[i]) for c in cells for i in range(len(c))}
+        boundary = {side for side in onward if side[::-1] not in onward}
+        while boundary:
+            side, loop = min(boundary), []
+            while side in boundary:
+                boundary.remove(side)
+                loop.append(side[1])
+                # Cross only shared sides, so that cells which meet at a corner alone stay apart.
+                while (side := onward[side])[::-1] in onward:
+                    side = side[::-1]
+            loops[code].append(_rounded(np.array(loop)))
     return loops
 
 
 def _rounded(loop: np.ndarray) -> np.ndarray:
-    back, on = np.roll(loop, 1) - loop, np.roll(loop, -1) - loop
-    curves = np.column_stack([loop + _ROUNDING * back, loop, loop + _ROUNDING * on])
-    curves = curves[np.abs(back + on) > 0.01]  # a point on a straight line is not a corner
-    return np.stack([curves.real, curves.imag], axis=-1)
+    back, on = np.roll(loop, 1, axis=0) - loop, np.roll(loop, -1, axis=0) - loop
+    curves = np.stack([loop + _ROUNDING * back, loop, loop + _ROUNDING * on], axis=1)
+    return curves[np.hypot(*(back + on).T) > 0.01]  # A point on a straight line is not a corner.
 
 
 def scattered(grid: Grid, winner: np.ndarray, position: np.ndarray) -> np.ndarray:
