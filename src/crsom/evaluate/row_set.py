@@ -87,12 +87,15 @@ class RowSet:
 
     @cached_property
     def sample(self) -> np.ndarray:
-        """The positions of a sample. The explored rows may take at least half of its places."""
+        """The positions of a sample that is large enough to describe the rows."""
         most = int(np.clip(_SAMPLE_CELLS // self.tables[0].width, *_SAMPLE_ROWS))
-        n_training = self.total - self.count
-        explored = sample_positions(self.count, max(most // 2, most - n_training))
-        training = sample_positions(n_training, max(most - len(explored), 1))
-        return np.concatenate([explored, self.count + training])
+        return self.subsample(np.arange(self.total), most)
+
+    def subsample(self, index: np.ndarray, most: int) -> np.ndarray:
+        """Keep `most` of these sorted positions. The explored rows get at least half the places."""
+        explored, rest = np.split(index, [np.searchsorted(index, self.count)])
+        explored = explored[sample_positions(len(explored), max(most // 2, most - len(rest)))]
+        return np.append(explored, rest[sample_positions(len(rest), max(most - len(explored), 1))])
 
     def groups(self, index: np.ndarray) -> np.ndarray:
         """Return the groups of the rows at these sorted positions, numbered from 0."""

@@ -103,12 +103,12 @@ def choose_rows(study: Study, framing: Framing, *, with_rows: bool) -> Extract:
     n_probed = max(_PROBE_CELLS // rows.tables[0].width, _MIN_ROWS)
     if with_rows and len(index) > n_probed:
         probe = Extract(study, framing, index[sample_positions(len(index), n_probed)], with_rows)
-        index = _subsample(study, index, max(int(_BYTE_BUDGET / probe.row_bytes()), _MIN_ROWS))
+        index = rows.subsample(index, max(int(_BYTE_BUDGET / probe.row_bytes()), _MIN_ROWS))
     if with_rows and len(index) < rows.total:
         # Suspects may fill a quarter of a sample. They replace other rows, so its size is kept.
         listed = suspects(study)[: len(index) // 4]
         n_kept = len(index) - len(np.setdiff1d(listed, index))
-        index = np.union1d(_subsample(study, index, n_kept), listed)
+        index = np.union1d(rows.subsample(index, n_kept), listed)
     return Extract(study, framing, index, with_rows)
 
 
@@ -129,13 +129,6 @@ def by_table(study: Study, index: np.ndarray) -> list[np.ndarray]:
     """Turn sorted positions among the study's rows into positions within each of its tables."""
     count = study.rows.count
     return [index[index < count], index[index >= count] - count][: len(study.rows.tables)]
-
-
-def _subsample(study: Study, index: np.ndarray, most: int) -> np.ndarray:
-    """Keep at most `most` of these rows. The explored rows get at least half of the places."""
-    explored, rest = index[index < study.rows.count], index[index >= study.rows.count]
-    explored = explored[sample_positions(len(explored), max(most // 2, most - len(rest)))]
-    return np.append(explored, rest[sample_positions(len(rest), max(most - len(explored), 1))])
 
 
 def _spelling(cells: pd.Series, series: Series) -> dict[str, Any] | None:
