@@ -1,5 +1,6 @@
 """Kernels' machine code: when the cache of it is believed, and that it rounds in one way only."""
 
+import gc
 import importlib
 import re
 import sys
@@ -8,6 +9,8 @@ from pathlib import Path
 import numba
 import numpy as np
 import pytest
+from numba.core.caching import NullCache
+from numba.core.codegen import JITCodeLibrary
 
 import crsom
 from crsom.runtime import compiled
@@ -84,7 +87,17 @@ def test_a_damaged_cache_is_replaced(package, suffix, kept):
     files = list(Path(sys.modules["crsom.outer"].outer.stats.cache_path).glob(f"*.{suffix}"))
     for file in files:
         file.write_bytes(file.read_bytes()[:kept])
-    assert (len(files), run(), run()) == (2, (20, False), (20, True))
+    assert (len(files), run(), run()) == (1, (20, False), (20, True))
+
+
+def test_code_that_was_saved_for_other_types_is_not_used(package):
+    run()
+    outer = sys.modules["crsom.outer"].outer
+    outer(0.5)
+    of_integers, of_floats = sorted(Path(outer.stats.cache_path).glob("*.nbc"))
+    of_floats.write_bytes(of_integers.read_bytes())
+    forget()
+    assert importlib.import_module("crsom.outer").outer(0.5) == 15
 
 
 def test_a_kernel_calls_no_copy_of_another_which_the_linker_could_swap():
@@ -97,8 +110,26 @@ def test_a_kernel_calls_no_copy_of_another_which_the_linker_could_swap():
             total += (np.sort(values) ** power).sum() + np.exp(values).sum()
         return total
 
-    caller = numba.njit(lambda values: long(values) + long(values[1:]))
+    @compiled.kernel
+    def caller(values):
+        return long(values) + long(values[1:])
+
+    caller._cache = NullCache()  # Code from the cache cannot be inspected.
     assert caller(np.zeros(2)) == 9
     definitions = re.findall(r"(?m)^define .*", caller.inspect_llvm(caller.signatures[0]))
     assert definitions
-    assert not [line for line in definitions if "linkonce" in line and "4long" in line]
+    assert not [line for line in definitions if "linkonce" in line and "NRT_" not in line]
+
+
+def test_a_users_own_function_is_compiled_as_usual_and_may_share_numbas_code_with_a_kernel():
+    def sorted_sum(values):
+        return np.sort(values)[:2].sum()
+
+    values = np.array([3.0, 1.0, 2.0])
+    ours = compiled.kernel(sorted_sum)
+    ours._cache = NullCache()
+    assert ours(values) == 3
+    theirs = numba.njit(lambda values: ours(values) + np.sort(values)[-1])
+    assert theirs(values) == 6
+    assert type(theirs.overloads[theirs.signatures[0]].library) is JITCodeLibrary
+    assert gc.isenabled()
