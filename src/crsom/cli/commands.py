@@ -57,6 +57,13 @@ def _importing() -> Iterator[None]:
         atexit.register(gc.freeze)
 
 
+def _precompile(terminal: Terminal) -> None:
+    with _importing():
+        from crsom.workflow.precompile import precompile
+
+        precompile(terminal.busy("Compiling, for the first run only"))
+
+
 @app.command(sort_key=1)
 def demo(
     data: Literal["churn", "digits", "wine", "cancer", "diabetes"] = "churn",
@@ -80,6 +87,7 @@ def demo(
     json
         Print the results to standard output as JSON.
     """
+    _precompile(terminal)
     with _importing():
         from crsom.workflow.demo import demo_table
 
@@ -115,6 +123,8 @@ def map_command(
     ]
     options = {name: value for group in groups for name, value in group.items()}
     options["out"] = options.get("out") or _default_report(table)
+    if options.get("target") and options.get("model", "default") == "default":
+        _precompile(terminal)
     _map(table, options, options.pop("json", False), terminal)
 
 
