@@ -1,5 +1,5 @@
 from benchmarks.parts import run_parts
-from benchmarks.speed import chain, commands, growth, maps, network, page, reading
+from benchmarks.speed import chain, commands, growth, maps, network, options, page, reading
 
 PARTS = {
     "chain": chain.chain,
@@ -16,6 +16,7 @@ PARTS = {
     "page": page.page,
     "growth": growth.growth,
     "tenfold": growth.tenfold,
+    "options": options.options,
 }
 
 if __name__ == "__main__":
