@@ -65,3 +65,10 @@ def test_a_second_frame_is_scored_and_files_are_written_on_request(visits, tmp_p
         == report.summary["accuracy"]
     )
     assert paths["out"].read_bytes().startswith(b"\x89PNG")
+
+
+def test_counted_rows_of_a_test_table_are_not_scored_on_groups_in_training(visits):
+    table = visits[["patient", "fever", "pulse", "ill"]].assign(cases=2)
+    report = crsom.map_table(table[:152], "ill", test=table[152:], group="patient", count="cases")
+    assert "The test table has 6 rows of groups in training. They are not scored." in report.notes
+    assert report.summary["rows"] == 90

@@ -217,14 +217,14 @@ def predict(
         from crsom.loading import load
         from crsom.report import check_suffix
         from crsom.tables import write_table
-        from crsom.workflow.predicting import Extras, Predictions
+        from crsom.workflow.predicting import Predictions
 
     if report:
         check_suffix(report)
     reported = bool(report or target)
-    extras = Extras(probabilities, reasons, interval, vary or [])
+    extras = (probabilities, reasons, interval, vary or [])
     columns = {option: name for option, name in asdict(weights or Weights()).items() if name}
-    job = Predictions(load(model), terminal, target, id, columns, extras, reported, no_rows)
+    job = Predictions(load(model), terminal, target, id, columns, *extras, reported, no_rows)
     with job.open(table, asdict(reading or Reading())) as file:
         chunks = job.chunks(file)
         if out == "-" and sys.stdout.isatty():

@@ -19,6 +19,10 @@ class Dataset(NamedTuple):
     weighting: Weighting
     groups: np.ndarray | None
 
+    def take(self, index: np.ndarray) -> "Dataset":
+        X, y, groups = (take_rows(part, index) for part in (self.X, self.y, self.groups))
+        return Dataset(X, y, self.weighting.take(index), groups)
+
     def cases(self) -> "Dataset":
         """Repeat each row as often as its count says, if there are counts."""
         if "counts" not in self.weighting.arrays:
@@ -26,8 +30,7 @@ class Dataset(NamedTuple):
         if self.y is not None:
             check_length(len(self.y), self.weighting.n_rows)
         index, weighting = self.weighting.cases()
-        X, y, groups = (take_rows(part, index) for part in (self.X, self.y, self.groups))
-        return Dataset(X, y, weighting, groups)
+        return self.take(index)._replace(weighting=weighting)
 
 
 def read_datasets(X: Any, y: Any, arrays: dict[str, Any], train: Any, groups: Any) -> list[Dataset]:

@@ -55,3 +55,9 @@ class Names(list[str]):
         if nearest := get_close_matches(fold(name), self._spellings, n=1):
             hint = f"Did you mean {' or '.join(map(repr, self._spellings[nearest[0]]))}?"
         raise InputError(f"There is no column {name!r}. {hint}")
+
+    def find_all(self, option: Sequence[str]) -> list[str]:
+        """Find the names in an option that may be repeated, or may list several between commas."""
+        entries = map(str, [option] if isinstance(option, str) else option)
+        parts = ([entry] if self.match(entry) else entry.split(",") for entry in entries)
+        return [self.find(name) for part in parts for name in part]

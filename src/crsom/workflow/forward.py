@@ -11,23 +11,22 @@ import numpy as np
 from crsom.errors import InputError
 from crsom.evaluate.refitting import interval_ends, quietly, refit
 from crsom.predictors.spread import COVERAGE, FEWEST_RESIDUALS
-from crsom.workflow.holdout import HOLDOUT, Subset, split_table
+from crsom.report.datasets import Dataset
+from crsom.workflow.holdout import HOLDOUT, sampled, split_table
+from crsom.workflow.options import Options
 
 
-def widen_for_later_rows(estimator: Any, train: Subset, order: str, seed: int) -> float:
+def widen_for_later_rows(estimator: Any, train: Dataset, options: Options) -> float:
     """Widen the intervals as far as a copy's must be to hold the latest rows, and say how far."""
     try:
-        split = split_table(train.sample(), True, HOLDOUT, order, seed)
-        early, late = split.train, split.test
+        early, late, *_ = split_table(sampled(train), True, HOLDOUT, options)
         with quietly():
-            copy = refit(
-                estimator, early.rows, early.y, early.weighting, early.groups, seed, hurried=True
-            )
+            copy = refit(estimator, *early, options.seed, hurried=True)
     except InputError:  # The training rows have too few different times.
         return 1.0
     if not (copy.spread and late and late.y is not None and late.y.count() >= FEWEST_RESIDUALS):
         return 1.0
-    predicted, (low, high) = copy.outputs(late.rows)[:, 0], interval_ends(copy, late.rows)[..., 0].T
+    predicted, (low, high) = copy.outputs(late.X)[:, 0], interval_ends(copy, late.X)[..., 0].T
     misses, known = late.y.to_numpy(float, na_value=np.nan) - predicted, late.y.notna().to_numpy()
     reach = np.abs(np.where(misses > 0, high, low) - predicted)
     # A range of no width cannot be stretched, so its miss is measured against a usual one.

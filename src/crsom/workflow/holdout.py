@@ -1,8 +1,13 @@
-"""The train-test split of a user's table. Duplicates and groups never straddle it."""
+"""The train-test split of a user's table. Duplicates and groups never straddle it.
+
+The X of each `Dataset` here is `Rows`, which are not copied, so the table may be on disk. Their
+schema has the columns that the model sees, and the others are only shown.
+"""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,13 +15,13 @@ import pandas as pd
 from crsom.data.folds import assign_folds
 from crsom.data.groups import linked_groups, row_keys
 from crsom.data.rows import Rows, sample_positions
-from crsom.data.weighting import Weighting
 from crsom.errors import InputError, listing
 from crsom.evaluate.cross_validation import LARGE_TABLE, SMALL_TABLE
+from crsom.report.datasets import Dataset
 from crsom.schema import Schema
 from crsom.schema.kinds.number import Number
 from crsom.wording import counted
-from crsom.workflow.subjects import stems
+from crsom.workflow.options import Options
 
 #: The default share of test rows.
 HOLDOUT = 0.2
@@ -27,95 +32,27 @@ _SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 1 << 22
 _FEW_RARE_CASES = 100
 
 
-@dataclass(frozen=True)
-class Subset:
-    """Some of a table's rows. They are not copied, so the table may be on disk."""
-
-    frame: pd.DataFrame
-    #: The columns that the model sees. The others are only shown.
-    schema: Schema
-    #: The target of every row of `frame`.
-    targets: pd.Series | None
-    #: The name of the column of groups.
-    group: str | None
-    #: The weights of these rows alone.
-    weighting: Weighting
-    #: The positions of these rows in `frame`, or None for all of them.
-    index: np.ndarray | None = None
-    #: `frame` before it was parsed, if the user gave a DataFrame.
-    source: pd.DataFrame | None = None
-    #: Whether the groups are the stems of that column's ids.
-    by_stem: bool = False
-
-    def __len__(self) -> int:
-        return len(self.frame if self.index is None else self.index)
-
-    @property
-    def rows(self) -> Rows:
-        return replace(
-            Rows.of(self.frame), index=self.index, schema=self.schema, source=self.source
-        )
-
-    @property
-    def y(self) -> pd.Series | None:
-        return None if self.targets is None else self.select(self.targets)
-
-    @property
-    def groups(self) -> np.ndarray | None:
-        """A number for each row's group. A row that has none is a group by itself."""
-        if self.group not in self.frame:
-            return None
-        column = self.select(self.frame[self.group])
-        column = stems(column) if self.by_stem else column
-        hashes = pd.util.hash_pandas_object(column, index=False).to_numpy()
-        return np.where(column.isna(), np.arange(len(column), dtype=np.uint64), hashes)
-
-    def keys(self, order: str | None = None) -> np.ndarray:
-        """Hash each row by the model's columns and the column `order`, to find duplicates."""
-        names = [column.name for column in self.schema.columns if not column.left_out]
-        names += [order] if order and order not in names else []
-        if not names:
-            return np.arange(len(self), dtype=np.uint64)
-        # The values are parsed already, so any kind of column that a model reads will do.
-        schema = Schema(tuple(map(Number, names)))
-        return row_keys(Rows(self.frame[names], pd.Index(names), self.index, schema))
-
-    def take(self, positions: np.ndarray) -> "Subset":
-        index = positions if self.index is None else self.index[positions]
-        return replace(self, index=index, weighting=self.weighting.take(positions))
-
-    def cases(self) -> "Subset":
-        """Repeat each row as often as its count says, if there are counts."""
-        if "counts" not in self.weighting.arrays:
-            return self
-        positions, weighting = self.weighting.cases()
-        return replace(self.take(positions), weighting=weighting)
-
-    def sample(self) -> "Subset":
-        """Copy a bounded sample of these rows into memory. Even a wide table keeps 100 rows."""
-        most = min(_SAMPLE_ROWS, _SAMPLE_CELLS // self.frame.shape[1] + 100)
-        part = self.take(sample_positions(len(self), most))
-        return replace(part, frame=self.frame.iloc[part.index], targets=part.y, index=None)
-
-    def select(self, column: pd.Series) -> pd.Series:
-        return column if self.index is None else column.iloc[self.index]
-
-
-@dataclass
-class Split:
-    train: Subset
-    test: Subset | None
+class Split(NamedTuple):
+    train: Dataset
+    test: Dataset | None
     #: How the test rows were chosen, in words that follow "69 held out".
     how: str = ""
     notes: Sequence[str] = ()
 
 
-def is_small(data: Subset) -> bool:
+def sampled(data: Dataset) -> Dataset:
+    """Copy a bounded sample of the rows into memory. Even a wide table keeps 100 rows."""
+    most = min(_SAMPLE_ROWS, _SAMPLE_CELLS // data.X.width + 100)
+    part = data.take(sample_positions(len(data.X), most))
+    return part._replace(X=replace(part.X, table=part.X.take(slice(None)), index=None, source=None))
+
+
+def is_small(data: Dataset) -> bool:
     """Tell whether a fifth of the rows would be too few to score, or hold too few of a rare class.
 
     The rows of one group and one class count as one case.
     """
-    if (y := data.y) is None or len(data) > LARGE_TABLE:
+    if (y := data.y) is None or len(y) > LARGE_TABLE:
         return False
     groups = np.arange(len(y)) if data.groups is None else data.groups
     cases = pd.DataFrame({"y": y.to_numpy(), "group": groups}).dropna().drop_duplicates()["y"]
@@ -124,38 +61,40 @@ def is_small(data: Subset) -> bool:
     return y.dtype == "category" and len(cases) - cases.value_counts().max() < _FEW_RARE_CASES
 
 
-def split_table(data: Subset, uses_y: bool, share: float, order: str | None, seed: int) -> Split:
-    """Hold out `share` of the labelled rows: at random by class, or the latest by `order`.
+def split_table(data: Dataset, uses_y: bool, share: float, options: Options) -> Split:
+    """Hold out `share` of the labelled rows: at random by class, or the latest by --order.
 
     Unless the model `uses_y`, the target is ignored and every row counts as labelled.
     """
     if not share:
         return Split(data, None)
-    if order and order not in data.frame:
+    if (order := options.order) and order not in data.X.table:
         raise InputError(f"--order needs dates or numbers, and {order!r} holds text.")
     notes, y, user_groups = [], data.y if uses_y else None, data.groups
     # The same values at another time are a new observation, so the keys include the time.
-    keys = data.keys(order)
+    keys = _keys(data.X, order)
     if duplicates := len(keys) - len(pd.unique(keys)):
         notes.append(
             f"Found {counted(duplicates, 'duplicate row')}, equal to another in every column that "
             "the model reads. Duplicates stay on one side of the split."
         )
     groups = linked_groups(keys, user_groups)
-    labelled = np.ones(len(data), bool) if y is None else y.notna().to_numpy()
+    labelled = np.ones(len(keys), bool) if y is None else y.notna().to_numpy()
     strata = y.cat.codes.to_numpy()[labelled] if y is not None and y.dtype == "category" else None
-    how = "" if user_groups is None else f", in whole groups of {data.group!r}"
+    how = "" if user_groups is None else f", in whole groups of {options.group!r}"
     if order:
-        is_test = _latest(_time_ranks(data.select(data.frame[order])), groups, labelled, share)
+        times = data.X.column(data.X.names.get_loc(order), np.arange(len(keys)))
+        is_test = _latest(_time_ranks(times), groups, labelled, share)
         how += f", the latest by {order!r}"
     else:
-        folds = assign_folds(groups[labelled], strata, [share], np.random.default_rng(seed))
+        rng = np.random.default_rng(options.seed)
+        folds = assign_folds(groups[labelled], strata, [share], rng)
         # An unlabelled row goes to the same side as the rest of its group.
         is_test = np.isin(groups, groups[labelled][folds == 0])
     if is_test[labelled].all() or not is_test[labelled].any():
         if order or user_groups is not None:
             raise InputError(
-                f"No rows can be held out by {order or data.group!r}: too many share one value, "
+                f"No rows can be held out by {order or options.group!r}: too many share one value, "
                 "or each class has only one."
             )
         return Split(data, None, notes=[*notes, "There are too few rows to hold any out."])
@@ -165,18 +104,17 @@ def split_table(data: Subset, uses_y: bool, share: float, order: str | None, see
     return Split(data.take(train), data.take(test), how, notes)
 
 
-def split_against(train: Subset, test: Subset) -> Split:
+def split_against(train: Dataset, test: Dataset) -> Split:
     """Hold out a second table, without the rows and groups that the training table also has."""
-    notes, test_groups, train_groups = [], test.groups, train.groups
-    if (leaked := np.isin(test.keys(), train.keys())).any():
-        rows = counted(int(leaked.sum()), "duplicate row")
+    notes, leaked = [], np.isin(_keys(test.X), _keys(train.X))
+    if count := int(leaked.sum()):
+        rows = counted(count, "duplicate row")
         notes.append(f"The test table has {rows} of the training table. They are not scored.")
-    if test_groups is not None and train_groups is not None:
-        shared = np.isin(test_groups, train_groups) & test.frame[test.group].notna().to_numpy()
-        if count := int(np.sum(shared & ~leaked)):
-            rows = counted(count, "row")
-            notes.append(f"The test table has {rows} of groups in training. They are not scored.")
-        leaked |= shared
+    if test.groups is not None and train.groups is not None:
+        leaked |= np.isin(test.groups, train.groups)
+    if more := int(leaked.sum()) - count:
+        rows = counted(more, "row")
+        notes.append(f"The test table has {rows} of groups in training. They are not scored.")
     if leaked.all():
         raise InputError("Every row of the test table, or its group, is in the training table too.")
     if train.y is not None and test.y is not None and train.y.dtype == "category":
@@ -186,6 +124,18 @@ def split_against(train: Subset, test: Subset) -> Split:
         if new:
             notes.append(f"Only the test table has {listing(new)}, which the model cannot predict.")
     return Split(train, test.take(np.flatnonzero(~leaked)), ", from the test table", notes)
+
+
+def _keys(rows: Rows, order: str | None = None) -> np.ndarray:
+    """Hash each row by the model's columns and the column `order`, to find duplicates."""
+    assert rows.schema
+    names = [column.name for column in rows.schema.columns if not column.left_out]
+    names += [order] if order and order not in names else []
+    if not names:
+        return np.arange(len(rows), dtype=np.uint64)
+    # The values are parsed already, so any kind of column that a model reads will do.
+    schema = Schema(tuple(map(Number, names)))
+    return row_keys(Rows(rows.table[names], pd.Index(names), rows.index, schema))
 
 
 def _time_ranks(column: pd.Series) -> np.ndarray:

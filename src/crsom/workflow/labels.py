@@ -50,12 +50,8 @@ class Labels:
             raise InputError(f"There is an infinity in {name!r}. Give a number, or leave it empty.")
         target_type, guesses = TARGETS[task] if task else task_of(y), []
         # Only a few different whole numbers that recur could be either classes or a quantity.
-        if (
-            not task
-            and numeric
-            and are_whole(y)
-            and 2 < y.nunique() <= min(MOST_CODES, y.count() / 2)
-        ):
+        is_whole = numeric and are_whole(y)
+        if not task and is_whole and 2 < y.nunique() <= min(MOST_CODES, y.count() / 2):
             [other] = TARGETS.keys() - {target_type.kind}
             decision = f"Chose {target_type.kind} for the whole numbers in {{}}."
             guesses.append(Guess(name, decision, f"To overrule this, give --task {other}."))

@@ -39,7 +39,6 @@ class Table:
     names: list[str]
     #: The table before it was parsed.
     source: pd.DataFrame | TableFile
-    title: str | None = None
     #: The column that holds a file's row names.
     row_names: str | None = None
     #: Whether `frame` is memory-mapped.
@@ -53,10 +52,6 @@ class Table:
             positions = rows.index[positions]
         source = self.source
         return (source.written if isinstance(source, TableFile) else source.take)(positions)
-
-    def unparsed(self, names: pd.Index) -> pd.DataFrame | None:
-        """Some columns as the user gave them, if the table came as a DataFrame."""
-        return None if isinstance(self.source, TableFile) else self.source[names]
 
 
 def is_path(table: Any) -> bool:
@@ -74,11 +69,12 @@ class Loader(ExitStack):
         """Load the training table, and respell the columns in `options` to match it."""
         if not is_path(table):
             frame = self._as_frame(table)
-            self.options = self.options.resolved(Names(frame.columns), None)
+            self.options.resolve(Names(frame.columns), None)
             return self._parse(frame.drop(columns=self.options.unread), list(frame), Schema(()))
         file = self.enter_context(TableFile(table, **self.reading, target=self.options.target))
-        self.options = self.options.resolved(file.names, file.row_names)
-        return self._read(file, self.options.all_kinds, self.options.unread)
+        self.options.resolve(file.names, file.row_names)
+        self.options.title = self.options.title or Path(file.name).name
+        return self._read(file, self.options.unread)
 
     def load_test(self, expected: Schema) -> Table:
         """Load the test table, and read its `expected` columns as the training table's were."""
@@ -87,10 +83,7 @@ class Loader(ExitStack):
             frame, needed = self._as_frame(table), (n for n in expected.names if n not in spare)
             return self._parse(frame, list(frame), expected.only(needed))
         file = self.enter_context(TableFile(table, **self.reading, expected=expected, spare=spare))
-        kinds = {
-            name: kind for name, kind in self.options.all_kinds.items() if file.names.match(name)
-        }
-        return self._read(file, kinds, drop=())
+        return self._read(file, drop=())
 
     def _parse(self, frame: pd.DataFrame, names: list[str], expected: Schema) -> Table:
         """Load a DataFrame."""
@@ -104,9 +97,10 @@ class Loader(ExitStack):
             values[target] = frame[target]
         return Table(values, self._finish(values, schema, notes), names, frame)
 
-    def _read(self, file: TableFile, kinds: dict[str, str], drop: Collection[str]) -> Table:
+    def _read(self, file: TableFile, drop: Collection[str]) -> Table:
         """Load a file, into memory or, if it is large, into a memory map."""
         spilled, progress = file.size > MOST_IN_MEMORY, self.progress
+        kinds = {name: x for name, x in self.options.all_kinds.items() if file.names.match(name)}
         with progress.busy(f"Reading {file.name}"):
             if spilled:
                 with writing(f"a working copy of the table in {tempfile.gettempdir()} (TMPDIR)"):
@@ -119,7 +113,7 @@ class Loader(ExitStack):
         progress.heading(file.name, f"{size}, kept on disk" if spilled else size)
         progress.fact("Read as", file.description)
         schema = self._finish(frame, file.schema.only(frame.columns), file.notes)
-        return Table(frame, schema, file.names, file, Path(file.name).name, file.row_names, spilled)
+        return Table(frame, schema, file.names, file, file.row_names, spilled)
 
     def _finish(self, values: pd.DataFrame, schema: Schema, notes: Notes) -> Schema:
         """Pass the notes on, and return the schema that a model of these values should keep."""

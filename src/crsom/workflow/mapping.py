@@ -8,24 +8,29 @@ from typing import Any, cast
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
+from crsom.data.rows import Rows
+from crsom.data.weighting import as_numbers
 from crsom.errors import InputError
 from crsom.estimators.default import MapNetwork
 from crsom.lattice.grid import Grid
 from crsom.report import Report, check_image_shape, check_suffix, explore
+from crsom.report.datasets import Dataset
 from crsom.runtime.settings import check_choice
+from crsom.schema import Schema
 from crsom.schema.guesses import left_out, sentences
+from crsom.tables import TableFile
 from crsom.tasks import Hazards, Rates, Values
 from crsom.wording import counted
 from crsom.workflow import leakage
 from crsom.workflow.estimator_choice import ESTIMATORS, make_estimator
 from crsom.workflow.forward import widen_for_later_rows
-from crsom.workflow.holdout import HOLDOUT, Split, Subset, is_small, split_against, split_table
+from crsom.workflow.holdout import HOLDOUT, Split, is_small, sampled, split_against, split_table
 from crsom.workflow.labels import Labels
-from crsom.workflow.loading import Loader, is_path
+from crsom.workflow.loading import Loader, Table, is_path
 from crsom.workflow.options import READING, SETTINGS, Options, parse_shape
 from crsom.workflow.outputs import check_paths, deliver, writing
 from crsom.workflow.progress import Progress
-from crsom.workflow.subjects import has_stems, subjects
+from crsom.workflow.subjects import group_numbers, has_stems, subjects
 from crsom.workflow.weights import durations, place_of, read_weighting
 
 
@@ -116,36 +121,45 @@ class _Job:
         # The test rows come from the same table as the training rows, unless --test gives another.
         self.table = self.test_table = loader.load(table)
         self.loader, self.options, self.progress = loader, loader.options, loader.progress
-        self.labels, options = None, loader.options
-        if options.target:
-            with self.progress.noting_warnings():
-                column = self.table.frame[options.target]
-                keep = options.target in options.keep
-                if options.duration:
-                    labels = Labels.of_events(
-                        column, options.unlabelled, settings.pop("positive", None)
-                    )
-                else:
-                    labels = Labels.read(column, options.task, options.unlabelled, keep)
-            if options.exposure and (negative := (labels.y < 0).to_numpy()).any():
-                place = place_of(column.index, int(negative.argmax()), self.table.source)
-                raise InputError(f"A rate cannot be negative, as {options.target!r} is in {place}.")
-            if options.exposure:
-                labels = replace(labels, target=Rates(**vars(labels.target)))
-            self.labels = labels
-            self.progress.fact("Target", f"{options.target}: {labels.target.describe(labels.y)}")
-        self.model = model = make_estimator(options, self.labels, settings, self.progress.live)
+        self.labels = self._read_labels(settings) if self.options.target else None
+        self.model = model = make_estimator(self.options, self.labels, settings, self.progress.live)
         #: The labels if the model learns from them, and None if they only colour the map.
         self.supervision = self.labels if is_classifier(model) or is_regressor(model) else None
 
+    def _read_labels(self, settings: dict[str, Any]) -> Labels:
+        """Read the target. With a duration, the setting `positive` names the event."""
+        options, column = self.options, self.table.frame[self.options.target]
+        with self.progress.noting_warnings():
+            if options.duration:
+                labels = Labels.of_events(
+                    column, options.unlabelled, settings.pop("positive", None)
+                )
+            else:
+                keep = options.target in options.keep
+                labels = Labels.read(column, options.task, options.unlabelled, keep)
+        if options.exposure:
+            if (negative := (labels.y < 0).to_numpy()).any():
+                place = place_of(column.index, int(negative.argmax()), self.table.source)
+                raise InputError(f"A rate cannot be negative, as {options.target!r} is in {place}.")
+            labels = replace(labels, target=Rates(**vars(labels.target)))
+        self.progress.fact("Target", f"{options.target}: {labels.target.describe(labels.y)}")
+        return labels
+
     def run(self) -> Report:
-        options, progress, data = self.options, self.progress, self._screen()
-        check_image_shape(options.image_shape, data.schema)  # This fails before the slow fit.
-        train, test = self._split(data)
+        options, progress, schema = self.options, self.progress, self._screen()
+        data = self._dataset(self.table, schema, self.labels.y if self.labels else None)
+        if options.count:
+            cases = counted(int(as_numbers(self.table.frame[options.count]).sum()), "case")
+            progress.fact("Cases", f"{cases}, written out as {counted(len(data.X), 'row')}")
+        check_image_shape(options.image_shape, schema)  # This fails before the slow fit.
+        train, test, how, notes = self._split(data)
+        progress.note(*notes)
+        held_out = f"{len(test.X):,} held out" if test else "none held out"
+        progress.fact("Rows", f"{len(train.X):,} to train on, {held_out}{how}")
         columns = self._fit(train)
         if self.table.spilled:
-            train, test = train.sample(), test.sample() if test else None
-            rows = counted(len(train) + len(test or ()), "row")
+            train, test = sampled(train), test and sampled(test)
+            rows = counted(len(train.X) + len(test.X if test else ()), "row")
             progress.note(f"The table is large, so the scores and the report use {rows} of it.")
         report = self._explore(train, test)
         report.table = {
@@ -160,22 +174,19 @@ class _Job:
             progress.fact("Saved", str(options.save))
         return report
 
-    def _screen(self) -> Subset:
+    def _screen(self) -> Schema:
         """Choose the model's columns, and complete the record of guesses, which it will keep."""
         options, labels, schema = self.options, self.supervision, self.table.schema
         X = self.table.frame.drop(columns=[options.target] if options.target else [])
         roles = {options.id: "the id", self.table.row_names: "the rows' names"}
         roles |= {options.group: "the group"} | dict.fromkeys(options.audit, "audited")
         roles |= {name: f"the {option}" for option, name in options.weights.items()}
-        if options.order in X and (
-            options.order in options.drop or X[options.order].dtype.kind != "M"
-        ):
-            roles[options.order] = "the order"
+        # The model sees an order of dates, unless it is dropped.
+        if (order := options.order) in X and (order in options.drop or X[order].dtype.kind != "M"):
+            roles[order] = "the order"
         unseen = [name for name in X if name in roles and name not in options.keep]
         # An image needs every one of its pixels.
-        keep = (
-            list(X) if options.image_shape else [*options.keep, *options.kinds, *options.monotone]
-        )
+        keep = [*X] if options.image_shape else [*options.keep, *options.kinds, *options.monotone]
         # Whether an event happened is a class, though it is trained on as a number.
         outcome = labels and (labels.y.astype("category") if options.duration else labels.y)
         traps, guesses = leakage.screen(X.drop(columns=unseen), outcome, keep)
@@ -189,71 +200,60 @@ class _Job:
         schema = schema.only(used).noting([*(self.labels.guesses if self.labels else ()), *guesses])
         self.progress.note(*sentences(schema.guesses))
         if labels and (missing := int(labels.y.isna().sum())):
-            role = (
-                "shape the map"
-                if isinstance(self.model, MapNetwork)
-                else "play no part in training"
-            )
+            shapes = isinstance(self.model, MapNetwork)
+            role = "shape the map" if shapes else "play no part in training"
             self.progress.note(
                 f"{options.target!r} is missing in {counted(missing, 'row')}. Such rows {role}, "
                 "are not scored, and get predictions in the report."
             )
-        y, source = self.labels.y if self.labels else None, self.table.unparsed(X.columns)
-        by_stem = options.group in X and has_stems(X[options.group])
-        weighting = read_weighting(X, options.weights, self.table.source)
-        data = Subset(
-            X, schema, y, options.group, weighting, source=source, by_stem=by_stem
-        ).cases()
-        if options.count:
-            cases = counted(int(weighting.arrays["counts"].sum()), "case")
-            self.progress.fact("Cases", f"{cases}, written out as {counted(len(data), 'row')}")
-        return data
+        return schema
 
-    def _split(self, data: Subset) -> tuple[Subset, Subset | None]:
-        """Return the training rows and the test rows, if there are any."""
+    def _dataset(self, table: Table, schema: Schema, y: Any) -> Dataset:
+        """Gather a table's rows with their weights and groups, and write out any counts."""
+        options, groups = self.options, None
+        X = table.frame.drop(columns=[options.target] if options.target else [])
+        if (group := options.group) in X:
+            # The training table settles what a group is, and its rows are numbered first.
+            ids = self.table.frame[group]
+            groups = group_numbers(X[group], has_stems(ids), len(ids) * (table is not self.table))
+        source = None if isinstance(table.source, TableFile) else table.source[X.columns]
+        rows = replace(Rows.of(X), schema=schema, source=source)
+        return Dataset(rows, y, read_weighting(X, options.weights, table.source), groups).cases()
+
+    def _split(self, data: Dataset) -> Split:
+        """Choose the training rows and the test rows, if there are any."""
         options, supervised = self.options, bool(self.supervision)
         if options.test is not None:
-            split = split_against(data, self._load_test(data))
-        elif supervised and options.holdout is None and not options.order and is_small(data):
-            split = Split(data, None, ": too few to spare any, so they are cross-validated")
-        else:
-            share = HOLDOUT * supervised if options.holdout is None else options.holdout
-            split = split_table(data, supervised, share, options.order, options.seed)
-        self.progress.note(*split.notes)
-        held_out = f"{len(split.test):,} held out" if split.test else "none held out"
-        self.progress.fact("Rows", f"{len(split.train):,} to train on, {held_out}{split.how}")
-        return split.train, split.test
+            return split_against(data, self._load_test(data.X.schema))
+        if supervised and options.holdout is None and not options.order and is_small(data):
+            return Split(data, None, ": too few to spare any, so they are cross-validated")
+        share = HOLDOUT * supervised if options.holdout is None else options.holdout
+        return split_table(data, supervised, share, options)
 
-    def _load_test(self, train: Subset) -> Subset:
+    def _load_test(self, schema: Schema) -> Dataset:
         """Load the table of --test, which needs the target and the training table's columns."""
-        options, labels, schema = self.options, self.labels, train.schema
+        options, labels = self.options, self.labels
         others = filter(None, [options.target, *options.weights.values(), *options.audit])
-        names = [*schema.names, *others]
-        self.test_table = self.loader.load_test(self.table.schema.only(names))
-        X = self.test_table.frame
-        y = labels.read_test(X.pop(options.target), options.unlabelled) if labels else None
-        schema = schema.only(name for name in schema.names if name in X)
-        weighting = read_weighting(X, options.weights, self.test_table.source)
-        return Subset(X, schema, y, options.group, weighting, by_stem=train.by_stem).cases()
+        expected = self.table.schema.only([*schema.names, *others])
+        test = self.test_table = self.loader.load_test(expected)
+        y = labels.read_test(test.frame[options.target], options.unlabelled) if labels else None
+        return self._dataset(
+            test, schema.only(name for name in schema.names if name in test.frame), y
+        )
 
-    def _fit(self, train: Subset) -> dict[str, str]:
+    def _fit(self, train: Dataset) -> dict[str, str]:
         """Train and save the model, and return the kind of each column but the target."""
         model, options, progress = self.model, self.options, self.progress
         # The rows are parsed already, but a clone of the model should read a raw table alike.
-        model.kinds = {k: v for k, v in options.kinds.items() if k in train.schema.names} or None
-        fit_params = {"groups": train.groups} if self.supervision else {}
+        model.kinds = {k: v for k, v in options.kinds.items() if k in train.X.schema.names} or None
+        supervision = {"y": train.y, "groups": train.groups} if self.supervision else {}
         with progress.noting_warnings():
-            model.fit(
-                train.rows,
-                train.y if self.supervision else None,
-                **fit_params,
-                **train.weighting.arrays,
-            )
+            model.fit(train.X, **supervision, **train.weighting.arrays)
         if options.order and model.model_.spread:
-            factor = widen_for_later_rows(model, train, options.order, options.seed)
-            if round(factor, 1) > 1:
+            factor = round(widen_for_later_rows(model, train, options), 1)
+            if factor > 1:
                 progress.note(
-                    f"Later rows have larger errors, so ranges are {factor:.1f} times as wide."
+                    f"Later rows have larger errors, so ranges are {factor} times as wide."
                 )
         if isinstance(target := model.model_.target, Values):  # Its y was parsed, and had no unit.
             unit = getattr(self.table.schema.only(target.names).columns[0], "unit", "")
@@ -271,7 +271,7 @@ class _Job:
                 model.save(options.save)
         return kinds
 
-    def _explore(self, train: Subset, test: Subset | None) -> Report:
+    def _explore(self, train: Dataset, test: Dataset | None) -> Report:
         """Make the report of the test rows or, if there are none, of the training rows."""
         options, shown, groups = self.options, test or train, train.groups
         if test and test.groups is not None and groups is not None:
@@ -279,14 +279,14 @@ class _Job:
         weights: dict[str, Any] = shown.weighting.arrays
         report = explore(
             self.model,
-            shown.rows,
+            shown.X,
             shown.y,
-            train=(train.rows, train.y, train.weighting.arrays) if test else None,
+            train=(train.X, train.y, train.weighting.arrays) if test else None,
             held_out=bool(test),
             groups=groups,
-            title=options.title or self.table.title,
+            title=options.title,
             target=options.target,
-            id_column=options.id if options.id in shown.frame else None,
+            id_column=options.id if options.id in shown.X.table else None,
             image_shape=options.image_shape,
             notes=self.progress.notes,
             audit=options.audit,
@@ -296,5 +296,5 @@ class _Job:
         )
         if not options.no_rows:
             sides = [(self.test_table, test), (self.table, train)]
-            report.keep_cells(*(partial(table.written, side.rows) for table, side in sides if side))
+            report.keep_cells(*(partial(table.written, side.X) for table, side in sides if side))
         return report

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 from crsom.data.weighting import KEYWORDS
 from crsom.errors import InputError, listing
@@ -20,7 +20,7 @@ READING = ["sep", "decimal", "header_row", "sheet", "encoding", "day_first", "tr
 WEIGHTS = dict(zip(["weight", "count", "exposure", "duration"], KEYWORDS, strict=True))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Options:
     """The options that the job uses itself."""
 
@@ -74,34 +74,32 @@ class Options:
         """The column of each option in `WEIGHTS` that was given."""
         return {key: getattr(self, key) for key in WEIGHTS if getattr(self, key) is not None}
 
-    def resolved(self, names: Names, row_names: str | None) -> Self:
-        """Return these options with each column's name spelled as it is in the table."""
-        drop, keep = find_all(names, self.drop), find_all(names, self.keep)
-        roles = self.target, self.id, self.group, self.order
-        target, id, group, order = (x if x is None else names.find(str(x)) for x in roles)
-        weights: dict[str, Any] = {key: names.find(str(x)) for key, x in self.weights.items()}
-        audit, vary = find_all(names, self.audit), find_all(names, self.vary)
-        if target and target in (id, group, order, *drop, *weights.values(), *audit):
+    def resolve(self, names: Names, row_names: str | None) -> None:
+        """Respell each column's name as it is in the table, and settle what follows from them."""
+        for option in "target", "id", "group", "order", *WEIGHTS:
+            if (name := getattr(self, option)) is not None:
+                setattr(self, option, names.find(str(name)))
+        for option in "drop", "keep", "audit", "vary", "rising", "falling":
+            setattr(self, option, names.find_all(getattr(self, option)))
+        target, roles = self.target, {self.id, self.group, *self.weights.values(), *self.audit}
+        if target and target in (*roles, self.order, *self.drop):
             raise InputError(f"{target!r} is the target, so it can have no other part.")
-        if both := {id, group, *keep, *weights.values(), *audit} & set(drop):
+        if both := {*roles, *self.keep} & {*self.drop}:
             raise InputError(f"{listing(both)} cannot be both used and dropped.")
-        if not id and row_names not in (target, *drop):
-            id = row_names
-        kinds = _find_kinds(names, self.kinds or {})
-        task = "regression" if self.exposure else self.task
-        if kinds.get(target) == "number":  # That means regression on every value as it is written.
-            task, keep = task or "regression", [*keep, str(target)]
-        elif target in kinds:
-            task = task or "classification"
-        rising, falling = find_all(names, self.rising), find_all(names, self.falling)
-        if twice := {*rising} & {*falling}:
+        if twice := {*self.rising} & {*self.falling}:
             raise InputError(f"{listing(twice)} cannot be both rising and falling.")
-        monotone = {names.find(str(name)): sign for name, sign in (self.monotone or {}).items()}
-        monotone |= dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1)
-        resolved = replace(
-            self, target=target, id=id, group=group, order=order, audit=audit, vary=vary, **weights
+        if not self.id and row_names not in (target, *self.drop):
+            self.id = row_names
+        self.kinds, self.monotone = (
+            {names.find(str(name)): value for name, value in (by_column or {}).items()}
+            for by_column in (_declared_kinds(self.kinds), self.monotone)
         )
-        return replace(resolved, drop=drop, keep=keep, kinds=kinds, task=task, monotone=monotone)
+        self.monotone |= dict.fromkeys(self.rising, 1) | dict.fromkeys(self.falling, -1)
+        # A target that is declared a number means regression on every value as it is written.
+        if is_number := self.kinds.get(target) == "number":
+            self.keep = [*self.keep, str(target)]
+        if not self.task and (self.exposure or target in self.kinds):
+            self.task = "regression" if self.exposure or is_number else "classification"
 
     @property
     def unread(self) -> list[str]:
@@ -111,28 +109,20 @@ class Options:
     @property
     def all_kinds(self) -> dict[str, str]:
         """The declared kinds, and those that follow from the roles."""
-        kinds = {
-            name: "id" for name in (self.id, self.group) if name not in (*self.keep, self.order)
-        }
+        kinds = dict.fromkeys({self.id, self.group} - {*self.keep, self.order}, "id")
         kinds |= dict.fromkeys(self.weights.values(), "number")
         kinds[self.target] = "number" if self.task == "regression" else "label"
         return {name: kind for name, kind in (kinds | self.kinds).items() if name}
 
 
-def _find_kinds(names: Names, option: Any) -> dict[Any, str]:
-    """Find the columns whose kinds are declared, in a mapping or in a list of COLUMN=KIND."""
-    if not isinstance(option, Mapping):
-        entries = [option] if isinstance(option, str) else option
-        if "" in (option := dict(str(entry).rpartition("=")[::2] for entry in entries)):
-            raise InputError(f"--kind takes COLUMN=KIND, such as zip=category, not {option['']!r}.")
-    return {names.find(str(name)): kind for name, kind in option.items()}
-
-
-def find_all(names: Names, option: Sequence[str]) -> list[str]:
-    """Find the columns in an option that may be repeated, or may list several between commas."""
-    entries = map(str, [option] if isinstance(option, str) else option)
-    parts = ([entry] if names.match(entry) else entry.split(",") for entry in entries)
-    return [names.find(name) for part in parts for name in part]
+def _declared_kinds(option: Any) -> Mapping[str, str] | None:
+    """Return the kinds by column, which may be given as a list of COLUMN=KIND."""
+    if isinstance(option, Mapping | None):
+        return option
+    entries = [option] if isinstance(option, str) else option
+    if "" in (kinds := dict(str(entry).rpartition("=")[::2] for entry in entries)):
+        raise InputError(f"--kind takes COLUMN=KIND, such as zip=category, not {kinds['']!r}.")
+    return kinds
 
 
 def parse_shape(option: str, value: Any) -> Any:

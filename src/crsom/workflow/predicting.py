@@ -4,24 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crsom.data.rows import Rows
 from crsom.errors import InputError
 from crsom.explain.reasons import leading_reasons
-from crsom.model.queries import (
-    RowResults,
-    clustering_of,
-    require_explainer,
-    require_spread,
-    row_clusters,
-    row_intervals,
-    row_results,
-)
-from crsom.model.state import Model
+from crsom.model import queries
 from crsom.model.turning import changes_in_words, check_turnable
 from crsom.monitoring.chunks import ColumnMonitor
 from crsom.report import Report, explore
@@ -32,7 +22,6 @@ from crsom.tables.names import Names
 from crsom.tables.sampling import Reservoir
 from crsom.tasks import Classes, Hazards, Rates
 from crsom.wording import counted
-from crsom.workflow.options import find_all
 from crsom.workflow.progress import Progress
 from crsom.workflow.weights import as_events, read_weighting
 
@@ -43,50 +32,6 @@ _REPORTED_ROWS = 50_000
 # If a blend's members have less weight than this in all, it mostly predicts the prior, and the user
 # is warned.
 _LOW_BLEND_WEIGHT = 0.3
-
-
-class Extras(NamedTuple):
-    """The options of `crsom predict` that add columns."""
-
-    probabilities: bool = False
-    reasons: int = 0
-    interval: float | None = None
-    vary: Sequence[str] = ()
-
-    def check(self, model: Model) -> None:
-        if self.probabilities and not isinstance(model.target, Classes):
-            raise InputError("--probabilities needs a model that predicts classes.")
-        if self.reasons and not model.target:
-            raise InputError("--reasons needs a model that predicts a target.")
-        if self.reasons:
-            require_explainer(model)
-        if self.interval is not None:
-            require_spread(model, self.interval)
-        if self.vary:
-            check_turnable(model, self.vary)
-
-    def columns(self, model: Model, rows: Rows, results: RowResults) -> dict[str, Any]:
-        target, columns = cast(Any, model.target), dict[str, Any]()
-        if self.probabilities:
-            probabilities = zip(target.labels, _rounded(results.outputs.T), strict=True)
-            columns |= {f"p_{label}": probability for label, probability in probabilities}
-        if self.interval is not None:
-            ends = row_intervals(model, rows, self.interval).reshape(len(rows), 2, -1)
-            unnamed = replace(target, names=[])
-            columns |= unnamed.columns("low", ends[:, 0]) | unnamed.columns("high", ends[:, 1])
-        if self.reasons:
-            columns |= leading_reasons(
-                model.encoding,
-                target,
-                rows,
-                results.contributions,
-                results.outputs,
-                model.related,
-                self.reasons,
-            ).to_dict("series")
-        if self.vary:
-            columns["change"] = changes_in_words(model, rows, self.vary)
-        return columns
 
 
 @dataclass
@@ -104,7 +49,11 @@ class Predictions:
     id: str | None
     #: Its columns of weights, by option. They serve only to score the predictions.
     weights: dict[str, str]
-    extras: Extras
+    #: The options that add columns.
+    probabilities: bool
+    reasons: int
+    interval: float | None
+    vary: Sequence[str]
     #: Whether to keep a sample of the rows for `report`.
     reported: bool
     no_rows: bool
@@ -112,16 +61,24 @@ class Predictions:
     n_rows: int = 0
 
     def __post_init__(self) -> None:
-        vary = find_all(Names(self.model.encoding_.schema.names), self.extras.vary)
-        self.extras = self.extras._replace(vary=vary)
-        self.extras.check(self.model.model_)
+        model, self._schema = self.model.model_, self.model.encoding_.schema
+        target, self.vary = model.target, Names(self._schema.names).find_all(self.vary)
+        if self.probabilities and not isinstance(target, Classes):
+            raise InputError("--probabilities needs a model that predicts classes.")
+        if self.reasons and not target:
+            raise InputError("--reasons needs a model that predicts a target.")
+        if self.reasons:
+            queries.require_explainer(model)
+        if self.interval is not None:
+            queries.require_spread(model, self.interval)
+        if self.vary:
+            check_turnable(model, self.vary)
         if self.weights and not self.target:
             raise InputError(f"--{next(iter(self.weights))} serves to score, so it needs --target.")
-        target = self.model.model_.target
         if self.target and isinstance(target, Rates) and target.keyword not in self.weights:
             raise InputError(f"To score a model of rates, give --{target.keyword} too.")
-        self._schema, self._sample = self.model.encoding_.schema, Reservoir(_REPORTED_ROWS)
-        self._monitor = ColumnMonitor(self.model.model_.completed.detector)
+        self._sample = Reservoir(_REPORTED_ROWS)
+        self._monitor = ColumnMonitor(model.completed.detector)
         # For each column with categories that the model does not know: a count, and an example.
         self._unknown: dict[str, tuple[int, str]] = {}
 
@@ -149,7 +106,7 @@ class Predictions:
     def finish(self, file: TableFile) -> None:
         """Note what has drifted and what could not be read, once all the chunks are through."""
         progress, monitor = self.progress, self._monitor
-        if self.extras.reasons and hasattr(self.model, "classes_"):
+        if self.reasons and hasattr(self.model, "classes_"):
             progress.fact("Reasons", "each raises the probability of the row's predicted class")
         if sum(getattr(self.model, "members_", {}).values() or [1]) < _LOW_BLEND_WEIGHT:
             progress.note(
@@ -178,17 +135,8 @@ class Predictions:
             y = as_events(y, target.event)
         weighting = read_weighting(rows, self.weights, file)
         X, title, notes = self._features(rows), Path(file.name).name, self.progress.notes
-        id_column = self.id if self.id in X else None
-        report = explore(
-            self.model,
-            X,
-            y,
-            title=title,
-            id_column=id_column,
-            notes=notes,
-            vary=self.extras.vary,
-            **cast(Any, weighting.arrays),
-        )
+        options: Any = {"id_column": self.id if self.id in X else None, **weighting.arrays}
+        report = explore(self.model, X, y, title=title, notes=notes, vary=self.vary, **options)
         if not self.no_rows:
             shown = X.index[weighting.cases()[0]] if "count" in self.weights else X.index
             report.keep_cells(lambda positions: file.written(shown[positions].to_numpy()))
@@ -229,21 +177,31 @@ class Predictions:
         with self.progress.noting_warnings():
             rows = model.encoding.read(values)
         self.progress.note(*self._monitor.add(rows), for_report=False)
-        placement, outputs, _, novelty = results = row_results(
-            model, rows, explained=self.extras.reasons > 0
-        )
-        if target := model.target:
-            # Without the targets' names, the columns are predicted, or predicted_1 and so on.
-            columns |= replace(target, names=[]).predicted(outputs)
+        self._count_unknown(values)
+        results = queries.row_results(model, rows, explained=self.reasons > 0)
+        placement, outputs, contributions, novelty = results
+        # Without the targets' names, the columns are predicted, or predicted_1 and so on.
+        if target := model.target and replace(model.target, names=[]):
+            columns |= target.predicted(outputs)
             columns |= {name: _rounded(columns[name]) for name in {"confidence"} & columns.keys()}
-        columns["cluster"] = row_clusters(model, rows, placement.winner)
-        if names := clustering_of(model).names:
+        columns["cluster"] = queries.row_clusters(model, rows, placement.winner)
+        if names := queries.clustering_of(model).names:
             columns["cluster_name"] = pd.Series(columns["cluster"]).map(names).to_numpy(object)
         columns["map_x"], columns["map_y"] = _rounded(placement.position.T)
-        self._count_unknown(values)
-        return pd.DataFrame(
-            columns | {"novelty": _rounded(novelty)} | self.extras.columns(model, rows, results)
-        )
+        columns["novelty"] = _rounded(novelty)
+        if self.probabilities:
+            probabilities = zip(target.labels, _rounded(outputs.T), strict=True)
+            columns |= {f"p_{label}": probability for label, probability in probabilities}
+        if self.interval is not None:
+            ends = queries.row_intervals(model, rows, self.interval).reshape(len(rows), 2, -1)
+            columns |= target.columns("low", ends[:, 0]) | target.columns("high", ends[:, 1])
+        if self.reasons:
+            columns |= leading_reasons(
+                model.encoding, target, rows, contributions, outputs, model.related, self.reasons
+            ).to_dict("series")
+        if self.vary:
+            columns["change"] = changes_in_words(model, rows, self.vary)
+        return pd.DataFrame(columns)
 
     def _count_unknown(self, values: pd.DataFrame) -> None:
         """Count the cells whose category the model did not see in training."""

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from crsom.schema.guesses import Guess
@@ -27,6 +28,12 @@ def has_stems(ids: pd.Series) -> bool:
     if ids.dtype.kind != "O" or not (ids := ids.iloc[:_INSPECTED_ROWS].dropna()).is_unique:
         return False
     return _FEW_SUBJECTS < stems(ids).nunique() <= len(ids) / 2
+
+
+def group_numbers(ids: pd.Series, by_stem: bool, first: int) -> np.ndarray:
+    """Hash each row's id, or its stem. Rows with none are groups apart, numbered from `first`."""
+    hashes = pd.util.hash_pandas_object(stems(ids) if by_stem else ids, index=False).to_numpy()
+    return np.where(ids.isna(), np.arange(first, first + len(ids), dtype=np.uint64), hashes)
 
 
 def subjects(table: pd.DataFrame, y: pd.Series) -> list[Guess]:
