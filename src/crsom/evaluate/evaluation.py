@@ -110,16 +110,12 @@ class Evaluation:
     @cached_property
     def _results(self) -> RowResults:
         """The `fitted` results, with out-of-fold ones in their place for the training rows."""
-        rows, fitted, mask = self.rows, self.fitted, self._refitted
-        if not (self.out_of_fold and mask.any()):
+        fitted, out_of_fold, mask = self.fitted, self.out_of_fold, self._refitted
+        if not (out_of_fold and mask.any()):
             return fitted
         placement, outputs = Placement(*map(np.copy, fitted.placement)), fitted.outputs.copy()
-        outputs[mask], neighbours = (
-            self.out_of_fold.outputs[mask],
-            self.out_of_fold.neighbours[mask],
-        )
-        index = np.flatnonzero(mask[rows.trained])
-        placed = place(self.model, self.target, rows.tables[-1], index, neighbours, outputs[mask])
+        outputs[mask] = out_of_fold.outputs[mask]
+        placed = place(self.model, self.rows, mask, out_of_fold.neighbours[mask], outputs[mask])
         placement.winner[mask], placement.position[mask] = placed
         return fitted._replace(placement=placement, outputs=outputs)
 

@@ -8,9 +8,9 @@ goes where those lie on the final map.
 import numpy as np
 
 from crsom.data.rows import Rows, sample_positions, sample_size
+from crsom.evaluate.row_set import RowSet
 from crsom.lattice.search import Search
 from crsom.model.state import Model
-from crsom.tasks import Target
 
 #: More would draw the rows in from the map's edges, and one alone would stack them on each other.
 NEIGHBOURS = 3
@@ -34,19 +34,15 @@ def outputs_and_neighbours(copy: Model, training: Rows, test: Rows) -> tuple[np.
 
 
 def place(
-    model: Model,
-    target: Target,
-    training: Rows,
-    index: np.ndarray,
-    neighbours: np.ndarray,
-    outputs: np.ndarray,
+    model: Model, rows: RowSet, mask: np.ndarray, neighbours: np.ndarray, outputs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the winners and positions of the `training` rows at `index`, out of fold.
+    """Return the winners and positions of the training rows in the `mask`, out of fold.
 
     Each row goes to the unit nearest the mean of its `neighbours`, among those of its district that
     agree with its out-of-fold `outputs`. The units were trained on the row's label, so the nearest
     of them all would be right more often than the copy was.
     """
+    target, training, index = rows.target, rows.tables[-1], np.flatnonzero(mask[rows.trained])
     network, predictions = model.network, target.decisions(outputs)
     distinct, inverse = np.unique(neighbours, return_inverse=True)
     embedded = model.over_blocks(training.subset(distinct), network.embed, None)
@@ -54,9 +50,8 @@ def place(
     band_of = target.bands(predictions)[1]
     row_bands, unit_bands = band_of(predictions), band_of(target.decisions(network.colours))
     winner, position = np.empty(len(index), np.intp), np.empty((len(index), 2))
-    for span in Rows(index[:, None]).spans(
-        max(embedded.shape[1] * neighbours.shape[1], len(unit_bands))
-    ):
+    width = max(embedded.shape[1] * neighbours.shape[1], len(unit_bands))
+    for span in Rows(index[:, None]).spans(width):
         points = embedded[inverse.reshape(neighbours.shape)[span]].mean(axis=1)
         barred = (row_bands[span, None] != unit_bands) * np.float32(1)
         if (outside := model.barred(training.subset(index[span]))) is not None:

@@ -1,6 +1,6 @@
 """What each threshold on the risk of two classes would flag, catch and miss."""
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -9,19 +9,6 @@ from crsom.tasks import Classes
 
 # Where the mean risk is below this, thresholds are a thousandth apart, and not a hundredth.
 _RARE = 0.03
-
-
-class Sweep(NamedTuple):
-    """Counts at each threshold, among the scored rows or, without labels, the explored rows."""
-
-    rows: float
-    #: The distance between thresholds. The model's own is among them, wherever it falls.
-    step: float
-    thresholds: np.ndarray
-    flagged: np.ndarray
-    #: The flagged rows that are positive, and all that are. None without labels.
-    caught: np.ndarray | None
-    positives: float | None
 
 
 def two_classes(evaluation: Evaluation) -> Classes | None:
@@ -44,8 +31,13 @@ def risk_name(evaluation: Evaluation, target: Classes) -> str:
     return name if is_word else f"{target.output_names[0]} = {name}"
 
 
-def sweep(evaluation: Evaluation, target: Classes, weights: np.ndarray) -> Sweep:
-    """Sum the `weights` of the rows that each threshold flags, and of the positives among them."""
+def sweep(evaluation: Evaluation, target: Classes, weights: np.ndarray) -> dict[str, Any]:
+    """Sum the `weights` of the scored rows or, without labels, of the explored rows.
+
+    The result has the `thresholds`, which are a `step` apart but for the model's own, and the
+    weight that each has `flagged`, out of all `rows`. With labels, it also has how much of that was
+    `caught`, out of all `positives`. Without them, those two are None.
+    """
     index = evaluation.scores.index if evaluation.scores else np.arange(evaluation.rows.count)
     outputs, positive = evaluation.outputs[index], evaluation.rows.truth[index] == target.positive
     risk = outputs[:, target.positive].astype(np.float64)
@@ -61,5 +53,6 @@ def sweep(evaluation: Evaluation, target: Classes, weights: np.ndarray) -> Sweep
         return sums
 
     flagged, caught = reaching(weights[index]), reaching(weights[index] * positive)
-    of_positives = (caught, caught[0]) if evaluation.scores else (None, None)
-    return Sweep(flagged[0], 1 / steps, thresholds, flagged, *of_positives)
+    counts = {"rows": flagged[0], "step": 1 / steps, "thresholds": thresholds, "flagged": flagged}
+    of_positives = {"caught": caught, "positives": caught[0]}
+    return counts | (of_positives if evaluation.scores else dict.fromkeys(of_positives))

@@ -149,7 +149,7 @@ def _risk(study: Study) -> dict[str, Any] | None:
     if not (target := study.risk_target):
         return None
     counts, weighted = (
-        sweep(study.evaluation, target, weights)._asdict()
+        sweep(study.evaluation, target, weights)
         for weights in (np.ones(study.rows.total), study.rows.weights.astype(float))
     )
     # With these, the page gives shares by weight beside its counts of rows.

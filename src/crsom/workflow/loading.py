@@ -14,6 +14,7 @@ import pandas as pd
 from crsom.data.rows import Rows, sample_positions
 from crsom.errors import InputError
 from crsom.schema import Notes, Schema, Style
+from crsom.schema.kinds.category import Category
 from crsom.schema.magnitude import MAGNITUDE_ROWS
 from crsom.schema.table import INSPECTED_ROWS
 from crsom.tables import TableFile, spill_table
@@ -113,6 +114,10 @@ class Loader(ExitStack):
         progress.heading(file.name, f"{size}, kept on disk" if spilled else size)
         progress.fact("Read as", file.description)
         schema = self._finish(frame, file.schema.only(frame.columns), file.notes)
+        # A job reads each category many times, which is much quicker from codes than from text.
+        for column in schema.columns:
+            if isinstance(column, Category) and column.name not in kinds:
+                frame[column.name] = frame[column.name].astype("category")
         return Table(frame, schema, file.names, file, file.row_names, spilled)
 
     def _finish(self, values: pd.DataFrame, schema: Schema, notes: Notes) -> Schema:
