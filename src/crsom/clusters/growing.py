@@ -62,7 +62,7 @@ def grow_tree(
     holds: np.ndarray, factors: np.ndarray, replicate: Replicate, most: int, *, pairs: bool
 ) -> GrownTree:
     """Grow up to `most` leaves, given which rows meet each condition as floats (n, conditions)."""
-    targets, weights = replicate
+    (targets, weights), holds = replicate, np.ascontiguousarray(holds)
     weights = (weights / weights.mean()).astype(np.float32)
     centred = targets - np.average(targets, 0, weights)
     total = float(weights @ np.square(centred).sum(axis=1)) + 1e-30
@@ -72,7 +72,7 @@ def grow_tree(
 
     def best_split(rows: np.ndarray) -> tuple[float, Tests]:
         met, terms = holds[rows], sums[rows]
-        gains = _gains(met.T @ terms, terms.sum(axis=0), fewest) / total
+        gains = _gains(terms.T @ met, terms.sum(axis=0), fewest) / total
         best = int((gains * factors).argmax())
         single = float(gains[best]), ((best, True),)
         if not pairs or centred[rows].var(axis=0).sum() * len(rows) < WORTH * total:
@@ -100,21 +100,23 @@ def grow_tree(
 def _gains(side: np.ndarray, whole: np.ndarray, fewest: float) -> np.ndarray:
     """The fall in the sum of squares for each split, from one `side`'s sums and the `whole` leaf's.
 
-    It is 0 if either side would have fewer than `fewest` rows.
+    The first axis of both is the terms that were summed. A gain is 0 if either side would have
+    fewer than `fewest` rows.
     """
-    weight, count = side[..., -2], side[..., -1]
-    excess = np.square(side[..., :-2] - weight[..., None] * (whole[:-2] / whole[-2])).sum(axis=-1)
+    weight, count = side[-2:]
+    excess = side[:-2] - np.multiply.outer(whole[:-2] / whole[-2], weight)
+    excess = np.square(excess, out=excess).sum(axis=0)
     allowed = (count >= fewest) & (count <= whole[-1] - fewest)
     return allowed * excess * whole[-2] / np.maximum(weight * (whole[-2] - weight), 1e-9)
 
 
 def _quadrants(holds: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    """(2, 2, conditions, conditions, terms): the sums where two conditions fail or hold."""
-    both = np.stack([holds.T @ (holds * column[:, None]) for column in terms.T], axis=-1)
-    each = holds.T @ terms
-    first_only, second_only = each[:, None] - both, each - both
-    neither = terms.sum(axis=0) - both - first_only - second_only
-    return np.array([[neither, second_only], [first_only, both]])
+    """(terms, 2, 2, conditions, conditions): the sums where two conditions fail or hold."""
+    both = np.array([holds.T @ (holds * column[:, None]) for column in terms.T])
+    each = terms.T @ holds
+    first_only, second_only = each[:, :, None] - both, each[:, None] - both
+    neither = terms.sum(axis=0)[:, None, None] - both - first_only - second_only
+    return np.moveaxis(np.array([[neither, second_only], [first_only, both]]), 2, 0)
 
 
 def ancestors(parents: Sequence[int]) -> np.ndarray:
