@@ -56,7 +56,7 @@ def candidates(
             if aspect.cycle or isinstance(derived, Effects):
                 yield from _level_sets(table, name, key, effect)
             if not aspect.cycle:  # Whole numbers that act as codes may have a trend as well.
-                yield from _ranges(name, key, aspect, table.numbers(name, key), effect)
+                yield from _ranges(table, name, key, effect)
 
 
 def _term_sets(name: str, words: Words) -> Iterator[Candidate]:
@@ -87,9 +87,8 @@ def _level_sets(
         yield OneOf(name, key, (*named, *[None] * (len(chosen) - len(named)))), 1.0
 
 
-def _ranges(
-    name: str, key: str, aspect: Aspect, numbers: np.ndarray, effect: np.ndarray
-) -> Iterator[Candidate]:
+def _ranges(table: RuleTable, name: str, key: str, effect: np.ndarray) -> Iterator[Candidate]:
+    aspect, numbers = table.aspect(name, key), table.numbers(name, key)
     known = np.flatnonzero(np.isfinite(numbers))
     order = known[np.argsort(numbers[known], kind="stable")]
     has_gaps = len(numbers) - len(known) >= FEWEST_POOLED

@@ -68,7 +68,7 @@ class RuleTree(Clustering):
         while (stability := stabilities[natural - 1, :natural]).min() < DISSOLVES:
             tree = tree.deferred(tree.last_split_beside(int(stability.argmin()), natural), natural)
             natural, stabilities = natural - 1, _stabilities(tree, others, worthwhile)
-        unit_leaves = zone_units(grid, sample.winner, tree.leaves, tree.parents, sample.balanced)
+        unit_leaves = zone_units(grid, sample, tree)
         # A tree ends where a leaf would have no unit.
         most = int(np.argmin(np.bincount(unit_leaves, minlength=len(tree.parents) + 2) > 0))
         tests = [

@@ -4,27 +4,26 @@ import heapq
 
 import numpy as np
 
-from crsom.clusters.growing import ancestors
+from crsom.clusters.growing import GrownTree, ancestors
+from crsom.explain.reason_sample import ReasonSample
 from crsom.lattice.grid import Grid
 from crsom.lattice.neighbourhood import unit_averages
 
 
-def zone_units(
-    grid: Grid, winner: np.ndarray, leaves: np.ndarray, parents: list[int], weights: np.ndarray
-) -> np.ndarray:
-    """(units,): each unit's leaf, given the winners and the leaves of some rows.
+def zone_units(grid: Grid, sample: ReasonSample, tree: GrownTree) -> np.ndarray:
+    """(units,): each unit's leaf of a `tree` that was grown on the `sample`.
 
     Every split cuts its parent's district into two connected parts, so the districts are connected
     for any number of clusters. A leaf whose parent had only one unit gets none.
     """
-    count = len(parents) + 1
-    shares = unit_averages(grid, winner, np.eye(count, dtype=np.float32)[leaves], weights, 1.0)
+    in_leaf = np.eye(len(tree.parents) + 1, dtype=np.float32)[tree.leaves]
+    shares = unit_averages(grid, sample.winner, in_leaf, sample.balanced, 1.0)
     neighbours: list[list[int]] = [[] for _ in range(grid.n_units)]
     for first, second in grid.sides.tolist():
         neighbours[first].append(second)
         neighbours[second].append(first)
-    zones, above = np.zeros(grid.n_units, np.intp), ancestors(parents)
-    for new, parent in enumerate(parents, 1):
+    zones, above = np.zeros(grid.n_units, np.intp), ancestors(tree.parents)
+    for new, parent in enumerate(tree.parents, 1):
         units, sides = np.flatnonzero(zones == parent), above[new] == [[parent], [new]]
         claims = sides @ shares.T
         # Each side is due its share of the rows' area, and a unit for each leaf that it will have.

@@ -43,10 +43,9 @@ class DriftDetector:
 
         With `shifts=False`, only columns that are broken by missing or impossible values count.
         """
-        only_broken = not (shifts and self.profile.is_detailed)
-        return self._ranked(
-            find_changes(self.profile, self.schema, counts, only_broken=only_broken, shifts=shifts)
-        )
+        profile, only_broken = self.profile, not (shifts and self.profile.is_detailed)
+        changes = find_changes(profile, self.schema, counts, only_broken=only_broken, shifts=shifts)
+        return self._ranked(changes)
 
     def table(self, rows: Rows) -> pd.DataFrame:
         """Return the result of `crsom.metrics.column_drift`, for rows that are already parsed."""

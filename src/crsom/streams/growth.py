@@ -38,13 +38,8 @@ class Growth:
         index = sample_positions(len(rows), sample_size(old.width))
         positions, schema = old.schema.find(rows.names, old.ignored), old.schema
         if isinstance(rows.table, pd.DataFrame):
-            # A constrained column gets no new levels, because their place in its order is unknown.
-            columns = tuple(
-                column
-                if at < 0 or column.name in old.monotone
-                else _extended(column, rows, at, index, column.name in old.ignored)
-                for column, at in zip(schema.columns, positions, strict=True)
-            )
+            places = zip(schema.columns, positions, strict=True)
+            columns = tuple(_extended(old, column, rows, at, index) for column, at in places)
             schema = replace(schema, columns=columns) if columns != schema.columns else schema
         slots = Slots(schema, old.derived)
         numbers = slots.numbers(rows.read(index), positions)
@@ -111,12 +106,14 @@ class Growth:
         return moved * new.factors
 
 
-def _extended(column: Column, rows: Rows, at: int, index: np.ndarray, ignored: bool) -> Column:
+def _extended(old: Encoding, column: Column, rows: Rows, at: int, index: np.ndarray) -> Column:
     """Return the column with any new levels that it has in the rows at `index`.
 
     A column that has been empty so far was taken for numbers, and may turn out to be a category.
+    A constrained column gets no new levels, because their place in its order is unknown.
     """
-    if type(column) is Number and not ignored:
+    has_numbers = type(column) is Number and column.name not in old.ignored
+    if at < 0 or has_numbers or column.name in old.monotone:
         return column
     values = rows.column(at, index)
     if type(column) is Number and values.dtype.kind not in "biuf":

@@ -9,8 +9,8 @@ import pandas as pd
 from crsom.data.rows import sample_positions
 from crsom.evaluate.evaluation import Evaluation
 from crsom.explain.explainer import adding_up
-from crsom.explain.reasons import in_words
 from crsom.model.queries import require_explainer, row_contributions
+from crsom.model.reasons import in_words
 from crsom.model.state import Model
 from crsom.tasks import Classes, Target
 

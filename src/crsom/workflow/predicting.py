@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from crsom.errors import InputError
-from crsom.explain.reasons import leading_reasons
 from crsom.model import queries
+from crsom.model.reasons import leading_reasons
 from crsom.model.turning import changes_in_words, check_turnable
 from crsom.monitoring.chunks import ColumnMonitor
 from crsom.report import Report, explore
@@ -179,7 +179,7 @@ class Predictions:
         self.progress.note(*self._monitor.add(rows), for_report=False)
         self._count_unknown(values)
         results = queries.row_results(model, rows, explained=self.reasons > 0)
-        placement, outputs, contributions, novelty = results
+        placement, outputs, _, novelty = results
         # Without the targets' names, the columns are predicted, or predicted_1 and so on.
         if target := model.target and replace(model.target, names=[]):
             columns |= target.predicted(outputs)
@@ -196,9 +196,7 @@ class Predictions:
             ends = queries.row_intervals(model, rows, self.interval).reshape(len(rows), 2, -1)
             columns |= target.columns("low", ends[:, 0]) | target.columns("high", ends[:, 1])
         if self.reasons:
-            columns |= leading_reasons(
-                model.encoding, target, rows, contributions, outputs, model.related, self.reasons
-            ).to_dict("series")
+            columns |= leading_reasons(model, rows, results, self.reasons).to_dict("series")
         if self.vary:
             columns["change"] = changes_in_words(model, rows, self.vary)
         return pd.DataFrame(columns)

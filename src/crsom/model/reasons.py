@@ -6,7 +6,9 @@ import pandas as pd
 from crsom.data.encoding import Encoding
 from crsom.data.rows import Rows
 from crsom.explain.related import merge_related
-from crsom.tasks import Classes, Target
+from crsom.model.queries import RowResults
+from crsom.model.state import Model
+from crsom.tasks import Classes
 
 
 def in_words(
@@ -27,26 +29,20 @@ def in_words(
     return np.where(values.isna(), f"{spec.name} is missing", np.array(phrases, object)).tolist()
 
 
-def leading_reasons(
-    encoding: Encoding,
-    target: Target,
-    rows: Rows,
-    contributions: np.ndarray,
-    outputs: np.ndarray,
-    related: list[list[int]],
-    count: int,
-) -> pd.DataFrame:
+def leading_reasons(model: Model, rows: Rows, results: RowResults, count: int) -> pd.DataFrame:
     """`reason_1`, `reason_2`, …: what most speaks for each prediction, as in "age = 52 (+0.21)".
 
     For a class, that is what raised its probability. For a value, it is what moved it in the
     direction in which it departs from the base value. Related columns make one reason, under the
     name of the one that did most.
     """
-    merged, sets = merge_related(contributions, related)
+    encoding, target, contributions = model.encoding, model.target, results.contributions
+    assert target
+    merged, sets = merge_related(contributions, model.related)
     direction = 1 if isinstance(target, Classes) else np.sign(merged.sum(axis=1, keepdims=True))
     order = np.argsort(-direction * merged, axis=1, kind="stable")[:, :count]
     largest = np.take_along_axis(merged, order, axis=1)
-    signs = np.sign(largest) * target.orientation(outputs)[:, None]
+    signs = np.sign(largest) * target.orientation(results.outputs)[:, None]
     reasons, names = np.full(order.shape, None), encoding.schema.names
     for at in np.unique(order).tolist():
         index, rank = np.nonzero((order == at) & (direction * largest > 0))
