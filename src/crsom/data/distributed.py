@@ -49,9 +49,14 @@ def _serially(function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*arguments)
 
 
+def serial_task(function: Callable[..., Any], *tasks: Any) -> Any:
+    """Make a task that runs `function` where the results of `tasks` are held."""
+    return task(_serially, shared(function), *tasks)
+
+
 def call(function: Callable[..., Any], *tasks: Any) -> Any:
-    """Run `function` where the results of `tasks` are held, and bring its own result here."""
-    return compute(task(_serially, shared(function), *tasks))[0]
+    """Run a `serial_task`, and bring its result here."""
+    return compute(serial_task(function, *tasks))[0]
 
 
 def persist(tasks: Sequence[Any]) -> list[Any]:

@@ -19,11 +19,10 @@ from crsom.networks.unit_correction import ValidationRows, fit_units
 from crsom.predictors.ensemble.contradictions import contradictions, free_twins
 from crsom.predictors.ensemble.members import Ensemble
 from crsom.predictors.ensemble.recipe import Recipe
-from crsom.predictors.ensemble.training import PROGRESS, train_ensemble
+from crsom.predictors.ensemble.training import PROGRESS, Pretrained, train_ensemble
 from crsom.predictors.ensemble.trend import uncapped
 from crsom.predictors.ensemble.unseen import stand_ins
 from crsom.predictors.examples import Examples, Folds, TrainingSet
-from crsom.predictors.perceptron.forward import Perceptron
 from crsom.predictors.spread import Spread, target_limits
 from crsom.runtime.training_log import TrainingLog
 from crsom.schema.derived.base import Supervision
@@ -74,7 +73,7 @@ class TrainingPlan(MapPlan):
         *,
         earlier: Model | None = None,
         perceptron_only: bool = False,
-        pretrained: Perceptron | None = None,
+        pretrained: Pretrained | None = None,
     ) -> Model:
         """Run `train_ensemble`, and lay a map over it that keeps any `earlier` model's layout."""
         sample = examples.sample(self.objective, folds, recipe.sample_rows)

@@ -1,10 +1,11 @@
 """Training on a Dask cluster.
 
-One worker gathers a sample, and trains on it all that learns from a sample anyway: the encoding,
-the linear model, the trees and the map. If the table is larger than that sample, the perceptron is
-trained by local SGD: replicas whose weights are averaged after each round. A replica that saw one
-class would forget the others, so the rows are first dealt out at random into shards. Only weights
-and a few totals ever reach the client.
+One worker, the coordinator, gathers a sample. It does all that is done on a sample anyway: the
+encoding, the linear model, the trees' splits and the map. If the table is larger than that sample,
+its rows are also dealt out at random into shards. The trees' leaves are refitted to sums over all
+the shards. The perceptron is trained by local SGD: replicas whose weights are averaged after each
+round, and which would forget the other classes if a shard held only one. Only weights and totals
+ever reach the client.
 """
 
 import copy
@@ -18,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from crsom.data import distributed
-from crsom.data.distributed import call, compute, shared, task
+from crsom.data.distributed import call, compute, serial_task, shared, task
 from crsom.data.encoding import Encoding
 from crsom.data.groups import row_keys
 from crsom.data.pairing import paired
@@ -26,11 +27,15 @@ from crsom.data.rows import Rows
 from crsom.data.weighting import Weighting, read_weights
 from crsom.fitting.default_network import TrainingPlan
 from crsom.model.state import Model
-from crsom.predictors.ensemble.recipe import sample_rows
-from crsom.predictors.ensemble.training import PROGRESS, new_trainer
-from crsom.predictors.examples import Examples, Folds, TrainingSet
+from crsom.predictors.ensemble.recipe import Recipe, sample_rows
+from crsom.predictors.ensemble.training import PROGRESS, Pretrained, new_perceptron, passes_trial
+from crsom.predictors.examples import Examples, Folds, Sample, TrainingSet, validation_share
+from crsom.predictors.perceptron.forward import Perceptron
 from crsom.predictors.perceptron.trainer import Trainer
-from crsom.runtime.threads import serial_blas
+from crsom.predictors.trees.boosting import boost
+from crsom.predictors.trees.forest import Forest
+from crsom.predictors.trees.refitting import leaf_residuals, refit
+from crsom.runtime.threads import run_jobs
 from crsom.runtime.training_log import TrainingLog
 from crsom.tasks.target import names_of
 
@@ -44,8 +49,6 @@ _FEWEST_STEPS = 3_000
 # The average is less noisy than one replica, so the learning rates are raised by the square root of
 # their number, up to this factor.
 _MAX_RATE_FACTOR = 2.0
-# The validation set has this share of the rows, and at most this many.
-_VALIDATION_SHARE, _VALIDATION_ROWS = 0.1, 3_000
 # The sample takes this many of each class's rows from every block that has them.
 _RARE_ROWS = 20
 
@@ -65,6 +68,11 @@ class Piece(NamedTuple):
     def prepared(self, prepare: Prepare, n_rows: int) -> tuple[TrainingSet, TrainingPlan]:
         weighting = Weighting.read(len(self.y), sample_weight=self.weights)
         return prepare(self.block, self.y, weighting, self.keys, n_rows)
+
+    def examples(self, plan: TrainingPlan, encoding: Encoding, part: slice) -> Examples:
+        rows = encoding.read(Rows.of(self.block).take(part))
+        truth = plan.target.encode(self.y[part], len(rows))
+        return plan.examples(TrainingSet(rows, truth, self.weights[part]), encoding)
 
 
 def _joined(pieces: list[Piece]) -> Piece:
@@ -102,49 +110,63 @@ class _Sharder:
         ]
 
 
-class _Coordinator(NamedTuple):
-    """The sample, ready to train on. It stays on its worker."""
-
-    plan: TrainingPlan
-    examples: Examples
-    folds: Folds
-
-    @classmethod
-    def of(cls, prepare: Prepare, sharder: _Sharder, sample: Piece, n_rows: int) -> "_Coordinator":
-        with serial_blas:
-            table, plan = sample.prepared(prepare, n_rows)
-            validates = sharder.validates(table.groups) & plan.objective.known(table.truth)
-            folds = Folds((validates - 1).astype(np.int8), 1, pd.factorize(table.groups)[0])
-            return cls(plan, plan.examples(table), folds)
-
-    def start(self, n_rows: int) -> tuple[TrainingPlan, Encoding, Trainer]:
-        plan, examples = copy.deepcopy(self.plan), self.examples
-        recipe = plan.recipe(examples.truth, examples.features.width, n_rows)
-        trainer = new_trainer(examples, plan.objective, recipe, plan.rng)(0)
-        return plan, examples.features.encoding, trainer
-
-
-@dataclass(frozen=True)
-class _Round:
-    """One round of training, which each replica runs on its own shard."""
+class _Setup(NamedTuple):
+    """What every worker needs to know."""
 
     plan: TrainingPlan
     encoding: Encoding
-    trainer: Trainer
-    span: tuple[float, float]
-    steps: int
-    rate_factor: float
+    recipe: Recipe
 
-    def __call__(self, shard: Piece, seed: int) -> np.ndarray:
-        """Train a replica, and return Adam's state with the last loss appended."""
-        trainer = copy.deepcopy(self.trainer)
+    def leaf_residuals(self, forests: list[Forest], shard: Piece) -> np.ndarray:
+        examples = shard.examples(self.plan, self.encoding, slice(None))
+        return leaf_residuals(forests, self.plan.objective, examples, examples.features.spans())
+
+    def replica(
+        self, trainer: Trainer, visit: int, seed: int, run: Any, shard: Piece
+    ) -> np.ndarray:
+        """Train a replica for a round, and return Adam's state with the last loss appended.
+
+        Only the rows that a round needs are encoded, and each `visit` to a shard takes others.
+        """
+        trainer, (_, steps, _) = copy.deepcopy(trainer), run
         trainer.rng = np.random.default_rng(seed)
-        rows = self.encoding.read(shard.block)
-        table = TrainingSet(rows, self.plan.target.encode(shard.y, len(rows)), shard.weights)
-        with serial_blas:
-            examples = self.plan.examples(table, self.encoding)
-            loss = trainer.run(examples, self.span, self.steps, self.rate_factor)
+        stride = max(len(shard.y) // (steps * self.recipe.batch), 1)
+        examples = shard.examples(self.plan, self.encoding, slice(visit % stride, None, stride))
+        loss = trainer.run(examples, *run)
         return np.append(trainer.adam.learned, np.float32(loss))
+
+
+class _Coordinator(NamedTuple):
+    """The sample, ready to train on. It stays on its worker."""
+
+    setup: _Setup
+    examples: Examples
+    folds: Folds
+    sample: Sample
+
+    @classmethod
+    def of(cls, prepare: Prepare, sharder: _Sharder, piece: Piece, n_rows: int) -> "_Coordinator":
+        table, plan = piece.prepared(prepare, n_rows)
+        validates = sharder.validates(table.groups) & plan.objective.known(table.truth)
+        folds = Folds((validates - 1).astype(np.int8), 1, pd.factorize(table.groups)[0])
+        examples = plan.examples(table)
+        recipe = plan.recipe(examples.truth, examples.features.width, n_rows)
+        sample = examples.sample(plan.objective, folds, recipe.sample_rows)
+        return cls(_Setup(plan, examples.features.encoding, recipe), examples, folds, sample)
+
+    def start(self, seed: int) -> tuple[_Setup, Pretrained]:
+        """Return the setup, the untrained perceptron, and trees that are grown on the sample."""
+        (plan, _, recipe), forests = self.setup, []
+        if recipe.trees and len(self.sample.validation):
+            ((forests,), _), *_ = run_jobs(
+                [boost(self.sample, recipe.trees, seed, recipe.surplus)], 1
+            )
+        start = new_perceptron(self.examples, plan.objective, recipe, np.random.default_rng(seed))
+        return self.setup, Pretrained(start, forests)
+
+    def finish(self, members: Pretrained, log: TrainingLog) -> tuple[Model, TrainingLog]:
+        plan, recipe = copy.deepcopy(self.setup.plan), self.setup.recipe
+        return plan.train(self.examples, self.folds, recipe, log, pretrained=members), log
 
 
 def train(
@@ -165,8 +187,7 @@ def train(
     share = min(sample_rows(table.width) / n_rows, 1)
     count = replicas * math.ceil(n_rows * table.width / _SHARD_CELLS / replicas)
     count *= has_perceptron and share < 1
-    validation_share = min(_VALIDATION_SHARE, _VALIDATION_ROWS / n_rows) * bool(count)
-    sharder = _Sharder(share, validation_share, count, by_class)
+    sharder = _Sharder(share, validation_share(n_rows) * bool(count), count, by_class)
     dealt = [
         task(
             _Sharder.__call__, shared(sharder), *parts, int(rng.integers(2**63)), outputs=count + 1
@@ -179,15 +200,10 @@ def train(
     remote_log = log.remote()
     if shards:
         (coordinator,) = distributed.persist(
-            [task(_Coordinator.of, shared(prepare), sharder, sample, n_rows)]
+            [serial_task(partial(_Coordinator.of, prepare, sharder, n_rows=n_rows), sample)]
         )
-        trainer = _train_replicas(coordinator, shards, n_rows, log, rng)
-
-        def finish(state: _Coordinator) -> tuple[Model, TrainingLog]:
-            train_rest = partial(copy.deepcopy(state.plan).train, pretrained=trainer.perceptron)
-            return train_rest(state.examples, state.folds, trainer.recipe, remote_log), remote_log
-
-        model, returned_log = call(finish, coordinator)
+        members = _train_members(coordinator, shards, n_rows, log, rng)
+        model, returned_log = call(lambda state: state.finish(members, remote_log), coordinator)
     else:
 
         def on_one_worker(whole: Piece) -> tuple[Model, TrainingLog]:
@@ -200,23 +216,55 @@ def train(
     return replace(model, target=replace(model.target, names=names_of(y)))
 
 
-def _train_replicas(
+def _train_members(
     coordinator: Any, shards: list[Any], n_rows: int, log: TrainingLog, rng: np.random.Generator
-) -> Trainer:
-    plan, encoding, trainer = call(lambda state: state.start(n_rows), coordinator)
-    replicas, recipe = min(distributed.worker_count(), len(shards)), trainer.recipe
-    steps = max(recipe.steps / replicas, min(recipe.steps, _FEWEST_STEPS))
-    rounds = max(min(_FEWEST_ROUNDS, math.ceil(steps / 10)), len(shards) // replicas)
+) -> Pretrained:
+    """Train the trees and the perceptron on all the shards, as `train_ensemble` does on a table."""
+    seed = int(rng.integers(2**62))
+    setup, (start, grown) = call(lambda state: state.start(seed), coordinator)
+    forests, trial = grown, setup.recipe.trial
+    if grown:
+        sums = [serial_task(partial(setup.leaf_residuals, grown), shard) for shard in shards]
+        forests = call(
+            lambda state, total: refit(grown, state.sample, total),
+            coordinator,
+            distributed.total(sums),
+        )
+    descend = partial(_local_sgd, setup, shards, n_rows, log, rng)
+    tried = descend(start, 0.0, trial)
+    if trial < 1 and call(lambda state: passes_trial(tried, forests, state.sample), coordinator):
+        return Pretrained(descend(tried, trial, 1.0), forests)
+    return Pretrained(tried, forests)
+
+
+def _local_sgd(
+    setup: _Setup,
+    shards: list[Any],
+    n_rows: int,
+    log: TrainingLog,
+    rng: np.random.Generator,
+    start: Perceptron,
+    first: float,
+    last: float,
+) -> Perceptron:
+    """Take the perceptron's steps from the `first` share of them to the `last`."""
+    (plan, encoding, recipe), replicas = setup, min(distributed.worker_count(), len(shards))
+    trainer = Trainer(start, plan.objective, recipe, rng, encoding.signs)
+    steps = max(recipe.steps / replicas, min(recipe.steps, _FEWEST_STEPS)) * (last - first)
+    rounds = math.ceil(
+        max(min(_FEWEST_ROUNDS * (last - first), steps / 10), len(shards) / replicas)
+    )
     rate_factor, steps = min(math.sqrt(replicas), _MAX_RATE_FACTOR), math.ceil(steps / rounds)
     for done in range(rounds):
-        span = done / rounds, (done + 1) / rounds
-        job = shared(_Round(plan, encoding, trainer, span, steps, rate_factor))
-        turn = [shards[(done * replicas + place) % len(shards)] for place in range(replicas)]
-        trained = [task(_Round.__call__, job, shard, int(rng.integers(2**63))) for shard in turn]
+        run, trained = ((done / rounds, (done + 1) / rounds), steps, rate_factor), []
+        for turn in range(done * replicas, (done + 1) * replicas):
+            visit, at = divmod(turn, len(shards))
+            job = partial(setup.replica, trainer, visit, int(rng.integers(2**63)), run)
+            trained.append(serial_task(job, shards[at]))
         mean = compute(distributed.total(trained))[0] / replicas
         trainer = copy.deepcopy(trainer)  # Dask may yet rerun the tasks that refer to it.
         trainer.adam.learned[...] = mean[:-1].reshape(trainer.adam.learned.shape)
         trainer.adam.steps += steps
-        log.record((done + 1) * replicas * steps * recipe.batch / n_rows, loss=mean[-1])
-        log.show(PROGRESS * (done + 1) / rounds)
-    return trainer
+        log.record(log.passes + replicas * steps * recipe.batch / n_rows, loss=mean[-1])
+        log.show(PROGRESS * (first + (last - first) * (done + 1) / rounds))
+    return trainer.perceptron

@@ -23,13 +23,19 @@ _BLOCK_BATCHES = 8
 # validation rows. `_FOLDS_NEEDED` says how many are used below each number of labelled rows.
 _FOLDS = 4
 _FOLDS_NEEDED = {1_000: 4, 1_800: 3, 10_000: 2}
-# A larger table has one validation set, of this share of the rows and at most this many.
-_VALIDATION_SHARE, _VALIDATION_ROWS = 0.12, 3_000
+# A larger table has one validation set. It takes the first share of the rows until that makes the
+# first number, and then the second share until that makes the second number.
+_VALIDATION_SHARES, _VALIDATION_ROWS = (0.12, 1 / 128), (3_000, 20_000)
 # With fewer validation rows than this there are none, and so no early stopping.
 _FEWEST_VALIDATION_ROWS = 5
 # Grouping every row of a huge table would take more memory than training does. Duplicates share a
 # hash, so it is enough to group the rows whose hashes fall in this share of the range.
 _CANDIDATE_SHARE = 1 / 64
+
+
+def validation_share(n_rows: int) -> float:
+    """Return the share of a table's labelled rows that a single validation set takes."""
+    return float(np.minimum(_VALIDATION_SHARES, np.divide(_VALIDATION_ROWS, max(n_rows, 1))).max())
 
 
 class TrainingSet(NamedTuple):
@@ -71,7 +77,7 @@ class Folds:
         known, strata = objective.known(table.truth), objective.strata(table.truth)
         keys, count = row_keys(table.rows), int(known.sum())
         needed = next((n for rows, n in _FOLDS_NEEDED.items() if count < rows), 0)
-        share = min(_VALIDATION_SHARE, _VALIDATION_ROWS / max(count, 1))
+        share = validation_share(count)
         shares, copies = [share], 1
         if needed == _FOLDS or (needed and not quick):
             shares, copies = [1 / _FOLDS] * needed, needed + 1

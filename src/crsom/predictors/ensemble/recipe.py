@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-# The linear model and the trees learn from a sample of at most this many rows and cells.
+# The linear model is fitted, and the trees are grown, on at most this many rows and cells.
 _SAMPLE_ROWS, _SAMPLE_CELLS = 200_000, 1 << 24
 # A tree costs a pass over all its rows' logits, and stores a value for each logit in each leaf. So
 # besides the number of trees, these limit trees × rows × logits, and trees × logits.
@@ -14,6 +14,11 @@ _MAX_TREES, _TREE_PASSES, _TREE_LOGITS = 900, 2e8, 24_000
 _FEWEST_TREES = 48
 # From this many rows only one perceptron is trained, so it can be larger and train for longer.
 _LARGE_ROWS = 10_000
+# It makes one pass over a long table, or more if that leaves it under this many rows in all.
+_ENOUGH_ROWS = 2_000_000
+# There it costs more than all the rest, so it first has a trial, of this share of its steps.
+_TRIAL = 1 / 6
+_MAX_SURPLUS = 5.0
 
 
 @dataclass(frozen=True)
@@ -24,10 +29,13 @@ class Recipe:
     widths: tuple[int, ...]
     steps: int
     batch: int
+    #: The share of those steps after which it is trained further only if it adds to the trees.
+    trial: float
     #: The share by which its weights shrink in each step.
     weight_decay: float
-    #: The most rows that the linear model and the trees learn from.
+    #: The most rows in the sample, and how many times as long the table is, from 1 to a limit.
     sample_rows: int
+    surplus: float
     #: The most trees that may be grown.
     trees: int
 
@@ -38,17 +46,20 @@ class Recipe:
         widths, auto_steps = (96, 96), max(9 * n_rows**0.55, 160)
         if n_rows >= _LARGE_ROWS:
             widths = (256, 128) if n_features > 256 else (192, 192)
-            auto_steps = auto_epochs(n_rows) * n_rows / batch
+            auto_steps = min(auto_epochs(n_rows) * n_rows, max(n_rows, _ENOUGH_ROWS)) / batch
         steps = auto_steps if epochs == "auto" else epochs * n_rows / batch
         sampled = sample_rows(n_features + n_logits)
-        passes = min(sampled, n_rows) * n_logits
+        surplus = float(np.clip(n_rows / max(sampled, _LARGE_ROWS), 1, _MAX_SURPLUS))
+        passes = min(sampled, n_rows) * n_logits / surplus
         trees = int(min(_MAX_TREES, _TREE_PASSES / passes, _TREE_LOGITS / n_logits))
         return cls(
             widths=widths if encoder == "auto" else encoder,
             steps=max(round(steps), 1),
             batch=batch,
+            trial=_TRIAL if n_rows > _SAMPLE_ROWS and epochs == "auto" else 1.0,
             weight_decay=min(10 / n_rows, 0.03),
             sample_rows=sampled,
+            surplus=surplus,
             # A user who asks for few epochs wants a quick fit, so the trees are cut in proportion.
             trees=int(trees * min(steps / auto_steps, 1)) if trees >= _FEWEST_TREES else 0,
         )

@@ -1,7 +1,9 @@
 """Training the three members in parallel, and blending them."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -20,6 +22,7 @@ from crsom.predictors.perceptron.forward import Perceptron
 from crsom.predictors.perceptron.trainer import Trainer
 from crsom.predictors.trees.boosting import boost
 from crsom.predictors.trees.forest import Forest
+from crsom.predictors.trees.refitting import leaf_residuals, refit
 from crsom.runtime.threads import Job, run_jobs
 from crsom.runtime.training_log import TrainingLog
 from crsom.tasks.objective import Objective
@@ -34,6 +37,8 @@ _ROUNDS, _PATIENCE = 10, 3
 # Early stopping scores its logits times the best of these factors. A perceptron that is merely
 # overconfident may still be improving, and the blend will scale its logits down.
 _TEMPERATURES = 1.0, 0.85, 0.7
+# A pass over the table is cut into at most this many tasks.
+_PASS_TASKS = 16
 #: The share of the progress bar that the ensemble takes, leaving the rest to the map.
 PROGRESS = 0.8
 
@@ -48,15 +53,35 @@ class Trained(NamedTuple):
     trust: float
 
 
-def new_trainer(
+class Pretrained(NamedTuple):
+    """The members that a cluster has trained on all its rows. The examples are only a sample."""
+
+    perceptron: Perceptron
+    forests: list[Forest]
+
+
+def new_perceptron(
     examples: Examples, objective: Objective, recipe: Recipe, rng: np.random.Generator
-) -> Callable[[int], Trainer]:
-    """Return a function that makes a trainer from a seed. All start from the same weights."""
+) -> Perceptron:
+    """Return the untrained perceptron, from which every copy starts."""
     sample = examples.features.gather(examples.spread(min(_INPUT_ROWS, recipe.sample_rows // 4)))
     input_layer = inputs.start(sample, examples.features.encoding)
-    start = Perceptron.start(input_layer, recipe.widths, objective.width, rng)
-    signs = examples.features.encoding.signs
-    return lambda seed: Trainer(start, objective, recipe, np.random.default_rng(seed), signs)
+    return Perceptron.start(input_layer, recipe.widths, objective.width, rng)
+
+
+def validation_logits(parts: Sequence[Forest | Perceptron], sample: Sample) -> np.ndarray:
+    """Return the sum of the parts' logits for a single validation set."""
+    features, zeros = (
+        sample.features[sample.validation],
+        np.zeros_like(sample.validation_targets[0]),
+    )
+    return sum((part.logits(features) for part in parts), zeros)
+
+
+def passes_trial(perceptron: Perceptron, forests: list[Forest], sample: Sample) -> bool:
+    """Whether the mean of the perceptron and the trees does better than the trees alone."""
+    of_trees, of_both = (validation_logits(forests + more, sample) for more in ([], [perceptron]))
+    return not len(of_trees) or sample.loss(of_both / 2) < sample.loss(of_trees)
 
 
 def train_ensemble(
@@ -68,22 +93,29 @@ def train_ensemble(
     log: TrainingLog,
     n_jobs: int | None,
     perceptron_only: bool = False,
-    pretrained: Perceptron | None = None,
+    pretrained: Pretrained | None = None,
 ) -> Trained:
-    """Train the members, blend and prune them. A `pretrained` perceptron is used as it is."""
+    """Train the members, blend and prune them."""
     encoding, seed = examples.features.encoding, int(rng.integers(2**62))
     objective = cast(Deviance, sample.objective)  # Only that objective has trends.
     if trend := None if perceptron_only or pretrained else learn_trend(sample, encoding):
         examples = detrended(examples, objective, trend)
         sample = replace(sample, encoded=objective.encoded(examples.truth[sample.index]))
-    jobs: list[Job] = [_perceptron(examples, sample, folds, recipe, seed, log, pretrained)]
+    perceptron_job = partial(_perceptron, examples, sample, folds, recipe, seed, log)
+    jobs: dict[str, Job] = {} if pretrained else {"perceptron": perceptron_job()}
     if not perceptron_only and len(sample.validation):
-        jobs.append(_linear(sample, encoding))
-        if recipe.trees:
-            jobs.append(boost(sample, recipe.trees, seed))
-    (perceptrons, of_perceptron), *others = run_jobs(jobs, n_jobs)
-    linears = others[0] if others else []
-    forests, of_trees = others[1] if others[1:] else ([[]] * folds.copies, 0 * of_perceptron)
+        jobs["linear"] = _linear(sample, encoding)
+        if recipe.trees and not pretrained:
+            jobs["trees"] = _trees(examples, sample, folds, recipe, seed)
+    members = dict(zip(jobs, run_jobs(list(jobs.values()), n_jobs), strict=True))
+    if pretrained:
+        only, grown = pretrained
+        members["perceptron"] = [only], validation_logits([only], sample)
+        members["trees"] = [grown], validation_logits(grown, sample)
+    (perceptrons, of_perceptron), linears = members["perceptron"], members.get("linear", [])
+    forests, of_trees = members.get("trees", ([[]] * folds.copies, 0 * of_perceptron))
+    if recipe.trial < 1 and not pretrained and passes_trial(perceptrons[0], forests[0], sample):
+        ((perceptrons, of_perceptron),) = run_jobs([perceptron_job(perceptrons[0])], n_jobs)
     logits = np.array([*(fit.validation_logits for fit in linears), of_trees, of_perceptron])
     prior = np.array([_LINEAR_SHARE] * len(linears) + ([0.5, 0.5] if forests[-1] else [0.0, 1.0]))
     (encoded, weights), groups = sample.validation_targets, sample.folds.groups[sample.validation]
@@ -107,6 +139,21 @@ def _linear(sample: Sample, encoding: Encoding) -> Job[list[LinearFit]]:
     return linears
 
 
+def _trees(
+    examples: Examples, sample: Sample, folds: Folds, recipe: Recipe, seed: int
+) -> Job[tuple[list[list[Forest]], np.ndarray]]:
+    """Grow trees on the sample, and refit their leaves to the whole table if that is longer."""
+    copies, logits = yield from boost(sample, recipe.trees, seed, recipe.surplus)
+    if recipe.surplus == 1 or not (forests := copies[-1]):
+        return copies, logits
+    spans, training = examples.features.spans(), examples.only(folds.fold < 0)
+    add_up = partial(leaf_residuals, forests, sample.objective, training)
+    firsts = range(min(_PASS_TASKS, len(spans)))
+    sums = yield [partial(add_up, spans[first::_PASS_TASKS]) for first in firsts]
+    (forests,) = yield [partial(refit, forests, sample, np.sum(sums, axis=0))]
+    return [forests], validation_logits(forests, sample)
+
+
 def _perceptron(
     examples: Examples,
     sample: Sample,
@@ -114,29 +161,34 @@ def _perceptron(
     recipe: Recipe,
     seed: int,
     log: TrainingLog,
-    pretrained: Perceptron | None,
+    start: Perceptron | None = None,
 ) -> Job[tuple[Sequence[Perceptron], np.ndarray]]:
-    """Train with early stopping. Returns the copies, and the validation rows' logits."""
-    if pretrained:
-        return [pretrained] * folds.copies, pretrained.logits(sample.features[sample.validation])
-    rng = np.random.default_rng(seed)
-    (make_trainer,) = yield [lambda: new_trainer(examples, sample.objective, recipe, rng)]
+    """Train with early stopping. Returns the copies, and the validation rows' logits.
+
+    This takes the steps of the trial or, if its result is given as the `start`, all the others.
+    """
+    first, last = (recipe.trial, 1.0) if start else (0.0, recipe.trial)
+    if not start:
+        rng = np.random.default_rng(seed)
+        (start,) = yield [lambda: new_perceptron(examples, sample.objective, recipe, rng)]
     n_rounds, curve = min(_ROUNDS, recipe.steps), list[dict[str, float]]()
-    steps = -(-recipe.steps // n_rounds)
+    steps = math.ceil((last - first) * recipe.steps / n_rounds)
 
     def rounds(copy: int) -> Rounds:
-        trainer, training = make_trainer(seed + copy), examples.only(folds.fold != copy)
+        rng = np.random.default_rng(seed + copy + bool(first))
+        trainer = Trainer(start, sample.objective, recipe, rng, sample.signs)
+        training = examples.only(folds.fold != copy)
         validation = sample.features[sample.validation_of(copy)]
         for done in range(n_rounds):
             loss = trainer.run(training, (done / n_rounds, (done + 1) / n_rounds), steps)
             if copy == folds.copies - 1:
-                epoch = (done + 1) * steps * recipe.batch / len(folds.fold)
-                curve.append({"epoch": epoch, "loss": loss})
+                rows = (first * recipe.steps + (done + 1) * steps) * recipe.batch
+                curve.append({"epoch": rows / len(folds.fold), "loss": loss})
             yield (perceptron := trainer.perceptron).logits(validation), perceptron
 
     def validation_loss(logits: np.ndarray) -> float:
         done = sum("held_out_loss" in point for point in curve)
-        log.show(PROGRESS * (done + 1) / n_rounds)
+        log.show(PROGRESS * (first + (last - first) * (done + 1) / n_rounds))
         curve[done]["held_out_loss"] = min(sample.loss(factor * logits) for factor in _TEMPERATURES)
         return curve[done]["held_out_loss"]
 

@@ -3,6 +3,10 @@
 There are three stages, each with early stopping. Shallow trees come first and take the main
 effects, as an additive model would. Then come trees on any pairs of features that a screen finds to
 interact, and last the deep trees.
+
+If the sample is a part of a longer table, `refitting.py` will take most of the noise out of the
+leaves. The trees then afford more detail, in proportion to the table's `surplus` of rows: larger
+steps, splits that are chosen on more rows, and more patience.
 """
 
 from functools import partial
@@ -31,6 +35,16 @@ class Stage(NamedTuple):
     candidates: int = 7
     #: Whether its trees keep to screened pairs of features.
     paired: bool = False
+    #: A tree's splits are chosen on no more than this many rows.
+    sampled_rows: float = 12_000
+
+    def scaled(self, surplus: float) -> "Stage":
+        """Return the settings for a longer table. Shallow trees need fewer of the larger steps."""
+        return self._replace(
+            learning_rate=self.learning_rate * surplus**0.5,
+            share=self.share / (surplus**0.5 if self.depth < MAX_DEPTH else 1),
+            sampled_rows=self.sampled_rows * surplus,
+        )
 
 
 STAGES = (
@@ -41,8 +55,8 @@ STAGES = (
 # The validation loss is checked after this many trees, and a stage ends after this many checks
 # without an improvement.
 ROUND_TREES, _PATIENCE = 16, 3
-# A tree's splits are chosen on this share of the rows, and on no more than this many.
-_SAMPLED_SHARE, _SAMPLED_ROWS = 0.5, 12_000
+# A tree's splits are chosen on no more than this share of the rows.
+_SAMPLED_SHARE = 0.5
 # The L2 penalty on a leaf's value, for a Hessian of 1. Other losses get a third of it, since their
 # Hessians are smaller.
 _PENALTY = 4.0
@@ -81,7 +95,7 @@ def _rounds(
         encoded=np.ascontiguousarray(sample.encoded),
         weights=weights,
         n_candidates=int(min(max(stage.candidates * np.sqrt(n_features / 20), 4), n_features)),
-        n_sampled=float(min(_SAMPLED_SHARE * np.count_nonzero(weights), _SAMPLED_ROWS)),
+        n_sampled=float(min(_SAMPLED_SHARE * np.count_nonzero(weights), stage.sampled_rows)),
         uniforms=rng.random(2 * n_rows, np.float32),
         learning_rate=np.float32(stage.learning_rate),
         penalty=np.float32(_PENALTY / (1 if objective.link == IDENTITY else 3)),
@@ -103,7 +117,9 @@ def _rounds(
         yield logits[validation] - objective.prior, _State(logits.copy(), gain.copy(), rounds)
 
 
-def boost(sample: Sample, max_trees: int, seed: int) -> Job[tuple[list[list[Forest]], np.ndarray]]:
+def boost(
+    sample: Sample, max_trees: int, seed: int, surplus: float = 1.0
+) -> Job[tuple[list[list[Forest]], np.ndarray]]:
     """Return each copy's trees, as a forest for each stage, and the validation rows' logits."""
     (binned,) = yield [lambda: Binned(sample)]
     objective, zeros = sample.objective, np.zeros_like(sample.encoded[sample.validation])
@@ -116,7 +132,7 @@ def boost(sample: Sample, max_trees: int, seed: int) -> Job[tuple[list[list[Fore
     starts = [_State(prior, binned.screen.gains(weighted_residual(prior, copy))) for copy in copies]
     best, pairs = Best(sample.loss(zeros), zeros, starts), np.empty((0, 2), int)
     forests: list[list[Forest]] = [[] for _ in copies]
-    for number, stage in enumerate(STAGES):
+    for number, stage in enumerate(stage.scaled(surplus) for stage in STAGES):
         if stage.paired:
             residual = weighted_residual(best.states[-1].logits, copies[-1])
             (pairs,) = yield [partial(binned.screen.pairs, residual, sample.folds.groups)]
@@ -128,7 +144,7 @@ def boost(sample: Sample, max_trees: int, seed: int) -> Job[tuple[list[list[Fore
             _rounds(sample, binned, copy, stage, n_rounds, state, seed + 100 * number + copy, pairs)
             for copy, state in enumerate(best.states)
         ]
-        best = yield from early_stopping(growing, sample.loss, _PATIENCE, best)
+        best = yield from early_stopping(growing, sample.loss, round(_PATIENCE * surplus), best)
         for of_copy, state in zip(forests, best.states, strict=True):
             if state.rounds:
                 trees, values, cover = map(np.concatenate, zip(*state.rounds, strict=True))

@@ -16,6 +16,9 @@ from crsom.tasks.links import write_gradients
 
 # A feature's past gains, by which it is chosen as a candidate, fade by this factor with each tree.
 _GAIN_DECAY = 0.99
+# Adding to one sum in row after row stalls the processor. So if a feature has few bins, each is cut
+# into this many parts, to which the rows add in turn. It must be a power of two.
+_BIN_PARTS = 8
 
 
 class StageData(NamedTuple):
@@ -66,19 +69,21 @@ def _best_split(
     For each bin, the `histogram` holds every leaf's sum of gradients, and then of Hessians. A leaf
     gains nothing from a split that goes against the feature's `sign`.
     """
-    stride = np.uint32(2 * n_leaves)
-    histogram[: n_bins * stride] = 0
+    stride, parts = np.uint32(2 * n_leaves), np.uint32(_BIN_PARTS if n_bins <= _BIN_PARTS else 1)
+    for slot in range(n_bins * parts * stride):
+        histogram[slot] = 0
     for row in range(len(bins)):
-        at = np.uint32(bins[row]) * stride + np.uint32(leaf[row])
+        part = np.uint32(bins[row] * parts + (row & (parts - 1)))
+        at = np.uint32(part * stride + leaf[row])
         histogram[at] += gradient_pairs[row, 0]
         histogram[at + np.uint32(n_leaves)] += gradient_pairs[row, 1]
-    for cut in range(1, n_bins):
-        below, cumulative = histogram[(cut - 1) * stride :], histogram[cut * stride :]
+    for later in range(1, n_bins * parts):
+        below, cumulative = histogram[(later - 1) * stride :], histogram[later * stride :]
         for slot in range(stride):
             cumulative[slot] += below[slot]
-    total, best, best_cut = histogram[(n_bins - 1) * stride :], np.float32(-1), 0
+    total, best, best_cut = histogram[(n_bins * parts - 1) * stride :], np.float32(-1), 0
     for cut in range(n_bins - 1):
-        left, score = histogram[cut * stride :], np.float32(0)
+        left, score = histogram[((cut + 1) * parts - 1) * stride :], np.float32(0)
         for slot in range(n_leaves):
             gradient, hessian = left[slot], left[n_leaves + slot]
             right, right_hessian = total[slot] - gradient, abs(total[n_leaves + slot] - hessian)
