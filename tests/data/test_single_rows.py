@@ -35,11 +35,11 @@ def model():
     return crsom.MapRegressor(random_state=0, quick=True).fit(X, Y)
 
 
-@pytest.mark.parametrize("types", [{}, object, {"joined": "M8[ns]", "member": "boolean"}])
+@pytest.mark.parametrize("types", [{}, object, {"joined": "M8[ns]", "member": "boolean"}, str])
 def test_each_row_alone_gets_what_it_gets_in_a_batch(model, types):
     new = X[:16].copy()
     new.loc[:3, "plan"], new.loc[4, "joined"] = ["silver ", "N/A", "lead", ""], pd.NaT
-    new = new.astype(types)
+    new = new.astype(types).mask(new.isna()) if types is str else new.astype(types)
     for method in model.predict, model.novelty, model.cluster, model.predict_interval:
         alone = np.concatenate([method(new[at : at + 1]) for at in range(len(new))])
         assert_allclose(alone, method(new), atol=1e-9)
@@ -61,6 +61,22 @@ def test_a_broken_cell_in_a_single_row_is_warned_of(model, column, cell, message
     with warnings.catch_warnings(record=True, action="always") as caught:
         model.predict(X[:1].assign(**{column: cell}))
     assert [message in str(each.message) for each in caught] == [True] * bool(message)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2024-03-05T10:30:00.5Z",
+        "2024-03-05 23:00+02:00",
+        "25/03/2024",
+        "Mar 5, 2024",
+        "soon",
+        pd.Timestamp("2024-03-05 23:30", tz="Asia/Tokyo"),
+    ],
+)
+def test_a_date_in_any_writing_is_read_alike_alone_and_in_a_batch(model, cell):
+    new = X[:2].assign(joined=cell)
+    assert_allclose(model.predict(new[:1]), model.predict(new)[:1], atol=1e-9)
 
 
 def test_a_single_row_that_lacks_a_category_is_imputed():

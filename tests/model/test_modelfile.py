@@ -114,7 +114,7 @@ def test_a_newer_file_asks_for_an_upgrade(saved, tmp_path):
 
 @pytest.mark.parametrize(
     ("shape", "length", "message"),
-    [((10**7, 10**7), 64, "claims a size"), ((4, 4), 64, "do not fit")],
+    [((10**7, 10**7), 64, "claims a size"), ((4, 4), 64, "does not fit its weights")],
 )
 def test_arrays_of_an_absurd_or_wrong_size_are_refused(saved, tmp_path, shape, length, message):
     entry = io.BytesIO()

@@ -172,10 +172,9 @@ class Encoding:
     @cached_property
     def factors(self) -> np.ndarray:
         """(features,): the final factor on each one."""
-        factors = (
-            np.ones(self.width) if self.column_factors is None else self.column_factors[self.owners]
-        )
-        return factors.astype(np.float32)
+        if self.column_factors is None:
+            return np.ones(self.width, np.float32)
+        return self.column_factors[self.owners].astype(np.float32)
 
     @cached_property
     def signs(self) -> np.ndarray:
@@ -203,6 +202,12 @@ class Encoding:
         return [
             at for at, c in columns if c.name in self.ignored and c.n_numbers and c.kind != "number"
         ]
+
+    @cached_property
+    def _stand_ins(self) -> list[tuple[int, Any, np.ndarray]]:
+        """The `stand_ins`, each after its category's position and the category itself."""
+        columns = enumerate(self.schema.columns)
+        return [(at, c, self.stand_ins[c.name]) for at, c in columns if c.name in self.stand_ins]
 
     @property
     def kinds(self) -> dict[str, str]:
@@ -248,10 +253,13 @@ class Encoding:
             first = scaled + len(self.gapped)
             features[:, scaled:first] += gain * np.isnan(numbers[:, self.gapped])
             self.slots.mark(block, places, features[:, first:], gain)
-        for name, point in self.stand_ins.items():
-            column = self.schema.columns[at := self.schema.names.index(name)]
-            if (is_unseen := column.monitored_values(block.values(column, places[at])) == 1).any():
-                features[np.ix_(is_unseen, self.owners == at)] = point
+        for at, column, point in self._stand_ins:
+            if not column.knows(values := block.values(column, places[at])):
+                features[np.ix_(column.monitored_values(values) == 1, self.owners == at)] = point
+        return self.weighted(features)
+
+    def weighted(self, features: np.ndarray) -> np.ndarray:
+        """Apply the columns' factors, and the cosine metric if any. The ONNX export traces this."""
         return self.projected(features if self.column_factors is None else features * self.factors)
 
     def projected(self, points: np.ndarray) -> np.ndarray:

@@ -1,16 +1,14 @@
 """How a map without labels measures distance: the columns that it reads, and their weights."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from crsom.data.encoding import Encoding, inspected_rows
-from crsom.data.rows import Rows
-from crsom.errors import InputError, listing
+from crsom.data.rows import Rows, by_column
+from crsom.errors import InputError
 from crsom.runtime.settings import check_number
-from crsom.schema import Schema
 from crsom.schema.derived.topics import Topics
 from crsom.schema.kinds.text import Text
 
@@ -27,7 +25,9 @@ def metric_encoding(rows: Rows, scale: Any, cosine: bool, weights: Any, kinds: A
     """
     schema, index = rows.schema, inspected_rows(len(rows))
     assert schema
-    weights = _read_weights(weights, schema)
+    weights = by_column("column_weights", weights, schema.names, schema.named)
+    for name, weight in weights.items():
+        check_number(f"The weight of {name!r}", weight, 0, 1e6)
     columns = zip(schema.columns, schema.find(rows.names), strict=True)
     texts = {column.name: place for column, place in columns if isinstance(column, Text)}
     if texts and 2 * len(texts) < sum(not column.left_out for column in schema.columns):
@@ -35,23 +35,9 @@ def metric_encoding(rows: Rows, scale: Any, cosine: bool, weights: Any, kinds: A
     topics = [Topics.learn(name, rows.column(at, index)) for name, at in texts.items()]
     scale = None if cosine and scale == "auto" else scale
     encoding = Encoding.learn(rows, scale, derived=[each for each in topics if each])
-    factors = np.sqrt([weights.get(name, 1.0) for name in schema.names]) if weights else None
-    if factors is not None and not factors[encoding.owners].any():
-        raise InputError("column_weights leaves no column with a weight above 0.")
-    factors = None if factors is None else factors.clip(_LEAST_FACTOR)
-    return (
-        replace(encoding, column_factors=factors, cosine=cosine) if weights or cosine else encoding
-    )
-
-
-def _read_weights(weights: Any, schema: Schema) -> dict[str, float]:
-    """Check `column_weights`, and key it by name. An array's columns go by their positions."""
-    if not isinstance(weights, Mapping | None):
-        raise InputError(f"column_weights must be a dict from columns to numbers, not {weights!r}.")
-    prefix = "x" * (not schema.named)
-    named = {prefix + str(key).removeprefix(prefix): w for key, w in (weights or {}).items()}
-    if absent := named.keys() - set(schema.names):
-        raise InputError(f"column_weights names columns that the table lacks: {listing(absent)}.")
-    for name, weight in named.items():
-        check_number(f"The weight of {name!r}", weight, 0, 1e6)
-    return named
+    if weights:
+        factors = np.sqrt([weights.get(name, 1.0) for name in schema.names])
+        if not factors[encoding.owners].any():
+            raise InputError("column_weights leaves no column with a weight above 0.")
+        encoding = replace(encoding, column_factors=factors.clip(_LEAST_FACTOR))
+    return replace(encoding, cosine=cosine)

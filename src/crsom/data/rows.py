@@ -1,6 +1,6 @@
 """One way to read blocks of rows from an array, a memory map, a sparse matrix or a DataFrame."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -53,6 +53,17 @@ def sample_size(width: int) -> int:
     return min(max(_SAMPLE_CELLS // width, _SAMPLE_ROWS[0]), _SAMPLE_ROWS[1])
 
 
+def by_column(what: str, setting: Any, names: Iterable[Any], named: bool) -> dict[str, Any]:
+    """Check a `setting` for some columns, and key it by name. An array's may go by position."""
+    if not isinstance(setting, Mapping | None):
+        raise InputError(f"{what} must be a dict with columns as its keys, not {setting!r}.")
+    prefix = "" if named else "x"
+    keyed = {prefix + str(key).removeprefix(prefix): x for key, x in (setting or {}).items()}
+    if absent := keyed.keys() - set(map(str, names)):
+        raise InputError(f"{what} names columns that the table lacks: {listing(absent)}.")
+    return keyed
+
+
 def _as_frame(table: Any) -> pd.DataFrame:
     table = table.toarray() if sparse.issparse(table) else table
     return table if isinstance(table, pd.DataFrame) else pd.DataFrame(table, copy=False)
@@ -73,9 +84,9 @@ class Rows:
     source: pd.DataFrame | None = None
     #: If these rows are a `detached` sample, the number that they were drawn from.
     drawn_from: int | None = None
-    #: If the table is a single row, a reader of it. The table may then have cells that are not
-    #: parsed, because the reader needs no more.
-    reader: RowReader | None = None
+    #: A reader of the table. If that is a single row, it may have cells that are not parsed, since
+    #: a `RowReader` takes them as they stand.
+    reader: FrameReader | None = None
 
     @classmethod
     def of(cls, table: Any) -> "Rows":
@@ -107,27 +118,21 @@ class Rows:
 
         `kinds` declares some columns' kinds, by their names or, if they have none, their positions.
         """
-        if not isinstance(kinds, Mapping | None):
-            raise InputError(f"kinds must be a dict from columns to kinds, not {kinds!r}.")
         if self.schema:
             return self
-        if not (kinds or isinstance(self.table, pd.DataFrame)):
+        if not isinstance(self.table, pd.DataFrame) and (kinds is None or kinds == {}):
             return replace(self, schema=Schema.of_numbers(self.width))
-        frame, prefix = _as_frame(self.table), "x" * (self.names is None)
-        if self.names is None:
-            frame = frame.set_axis(Schema.of_numbers(self.width).names, axis=1)
-        kinds = {
-            prefix + str(key).removeprefix(prefix): kind for key, kind in (kinds or {}).items()
-        }
-        if absent := kinds.keys() - set(map(str, frame.columns)):
-            raise InputError(f"kinds names columns that the table lacks: {listing(absent)}.")
-        notes, sample = Notes(), self.subset(sample_positions(len(self), INSPECTED_ROWS)).index
-        schema = replace(Schema.learn(frame, notes, None, kinds, sample), named=not prefix)
+        frame, named = _as_frame(self.table), self.names is not None
+        frame = frame if named else frame.set_axis(Schema.of_numbers(self.width).names, axis=1)
+        kinds = by_column("kinds", kinds, frame.columns, named)
+        inspected, measured = (
+            self.subset(sample_positions(len(self), n)).index
+            for n in (INSPECTED_ROWS, MAGNITUDE_ROWS)
+        )
+        schema = replace(Schema.learn(frame, notes := Notes(), None, kinds, inspected), named=named)
         table = schema.parse(frame, range(self.width), notes)
         notes.warn()
-        schema = schema.with_magnitudes(
-            table, self.subset(sample_positions(len(self), MAGNITUDE_ROWS)).index
-        )
+        schema = schema.with_magnitudes(table, measured)
         return replace(self, table=table, schema=schema, source=frame)
 
     def parsed_as(self, schema: Schema, spare: Collection[str] = ()) -> "Rows":
@@ -143,8 +148,7 @@ class Rows:
             notes.warn()
         if -1 in places:
             schema = schema.only(n for n, at in zip(schema.names, places, strict=True) if at >= 0)
-        lone = reader if isinstance(reader, RowReader) else None
-        return Rows(table, self.names, self.index, schema, source, self.drawn_from, lone)
+        return Rows(table, self.names, self.index, schema, source, self.drawn_from, reader)
 
     def __len__(self) -> int:
         return self.table.shape[0] if self.index is None else len(self.index)
@@ -173,7 +177,7 @@ class Rows:
         """Read the rows at these positions."""
         if self.index is not None:
             index = self.index[index]
-        if self.reader and self.schema:
+        if isinstance(self.reader, RowReader) and self.schema:
             return self.schema.parse(self.table, self.schema.find(self.names), Notes()).iloc[index]
         if isinstance(self.table, pd.DataFrame):
             return self.table.iloc[index]
@@ -183,7 +187,7 @@ class Rows:
     def read(self, index: Index) -> "np.ndarray | FrameReader":
         """Do as `take` does, but wrap a DataFrame in a reader."""
         if self.reader and self.index is None and isinstance(index, slice):
-            return self.reader
+            return self.reader.part(index)
         return FrameReader(block) if isinstance(block := self.take(index), pd.DataFrame) else block
 
     def column(self, place: int, index: np.ndarray) -> pd.Series:
@@ -191,12 +195,11 @@ class Rows:
         index = index if self.index is None else self.index[index]
         if isinstance(self.table, pd.DataFrame):
             cells = self.table.iloc[:, place].iloc[index]
-            # A single row's date or number may be held as an object, so its type is inferred.
-            return (
-                pd.Series(cells.tolist(), cells.index)
-                if self.reader and cells.dtype == object
-                else cells
-            )
+            if isinstance(self.reader, RowReader) and self.schema:
+                column = self.schema.columns[self.schema.find(self.names).index(place)]
+                # A category is read by its cells' spellings, whether or not they are parsed.
+                return cells if column.kind == "category" else column.parse(cells, Notes())
+            return cells
         if sparse.issparse(self.table):
             return pd.Series(self.table[:, [place]].toarray()[index, 0])
         return pd.Series(self.table[index, place])

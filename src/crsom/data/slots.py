@@ -77,12 +77,17 @@ class Slots:
         if isinstance(block, np.ndarray):
             return block.astype(precision([block.dtype]), copy=False)
         sources = [places[at] if at >= 0 else -1 for at in self._plain]
+        others = []
+        for at, column, first in self._others:
+            # Booleans that need no parsing are their own codes, and are read with the numbers.
+            if block.kinds[places[at]] == "b" and column.monitored_levels == ("False", "True"):
+                sources[first] = places[at]
+            elif places[at] >= 0:
+                others.append((first, column.numbers(block.values(column, places[at]))))
         dtypes = (block.dtypes[place] for place in sources if block.kinds[place] in "biuf")
         numbers = block.floats(sources, precision({*dtypes} or {float}) if self._narrow else float)
-        for at, column, first in self._others:
-            if places[at] >= 0:
-                values = column.numbers(block.values(column, places[at]))
-                numbers[:, first : first + values.shape[1]] = values
+        for first, values in others:
+            numbers[:, first : first + values.shape[1]] = values
         return numbers
 
     def mark(self, block: Any, places: list[int], indicators: np.ndarray, gain: float) -> None:

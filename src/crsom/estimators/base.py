@@ -315,11 +315,8 @@ class MapEstimator(TransformerMixin, BaseEstimator):
 
     @property
     def _n_clusters(self) -> int | None:
-        return (
-            int(self.clusters)
-            if isinstance(self.clusters, int | np.integer) and self.clusters > 0
-            else None
-        )
+        is_count = isinstance(self.clusters, int | np.integer) and self.clusters > 0
+        return int(self.clusters) if is_count else None
 
     def __setattr__(self, name: str, value: Any) -> None:
         """A fitted model follows a new number of clusters at once."""

@@ -65,10 +65,8 @@ class MapPredictor(MapEstimator):
         contributions = row_contributions(self.model_, rows, output, self.n_jobs)
         # The user's own labels for the columns need not be text.
         labels = {str(name): name for name in rows.names} if rows.names is not None else {}
-        names = (
-            [labels.get(key, key) for key in schema.names] if schema.named else [*labels.values()]
-        )
-        names = names or schema.names
+        keys = schema.names if schema.named or not labels else labels
+        names = [labels.get(key, key) for key in keys]
         if merge_related:
             contributions, sets = related.merge_related(contributions, self.model_.related)
             names = [" + ".join(str(names[at]) for at in s) if s[1:] else names[s[0]] for s in sets]

@@ -117,11 +117,8 @@ def _explain(
 ) -> np.ndarray:
     assert model.target
     explainer, network, encoding = require_explainer(model), model.network, model.encoding
-    chosen = (
-        model.target.predicted_output(outputs)
-        if towards is None
-        else np.full(len(features), towards)
-    )
+    chosen = model.target.predicted_output(outputs)
+    chosen = chosen if towards is None else np.full_like(chosen, towards)
     return explainer.contributions(Query(network, encoding, features, outputs, chosen, rows, rough))
 
 

@@ -169,21 +169,18 @@ class Model:
         encoding, network = self.encoding, self.network
         n_outputs = self.target.n_outputs if self.target else 0
         shapes = {name: weights.shape for name, weights in network.weights.items()}
-        if shapes != network.shapes(encoding.width, n_outputs):
-            raise ValueError("its weights do not fit its map")
-        units, colours = network.grid.n_units, network.unit_outputs
-        if (0 if colours is None else colours.size) != units * n_outputs:
-            raise ValueError("its target does not fit its map")
-        if self.spread and not self.spread.fits(encoding.width, n_outputs):
-            raise ValueError("its intervals do not fit its target")
-        if not self.counts.fits(units):
-            raise ValueError("its hits do not fit its map")
-        if self.profile and not self.profile.fits(encoding.schema):
-            raise ValueError("its profile does not fit its columns")
-        if self.clustering and self.clustering.unit_clusters.shape != (units,):
-            raise ValueError("its clusters do not fit its map")
-        if isinstance(self.clustering, Partition) and not self.clustering.fits(encoding.width):
-            raise ValueError("its clusters do not fit its columns")
+        units, colours, clustering = network.grid.n_units, network.unit_outputs, self.clustering
+        fits = {
+            "weights": shapes == network.shapes(encoding.width, n_outputs),
+            "target": (0 if colours is None else colours.size) == units * n_outputs,
+            "intervals": not self.spread or self.spread.fits(encoding.width, n_outputs),
+            "hits": self.counts.fits(units),
+            "profile": not self.profile or self.profile.fits(encoding.schema),
+            "clusters": not clustering or clustering.unit_clusters.shape == (units,),
+            "centres": not isinstance(clustering, Partition) or clustering.fits(encoding.width),
+        }
+        if misfits := [part for part in fits if not fits[part]]:
+            raise ValueError(f"its map does not fit its {misfits[0]}")
         if explainer := self.explainer:  # A damaged one fails safely, so it is tried on one row.
             row, first = np.zeros((1, encoding.width), np.float32), np.zeros(1, np.intp)
             with np.errstate(all="ignore"):

@@ -73,8 +73,9 @@ def counterfactuals(
     for start in range(0, len(frame) if choices else 0, step):
         block = frame[start : start + step]
         search = Search(block, choices, places, _judge(model, block, towards, rows.names is None))
-        found, states = search.run()
-        answered, answers = [*answered, start + found], [*answers, search.changed(found, states)]
+        turned, states = search.run()
+        answered.append(start + turned)
+        answers.append(search.changed(turned, states))
     return np.concatenate(answered), pd.concat(answers[1:] or answers)
 
 

@@ -111,9 +111,8 @@ def settle(
     for _ in range(0 if compactness else _ZONED_ROUNDS):
         winner = Search(prototypes, points.dtype).nearest(points, 1, barred)[0]
         prototypes = unit_averages(grid, winner, points, sample.balanced, bandwidth)
-    return _coloured(
-        grid, network.encoder, clear_of_rows(prototypes, points), points, sample, barred
-    )
+    prototypes = clear_of_rows(prototypes, points)
+    return _coloured(grid, network.encoder, prototypes, points, sample, barred)
 
 
 def _coloured(
@@ -183,17 +182,15 @@ def _order(
     sizes = [last] * _SETTLING_ROUNDS
     if sample.earlier is None:
         prototypes = pca_prototypes(grid, points[drawn])
-        sizes = [
-            *shrink(max(widest_bandwidth(grid), last), last, np.linspace(0, 1, _ORDERING_ROUNDS)),
-            *sizes,
-        ]
+        widest = max(widest_bandwidth(grid), last)
+        sizes = [*shrink(widest, last, np.linspace(0, 1, _ORDERING_ROUNDS)), *sizes]
     else:
         prototypes = unit_averages(grid, sample.earlier, points, sample.balanced, last)
     stride = len(drawn) // max(_ORDERING_ROWS, 3 * grid.n_units) + 1
     for done, size in enumerate(sizes):
         watch(done / len(sizes), prototypes)
-        own = points[drawn if size == last else drawn[done % stride :: stride]]
-        prototypes = Statistics.of(own, prototypes).moved(prototypes, Neighbourhood(grid, size))
+        batch = points[drawn if size == last else drawn[done % stride :: stride]]
+        prototypes = Statistics.of(batch, prototypes).moved(prototypes, Neighbourhood(grid, size))
     return clear_of_rows(prototypes, points)
 
 
@@ -201,13 +198,9 @@ def _gathered(
     encoder: Encoder, logits: np.ndarray, points: np.ndarray, compactness: float
 ) -> Projection:
     """The projection that draws each point towards the centre of its predicted class."""
-    given = np.column_stack([encoder.objective.coordinates(logits), np.ones(len(points))])
+    design = np.column_stack([encoder.objective.coordinates(logits), np.ones(len(points))])
     # In many dimensions a point keeps its winner until it has come most of the way.
-    own, kept = encoder.projection, np.float32(1 - compactness) ** 3
-    centres = (1 - kept) * np.linalg.lstsq(given, points, rcond=1e-3)[0].astype(np.float32)
-    return Projection(
-        kept * own.of_outputs + centres[:-1],
-        kept * own.of_reasons,
-        kept * own.of_features,
-        kept * own.offset + centres[-1],
-    )
+    loose, kept = encoder.projection, np.float32(1 - compactness) ** 3
+    centres = (1 - kept) * np.linalg.lstsq(design, points, rcond=1e-3)[0].astype(np.float32)
+    of_outputs, offset = kept * loose.of_outputs + centres[:-1], kept * loose.offset + centres[-1]
+    return Projection(of_outputs, kept * loose.of_reasons, kept * loose.of_features, offset)

@@ -77,7 +77,4 @@ def _features(encoding: Encoding, numbers: Any, indicators: list[Tensor]) -> Any
         indicators = [np.isnan(numbers[:, encoding.gapped]), *indicators]
     if indicators:
         parts.append(scaling.gain * (_stacked(indicators) - encoding.shares))
-    features = _stacked(parts)
-    return encoding.projected(
-        features if encoding.column_factors is None else features * encoding.factors
-    )
+    return encoding.weighted(_stacked(parts))

@@ -14,7 +14,6 @@ from crsom.networks.kohonen import Network
 from crsom.networks.mixture import MixtureMap
 from crsom.networks.radial import RadialNetwork
 from crsom.networks.reason_map import ReasonMap
-from crsom.onnx.radial import traced_radial
 from crsom.onnx.tensor import Tensor
 from crsom.predictors.perceptron.inputs import with_ramps
 from crsom.predictors.predictor import Weights
@@ -53,17 +52,31 @@ def traced(network: Network, features: Any, barred: Any) -> tuple[Match, Tensor,
         mixed = _activation(match, network.sharpness) @ network.intercepts
         outputs: Any = network.encoder.objective.outputs(mixed + network.slope * logits)
     elif isinstance(network, MixtureMap):
-        points = network.embed(features)
-        match = Match(network.prototypes, points)
+        match = Match(network.prototypes, network.embed(features))
         mixed = _activation(match, network.sharpness) @ network.weights["table"]
         outputs = network.units.outputs(mixed, network.temperature)
     elif isinstance(network, RadialNetwork):
-        match, outputs = traced_radial(network, features, Match)
-        return match, match.winner.rows_of(network.grid.coordinates), outputs
+        match, outputs = _radial(network, features)
     else:
-        match = Match(network.prototypes, features)
-        return match, match.winner.rows_of(network.grid.coordinates), None
-    return match, _position(network, match), outputs
+        match, outputs = Match(network.prototypes, features), None
+    if isinstance(network, ReasonMap | MixtureMap):
+        return match, _position(network, match), outputs
+    return match, match.winner.rows_of(network.grid.coordinates), outputs
+
+
+def _radial(network: RadialNetwork, features: Any) -> tuple[Match, Any]:
+    """Return the search for winners on the network's shown map, and its class probabilities."""
+    points, matches = features if network.relevance is None else features * network.relevance, []
+    for layer in network.layers:
+        matches.append(match := Match(layer.prototypes, points))
+        # The nearness lacks each row's own term of −‖x − w‖², which the winner's distance supplies.
+        excess = match.nearness.max(1, keepdims=True) - match.nearness
+        sigma = match.winner.rows_of(layer.neighbourhoods(np.arange(layer.grid.n_units)))
+        points = np.exp(-excess - match.distance[:, None] ** 2) * sigma
+    sums = points @ network.weights["output"] - network.weights["thresholds"]
+    if network.link != "softmax":  # Normalised sigmoids are the softmax of their logarithms.
+        sums = np.minimum(sums, 0) - np.log(1 + np.exp(-abs(sums)))
+    return matches[network.shown], sums.apply("Softmax", like=sums.like, axis=1)
 
 
 @look_up.register

@@ -54,9 +54,12 @@ class Column(ABC):
     def parse(self, cells: pd.Series, notes: Notes) -> pd.Series:
         """Convert cells to values. Cells that are values already are left as they are."""
 
-    def is_value(self, cell: Any) -> bool:
-        """Whether a `RowReader` can read this cell as it stands, which spares parsing it."""
-        return False
+    def lone_values(self, cell: Any) -> Any:
+        """Return one cell as a model reads its values, or None if it must go through `parse`.
+
+        This is optional. It spares a single row the overhead of pandas.
+        """
+        return None
 
     def learn(self, values: pd.Series) -> Self:
         """Return this column fitted to its training values, as a category learns its levels."""

@@ -31,6 +31,14 @@ class FrameReader:
     def __len__(self) -> int:
         return len(self.frame)
 
+    def part(self, span: slice) -> "FrameReader":
+        """Return a reader of some consecutive rows."""
+        return _PartReader(self, span)
+
+    def can_read(self, column: Column, place: int) -> bool:
+        """Whether the cells at `place` give their values without being parsed."""
+        return False
+
     def values(self, column: Column, place: int) -> Any:
         """Return a column's values. A category's are factorised, which is all that it needs."""
         if place not in self._values:
@@ -41,12 +49,8 @@ class FrameReader:
         cells = self.frame.iloc[:, place]
         if not isinstance(column, Category):
             return cells
-        if isinstance(dtype := cells.dtype, pd.CategoricalDtype) and len(dtype.categories) < len(
-            cells
-        ):
-            return Spellings(
-                cells.array.codes.astype(np.intp), spellings_of(dtype.categories.tolist())
-            )
+        if isinstance(array := cells.array, pd.Categorical) and len(array.categories) < len(array):
+            return Spellings(array.codes, spellings_of(array.categories.tolist()))
         return distinct(cells)
 
     def floats(self, places: Sequence[int], dtype: Any = np.float64) -> np.ndarray:
@@ -63,6 +67,20 @@ class FrameReader:
         return padded
 
 
+class _PartReader(FrameReader):
+    """Reads some rows of a table, whose types and categories are looked up once for all parts."""
+
+    def __init__(self, whole: FrameReader, span: slice) -> None:
+        super().__init__(whole.frame.iloc[span])
+        self._whole, self._span, self.dtypes = whole, span, whole.dtypes
+
+    def _read(self, column: Column, place: int) -> Any:
+        values = self._whole.values(column, place)
+        if isinstance(values, Spellings) and len(values.words) < len(self):
+            return Spellings(values.places[self._span], values.words)
+        return super()._read(column, place)
+
+
 class RowReader(FrameReader):
     """Reads a single row, whose cells are copied out once.
 
@@ -77,12 +95,18 @@ class RowReader(FrameReader):
         numbers = [cell if kind != "O" and cell is not pd.NA else np.nan for cell, kind in pairs]
         self._floats = np.array([numbers], np.float64)
 
+    def part(self, span: slice) -> FrameReader:
+        return self
+
+    def can_read(self, column: Column, place: int) -> bool:
+        if (values := column.lone_values(self.cells[place])) is not None:
+            self._values[place] = values
+        return values is not None
+
     def _read(self, column: Column, place: int) -> Any:
-        cell = self.cells[place]
-        # A column of numbers is read singly only if they serve as the codes of a category.
-        if isinstance(column, Category) or type(column) is Number:
-            return Spellings.of_cell(cell)
-        return cell.to_numpy()[None] if column.is_value(cell) else super()._read(column, place)
+        if type(column) is Number:  # It is read singly only if it holds the codes of a category.
+            return Spellings.of_cell(self.cells[place])
+        return self._values[place] if self.can_read(column, place) else super()._read(column, place)
 
     def floats(self, places: Sequence[int], dtype: Any = np.float64) -> np.ndarray:
         return self._floats.take(places, 1).astype(dtype, copy=False)
@@ -93,8 +117,5 @@ def _kind(cell_type: type) -> str:
     """Return NumPy's letter for a cell that is a number or is empty, or else "O"."""
     if issubclass(cell_type, float | np.floating | type(None) | type(pd.NA)):
         return "f"
-    return (
-        "i"
-        if issubclass(cell_type, int | np.bool_ | np.integer) and cell_type is not np.timedelta64
-        else "O"
-    )
+    is_scalar = cell_type in (bool, int) or issubclass(cell_type, np.generic)
+    return kind if is_scalar and (kind := np.dtype(cell_type).kind) in "biu" else "O"

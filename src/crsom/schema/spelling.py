@@ -67,13 +67,8 @@ def _spell(value: Any) -> str:
     return str(int(value) if whole else value)
 
 
-def spelling_of(value: Any) -> str:
-    """Write a value as tidy text."""
-    return tidy(_spell(value))
-
-
 def spellings_of(values: list[Any]) -> list[str]:
-    """Do as `spelling_of` does, for many values."""
+    """Write each value as tidy text."""
     text = [value if isinstance(value, str) else _spell(value) for value in values]
     plain = (joined := "".join(text)).isascii() and "\0" not in joined
     return list(map(str.strip if plain else tidy, text))
@@ -88,7 +83,7 @@ class Spellings(NamedTuple):
 
     @classmethod
     def of_cell(cls, cell: Any) -> Self:
-        return cls(_EMPTY, []) if pd.isna(cell) is True else cls(_FIRST, [spelling_of(cell)])
+        return cls(_EMPTY, []) if pd.isna(cell) is True else cls(_FIRST, [tidy(_spell(cell))])
 
 
 def distinct(cells: pd.Series | Spellings) -> Spellings:

@@ -1,7 +1,7 @@
 """The schema of a whole table: its columns' kinds and formats, which are inferred once."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -149,7 +149,7 @@ class Schema:
         self._check_numbers(reader, places, mark_known=bool(style.decimal))
         return replace(self, columns=tuple(columns))._with_shared_formats()
 
-    def _unparsed(self, reader: FrameReader, places: list[int]) -> list[int]:
+    def _unparsed(self, reader: FrameReader, places: Sequence[int]) -> list[int]:
         """Find the columns that are present, apart from numbers that are held as numbers."""
         pairs = enumerate(zip(self.columns, places, strict=True))
         return [
@@ -198,12 +198,12 @@ class Schema:
         pairs = zip(self.columns, _cells(frame, Notes(), style), strict=True)
         return any(column.is_ambiguous(cells) for column, cells in pairs)
 
-    def parse(self, frame: pd.DataFrame, places: Iterable[int], notes: Notes) -> pd.DataFrame:
+    def parse(self, frame: pd.DataFrame, places: Sequence[int], notes: Notes) -> pd.DataFrame:
         """Return `frame` with these columns' cells parsed. Numeric columns are not copied."""
-        parsed, dtypes = frame.copy(deep=False), frame.dtypes.tolist()
-        for column, place in zip(self.columns, places, strict=True):
-            if place >= 0 and not _is_numeric(column, dtypes[place]):
-                parsed.isetitem(place, column.parse(frame.iloc[:, place], notes).array)
+        parsed = frame.copy(deep=False)
+        for at in self._unparsed(FrameReader(frame), places):
+            values = self.columns[at].parse(frame.iloc[:, places[at]], notes)
+            parsed.isetitem(places[at], values.array)
         return parsed
 
     def read(self, frame: pd.DataFrame, places: list[int], notes: Notes) -> FrameReader:
@@ -213,16 +213,13 @@ class Schema:
         """
         # Each reader has a copy, which keeps the user's later edits from reaching it.
         reader = RowReader(frame) if len(frame) == 1 else FrameReader(frame.copy(deep=False))
-        unparsed = self._unparsed(reader, places)
-        if isinstance(reader, RowReader):
-            unparsed = [
-                at for at in unparsed if not self.columns[at].is_value(reader.cells[places[at]])
-            ]
-        if not unparsed:
+        places, unparsed = places.copy(), self._unparsed(reader, places)
+        for at in unparsed:
+            places[at] = -1 if reader.can_read(self.columns[at], places[at]) else places[at]
+        if all(places[at] < 0 for at in unparsed):
             self._check_numbers(reader, places, mark_known=False)
             return reader
-        needed = np.where(np.isin(np.arange(len(places)), unparsed), places, -1).tolist()
-        return type(reader)(self.adapted(reader, places, notes).parse(frame, needed, notes))
+        return type(reader)(self.adapted(reader, places, notes).parse(frame, places, notes))
 
 
 def _split_kind(declared: Any) -> list[str]:
@@ -255,8 +252,3 @@ def _cells(frame: pd.DataFrame, notes: Notes, style: Style, sample: Any = None) 
 def _take(frame: pd.DataFrame, place: int, sample: Any = None) -> pd.Series:
     cells = frame.iloc[:, place]
     return cells if sample is None or len(sample) == len(cells) else cells.iloc[sample]
-
-
-def _is_numeric(column: Column, dtype: Any) -> bool:
-    """Whether a column of numbers is held as numbers, and so needs no parsing."""
-    return isinstance(column, Number) and dtype.kind in "biuf"

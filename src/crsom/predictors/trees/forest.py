@@ -18,9 +18,11 @@ from crsom.runtime.simd import WIDTH, full, load, store
 
 MAX_DEPTH = 6
 # Rows go through all the trees this many at a time, so that they stay in cache.
-_TILE_ROWS = 512
-# The leaves of this many trees are added while a row's sums are in registers.
-_TILE_TREES = 8
+# Their Shapley values take more room than their logits.
+_TILE_ROWS, _SHAPLEY_ROWS = 2_048, 512
+# The leaves of this many trees are added while a row's sums are in registers. The values of
+# more would not fit in the first-level cache.
+_TILE_TREES = 4
 _SIZES = range(MAX_DEPTH + 1)
 # [players, size]: the weight in a Shapley value of one coalition of that size, without the player.
 _COALITIONS = np.array(
@@ -183,8 +185,8 @@ class Forest:
     ) -> None:
         """Add each row's Shapley values to `out`, of shape (n, columns, width)."""
         players = owners[self.split_features]
-        for start in range(0, len(features), _TILE_ROWS):
-            tile = slice(start, start + _TILE_ROWS)
+        for start in range(0, len(features), _SHAPLEY_ROWS):
+            tile = slice(start, start + _SHAPLEY_ROWS)
             _add_by_column(self.leaves(features[tile]), table, players, out[tile])
 
 

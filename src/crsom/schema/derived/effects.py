@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from crsom.runtime.records import record
 from crsom.schema.derived.base import Derivation, Derived, Supervision
@@ -46,12 +47,8 @@ class Effects(Derived):
     def _level_places(self) -> dict[str, int]:
         return {level: place for place, level in enumerate(self.levels)}
 
-    def _codes(self, values: pd.Series) -> np.ndarray:
-        """(n,): each value's position among the levels, or -1."""
-        return map_distinct(values, lambda word: self._level_places.get(word, -1), -1)
-
     def numbers(self, values: pd.Series) -> np.ndarray:
-        codes = self._codes(values)
+        codes = map_distinct(values, lambda word: self._level_places.get(word, -1), -1)
         return np.where(codes[:, None] < 0, 0, self.table[codes])
 
 
@@ -140,8 +137,6 @@ def _prior_rows(
     It is the variance within levels over the variance between them, from a one-way analysis of
     variance, kept from 0.5 to 200. It is zero if the levels do not differ at this `p_value`.
     """
-    from scipy.special import chdtrc
-
     n_rows = weights.sum()
     targets = targets - weights @ targets / (n_rows or 1)
     sums, sizes = _sums(places, targets, weights, places.max(initial=0) + 1)

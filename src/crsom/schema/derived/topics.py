@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from crsom.runtime.records import record
-from crsom.schema.derived.words import FEWEST_ROWS, Words, counter, texts, tf_idf
+from crsom.schema.derived.words import Words, tf_idf, vocabulary
 
 # The number of singular vectors that are kept, and the most words in the vocabulary.
 _DIMENSIONS, _MOST_TERMS = 16, 20_000
@@ -25,17 +25,13 @@ class Topics(Words):
     def learn(cls, name: str, values: pd.Series) -> Self | None:
         """Return None if the texts have too few words in common."""
         settings = {"ngram_range": (1, 1), "stop_words": "english", "max_features": _MOST_TERMS}
-        vectoriser = counter(min_df=FEWEST_ROWS, max_df=0.95, **settings)
-        try:
-            present = vectoriser.fit_transform(texts(values))
-        except ValueError:  # Every word is too rare, or is in nearly all the rows.
+        if not (learned := vocabulary(values, **settings)):
             return None
-        idf = (1 + np.log(len(values) / np.ravel(present.sum(axis=0)))).astype(np.float32)
+        terms, present, idf = learned
         axes = randomized_svd(tf_idf(present, idf), _DIMENSIONS, random_state=0)[2]
         # Standardising each axis would make the faintest count as much as the strongest. A random
         # rotation keeps all distances, and gives every number about the same variance already.
         rotation = ortho_group.rvs(_DIMENSIONS, random_state=0)[: len(axes)]
-        terms = tuple(vectoriser.get_feature_names_out())
         return cls(name, terms, idf, (axes.T @ rotation).astype(np.float32), [])
 
     def numbers(self, values: pd.Series) -> np.ndarray:

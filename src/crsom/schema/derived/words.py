@@ -39,6 +39,21 @@ def counter(**settings: Any) -> Any:
     return CountVectorizer(binary=True, dtype=np.float32, **settings)
 
 
+def vocabulary(values: pd.Series, **settings: Any) -> tuple[tuple[str, ...], Any, Any] | None:
+    """Learn the terms, and return them with the matrix of which texts have each, and their IDF.
+
+    The result is None if every term is too rare, or is in nearly all the rows.
+    """
+    vectoriser = counter(min_df=FEWEST_ROWS, max_df=0.95, **settings)
+    try:
+        present = vectoriser.fit_transform(texts(values))
+    except ValueError:
+        return None
+    counts, terms = np.ravel(present.sum(axis=0)), tuple(vectoriser.get_feature_names_out())
+    idf = (1 + np.log(len(values) / counts)) * _pair_weights(terms)
+    return terms, present, idf.astype(np.float32)
+
+
 def texts(values: pd.Series) -> list[str]:
     """List the texts, with "" for a gap."""
     return values.astype(object).where(values.notna(), "").tolist()
@@ -115,13 +130,9 @@ def of_text(name: str, values: pd.Series, supervision: Supervision) -> Derivatio
     """Learn a text column's vocabulary, its ridge regression and its keywords."""
     from sklearn.linear_model import ridge_regression
 
-    vectoriser = counter(min_df=FEWEST_ROWS, max_df=0.95, max_features=_MOST_TERMS)
-    try:
-        present = vectoriser.fit_transform(texts(values))
-    except ValueError:  # Every term is too rare, or is in nearly all the rows.
+    if not (learned := vocabulary(values, max_features=_MOST_TERMS)):
         return None
-    counts, terms = np.ravel(present.sum(axis=0)), tuple(vectoriser.get_feature_names_out())
-    idf = ((1 + np.log(len(values) / counts)) * _pair_weights(terms)).astype(np.float32)
+    terms, present, idf = learned
     weighted, targets, known = tf_idf(present, idf), supervision.targets, supervision.known
 
     def fit(training: np.ndarray) -> np.ndarray:

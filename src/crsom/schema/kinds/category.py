@@ -94,10 +94,13 @@ class Category(Column):
             values = values.set_categories(bands, ordered=True)
         return pd.Series(values, cells.index)
 
-    def is_value(self, cell: Any) -> bool:
-        if pd.isna(cell) is True or (word := spelling.spelling_of(cell)) in self._code_of:
-            return True
-        return word not in _GAPS and fold(word) not in self.aliases
+    def lone_values(self, cell: Any) -> Any:
+        """A cell needs no parsing if it is empty, or is a level, or is plainly an unknown one."""
+        values = spelling.Spellings.of_cell(cell)
+        for word in values.words:
+            if word not in self._code_of and (word in _GAPS or fold(word) in self.aliases):
+                return None
+        return values
 
     def learn(self, values: pd.Series) -> Self:
         counts = values.value_counts().sort_index().loc[lambda counts: counts > 0]
@@ -172,6 +175,10 @@ class Category(Column):
         exact = self._code_of
         codes = [exact[w] if w in exact else self.aliases.get(fold(w), -1) for w in words]
         return np.array(codes, np.intp)
+
+    def knows(self, values: pd.Series) -> bool:
+        """Whether every one of the values is empty or is a level."""
+        return self._code_of.keys() >= set(distinct(values).words)
 
     def codes(self, values: pd.Series) -> np.ndarray:
         """(n,): each parsed value's position among the levels, or -1."""

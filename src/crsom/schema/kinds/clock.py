@@ -42,8 +42,9 @@ class TimedeltaColumn(Column):
             return pd.to_timedelta(cells).astype("timedelta64[us]")
         return self._read_rest(cells, np.full(len(cells), None, "m8[us]"), self._read, notes)
 
-    def is_value(self, cell: Any) -> bool:
-        return isinstance(cell, pd.Timedelta)
+    def lone_values(self, cell: Any) -> Any:
+        length = self._read(cell) if isinstance(cell, str) else cell
+        return np.array([length], "timedelta64[us]") if isinstance(length, timedelta) else None
 
     def monitored_values(self, values: pd.Series) -> np.ndarray:
         return seconds(values)

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
+from pandas.api.typing import NaTType
 
 from crsom.errors import InputError
 from crsom.runtime.records import record
@@ -181,8 +182,14 @@ class Date(Column):
         read = partial(_read, day_first=self.day_first, latest=self._last_day, in_utc=self.in_utc)
         return self._read_rest(cells, dates.to_numpy("datetime64[us]")[places], read, notes)
 
-    def is_value(self, cell: Any) -> bool:
-        return cell is pd.NaT or (isinstance(cell, pd.Timestamp) and cell.tzinfo is None)
+    def lone_values(self, cell: Any) -> Any:
+        if isinstance(cell, str):  # Text will do if the order of day and month makes no difference.
+            first, second = (_read(cell, x, self._last_day, self.in_utc) for x in (True, False))
+            return np.array([first], "datetime64[us]") if first and first == second else None
+        if not isinstance(cell, pd.Timestamp | NaTType):
+            return None
+        cell = cell.tz_convert(None) if self.in_utc and cell.tzinfo else cell.tz_localize(None)
+        return cell.to_numpy()[None]
 
     def learn(self, values: pd.Series) -> Self:
         times = self.monitored_values(values.dropna())
