@@ -130,7 +130,7 @@ def ordering_rounds(
         bandwidth = float(shrink(*bandwidths, done / rounds))
         per_unit = min(_ROWS_PER_NEIGHBOURHOOD / (np.pi * bandwidth), _MOST_ROWS_PER_UNIT)
         rows = min(max(int(per_unit * grid.n_units), _MIN_ORDERING_ROWS // rounds), len(sample))
-        points = sample[rng.choice(len(sample), rows, replace=False)]
+        points = sample.take(rng.choice(len(sample), rows, replace=False), axis=0)
         statistics = Statistics.of(points, prototypes, grid)
         prototypes = statistics.moved(prototypes, Neighbourhood(grid, bandwidth))
         yield prototypes, statistics

@@ -1,6 +1,6 @@
 """The neighbourhood that ties units together, and how it shrinks."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -60,8 +60,11 @@ class Neighbourhood:
         # Each factor is cut off at half of `EXP_FLOOR`, so that their product is never denormal.
         powers = [squared * np.float32(-1 / bandwidth) for squared in _squared_distances(grid)]
         self._across, self._down = (np.exp(p) * (p > EXP_FLOOR / 2) for p in powers)
-        #: (units, 1): the sum of each unit's weights.
-        self.totals = self.spread(np.ones((grid.n_units, 1), np.float32))
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """(units, 1): the sum of each unit's weights."""
+        return self.spread(np.ones((self._grid.n_units, 1), np.float32))
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """For each unit, the weighted sum of all units' `values`, of shape (units, k)."""

@@ -24,7 +24,4 @@ def connected_regions(grid: Grid, owner: np.ndarray) -> np.ndarray:
 
 def topographic_errors(grid: Grid, winner: np.ndarray, runner_up: np.ndarray) -> np.ndarray:
     """(n,): whether each row's winner and runner-up fail to touch on the grid."""
-    touching = np.zeros(len(winner), bool)
-    for neighbour in grid.around.T:
-        touching |= neighbour[winner] == runner_up
-    return ~touching
+    return (grid.around.T.take(winner, axis=1) != runner_up).all(axis=0)

@@ -51,9 +51,9 @@ class Search:
         # ‖x − w‖² = x · (−2 centred) + bias + a term that is the same for every unit. Centring the
         # prototypes means that columns far from zero lose no more digits than storing them did.
         mean = self._prototypes.mean(axis=0)
-        centred = self._prototypes - mean
-        self._bias = np.vecdot(centred, centred + 2 * mean)
-        self._directions = np.multiply(centred.T, -2, order="C")
+        centred = np.subtract(self._prototypes.T, mean[:, None], order="C")
+        self._bias = np.einsum("du,du->u", centred, centred) + 2 * mean @ centred
+        self._directions = np.multiply(centred, -2, out=centred)
 
     def nearest(
         self, points: np.ndarray, count: int = 1, barred: np.ndarray | None = None

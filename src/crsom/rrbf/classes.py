@@ -87,10 +87,12 @@ class RestrictedClassifier(ClassPredictor, RestrictedNetwork):
         weights, groups = weighting.weights, read_groups(groups, len(rows))
         table = _usable(TrainingSet(rows, target.encode(y, len(rows)), weights, groups))
         rows, n_classes, softmax = table.rows, target.n_outputs, self._link == "softmax"
-        one_hot = target.encoded(np.arange(n_classes))
+        # The labels are read in random order, so they are made small enough to stay in cache.
+        labels = table.truth.astype(np.min_scalar_type(n_classes))
+        one_hot = target.encoded(np.arange(n_classes)).astype(np.float32)
 
         def teacher(index: np.ndarray, points: np.ndarray) -> np.ndarray:
-            return one_hot.take(table.truth[index], axis=0)
+            return one_hot.take(labels.take(index), axis=0)
 
         with self._training(resume=resume) as log:
             n_rows = max(len(rows), STREAM_ROWS * stream)

@@ -68,7 +68,7 @@ class _Compiler(Compiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         codegen, collecting = self.state.targetctx.codegen(), gc.isenabled()
         codegen._library_class = _Library
-        gc.disable()  # The compiler makes so many objects that collecting takes a tenth of its time.
+        gc.disable()  # Collecting garbage would take a tenth of the compiler's time.
         try:
             compiled = super().compile_extra(function)
         finally:
