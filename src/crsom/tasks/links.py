@@ -33,9 +33,8 @@ def write_gradients(
     encoded target is NaN.
     """
     one, width = np.float32(1), logits.shape[1]
-    # Flat views let the element-wise loops vectorise.
-    logit, target = logits.reshape(-1), encoded.reshape(-1)
-    first, second = residual.reshape(-1), hessian.reshape(-1)
+    # Flat views let the element-wise loops vectorise. `reshape` would be slow to compile.
+    logit, target, first, second = logits.flat, encoded.flat, residual.flat, hessian.flat
     if link == IDENTITY:
         for i in range(len(logit)):
             first[i], second[i] = target[i] - logit[i], one
@@ -82,7 +81,7 @@ def inverse_link(
     """
     # The fast `exp` is valid for powers of up to 30.
     one, limit, (count, width) = np.float32(1), np.float32(30), logits.shape
-    flat = logits.reshape(-1)
+    flat = logits.flat
     if link != LOGIT:
         for row in range(count):
             logit = logits[row, output]
