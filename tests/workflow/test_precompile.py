@@ -42,13 +42,13 @@ def test_the_list_has_exactly_the_kernels_that_a_default_map_calls(monkeypatch, 
 @pytest.fixture
 def children(monkeypatch, tmp_path):
     """The processes that are started on two cores, for a list of one kernel in an empty cache."""
-    line = next(line for line in precompile.SIGNATURES.open() if precompile._PROBE in line)
-    probe, signature = precompile.parse(line)
+    _, signature = precompile.parse(next(line for line in precompile._lines() if "softmin" in line))
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 2)
     monkeypatch.setattr(numba.config, "reload_config", lambda: None)
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    probe, started = _Kernel(probe.py_func), []
+    probe, started = _Kernel(precompile.softmin_in_place.py_func), []
+    monkeypatch.setattr(precompile, "softmin_in_place", probe)
     monkeypatch.setattr(precompile, "parse", lambda _: (probe, signature))
 
     def start(*arguments, **options):
@@ -82,6 +82,6 @@ def test_none_is_started_on_one_core(children, monkeypatch):
 
 
 def test_none_is_started_without_a_cache_to_share(children):
-    precompile.parse("")[0]._cache = NullCache()
+    precompile.softmin_in_place._cache = NullCache()
     precompile.precompile(nullcontext())
     assert not children

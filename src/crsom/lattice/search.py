@@ -11,6 +11,7 @@ from crsom.runtime.compiled import kernel
 _TILE_CELLS, _MIN_TILE_ROWS = 1 << 16, 256
 # A mask of enough low bits to number the units of the largest grid that is allowed.
 _UNIT_BITS = (1 << 14) - 1
+_LARGEST = np.iinfo(np.int64).max
 
 #: What is added to the squared distance from a barred unit. Points lie about 1 from their mean.
 BARRED_DISTANCE = np.float32(1e4)
@@ -24,10 +25,10 @@ def lowest(scores: np.ndarray, bias: np.ndarray, out: np.ndarray) -> None:
     sorts the same way, with the unit's number in place of its last few bits.
     """
     for row in range(scores.shape[0]):
-        score, least = scores[row], np.int64(np.iinfo(np.int64).max)
+        score, least = scores[row], np.int64(_LARGEST)
         for unit in range(len(bias)):
             bits = np.float64(score[unit] + bias[unit]).view(np.int64)
-            bits ^= (bits >> 63) & np.iinfo(np.int64).max
+            bits ^= (bits >> 63) & _LARGEST
             least = min(least, bits & ~_UNIT_BITS | unit)
         out[row] = least & _UNIT_BITS
 

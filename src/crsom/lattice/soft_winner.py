@@ -15,7 +15,7 @@ BLUR = 0.45
 
 
 @kernel
-def _softmin(scores: np.ndarray, bias: np.ndarray, winners: np.ndarray) -> None:
+def softmin_in_place(scores: np.ndarray, bias: np.ndarray, winners: np.ndarray) -> None:
     """Overwrite `scores` with softmax(−(scores + bias)), shifted by the winner's for stability."""
     for row in range(scores.shape[0]):
         score = scores[row]
@@ -39,7 +39,7 @@ def softmin(scores: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarra
     """Overwrite `scores` with softmax(−(scores + bias)), and return them with the winners."""
     winners = np.empty(len(scores), np.intp)
     lowest(scores, bias, winners)
-    _softmin(scores, bias, winners)
+    softmin_in_place(scores, bias, winners)
     return scores, winners
 
 

@@ -53,10 +53,11 @@ class _Kernel(CPUDispatcher):
         """What Numba sees when a kernel refers to this one."""
         return self._inner._numba_type_
 
-    def would_cache(self, signature: tuple[Any, ...]) -> bool:
-        """Whether there is a cache, and it lacks the machine code for these types."""
-        cached = self._cache.load_overload(signature, self.targetctx)
-        return isinstance(self._cache, _KernelCache) and cached is None
+    def has_empty_cache(self) -> bool:
+        """Whether this kernel's machine code can be kept on disk, and none that is current is."""
+        with suppress(Exception):  # There is no cache, or its index is damaged.
+            return not self._cache._cache_file._load_index()
+        return False
 
 
 class _Compiler(Compiler):
@@ -84,6 +85,10 @@ class _Library(JITCodeLibrary):
 
     Numba would do both for every function, and then again inside each of its callers.
     """
+
+    def add_ir_module(self, module: Any) -> None:
+        if module.name != "cfunc_wrapper":  # Numba's own helpers have this wrapper for C, unused.
+            super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout

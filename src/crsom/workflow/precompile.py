@@ -11,6 +11,7 @@ import json
 import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
+from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 from subprocess import DEVNULL, Popen
@@ -18,25 +19,29 @@ from typing import Any
 
 import numba
 
+from crsom.lattice.soft_winner import softmin_in_place
+
 SIGNATURES = Path(__file__).with_name("signatures.jsonl")
-# This module's kernels show whether the cache is filled. It is quick to import, so the second
-# process starts early.
-_PROBE = "crsom.lattice.soft_winner:"
 
 
 def precompile(busy: AbstractContextManager[Any]) -> None:
     """Compile the listed kernels within `busy`, unless they are cached or there is one core."""
-    lines = SIGNATURES.read_text("utf-8").splitlines()
-    probe, signature = parse(next(line for line in lines if _PROBE in line))
-    if numba.config.NUMBA_NUM_THREADS == 1 or not probe.would_cache(signature):
+    # Only the default model uses this kernel. Its module is quick to import, so the second process
+    # starts early.
+    if numba.config.NUMBA_NUM_THREADS == 1 or not softmin_in_place.has_empty_cache():
         return
     # With -P, no file in the current folder can stand in for a module.
     command = [sys.executable, "-P", "-m", __name__]
     with busy, Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL) as child:
         try:
-            _compile(lines)
+            import_module("crsom.workflow.mapping")  # Meanwhile, the other process gets ahead..
+            _compile(_lines())
         finally:
             child.kill()
+
+
+def _lines() -> list[str]:
+    return SIGNATURES.read_text("utf-8").splitlines()
 
 
 def parse(line: str) -> tuple[Any, tuple[Any, ...]]:
@@ -66,4 +71,4 @@ def _compile(lines: Iterable[str]) -> None:
 
 if __name__ == "__main__":
     gc.disable()
-    _compile(reversed(SIGNATURES.read_text("utf-8").splitlines()))
+    _compile(reversed(_lines()))
