@@ -11,6 +11,8 @@ from crsom.data.rows import is_distributed
 from crsom.data.slots import precision
 from crsom.runtime.threads import in_order
 
+_KEPT_BYTES = 1 << 25
+
 
 def map_features(
     encoding: Encoding, X: Any, compute: Callable[..., Any], n_jobs: int | None, width: int
@@ -28,7 +30,11 @@ def map_features(
     rows = encoding.read(X)
     if len(rows) == 1:  # BLAS will not use threads for one row, so they need not be limited.
         return compute(encoding.encode(rows, slice(0, 1)), rows)
-    spans = rows.spans(max(encoding.width, width))
+    if len(spans := rows.spans(max(encoding.width, width))) > 1:
+        # glibc keeps free memory of up to twice the largest allocation that it has seen freed. If
+        # that is less than a block's work needs, the system supplies the pages anew for each block,
+        # which can take a third of the time. This memory is never touched.
+        np.empty(_KEPT_BYTES // 2, np.uint8)
 
     def of_block(span: slice) -> Any:
         return compute(encoding.encode(rows, span), rows.subset(np.arange(span.start, span.stop)))

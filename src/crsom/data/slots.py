@@ -85,7 +85,8 @@ class Slots:
             elif places[at] >= 0:
                 others.append((first, column.numbers(block.values(column, places[at]))))
         dtypes = (block.dtypes[place] for place in sources if block.kinds[place] in "biuf")
-        numbers = block.floats(sources, precision({*dtypes} or {float}) if self._narrow else float)
+        is_wide = block.is_wide or not self._narrow
+        numbers = block.floats(sources, float if is_wide else precision({*dtypes} or {float}))
         for first, values in others:
             numbers[:, first : first + values.shape[1]] = values
         return numbers

@@ -21,10 +21,6 @@ from crsom.runtime.affine import Affine
 from crsom.runtime.records import record
 from crsom.tasks.objective import Objective
 
-# More rows than this are run in halves. With larger intermediate arrays, the allocator hands their
-# memory back to the system after every block, and fetching it again can take a third of the time.
-_TILE_ROWS = 1_500
-
 
 @record("of_outputs of_reasons of_features offset")
 class Projection:
@@ -111,9 +107,6 @@ class ReasonMap(Network):
         return soft_winner.position(self.grid, self.prototypes, points, winner, self.blur)
 
     def run(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if len(features) > _TILE_ROWS:
-            runs = [self.run(half) for half in np.array_split(features, 2)]
-            return np.vstack([run[0] for run in runs]), np.vstack([run[1] for run in runs])
         logits, points = self.encoder(features)
         if (outputs := self.encoder.predictor.outputs(features)) is not None:
             return points, outputs

@@ -7,10 +7,15 @@ row. It can therefore work in float32, the precision of the weights, whatever th
 
 from typing import Any
 
+import numba
 import numpy as np
+from numba.core.codegen import get_host_cpu_features
 
 from crsom.runtime.compiled import kernel
 from crsom.runtime.simd import WIDTH, load, store
+
+# The sums of this many rows fit in the processor's registers.
+_ROWS = 4 if "+avx512f" in (numba.config.CPU_FEATURES or get_host_cpu_features()) else 2
 
 
 def tiled(table: np.ndarray, padding: float | np.float32 = 0.0) -> np.ndarray:
@@ -27,7 +32,7 @@ def tiled(table: np.ndarray, padding: float | np.float32 = 0.0) -> np.ndarray:
 
 @kernel
 def _multiply(rows: np.ndarray, tiles: np.ndarray, out: np.ndarray) -> None:
-    """Write the products to `out`, four rows at a time, so that each weight is loaded less often.
+    """Write the products to `out`, a few rows at a time, so that weights are loaded less often.
 
     A tile's last line is its biases. The last tile may be wider than what is left of a row of
     `out`, and then spills into the next rows. It goes first, so that they are overwritten later.
@@ -35,7 +40,7 @@ def _multiply(rows: np.ndarray, tiles: np.ndarray, out: np.ndarray) -> None:
     last, depth = rows.shape[0] - 1, rows.shape[1]
     for at in range(len(tiles) - 1, -1, -1):
         tile = tiles[at]
-        for first in range(0, last + 1, 4):
+        for first in range(0, last + 1, _ROWS):
             second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
             a = b = c = d = load(tile, depth)
             for k in range(depth):
@@ -44,8 +49,9 @@ def _multiply(rows: np.ndarray, tiles: np.ndarray, out: np.ndarray) -> None:
                 c, d = c + rows[third, k] * weights, d + rows[fourth, k] * weights
             store(out[first], at, a)
             store(out[second], at, b)
-            store(out[third], at, c)
-            store(out[fourth], at, d)
+            if _ROWS == 4:  # Otherwise the compiler drops the last two rows' sums.
+                store(out[third], at, c)
+                store(out[fourth], at, d)
 
 
 class Affine:

@@ -16,6 +16,9 @@ from crsom.schema.spelling import Spellings, distinct, spellings_of
 class FrameReader:
     """Reads each column once. Throughout, a place of -1 stands for a column that is absent."""
 
+    #: Whether the numbers are known to need float64, without a look at the columns' types.
+    is_wide = False
+
     def __init__(self, frame: pd.DataFrame) -> None:
         self.frame, self._values = frame, dict[int, Any]()
 
@@ -94,6 +97,8 @@ class RowReader(FrameReader):
         pairs = zip([*self.cells, None], self.kinds, strict=True)
         numbers = [cell if kind != "O" and cell is not pd.NA else np.nan for cell, kind in pairs]
         self._floats = np.array([numbers], np.float64)
+        # A float32 has zeros in the last 29 bits of a float64.
+        self.is_wide = bool(np.count_nonzero(self._floats.view(np.int64) & (2**29 - 1)))
 
     def part(self, span: slice) -> FrameReader:
         return self

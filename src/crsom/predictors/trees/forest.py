@@ -35,12 +35,11 @@ def _find_leaves(
     columns: np.ndarray, split_features: np.ndarray, thresholds: np.ndarray, leaves: np.ndarray
 ) -> None:
     for tree in range(len(split_features)):
-        leaf = leaves[tree]
         for level in range(split_features.shape[1]):
-            column, threshold = columns[split_features[tree, level]], thresholds[tree, level]
+            column, threshold = np.uint64(split_features[tree, level]), thresholds[tree, level]
             bit = np.uint8(1 << level)
-            for row in range(len(leaf)):
-                leaf[row] |= bit if column[row] > threshold else np.uint8(0)
+            for row in range(leaves.shape[1]):
+                leaves[tree, row] |= bit if columns[column, row] > threshold else np.uint8(0)
 
 
 @kernel

@@ -47,9 +47,13 @@ class Effects(Derived):
     def _level_places(self) -> dict[str, int]:
         return {level: place for place, level in enumerate(self.levels)}
 
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        return np.pad(self.table, [(0, 1), (0, 0)])
+
     def numbers(self, values: pd.Series) -> np.ndarray:
         codes = map_distinct(values, lambda word: self._level_places.get(word, -1), -1)
-        return np.where(codes[:, None] < 0, 0, self.table[codes])
+        return self._rows.take(codes, 0)
 
 
 def of_levels(name: str, values: pd.Series, supervision: Supervision) -> Derivation | None:
