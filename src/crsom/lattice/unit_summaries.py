@@ -18,9 +18,8 @@ _MAX_LEVELS = 64
 def group_sums(group: np.ndarray, count: int, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each group's sum of `values` and its number of values that are present, each (count, k)."""
     present = np.isfinite(values)
-    return sum_by_unit(group, count, np.where(present, values, 0.0)), sum_by_unit(
-        group, count, present * 1.0
-    )
+    sums = sum_by_unit(group, count, np.where(present, values, 0.0))
+    return sums, sum_by_unit(group, count, present * 1.0)
 
 
 def unit_means(

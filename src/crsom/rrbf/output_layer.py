@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
+from crsom.runtime.compiled import EXP_FLOOR
+
 # L-BFGS stops after this many steps, or once a step lowers the mean loss by less than this.
 _STOPPING = {"maxiter": 60, "ftol": 1e-4, "gtol": 0}
 # The principal axes only speed the search up, so this many rows for each unit are enough for them.
 _ROWS_PER_UNIT = 8
-# Lower powers of e would make denormal numbers, which are very slow, and add nothing to a sum.
-_EXP_FLOOR = -30
 
 
 def ridge_path(
@@ -45,8 +45,8 @@ def ridge_path(
         logits = trial.astype(np.float32) @ inputs
         # A sigmoid is a softmax of its logit and zero. The largest logit is taken out of each.
         peak = logits.max(axis=0, keepdims=True) if softmax else np.maximum(logits, 0)
-        odds = np.exp((logits - peak).clip(_EXP_FLOOR))
-        totals = odds.sum(axis=0) if softmax else odds + np.exp((-peak).clip(_EXP_FLOOR))
+        odds = np.exp((logits - peak).clip(EXP_FLOOR))
+        totals = odds.sum(axis=0) if softmax else odds + np.exp((-peak).clip(EXP_FLOOR))
         outputs = odds / totals
         losses = (np.log(totals) + peak).sum(axis=0) - (logits * targets).sum(axis=0, dtype=float)
         gradient = ((outputs - targets) * shares) @ inputs.T + ridge * trial

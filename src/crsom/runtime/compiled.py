@@ -27,8 +27,8 @@ _FAST_MATH = {"reassoc", "contract", "nsz", "arcp", "afn"}
 # The name of the function through which Python calls compiled code starts with this.
 _WRAPPER = "_ZN7cpython"
 
-#: Kernels take exp() of anything lower to be zero, because products of such small numbers are
-#: denormal, and denormal arithmetic is slow.
+#: exp() of anything lower is taken to be zero, or to be exp() of this, because products of such
+#: small numbers are denormal, and denormal arithmetic is slow.
 EXP_FLOOR = np.float32(-30.0)
 
 

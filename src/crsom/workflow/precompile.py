@@ -34,7 +34,7 @@ def precompile(busy: AbstractContextManager[Any]) -> None:
     command = [sys.executable, "-P", "-m", __name__]
     with busy, Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL) as child:
         try:
-            import_module("crsom.workflow.mapping")  # Meanwhile, the other process gets ahead..
+            import_module("crsom.workflow.mapping")  # Meanwhile, the other process gets ahead.
             _compile(_lines())
         finally:
             child.kill()
