@@ -20,6 +20,7 @@ SAMPLE, ROWS = 4_000, 60_000
 @pytest.fixture(autouse=True)
 def small_sample(monkeypatch):
     monkeypatch.setattr(recipe, "_SAMPLE_ROWS", SAMPLE)
+    monkeypatch.setattr(recipe, "_TRIAL_ROWS", SAMPLE)
 
 
 def steps(count, seed):
@@ -86,4 +87,4 @@ def test_the_perceptron_trains_beyond_its_trial_only_where_it_adds_to_the_trees(
         for y in (smooth, rough)
     ]
     assert epochs[0] > full / 2
-    assert epochs[1] < full / 5
+    assert epochs[1] < full / 2.5

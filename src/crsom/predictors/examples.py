@@ -25,7 +25,7 @@ _FOLDS = 4
 _FOLDS_NEEDED = {1_000: 4, 1_800: 3, 10_000: 2}
 # A larger table has one validation set. It takes the first share of the rows until that makes the
 # first number, and then the second share until that makes the second number.
-_VALIDATION_SHARES, _VALIDATION_ROWS = (0.12, 1 / 128), (3_000, 20_000)
+_VALIDATION_SHARES, _VALIDATION_ROWS = (0.12, 0.02), (3_000, 20_000)
 # With fewer validation rows than this there are none, and so no early stopping.
 _FEWEST_VALIDATION_ROWS = 5
 # Grouping every row of a huge table would take more memory than training does. Duplicates share a
@@ -86,10 +86,10 @@ class Folds:
             fold = assign_folds(groups, strata, shares, rng)
         else:
             fold, some = np.full(len(keys), -1, np.int8), keys < np.uint64(_CANDIDATE_SHARE * 2**64)
-            groups = np.arange(len(keys))  # In so long a table, rows count as independent.
+            groups = np.arange(len(keys), dtype=np.uint32)  # So many rows count as independent.
             fold[some] = assign_folds(keys[some], strata[some], [share / _CANDIDATE_SHARE], rng)
-        fold = np.where(known, fold, -1).astype(np.int8)
-        sizes = np.bincount(fold + 1)[1:]
+        fold[~known] = -1
+        sizes = np.bincount(fold[fold >= 0], minlength=1)
         if sizes.sum() < _FEWEST_VALIDATION_ROWS or sizes.max() == count:
             return cls(np.full(len(fold), -1, np.int8), 1, groups)
         return cls(fold, copies, groups)
@@ -154,18 +154,19 @@ class Examples:
 
     def sample(self, objective: Objective, folds: Folds, most: int) -> Sample:
         """Take about `most` labelled rows at most, oversampling rare classes and reweighting."""
-        index = np.flatnonzero(objective.known(self.truth))
-        weights = self.weights[index].astype(np.float64)
-        if len(index) > most:
-            chance = np.sqrt(objective.balance(self.truth[index]), dtype=np.float64)
-            chance *= most / chance.sum()
+        if (known := objective.known(self.truth)).sum() <= most:
+            index, weights = np.flatnonzero(known), self.weights[known].astype(np.float64)
+        else:
+            chance = np.sqrt(objective.balance(self.truth), dtype=np.float32)
+            chance *= known
+            chance *= most / chance.sum(dtype=float)
             # Validation rows may fill a quarter of the sample.
-            validates = folds.fold[index] >= 0
+            validates = folds.fold >= 0
             chance[validates] = np.maximum(chance[validates], most / 4 / max(validates.sum(), 1))
-            kept = np.random.default_rng(0).random(len(index)) < chance
-            index, weights = index[kept], (weights / np.minimum(chance, 1))[kept]
+            index = np.flatnonzero(np.random.default_rng(0).random(len(known), np.float32) < chance)
+            weights = self.weights[index] / np.minimum(chance[index], 1, dtype=np.float64)
             # They are never trained on, so their weights can be put on the other rows' scale.
-            if (validates := validates[kept]).any():
+            if (validates := validates[index]).any():
                 weights[validates] *= weights[~validates].mean() / weights[validates].mean()
         return Sample(
             objective,
@@ -179,20 +180,22 @@ class Examples:
 
     def order(self, batch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
         """Yield endless blocks of shuffled row positions, each a whole number of batches."""
-        edges = np.cumsum(self.weights, dtype=np.float64)
-        edges /= edges[-1]
         batches = min(max(block_size(self.features.width) // batch, 1), _BLOCK_BATCHES)
         size, order = batches * batch, np.empty(0, np.intp)
         while True:
             while len(order) < size:
-                order = np.concatenate([order, _one_pass(edges, rng)])
+                order = np.concatenate([order, _one_pass(self.weights, rng)])
             index, order = order[:size], order[size:]
             yield index
 
 
-def _one_pass(edges: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _one_pass(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Draw an epoch by systematic sampling, so that rows of equal weight come once each."""
-    count = min(len(edges), _LONGEST_PASS)
-    offset = rng.random() if count == len(edges) else rng.random(count)
-    draws = np.searchsorted(edges, (np.arange(count) + offset) / count, side="right")
-    return rng.permutation(np.minimum(draws, len(edges) - 1))
+    count, below, draws = min(len(weights), _LONGEST_PASS), 0.0, []
+    offset = rng.random() if count == len(weights) else rng.random(count)
+    points = (np.arange(count) + offset) * (weights.sum(dtype=float) / count)
+    for start in range(0, len(weights), count):
+        edges = below + np.cumsum(weights[start : start + count], dtype=float)
+        within = slice(*np.searchsorted(points, [below, below := edges[-1]]))
+        draws.append(start + np.searchsorted(edges, points[within], side="right"))
+    return rng.permutation(np.concatenate(draws))

@@ -13,8 +13,8 @@ from crsom.runtime.threads import Job
 #: without the prior, and its own state.
 Rounds = Iterator[tuple[np.ndarray, Any]]
 
-# A round must lower the loss by this share to count as an improvement.
-_TOLERANCE = 1e-3
+#: The loss must fall by this share to count as an improvement.
+TOLERANCE = 1e-3
 
 
 class Best(NamedTuple):
@@ -48,7 +48,7 @@ def early_stopping(
             parts, states = zip(*of_round, strict=True)
             logits = np.concatenate(parts)
             loss = loss_of(logits) if len(logits) else 0.0
-            improved = not (best and len(logits)) or loss < best.loss * (1 - _TOLERANCE)
+            improved = not (best and len(logits)) or loss < best.loss * (1 - TOLERANCE)
             stalled = 0 if improved else stalled + 1
             if improved or (best and loss < best.loss):
                 best = Best(loss, logits, states)

@@ -16,8 +16,10 @@ _FEWEST_TREES = 48
 _LARGE_ROWS = 10_000
 # It makes one pass over a long table, or more if that leaves it under this many rows in all.
 _ENOUGH_ROWS = 2_000_000
-# There it costs more than all the rest, so it first has a trial, of this share of its steps.
-_TRIAL = 1 / 6
+# From this many rows it costs more than all the rest, so it first has a trial of this share of its
+# steps.
+_TRIAL_ROWS, _TRIAL = 500_000, 1 / 3
+# The trees' settings stop changing once the table is this many times as long as the sample.
 _MAX_SURPLUS = 5.0
 
 
@@ -56,7 +58,7 @@ class Recipe:
             widths=widths if encoder == "auto" else encoder,
             steps=max(round(steps), 1),
             batch=batch,
-            trial=_TRIAL if n_rows > _SAMPLE_ROWS and epochs == "auto" else 1.0,
+            trial=_TRIAL if n_rows >= _TRIAL_ROWS and epochs == "auto" else 1.0,
             weight_decay=min(10 / n_rows, 0.03),
             sample_rows=sampled,
             surplus=surplus,

@@ -10,7 +10,7 @@ import numpy as np
 
 from crsom.data.encoding import Encoding
 from crsom.predictors.blend import blend
-from crsom.predictors.ensemble.early_stopping import Rounds, early_stopping
+from crsom.predictors.ensemble.early_stopping import TOLERANCE, Rounds, early_stopping
 from crsom.predictors.ensemble.linear import LinearFit, fit_linear, mixed
 from crsom.predictors.ensemble.members import Ensemble
 from crsom.predictors.ensemble.pruning import prune
@@ -37,6 +37,9 @@ _ROUNDS, _PATIENCE = 10, 3
 # Early stopping scores its logits times the best of these factors. A perceptron that is merely
 # overconfident may still be improving, and the blend will scale its logits down.
 _TEMPERATURES = 1.0, 0.85, 0.7
+# After its trial, it is given this share beside the trees. It is behind them on many a table on
+# which it will end up ahead.
+_TRIAL_SHARE = 0.2
 # A pass over the table is cut into at most this many tasks.
 _PASS_TASKS = 16
 #: The share of the progress bar that the ensemble takes, leaving the rest to the map.
@@ -79,9 +82,10 @@ def validation_logits(parts: Sequence[Forest | Perceptron], sample: Sample) -> n
 
 
 def passes_trial(perceptron: Perceptron, forests: list[Forest], sample: Sample) -> bool:
-    """Whether the mean of the perceptron and the trees does better than the trees alone."""
-    of_trees, of_both = (validation_logits(forests + more, sample) for more in ([], [perceptron]))
-    return not len(of_trees) or sample.loss(of_both / 2) < sample.loss(of_trees)
+    """Whether a small share of the perceptron improves on the trees alone."""
+    of_trees = validation_logits(forests, sample)
+    of_both = of_trees + _TRIAL_SHARE * (validation_logits([perceptron], sample) - of_trees)
+    return not len(of_trees) or sample.loss(of_both) < sample.loss(of_trees) * (1 - TOLERANCE)
 
 
 def train_ensemble(

@@ -39,12 +39,9 @@ class Stage(NamedTuple):
     sampled_rows: float = 12_000
 
     def scaled(self, surplus: float) -> "Stage":
-        """Return the settings for a longer table. Shallow trees need fewer of the larger steps."""
-        return self._replace(
-            learning_rate=self.learning_rate * surplus**0.5,
-            share=self.share / (surplus**0.5 if self.depth < MAX_DEPTH else 1),
-            sampled_rows=self.sampled_rows * surplus,
-        )
+        """Return the settings for a table that is `surplus` times as long as the sample."""
+        rate = self.learning_rate * surplus**0.5
+        return self._replace(learning_rate=rate, sampled_rows=self.sampled_rows * surplus)
 
 
 STAGES = (

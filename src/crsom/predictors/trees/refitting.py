@@ -19,7 +19,7 @@ from crsom.tasks.objective import Objective
 
 # The Newton system is solved by one sweep of block coordinate descent over the trees, with steps of
 # this size and this L2 penalty. An exact solution would amplify the error in the sample's Hessian.
-_LEARNING_RATE, _PENALTY = 0.4, 4.0
+_LEARNING_RATE, _PENALTY = 0.6, 20.0
 # The sample's leaves are held for this many trees at a time.
 _HELD_TREES = 128
 
