@@ -1,10 +1,10 @@
 from benchmarks.parts import run_parts
-from benchmarks.scale import labels, large, streams
+from benchmarks.scale import large, streams
 
 PARTS = {
-    "few-labels": labels.few_labels,
     "chunks": streams.chunks,
     "streams": streams.streams,
+    "long": large.long_tables,
     "memory-map": large.memory_map,
     "cluster": large.cluster,
 }

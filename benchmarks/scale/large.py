@@ -1,30 +1,64 @@
-"""Tables that one process should not hold: memory maps, and a Dask cluster."""
+"""Tables of millions of rows: beside LightGBM, from a memory map, and on a Dask cluster."""
 
-import pickle
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import log_loss, mean_squared_error
 
-import crsom
-from benchmarks.datasets import load_each, splits
 from benchmarks.markdown import print_table
+from benchmarks.scale.generated import SHAPES, generate
+from benchmarks.scoring import default_network
+from benchmarks.speed.timing import timed
 
-COLUMNS = 50
+COLUMNS, HELD_OUT, PARTITION = 50, 200_000, 250_000
+#: The defaults were tuned on seed 0.
+SEED = 1
 
 _FIT = """
 import sys, time, numpy, crsom
 from benchmarks.speed.timing import resident
 X, y = numpy.load(sys.argv[1], mmap_mode="r"), numpy.load(sys.argv[2])
 start = time.perf_counter()
-model = crsom.MapClassifier(random_state=0).fit(X, y)
-middle = time.perf_counter()
-accuracy = 100 * numpy.mean(model.predict(X) == y)
-print(middle - start, time.perf_counter() - middle, resident("VmHWM") - X.nbytes / 1e6, accuracy)
+crsom.MapClassifier(random_state=0).fit(X, y)
+print(time.perf_counter() - start, resident("VmHWM") - X.nbytes / 1e6)
 """
+
+
+def _cut(shape: str, count: int):
+    """Return the task, the training rows and targets, and a function for a model's held-out loss."""
+    X, y = generate(shape, count + HELD_OUT, SEED)
+    task = "regression" if y.dtype.kind == "f" else "classification"
+
+    def loss(model) -> float:
+        if task == "regression":
+            return mean_squared_error(y[count:], model.predict(X[count:]))
+        return log_loss(y[count:], model.predict_proba(X[count:]))
+
+    default_network(task, 0).fit(X[:HELD_OUT], y[:HELD_OUT])  # This compiles the kernels.
+    return task, X[:count], y[:count], loss
+
+
+def long_tables(_: Path) -> None:
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
+    found, cases = {}, [(shape, 1) for shape in SHAPES]
+    for shape, millions in [*cases, ("thresholds", 10), ("smooth", 10)]:
+        task, X, y, loss = _cut(shape, millions * 10**6)
+        kind = LGBMRegressor if task == "regression" else LGBMClassifier
+        models = default_network(task, 0), kind(n_estimators=400, n_jobs=2, verbose=-1)
+        ours, peer = (timed(partial(model.fit, X, y), threads=2) for model in models)
+        found[f"{shape}, {millions} million"] = {
+            "seconds": ours.seconds,
+            "LightGBM's": peer.seconds,
+            "× its speed": peer.seconds / ours.seconds,
+            "loss over its": loss(ours.result) / loss(peer.result),
+        }
+    print_table("Beside LightGBM with 400 trees, on two threads", pd.DataFrame(found).T, ".4g")
 
 
 def write_rows(folder: str, count: int) -> list[str]:
@@ -46,28 +80,36 @@ def memory_map(_: Path) -> None:
             printed = subprocess.check_output(
                 [sys.executable, "-c", _FIT, *write_rows(folder, count)]
             )
-        names = "fit, s", "predict, s", "peak MB beyond the file", "training accuracy, %"
+        names = "seconds", "peak MB beyond the file"
         found[f"{count:,} rows"] = dict(zip(names, map(float, printed.split()), strict=True))
     print_table(f"A memory map of {COLUMNS} columns, sorted by class", pd.DataFrame(found).T, ".1f")
 
 
-def cluster(data: Path) -> None:
-    """These tables fit in one worker's sample, so no replicas train."""
+def cluster(_: Path) -> None:
     import dask.dataframe as dd
     from distributed import Client
 
     found = {}
-    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
-        for table in load_each(["optdigits", "letter", "bank_full", "shuttle", "elec2"], data):
-            X, y, X_test, y_test = next(splits(table))
-            ordered = X.assign(target=y).sort_values("target").reset_index(drop=True)
-            spread = dd.from_pandas(ordered, npartitions=8)
-            local = crsom.MapClassifier(random_state=0).fit(X, y)
-            remote = crsom.MapClassifier(random_state=0)
-            remote.fit(spread.drop(columns="target"), spread["target"])
-            found[table.name] = {
-                "one process, %": 100 * local.score(X_test, y_test),
-                "two workers, %": 100 * remote.score(X_test, y_test),
-                "weights, MB": len(pickle.dumps(remote.weights_)) / 1e6,
-            }
-    print_table("Held-out accuracy from 8 partitions sorted by class", pd.DataFrame(found).T, ".2f")
+    for millions in 2, 10:
+        task, X, y, loss = _cut("thresholds", millions * 10**6)
+        local, row = loss(default_network(task, 0).fit(X, y)), {}
+        with tempfile.TemporaryDirectory() as folder:
+            ordered = X.assign(target=y).sort_values("target")
+            for start in range(0, len(X), PARTITION):
+                ordered[start : start + PARTITION].to_parquet(f"{folder}/{start:08}.parquet")
+            for workers in 1, 2:
+                settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+                with Client(n_workers=workers, **settings) as client:
+                    client.run(_warm_up, X[:20_000], y[:20_000])
+                    table = dd.read_parquet(folder)
+                    columns = table.drop(columns="target"), table["target"]
+                    run = timed(partial(default_network(task, 0).fit, *columns))
+                row[f"seconds, {workers}"] = run.seconds
+        row["×"] = row["seconds, 1"] / row["seconds, 2"]
+        found[f"{millions} million"] = row | {"loss over one process's": loss(run.result) / local}
+    title = "One Dask worker and two, on Parquet files sorted by class"
+    print_table(title, pd.DataFrame(found).T, ".4g")
+
+
+def _warm_up(X, y) -> None:
+    default_network("classification", 0, epochs=1).fit(X, y)
