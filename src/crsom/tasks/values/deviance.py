@@ -10,9 +10,9 @@ from crsom.runtime.records import record
 from crsom.tasks.links import IDENTITY, LOG_LIMIT, TWEEDIE
 from crsom.tasks.objective import Objective
 
-# A target that is never negative gets the log link if its skewness is above this, which is that of
-# an exponential distribution.
-_LONG_TAIL_SKEWNESS = 2.0
+# A target that is never negative gets the log link if its skewness is above this. Such a target,
+# a price for example, is more often a product of effects than a sum.
+_LONG_TAIL_SKEWNESS = 1.25
 
 
 @record("scale bounds logarithmic")
