@@ -9,7 +9,7 @@ import numpy as np
 _SAMPLE_ROWS, _SAMPLE_CELLS = 200_000, 1 << 24
 # A tree costs a pass over all its rows' logits, and stores a value for each logit in each leaf. So
 # besides the number of trees, these limit trees × rows × logits, and trees × logits.
-_MAX_TREES, _TREE_PASSES, _TREE_LOGITS = 900, 2e8, 24_000
+_MAX_TREES, _TREE_PASSES, _TREE_LOGITS = 1_100, 2e8, 24_000
 # If the limits allow fewer trees than this, none are grown.
 _FEWEST_TREES = 48
 # From this many rows only one perceptron is trained, so it can be larger and train for longer.
@@ -45,7 +45,7 @@ class Recipe:
     def of(cls, n_rows: int, n_features: int, n_logits: int, encoder: Any, epochs: Any) -> Self:
         """Choose them for `n_rows` labelled rows. `encoder` and `epochs` are a user's settings."""
         batch = int(np.clip(n_rows // 8, 32, 128 if n_rows * n_features < 10**7 else 256))
-        widths, auto_steps = (96, 96), max(9 * n_rows**0.55, 160)
+        widths, auto_steps = (96, 96), 70 * n_rows**0.4
         if n_rows >= _LARGE_ROWS:
             widths = (256, 128) if n_features > 256 else (192, 192)
             auto_steps = min(auto_epochs(n_rows) * n_rows, max(n_rows, _ENOUGH_ROWS)) / batch

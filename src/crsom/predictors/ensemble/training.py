@@ -33,7 +33,7 @@ _LINEAR_SHARE = 0.1
 # The perceptron's principal axes and quantile ramps are learned from at most this many rows.
 _INPUT_ROWS = 2_000
 # Its steps are cut into this many rounds, and early stopping waits this many for an improvement.
-_ROUNDS, _PATIENCE = 10, 3
+_ROUNDS, _PATIENCE = 20, 3
 # Early stopping scores its logits times the best of these factors. A perceptron that is merely
 # overconfident may still be improving, and the blend will scale its logits down.
 _TEMPERATURES = 1.0, 0.85, 0.7

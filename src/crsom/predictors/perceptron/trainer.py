@@ -21,7 +21,7 @@ _NOISE = 0.3
 # each row reads a stretch that begins at one of this many random offsets.
 _OFFSETS = 1 << 14
 # The weights that are kept are a moving average over about this share of training.
-_AVERAGED = 0.1
+_AVERAGED = 0.05
 # Under monotone constraints the hidden units take these signs in turn, where 0 is unconstrained.
 _UNIT_SIGNS = 1, -1, 0
 
@@ -49,7 +49,7 @@ def _weight_signs(start: Perceptron, signs: np.ndarray) -> Iterator[np.ndarray]:
 
 def _rules(start: Perceptron, weight_decay: float, signs: np.ndarray) -> dict[str, Rule]:
     """Set the learning rates. A matrix's is a small share of its weights' usual magnitude."""
-    rules = {"relevance": Rule(0.02), "offset": Rule(0.01)}
+    rules = {"relevance": Rule(0.05), "offset": Rule(0.01)}
     *of_hidden, of_output = _weight_signs(start, signs)
     rules["output"] = Rule(0.05 / start.widths[-1] ** 0.5, weight_decay, of_output)
     for depth, of_layer in enumerate(of_hidden):

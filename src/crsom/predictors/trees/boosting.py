@@ -45,13 +45,13 @@ class Stage(NamedTuple):
 
 
 STAGES = (
-    Stage(2, 0.15, 0.3, candidates=28),
+    Stage(2, 0.1, 0.1, candidates=28),
     Stage(2, 0.15, 0.05, paired=True),
-    Stage(MAX_DEPTH, 0.08, 0.65),
+    Stage(MAX_DEPTH, 0.07, 0.85),
 )
 # The validation loss is checked after this many trees, and a stage ends after this many checks
 # without an improvement.
-ROUND_TREES, _PATIENCE = 16, 3
+ROUND_TREES, _PATIENCE = 16, 4
 # A tree's splits are chosen on no more than this share of the rows.
 _SAMPLED_SHARE = 0.5
 # The L2 penalty on a leaf's value, for a Hessian of 1. Other losses get a third of it, since their
