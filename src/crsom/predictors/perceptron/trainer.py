@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from crsom.predictors.adam import Adam, Rule, rate_decay
 from crsom.predictors.ensemble.recipe import Recipe
@@ -10,7 +11,6 @@ from crsom.predictors.examples import Examples
 from crsom.predictors.perceptron import inputs
 from crsom.predictors.perceptron.backpropagation import Layers, Workspace, descend
 from crsom.predictors.perceptron.forward import Perceptron, layer_scale
-from crsom.runtime.compiled import kernel
 from crsom.tasks.links import LOGIT
 from crsom.tasks.objective import Objective
 
@@ -24,14 +24,6 @@ _OFFSETS = 1 << 14
 _AVERAGED = 0.05
 # Under monotone constraints the hidden units take these signs in turn, where 0 is unconstrained.
 _UNIT_SIGNS = 1, -1, 0
-
-
-@kernel
-def _add_noise(features: np.ndarray, pool: np.ndarray, starts: np.ndarray, out: np.ndarray) -> None:
-    for row in range(len(features)):
-        clean, noise, noisy = features[row], pool[starts[row] :], out[row]
-        for place in range(len(clean)):
-            noisy[place] = clean[place] + noise[place]
 
 
 def _weight_signs(start: Perceptron, signs: np.ndarray) -> Iterator[np.ndarray]:
@@ -123,7 +115,7 @@ class Trainer:
             n_rows -= len(index)
             features = examples.features.take(index)
             if is_noisy:
-                clean, features = features, np.empty_like(features)
-                _add_noise(clean, pool, self.rng.integers(_OFFSETS, size=len(index)), features)
+                starts = self.rng.integers(_OFFSETS, size=len(index))
+                features = features + sliding_window_view(pool, encoding.width)[starts]
             encoded = np.ascontiguousarray(objective.encoded(examples.truth[index]))
             yield inputs.expand(fixed, features, fixed["gains"]), encoded
