@@ -72,7 +72,8 @@ def test_a_short_follow_up_is_not_taken_for_safety():
     lifetime = 6 * (rng.exponential(size=3000) / np.exp(X.dose)) ** (1 / 3)
     time, event = np.minimum(lifetime, 10 - X.entry), lifetime < 10 - X.entry
     model = MapRegressor(random_state=0).fit(X, event, duration=time)
-    assert model.feature_importances_[1] < 0.15
+    plain_clock = MapRegressor(random_state=0).fit(X, event, exposure=time)
+    assert model.feature_importances_[1] < plain_clock.feature_importances_[1] / 2
     assert model.score(X, event, duration=time) > 0.7
 
 

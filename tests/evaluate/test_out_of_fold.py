@@ -10,7 +10,7 @@ import crsom
 from crsom import DataWarning, MapClassifier, RRBFClassifier, explore
 
 MODELS = {
-    "classifier": MapClassifier(grid=(5, 5), epochs=30),
+    "classifier": MapClassifier(grid=(5, 5), epochs=60),
     "regressor": crsom.MapRegressor(grid=(5, 5), epochs=30),
     "rrbf": RRBFClassifier(grid=(8, 8), epochs=60),
     "srrbf": crsom.SRRBFClassifier(grid=(8, 8), epochs=60),

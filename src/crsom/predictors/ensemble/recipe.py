@@ -45,7 +45,7 @@ class Recipe:
     def of(cls, n_rows: int, n_features: int, n_logits: int, encoder: Any, epochs: Any) -> Self:
         """Choose them for `n_rows` labelled rows. `encoder` and `epochs` are a user's settings."""
         batch = int(np.clip(n_rows // 8, 32, 128 if n_rows * n_features < 10**7 else 256))
-        widths, auto_steps = (96, 96), 70 * n_rows**0.4
+        widths, auto_steps = (96, 96), 30 * n_rows**0.5
         if n_rows >= _LARGE_ROWS:
             widths = (256, 128) if n_features > 256 else (192, 192)
             auto_steps = min(auto_epochs(n_rows) * n_rows, max(n_rows, _ENOUGH_ROWS)) / batch
@@ -62,8 +62,8 @@ class Recipe:
             weight_decay=min(10 / n_rows, 0.03),
             sample_rows=sampled,
             surplus=surplus,
-            # A user who asks for few epochs wants a quick fit, so the trees are cut in proportion.
-            trees=int(trees * min(steps / auto_steps, 1)) if trees >= _FEWEST_TREES else 0,
+            # A user who asks for under half the steps wants a quick fit, so the trees are cut too.
+            trees=int(trees * min(2 * steps / auto_steps, 1)) if trees >= _FEWEST_TREES else 0,
         )
 
 
