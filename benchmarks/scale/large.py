@@ -30,7 +30,7 @@ print(time.perf_counter() - start, resident("VmHWM") - X.nbytes / 1e6)
 
 
 def _cut(shape: str, count: int):
-    """Return the task, the training rows and targets, and a function for a model's held-out loss."""
+    """Return the task, the training rows and targets, and a function for the held-out loss."""
     X, y = generate(shape, count + HELD_OUT, SEED)
     task = "regression" if y.dtype.kind == "f" else "classification"
 

@@ -1,17 +1,19 @@
 """Tables that are longer than the sample on which the trees are grown."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import crsom
+from crsom.data import encoding
 from crsom.data.encoding import Encoding
 from crsom.data.features import Features
 from crsom.data.rows import Rows
-from crsom.predictors.ensemble import recipe
+from crsom.predictors.ensemble import recipe, training
 from crsom.predictors.examples import Examples
 from crsom.predictors.trees.forest import Forest
-from crsom.predictors.trees.refitting import leaf_residuals
+from crsom.predictors.trees.refitting import _newton_step, leaf_residuals, refit
 from crsom.tasks.classes.log_loss import LogLoss
 
 SAMPLE, ROWS = 4_000, 60_000
@@ -66,6 +68,20 @@ def test_the_trees_gain_from_rows_beyond_their_sample_however_those_are_sorted()
     assert long < short / 2
 
 
+def test_refitting_never_raises_the_validation_loss(monkeypatch):
+    def watched(forests, sample, residuals):
+        steps = forests, _newton_step(forests, sample, residuals), refit(forests, sample, residuals)
+        losses.extend(sample.loss(training.validation_logits(step, sample)) for step in steps)
+        return steps[-1]
+
+    monkeypatch.setattr(training, "refit", watched)
+    X, losses = np.random.default_rng(0).integers(30, size=(ROWS // 4, 6)), []
+    y = (X[:, 0] > 9) * (X[:, 1] > 18) + (X[:, 2] > 6) + X[:, 3:].sum(axis=1) % 7 / 200
+    crsom.MapRegressor(encoder=(8,), clusters=1, random_state=0).fit(X, y)
+    grown, overshot, refitted = losses
+    assert refitted <= grown < overshot
+
+
 def test_refitted_trees_are_monotone_and_the_same_on_any_number_of_threads():
     X, _, y = steps(ROWS // 3, 1)
     y += X[:, 0] / 3
@@ -81,10 +97,31 @@ def test_the_perceptron_trains_beyond_its_trial_only_where_it_adds_to_the_trees(
     rng, full = np.random.default_rng(0), recipe.auto_epochs(ROWS // 4)
     X = rng.integers(100, size=(ROWS // 4, 6)) / 100
     smooth = np.sin(3 * X.sum(axis=1)) + rng.normal(0, 0.1, len(X))
-    rough = (X[:, 0] > 0.3) * (X[:, 1] > 0.6) + (X[:, 2] > 0.2) + rng.normal(0, 0.1, len(X))
+    rough = rng.normal(size=25)[(X[:, 0] * 25).astype(int)] + rng.normal(0, 0.1, len(X))
     epochs = [
         crsom.MapRegressor(encoder=(32, 32), random_state=0).fit(X, y).history_["epoch"][-1]
         for y in (smooth, rough)
     ]
     assert epochs[0] > full / 2
     assert epochs[1] < full / 2.5
+
+
+@pytest.mark.parametrize("kind", ["frame", "dask", "groups"])
+def test_large_levels_get_their_means_from_every_row_unless_they_may_be_groups(kind, monkeypatch):
+    monkeypatch.setattr(encoding, "INSPECTED_ROWS", SAMPLE)
+    monkeypatch.setattr("crsom.fitting.replicas.sample_rows", lambda width: SAMPLE)
+    rng = np.random.default_rng(0)
+    level = rng.choice(40, 30_000, p=[0.99 / 39] * 39 + [0.01])
+    X = pd.DataFrame({"shop": [f"s{at:02}" for at in level], "x": rng.normal(size=len(level))})
+    y = pd.Series(rng.normal(size=40)[level] + rng.normal(size=len(level)))
+    table, groups = (X, y), np.arange(len(y)) // 3 if kind == "groups" else None
+    if kind == "dask":
+        dd = pytest.importorskip("dask.dataframe")
+        table = dd.from_pandas(X, npartitions=3), dd.from_pandas(y, npartitions=3)
+    model = crsom.MapRegressor(epochs=0.2, clusters=1, random_state=0).fit(*table, groups=groups)
+    (effects,) = model.encoding_.derived
+    means = pd.Series(effects.table[:, 1], effects.levels)
+    errors = (means - (y.groupby(X["shop"]).mean() - y.mean()) / y.std()).to_numpy()
+    # A cluster leaves the validation rows out, and the last level is too small to be replaced.
+    assert (errors[:-1].std() < 0.015) == (kind != "groups")
+    assert abs(errors[39]) > 1e-3

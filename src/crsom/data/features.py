@@ -1,6 +1,7 @@
 """Training rows as features, a block at a time."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -20,14 +21,17 @@ class Features:
 
     def __init__(self, rows: Rows, encoding: Encoding, crossed: CrossFitted | None = None) -> None:
         self.rows, self.encoding, self.width = rows, encoding, encoding.width
-        self._crossed = crossed
-        self._cache: np.ndarray | None = None
-        capacity = _CACHED_FRAME_CELLS if isinstance(rows.table, pd.DataFrame) else _CACHED_CELLS
-        if len(rows) * self.width <= capacity:
-            cache = np.empty((len(rows), self.width), np.float32)
-            for span in self.spans():
-                cache[span] = self.take(span)
-            self._cache = cache
+        self.crossed = crossed
+
+    @cached_property
+    def _cache(self) -> np.ndarray | None:
+        is_frame = isinstance(self.rows.table, pd.DataFrame)
+        if len(self) * self.width > (_CACHED_FRAME_CELLS if is_frame else _CACHED_CELLS):
+            return None
+        cache = np.empty((len(self), self.width), np.float32)
+        for span in self.spans():
+            cache[span] = self.encoding.encode(self.rows, span, self.crossed)
+        return cache
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -36,7 +40,7 @@ class Features:
         """(len(index), features), in C order. It may be a view of the cache: do not change it."""
         if self._cache is not None:  # For narrow rows, `take` is far quicker than indexing.
             return self._cache[index] if isinstance(index, slice) else self._cache.take(index, 0)
-        return self.encoding.encode(self.rows, index, self._crossed).astype(np.float32, copy=False)
+        return self.encoding.encode(self.rows, index, self.crossed).astype(np.float32, copy=False)
 
     def gather(self, index: np.ndarray) -> np.ndarray:
         """Do what `take` does a block at a time, for more rows than should be encoded at once."""

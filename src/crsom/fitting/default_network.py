@@ -9,6 +9,7 @@ import pandas as pd
 from crsom.data.encoding import Encoding, inspected_rows, supervision_of
 from crsom.data.features import Features
 from crsom.data.groups import linked_groups, row_keys
+from crsom.data.level_means import encoded_means, level_sums, with_level_means
 from crsom.explain.structured import StructuredExplainer
 from crsom.fitting.mapping import MapPlan, rebased
 from crsom.fitting.summaries import summarised
@@ -50,14 +51,26 @@ class TrainingPlan(MapPlan):
 
     def examples(self, table: TrainingSet, encoding: Encoding | None = None) -> Examples:
         """Encode the table with `encoding`, or else with one that is learned from it."""
-        crossed = None
-        if not encoding and self.encoder is None:  # Prototypes must be in the user's columns.
-            encoding = Encoding.learn(table.rows, self.scale)
-        if not encoding:
-            encoding, crossed = Encoding.learn_with(
-                table.rows, self._supervision(table), self.scale, self.monotone
-            )
-        return Examples(Features(table.rows, encoding, crossed), table.truth, table.weights)
+        rows, truth, weights, groups = table
+        if encoding or self.encoder is None:  # Without one, prototypes lie in the user's columns.
+            encoding = encoding or Encoding.learn(rows, self.scale)
+            return Examples(Features(rows, encoding), truth, weights)
+        supervision = self._supervision(table)
+        features = Features(
+            rows, *Encoding.learn_with(rows, supervision, self.scale, self.monotone)
+        )
+        # A level's rows may all be of one group, so with groups the means stay out of fold.
+        if (
+            len(rows) > len(supervision.fold)
+            and groups is None
+            and encoded_means(features.encoding)
+        ):
+            features = with_level_means(features, self.level_sums(features.encoding, table))
+        return Examples(features, truth, weights)
+
+    def level_sums(self, encoding: Encoding, table: TrainingSet) -> np.ndarray:
+        summary = self.objective.summary
+        return level_sums(encoding, table.rows, lambda at: summary(table.truth[at]), table.weights)
 
     def _supervision(self, table: TrainingSet) -> Supervision:
         table = table.subset(inspected_rows(len(table.rows)))

@@ -22,6 +22,7 @@ from crsom.data import distributed
 from crsom.data.distributed import call, compute, serial_task, shared, task
 from crsom.data.encoding import Encoding
 from crsom.data.groups import row_keys
+from crsom.data.level_means import encoded_means, with_level_means
 from crsom.data.pairing import paired
 from crsom.data.rows import Rows
 from crsom.data.weighting import Weighting, read_weights
@@ -69,11 +70,6 @@ class Piece(NamedTuple):
         weighting = Weighting.read(len(self.y), sample_weight=self.weights)
         return prepare(self.block, self.y, weighting, self.keys, n_rows)
 
-    def examples(self, plan: TrainingPlan, encoding: Encoding, part: slice) -> Examples:
-        rows = encoding.read(Rows.of(self.block).take(part))
-        truth = plan.target.encode(self.y[part], len(rows))
-        return plan.examples(TrainingSet(rows, truth, self.weights[part]), encoding)
-
 
 def _joined(pieces: list[Piece]) -> Piece:
     return Piece(*map(distributed.join, zip(*pieces, strict=True)))
@@ -117,8 +113,16 @@ class _Setup(NamedTuple):
     encoding: Encoding
     recipe: Recipe
 
+    def read(self, shard: Piece, part: slice = slice(None)) -> TrainingSet:
+        rows = self.encoding.read(Rows.of(shard.block).take(part))
+        truth = self.plan.target.encode(shard.y[part], len(rows))
+        return TrainingSet(rows, truth, shard.weights[part])
+
+    def level_sums(self, shard: Piece) -> np.ndarray:
+        return self.plan.level_sums(self.encoding, self.read(shard))
+
     def leaf_residuals(self, forests: list[Forest], shard: Piece) -> np.ndarray:
-        examples = shard.examples(self.plan, self.encoding, slice(None))
+        examples = self.plan.examples(self.read(shard), self.encoding)
         return leaf_residuals(forests, self.plan.objective, examples, examples.features.spans())
 
     def replica(
@@ -131,8 +135,8 @@ class _Setup(NamedTuple):
         trainer, (_, steps, _) = copy.deepcopy(trainer), run
         trainer.rng = np.random.default_rng(seed)
         stride = max(len(shard.y) // (steps * self.recipe.batch), 1)
-        examples = shard.examples(self.plan, self.encoding, slice(visit % stride, None, stride))
-        loss = trainer.run(examples, *run)
+        table = self.read(shard, slice(visit % stride, None, stride))
+        loss = trainer.run(self.plan.examples(table, self.encoding), *run)
         return np.append(trainer.adam.learned, np.float32(loss))
 
 
@@ -142,7 +146,6 @@ class _Coordinator(NamedTuple):
     setup: _Setup
     examples: Examples
     folds: Folds
-    sample: Sample
 
     @classmethod
     def of(cls, prepare: Prepare, sharder: _Sharder, piece: Piece, n_rows: int) -> "_Coordinator":
@@ -151,16 +154,23 @@ class _Coordinator(NamedTuple):
         folds = Folds((validates - 1).astype(np.int8), 1, pd.factorize(table.groups)[0])
         examples = plan.examples(table)
         recipe = plan.recipe(examples.truth, examples.features.width, n_rows)
-        sample = examples.sample(plan.objective, folds, recipe.sample_rows)
-        return cls(_Setup(plan, examples.features.encoding, recipe), examples, folds, sample)
+        return cls(_Setup(plan, examples.features.encoding, recipe), examples, folds)
+
+    @property
+    def sample(self) -> Sample:
+        plan, _, recipe = self.setup
+        return self.examples.sample(plan.objective, self.folds, recipe.sample_rows)
+
+    def with_level_means(self, sums: np.ndarray) -> "_Coordinator":
+        features = with_level_means(self.examples.features, sums)
+        setup = self.setup._replace(encoding=features.encoding)
+        return _Coordinator(setup, replace(self.examples, features=features), self.folds)
 
     def start(self, seed: int) -> tuple[_Setup, Pretrained]:
         """Return the setup, the untrained perceptron, and trees that are grown on the sample."""
         (plan, _, recipe), forests = self.setup, []
-        if recipe.trees and len(self.sample.validation):
-            ((forests,), _), *_ = run_jobs(
-                [boost(self.sample, recipe.trees, seed, recipe.surplus)], 1
-            )
+        if recipe.trees and len((sample := self.sample).validation):
+            ((forests,), _), *_ = run_jobs([boost(sample, recipe.trees, seed, recipe.surplus)], 1)
         start = new_perceptron(self.examples, plan.objective, recipe, np.random.default_rng(seed))
         return self.setup, Pretrained(start, forests)
 
@@ -202,6 +212,12 @@ def train(
         (coordinator,) = distributed.persist(
             [serial_task(partial(_Coordinator.of, prepare, sharder, n_rows=n_rows), sample)]
         )
+        setup = call(lambda state: state.setup, coordinator)
+        if inputs["groups"] is None and encoded_means(setup.encoding):
+            sums = _total(setup.level_sums, shards)
+            (coordinator,) = distributed.persist(
+                [serial_task(_Coordinator.with_level_means, coordinator, sums)]
+            )
         members = _train_members(coordinator, shards, n_rows, log, rng)
         model, returned_log = call(lambda state: state.finish(members, remote_log), coordinator)
     else:
@@ -216,6 +232,11 @@ def train(
     return replace(model, target=replace(model.target, names=names_of(y)))
 
 
+def _total(function: Callable[[Piece], np.ndarray], shards: list[Any]) -> Any:
+    """Make a task that adds up the results of `function` on every shard."""
+    return distributed.total([serial_task(function, shard) for shard in shards])
+
+
 def _train_members(
     coordinator: Any, shards: list[Any], n_rows: int, log: TrainingLog, rng: np.random.Generator
 ) -> Pretrained:
@@ -224,12 +245,8 @@ def _train_members(
     setup, (start, grown) = call(lambda state: state.start(seed), coordinator)
     forests, trial = grown, setup.recipe.trial
     if grown:
-        sums = [serial_task(partial(setup.leaf_residuals, grown), shard) for shard in shards]
-        forests = call(
-            lambda state, total: refit(grown, state.sample, total),
-            coordinator,
-            distributed.total(sums),
-        )
+        sums = _total(partial(setup.leaf_residuals, grown), shards)
+        forests = call(lambda state, total: refit(grown, state.sample, total), coordinator, sums)
     descend = partial(_local_sgd, setup, shards, n_rows, log, rng)
     tried = descend(start, 0.0, trial)
     if trial < 1 and call(lambda state: passes_trial(tried, forests, state.sample), coordinator):

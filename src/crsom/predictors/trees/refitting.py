@@ -20,6 +20,7 @@ from crsom.tasks.objective import Objective
 # The Newton system is solved by one sweep of block coordinate descent over the trees, with steps of
 # this size and this L2 penalty. An exact solution would amplify the error in the sample's Hessian.
 _LEARNING_RATE, _PENALTY = 0.6, 20.0
+_LENGTHS = 1.0, 0.5, 0.25, 0.0
 # The sample's leaves are held for this many trees at a time.
 _HELD_TREES = 128
 
@@ -67,7 +68,19 @@ def leaf_residuals(
 
 
 def refit(forests: list[Forest], sample: Sample, residuals: np.ndarray) -> list[Forest]:
-    """Return the forests after a Newton step, given the `leaf_residuals` of the whole table."""
+    """Return the forests after a Newton step, given the `leaf_residuals` of the whole table.
+
+    Trees that can fit their sample exactly make it a poor guide to the Hessian, and the step may
+    then overshoot. So its length is chosen on the validation rows.
+    """
+    stepped, features = _newton_step(forests, sample, residuals), sample.features[sample.validation]
+    before, after = (sum(f.logits(features) for f in each) for each in (forests, stepped))
+    length = min(_LENGTHS, key=lambda length: sample.loss(before + length * (after - before)))
+    pairs = zip(forests, stepped, strict=True)
+    return [replace(a, values=a.values + length * (b.values - a.values)) for a, b in pairs]
+
+
+def _newton_step(forests: list[Forest], sample: Sample, residuals: np.ndarray) -> list[Forest]:
     weights, refitted = sample.training_weights(0), []
     _, hessian = _gradients(forests, sample.objective, sample.features, sample.encoded)
     hessian *= weights[:, None]

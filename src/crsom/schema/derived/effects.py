@@ -51,9 +51,12 @@ class Effects(Derived):
     def _rows(self) -> np.ndarray:
         return np.pad(self.table, [(0, 1), (0, 0)])
 
+    def codes(self, values: pd.Series) -> np.ndarray:
+        """(n,): each value's position among the levels, or -1."""
+        return map_distinct(values, lambda word: self._level_places.get(word, -1), -1)
+
     def numbers(self, values: pd.Series) -> np.ndarray:
-        codes = map_distinct(values, lambda word: self._level_places.get(word, -1), -1)
-        return self._rows.take(codes, 0)
+        return self._rows.take(self.codes(values), 0)
 
 
 def of_levels(name: str, values: pd.Series, supervision: Supervision) -> Derivation | None:
