@@ -71,7 +71,7 @@ def test_the_trees_gain_from_rows_beyond_their_sample_however_those_are_sorted()
 def test_refitting_never_raises_the_validation_loss(monkeypatch):
     def watched(forests, sample, residuals):
         steps = forests, _newton_step(forests, sample, residuals), refit(forests, sample, residuals)
-        losses.extend(sample.loss(training.validation_logits(step, sample)) for step in steps)
+        losses.extend(sample.loss(sample.validation_logits(step)) for step in steps)
         return steps[-1]
 
     monkeypatch.setattr(training, "refit", watched)

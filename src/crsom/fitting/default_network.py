@@ -1,7 +1,7 @@
 """Fitting the default network: encode the rows, train the ensemble, and lay a map over it."""
 
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from crsom.predictors.ensemble.recipe import Recipe
 from crsom.predictors.ensemble.training import PROGRESS, Pretrained, train_ensemble
 from crsom.predictors.ensemble.trend import uncapped
 from crsom.predictors.ensemble.unseen import stand_ins
-from crsom.predictors.examples import Examples, Folds, TrainingSet
+from crsom.predictors.examples import Examples, Folds, Sample, TrainingSet
 from crsom.predictors.spread import Spread, target_limits
 from crsom.runtime.training_log import TrainingLog
 from crsom.schema.derived.base import Supervision
@@ -90,29 +90,29 @@ class TrainingPlan(MapPlan):
     ) -> Model:
         """Run `train_ensemble`, and lay a map over it that keeps any `earlier` model's layout."""
         sample = examples.sample(self.objective, folds, recipe.sample_rows)
-        validation = spread = None
         ensemble, logits, trust = train_ensemble(
             examples, sample, folds, recipe, self.rng, log, self.n_jobs, perceptron_only, pretrained
         )
-        encoding, guesses, plan = examples.features.encoding, [], self
-        encoding = replace(encoding, stand_ins=stand_ins(ensemble, sample, examples.features))
-        if ensemble.trend:  # Its predictions must be free to leave the training targets' range.
-            objective = replace(
-                cast(Deviance, self.objective), bounds=target_limits(examples.truth)
-            )
-            plan = replace(self, objective=objective)
-            encoding = uncapped(encoding, ensemble.trend.coefficients)
+        encoding, validation, spread = (
+            _final_encoding(examples, sample, ensemble, logits),
+            None,
+            None,
+        )
         if len(sample.validation):
-            guesses = contradictions(sample, logits, encoding)
             features, logits = sample.features[sample.validation], logits + self.objective.prior
             validation = ValidationRows(features, logits, *sample.validation_targets)
             index, outputs = sample.index[sample.validation], self.objective.outputs(logits)
             spread = self.spread(examples, folds, index, outputs)
         del sample  # Its memory is needed for the map.
+        plan = self._unbounded(examples) if ensemble.trend else self
         model = plan.map(examples, ensemble, trust, log, validation, earlier)
-        guesses += free_twins(encoding, model.related)
-        encoding = replace(encoding, schema=encoding.schema.noting(guesses))
-        return replace(model, encoding=encoding, spread=spread)
+        schema = encoding.schema.noting(free_twins(encoding, model.related))
+        return replace(model, encoding=replace(encoding, schema=schema), spread=spread)
+
+    def _unbounded(self, examples: Examples) -> Self:
+        """Return the plan whose predictions may follow a trend out of the targets' range."""
+        bounds = target_limits(examples.truth)
+        return replace(self, objective=replace(cast(Deviance, self.objective), bounds=bounds))
 
     def spread(
         self, examples: Examples, folds: Folds, index: np.ndarray, outputs: np.ndarray
@@ -153,6 +153,18 @@ class TrainingPlan(MapPlan):
             model = replace(model, network=network, explainer=rebased(explainer, network, sample))
         log.report_progress(1.0, lambda: model.network)
         return summarised(model, examples.features.rows)
+
+
+def _final_encoding(
+    examples: Examples, sample: Sample, ensemble: Ensemble, validation_logits: np.ndarray
+) -> Encoding:
+    """Return the encoding for new rows, with what training has shown about the columns."""
+    features = examples.features
+    encoding = replace(features.encoding, stand_ins=stand_ins(ensemble, sample, features))
+    if ensemble.trend:
+        encoding = uncapped(encoding, ensemble.trend.coefficients)
+    guesses = contradictions(sample, validation_logits, encoding) if len(validation_logits) else []
+    return replace(encoding, schema=encoding.schema.noting(guesses))
 
 
 def objective_of(model: Model) -> Objective:

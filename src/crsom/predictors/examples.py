@@ -1,6 +1,6 @@
 """Training rows with their targets: the order in which they are drawn, and their folds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -127,6 +127,11 @@ class Sample:
     def validation_targets(self) -> tuple[np.ndarray, np.ndarray]:
         """The validation rows' encoded targets, and their weights."""
         return self.encoded[self.validation], self.weights[self.validation]
+
+    def validation_logits(self, parts: Sequence[Any]) -> np.ndarray:
+        """Return the sum of some forests' or perceptrons' logits, for a single validation set."""
+        features, zeros = self.features[self.validation], np.zeros_like(self.validation_targets[0])
+        return sum((part.logits(features) for part in parts), zeros)
 
     def loss(self, logits: np.ndarray) -> float:
         """Return the mean loss of the validation rows, given their logits without the prior."""

@@ -72,19 +72,10 @@ def new_perceptron(
     return Perceptron.start(input_layer, recipe.widths, objective.width, rng)
 
 
-def validation_logits(parts: Sequence[Forest | Perceptron], sample: Sample) -> np.ndarray:
-    """Return the sum of the parts' logits for a single validation set."""
-    features, zeros = (
-        sample.features[sample.validation],
-        np.zeros_like(sample.validation_targets[0]),
-    )
-    return sum((part.logits(features) for part in parts), zeros)
-
-
 def passes_trial(perceptron: Perceptron, forests: list[Forest], sample: Sample) -> bool:
     """Whether a small share of the perceptron improves on the trees alone."""
-    of_trees = validation_logits(forests, sample)
-    of_both = of_trees + _TRIAL_SHARE * (validation_logits([perceptron], sample) - of_trees)
+    of_trees = sample.validation_logits(forests)
+    of_both = of_trees + _TRIAL_SHARE * (sample.validation_logits([perceptron]) - of_trees)
     return not len(of_trees) or sample.loss(of_both) < sample.loss(of_trees) * (1 - TOLERANCE)
 
 
@@ -114,8 +105,8 @@ def train_ensemble(
     members = dict(zip(jobs, run_jobs(list(jobs.values()), n_jobs), strict=True))
     if pretrained:
         only, grown = pretrained
-        members["perceptron"] = [only], validation_logits([only], sample)
-        members["trees"] = [grown], validation_logits(grown, sample)
+        members["perceptron"] = [only], sample.validation_logits([only])
+        members["trees"] = [grown], sample.validation_logits(grown)
     (perceptrons, of_perceptron), linears = members["perceptron"], members.get("linear", [])
     forests, of_trees = members.get("trees", ([[]] * folds.copies, 0 * of_perceptron))
     if recipe.trial < 1 and not pretrained and passes_trial(perceptrons[0], forests[0], sample):
@@ -155,7 +146,7 @@ def _trees(
     firsts = range(min(_PASS_TASKS, len(spans)))
     sums = yield [partial(add_up, spans[first::_PASS_TASKS]) for first in firsts]
     (forests,) = yield [partial(refit, forests, sample, np.sum(sums, axis=0))]
-    return [forests], validation_logits(forests, sample)
+    return [forests], sample.validation_logits(forests)
 
 
 def _perceptron(

@@ -92,7 +92,7 @@ def _best_split(
                 sign
                 and sign * (right * (hessian + penalty) - gradient * (right_hessian + penalty)) < 0
             ):
-                score += total[slot] ** 2 / (hessian + right_hessian + penalty)
+                score += total[slot] * total[slot] / (hessian + right_hessian + penalty)
             else:
                 score += of_left + right * right / (right_hessian + penalty)
         if score > best:
@@ -148,7 +148,8 @@ def _choose_splits(
             sampled[place, row] = feature[rows[row]]
     squares = hessians = before = np.float32(1e-20)
     for row in range(len(rows)):
-        squares, hessians = squares + gradient_pairs[row, 0] ** 2, hessians + gradient_pairs[row, 1]
+        squares += gradient_pairs[row, 0] * gradient_pairs[row, 0]
+        hessians += gradient_pairs[row, 1]
     # Splitting one leaf by pure noise gains this much on average.
     noise_gain, histogram = squares / hessians, np.empty(MAX_BINS << MAX_DEPTH, np.float32)
     for level in range(n_fixed):

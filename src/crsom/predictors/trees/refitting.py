@@ -73,8 +73,8 @@ def refit(forests: list[Forest], sample: Sample, residuals: np.ndarray) -> list[
     Trees that can fit their sample exactly make it a poor guide to the Hessian, and the step may
     then overshoot. So its length is chosen on the validation rows.
     """
-    stepped, features = _newton_step(forests, sample, residuals), sample.features[sample.validation]
-    before, after = (sum(f.logits(features) for f in each) for each in (forests, stepped))
+    stepped = _newton_step(forests, sample, residuals)
+    before, after = sample.validation_logits(forests), sample.validation_logits(stepped)
     length = min(_LENGTHS, key=lambda length: sample.loss(before + length * (after - before)))
     pairs = zip(forests, stepped, strict=True)
     return [replace(a, values=a.values + length * (b.values - a.values)) for a, b in pairs]
