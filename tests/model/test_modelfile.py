@@ -191,3 +191,11 @@ def test_a_renamed_attribute_keeps_its_name_in_the_file():
         @record("rows")
         class Unnamed:
             height: int
+
+
+def test_a_pickle_holds_no_table_that_predicting_has_cached(wine_table, tmp_path):
+    (X, y), model = wine_table, crsom.MapClassifier(random_state=0)
+    model.fit(X, y).save(tmp_path / "m.crsom")
+    fresh = len(pickle.dumps(crsom.load(tmp_path / "m.crsom")))
+    outputs(model, X), model.contributions(X)
+    assert len(pickle.dumps(model)) < 1.1 * fresh

@@ -13,7 +13,7 @@ from crsom.data.rows import Rows
 from crsom.predictors.ensemble import recipe, training
 from crsom.predictors.examples import Examples
 from crsom.predictors.trees.forest import Forest
-from crsom.predictors.trees.refitting import _newton_step, leaf_residuals, refit
+from crsom.predictors.trees.refitting import _newton_step, leaf_residuals, refit_leaves
 from crsom.tasks.classes.log_loss import LogLoss
 
 SAMPLE, ROWS = 4_000, 60_000
@@ -70,11 +70,15 @@ def test_the_trees_gain_from_rows_beyond_their_sample_however_those_are_sorted()
 
 def test_refitting_never_raises_the_validation_loss(monkeypatch):
     def watched(forests, sample, residuals):
-        steps = forests, _newton_step(forests, sample, residuals), refit(forests, sample, residuals)
+        steps = (
+            forests,
+            _newton_step(forests, sample, residuals),
+            refit_leaves(forests, sample, residuals),
+        )
         losses.extend(sample.loss(sample.validation_logits(step)) for step in steps)
         return steps[-1]
 
-    monkeypatch.setattr(training, "refit", watched)
+    monkeypatch.setattr(training, "refit_leaves", watched)
     X, losses = np.random.default_rng(0).integers(30, size=(ROWS // 4, 6)), []
     y = (X[:, 0] > 9) * (X[:, 1] > 18) + (X[:, 2] > 6) + X[:, 3:].sum(axis=1) % 7 / 200
     crsom.MapRegressor(encoder=(8,), clusters=1, random_state=0).fit(X, y)
@@ -125,3 +129,13 @@ def test_large_levels_get_their_means_from_every_row_unless_they_may_be_groups(k
     # A cluster leaves the validation rows out, and the last level is too small to be replaced.
     assert (errors[:-1].std() < 0.015) == (kind != "groups")
     assert abs(errors[39]) > 1e-3
+
+
+def test_a_dask_table_is_learned_from_a_few_labelled_rows(monkeypatch):
+    da = pytest.importorskip("dask.array")
+    monkeypatch.setattr("crsom.fitting.replicas.sample_rows", lambda width: SAMPLE)
+    monkeypatch.setattr("crsom.fitting.replicas._SHARD_CELLS", 1_000)
+    X = np.random.default_rng(0).normal(size=(20_000, 2))
+    y = np.where(np.arange(len(X)) % 200 == 0, X[:, 0], np.nan)
+    model = crsom.MapRegressor(random_state=0).fit(da.from_array(X, 5_000), da.from_array(y, 5_000))
+    assert model.score(X, X[:, 0]) > 0.8

@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import pickle
 import re
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from numba.core.codegen import JITCodeLibrary
 
 import crsom
 from crsom.runtime import compiled
+from crsom.tasks.links import write_gradients
 
 SOURCES = {
     "limits": "STEP = 1\n",
@@ -133,3 +135,16 @@ def test_a_users_own_function_is_compiled_as_usual_and_may_share_numbas_code_wit
     assert theirs(values) == 6
     assert type(theirs.overloads[theirs.signatures[0]].library) is JITCodeLibrary
     assert gc.isenabled()
+
+
+def test_a_numba_that_is_newer_than_any_tested_keeps_its_own_compiler(monkeypatch):
+    monkeypatch.setattr(compiled, "_NEWEST_TESTED", (0, 1))
+    doubled = compiled.kernel(lambda x: 2 * x)
+    doubled._cache = NullCache()
+    assert doubled(2) == 4
+    assert type(doubled.overloads[doubled.signatures[0]].library) is JITCodeLibrary
+
+
+def test_a_kernel_is_pickled_by_its_name():
+    assert pickle.loads(pickled := pickle.dumps(write_gradients)) is write_gradients
+    assert len(pickled) < 100

@@ -123,7 +123,8 @@ def map_command(
     ]
     options = {name: value for group in groups for name, value in group.items()}
     options["out"] = options.get("out") or _default_report(table)
-    if options.get("target") and options.get("model", "default") == "default":
+    is_default = options.get("target") and options.get("model", "default") == "default"
+    if is_default and (table == "-" or Path(table).exists()):  # A wrong name is refused at once.
         _precompile(terminal)
     _map(table, options, options.pop("json", False), terminal)
 

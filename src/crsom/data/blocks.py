@@ -11,6 +11,7 @@ from crsom.data.rows import is_distributed
 from crsom.data.slots import precision
 from crsom.runtime.threads import in_order
 
+# The C library is led to keep this much freed memory for the next block.
 _KEPT_BYTES = 1 << 25
 
 

@@ -196,7 +196,7 @@ class Encoding:
         return {c.name: c.left_out or c.if_unused for at, c in columns if at not in used}
 
     @cached_property
-    def _unparsed(self) -> list[int]:
+    def _left_unparsed(self) -> list[int]:
         """The ignored columns that are not numbers. `read` leaves their cells as they are."""
         columns = enumerate(self.schema.columns)
         return [
@@ -241,7 +241,7 @@ class Encoding:
         Rows that are in `crossed` get their out-of-fold derived numbers from there.
         """
         places = self.schema.find(rows.names, self.ignored)
-        for at in self._unparsed:
+        for at in self._left_unparsed:
             places[at] = -1
         block, numbers = _read(self.slots, rows, index, places, crossed)
         features = np.empty((len(numbers), self.width), numbers.dtype)

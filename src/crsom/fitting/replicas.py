@@ -24,7 +24,7 @@ from crsom.data.encoding import Encoding
 from crsom.data.groups import row_keys
 from crsom.data.level_means import encoded_means, with_level_means
 from crsom.data.pairing import paired
-from crsom.data.rows import Rows
+from crsom.data.rows import Index, Rows
 from crsom.data.weighting import Weighting, read_weights
 from crsom.fitting.default_network import TrainingPlan
 from crsom.model.state import Model
@@ -35,7 +35,7 @@ from crsom.predictors.perceptron.forward import Perceptron
 from crsom.predictors.perceptron.trainer import Trainer
 from crsom.predictors.trees.boosting import boost
 from crsom.predictors.trees.forest import Forest
-from crsom.predictors.trees.refitting import leaf_residuals, refit
+from crsom.predictors.trees.refitting import leaf_residuals, refit_leaves
 from crsom.runtime.threads import run_jobs
 from crsom.runtime.training_log import TrainingLog
 from crsom.tasks.target import names_of
@@ -113,7 +113,7 @@ class _Setup(NamedTuple):
     encoding: Encoding
     recipe: Recipe
 
-    def read(self, shard: Piece, part: slice = slice(None)) -> TrainingSet:
+    def read(self, shard: Piece, part: Index = slice(None)) -> TrainingSet:
         rows = self.encoding.read(Rows.of(shard.block).take(part))
         truth = self.plan.target.encode(shard.y[part], len(rows))
         return TrainingSet(rows, truth, shard.weights[part])
@@ -128,16 +128,20 @@ class _Setup(NamedTuple):
     def replica(
         self, trainer: Trainer, visit: int, seed: int, run: Any, shard: Piece
     ) -> np.ndarray:
-        """Train a replica for a round, and return Adam's state with the last loss appended.
+        """Train a replica for a round. Returns Adam's state, followed by the last loss and a 1.
 
         Only the rows that a round needs are encoded, and each `visit` to a shard takes others.
+        A shard that has no labelled row gives zeros.
         """
         trainer, (_, steps, _) = copy.deepcopy(trainer), run
         trainer.rng = np.random.default_rng(seed)
-        stride = max(len(shard.y) // (steps * self.recipe.batch), 1)
-        table = self.read(shard, slice(visit % stride, None, stride))
+        known = self.plan.objective.known(self.plan.target.encode(shard.y, len(shard.y)))
+        if not len(usable := np.flatnonzero(known & (shard.weights > 0))):
+            return np.zeros(trainer.adam.learned.size + 2, np.float32)
+        stride = max(len(usable) // (steps * self.recipe.batch), 1)
+        table = self.read(shard, usable[visit % stride :: stride])
         loss = trainer.run(self.plan.examples(table, self.encoding), *run)
-        return np.append(trainer.adam.learned, np.float32(loss))
+        return np.append(trainer.adam.learned, np.array([loss, 1], np.float32))
 
 
 class _Coordinator(NamedTuple):
@@ -246,7 +250,9 @@ def _train_members(
     forests, trial = grown, setup.recipe.trial
     if grown:
         sums = _total(partial(setup.leaf_residuals, grown), shards)
-        forests = call(lambda state, total: refit(grown, state.sample, total), coordinator, sums)
+        forests = call(
+            lambda state, total: refit_leaves(grown, state.sample, total), coordinator, sums
+        )
     descend = partial(_local_sgd, setup, shards, n_rows, log, rng)
     tried = descend(start, 0.0, trial)
     if trial < 1 and call(lambda state: passes_trial(tried, forests, state.sample), coordinator):
@@ -278,7 +284,9 @@ def _local_sgd(
             visit, at = divmod(turn, len(shards))
             job = partial(setup.replica, trainer, visit, int(rng.integers(2**63)), run)
             trained.append(serial_task(job, shards[at]))
-        mean = compute(distributed.total(trained))[0] / replicas
+        if not (total := compute(distributed.total(trained))[0])[-1]:
+            continue
+        mean = total[:-1] / total[-1]
         trainer = copy.deepcopy(trainer)  # Dask may yet rerun the tasks that refer to it.
         trainer.adam.learned[...] = mean[:-1].reshape(trainer.adam.learned.shape)
         trainer.adam.steps += steps

@@ -7,9 +7,8 @@ import numpy as np
 
 from crsom.lattice import online_kernels as kernels
 from crsom.lattice.grid import Grid
-from crsom.runtime.affine import tiled
 from crsom.runtime.compiled import EXP_FLOOR
-from crsom.runtime.simd import WIDTH
+from crsom.runtime.simd import WIDTH, tiled
 
 # The forward pass works on blocks of about this many activations, and at least this many rows.
 _BLOCK_CELLS, _MIN_BLOCK_ROWS = 1 << 17, 256

@@ -185,6 +185,7 @@ class Examples:
 
     def order(self, batch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
         """Yield endless blocks of shuffled row positions, each a whole number of batches."""
+        assert self.weights.any()
         batches = min(max(block_size(self.features.width) // batch, 1), _BLOCK_BATCHES)
         size, order = batches * batch, np.empty(0, np.intp)
         while True:

@@ -15,7 +15,7 @@ from crsom.evaluate.class_scores import ClassScores
 from crsom.model.queries import clustering_of
 from crsom.runtime.files import PathLike, replacing
 from crsom.study import frames, verdict
-from crsom.study.audit import WeakSpot
+from crsom.study.audit import WeakSpotDescription
 from crsom.study.cluster_table import cluster_table
 from crsom.study.findings import Study
 from crsom.study.survival_curves import survival_curves
@@ -186,7 +186,7 @@ class Report:
         Columns: `name`, `rule`, the held-out `rows`, the `fault` ("biased" or "worse") and the
         `finding` in words. A sound model has any in fewer than 5% of tables.
         """
-        return pd.DataFrame(self._study.weak_spots, columns=WeakSpot._fields)
+        return pd.DataFrame(self._study.weak_spots, columns=WeakSpotDescription._fields)
 
     @property
     def verdict(self) -> str:

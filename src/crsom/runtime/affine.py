@@ -12,22 +12,10 @@ import numpy as np
 from numba.core.codegen import get_host_cpu_features
 
 from crsom.runtime.compiled import kernel
-from crsom.runtime.simd import WIDTH, load, store
+from crsom.runtime.simd import WIDTH, load, store, tiled
 
 # The sums of this many rows fit in the processor's registers.
 _ROWS = 4 if "+avx512f" in (numba.config.CPU_FEATURES or get_host_cpu_features()) else 2
-
-
-def tiled(table: np.ndarray, padding: float | np.float32 = 0.0) -> np.ndarray:
-    """Lay (units, k) out as float32 (tiles, k, WIDTH), aligned so no load spans two cache lines."""
-    tiles, width = -(-len(table) // WIDTH), table.shape[1]
-    padded = np.full((tiles * WIDTH, width), padding, np.float32)
-    padded[: len(table)] = table
-    storage = np.empty(padded.size + WIDTH, np.float32)
-    start = -storage.ctypes.data // storage.itemsize % WIDTH
-    aligned = storage[start : start + padded.size].reshape(tiles, width, WIDTH)
-    aligned[:] = padded.reshape(tiles, WIDTH, width).swapaxes(1, 2)
-    return aligned
 
 
 @kernel

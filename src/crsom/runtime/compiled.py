@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
+import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
@@ -24,6 +25,8 @@ from numba.core.registry import CPUDispatcher
 
 # All of LLVM's fast-math flags except the two that assume that there is no NaN or infinity.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp", "afn"}
+# `_Compiler` overrides private methods of Numba, so a newer one than this keeps its own compiler.
+_NEWEST_TESTED = (0, 68)
 # The name of the function through which Python calls compiled code starts with this.
 _WRAPPER = "_ZN7cpython"
 
@@ -43,10 +46,15 @@ class _Kernel(CPUDispatcher):
     def __init__(self, function: Callable[..., Any]) -> None:
         options = {"nopython": True, "nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH}
         options |= {"forceinline": True, "no_cfunc_wrapper": True}
-        super().__init__(function, {}, options, _Compiler)
+        is_tested = numba.version_info.short <= _NEWEST_TESTED
+        super().__init__(function, {}, options, _Compiler if is_tested else Compiler)
         self._inner = CPUDispatcher(function, {}, options | {"no_cpython_wrapper": True})
         with suppress(RuntimeError, OSError):  # No cache can be written, or no source be read.
             self._cache = _KernelCache(function)
+
+    def __reduce__(self) -> str:
+        """Pickle the kernel by its name, as a plain function would be."""
+        return self.py_func.__qualname__
 
     @property
     def _numba_type_(self) -> Any:

@@ -32,9 +32,16 @@ def record(names: str = "") -> Callable[[Record], Record]:
         fields = dataclasses.fields(dataclasses.dataclass(frozen=True)(cls))
         if unnamed := {field.name for field in fields if field.compare} ^ cls._file_names.keys():
             raise TypeError(f"The fields of {cls.__name__} and its @record differ in {unnamed}.")
+        if cls.__getstate__ is object.__getstate__:
+            cls.__getstate__ = _fields_alone
         return cls
 
     return decorate
+
+
+def _fields_alone(value: Any) -> dict[str, Any]:
+    """Return what a pickle or a copy holds of a record, which leaves out its cached tables."""
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
 
 
 def to_state(value: Any) -> Any:

@@ -184,3 +184,15 @@ def exp(_: Any, power: Any) -> Any:
     if power == _LANES:
         return _LANES(power), _lanewise(emit)
     return types.float32(types.float32), lambda _, builder, __, arguments: emit(builder, *arguments)
+
+
+def tiled(table: np.ndarray, padding: float | np.float32 = 0.0) -> np.ndarray:
+    """Lay (units, k) out as float32 (tiles, k, WIDTH), aligned so no load spans two cache lines."""
+    tiles, width = -(-len(table) // WIDTH), table.shape[1]
+    padded = np.full((tiles * WIDTH, width), padding, np.float32)
+    padded[: len(table)] = table
+    storage = np.empty(padded.size + WIDTH, np.float32)
+    start = -storage.ctypes.data // storage.itemsize % WIDTH
+    aligned = storage[start : start + padded.size].reshape(tiles, width, WIDTH)
+    aligned[:] = padded.reshape(tiles, WIDTH, width).swapaxes(1, 2)
+    return aligned

@@ -211,8 +211,8 @@ class Schema:
 
         A single row keeps the cells that its reader can take as they stand.
         """
-        # Each reader has a copy, which keeps the user's later edits from reaching it.
-        reader = RowReader(frame) if len(frame) == 1 else FrameReader(frame.copy(deep=False))
+        # The reader has a copy, which keeps the user's later edits from reaching it.
+        reader = (RowReader if len(frame) == 1 else FrameReader)(frame.copy(deep=False))
         places, unparsed = places.copy(), self._unparsed(reader, places)
         for at in unparsed:
             places[at] = -1 if reader.can_read(self.columns[at], places[at]) else places[at]

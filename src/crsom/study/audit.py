@@ -76,7 +76,7 @@ def _levels(table: RuleTable, name: str) -> pd.Categorical:
     return pd.Categorical(levels.cat.add_categories("(missing)").fillna("(missing)"))
 
 
-class WeakSpot(NamedTuple):
+class WeakSpotDescription(NamedTuple):
     name: str
     rule: str
     rows: int
@@ -86,7 +86,9 @@ class WeakSpot(NamedTuple):
     finding: str
 
 
-def weak_spots(evaluation: Evaluation, names: list[str], audited: list[str]) -> list[WeakSpot]:
+def weak_spots(
+    evaluation: Evaluation, names: list[str], audited: list[str]
+) -> list[WeakSpotDescription]:
     """The parts of the table where the model is clearly biased or worse, by the columns `names`."""
     if not (scored := evaluation.scores) or evaluation.at_chance:
         return []
@@ -100,7 +102,7 @@ def weak_spots(evaluation: Evaluation, names: list[str], audited: list[str]) -> 
     for spot in subgroups.weak_spots(evaluation, scored, table):
         name, query = spot.rule.name(table), spot.rule.query(table) * spot.rule.can_be_queried
         fault, finding = "biased" if spot.is_biased else "worse", _finding(evaluation, scored, spot)
-        described.append(WeakSpot(name, query, int(spot.rows.sum()), fault, finding))
+        described.append(WeakSpotDescription(name, query, int(spot.rows.sum()), fault, finding))
     return described
 
 

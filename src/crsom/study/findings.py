@@ -184,7 +184,7 @@ class Study:
         return self.relevance["merged"].dropna().sort_values(ascending=False, kind="stable")
 
     @cached_property
-    def weak_spots(self) -> list[audit.WeakSpot]:
+    def weak_spots(self) -> list[audit.WeakSpotDescription]:
         """The parts of the table where the model is clearly biased or worse."""
         if not self.evaluation.scores:
             return []

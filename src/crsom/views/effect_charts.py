@@ -33,7 +33,7 @@ def line(effect: effects.Effect, levels: list[str] | None, group: Group | None =
     return points | ({"name": group.name, "span": np.array(group[1:])} if group else {})
 
 
-def term_table(cells: Sample, at: int) -> tuple[list[str], Any]:
+def column_terms(cells: Sample, at: int) -> tuple[list[str], Any]:
     """The terms that recur in a column of text, and a sparse (n, terms) of which rows have each."""
     return effects.term_table(texts(pd.Series(cells.spell(at, cells.values[:, at]))))
 

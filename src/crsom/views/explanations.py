@@ -18,7 +18,7 @@ from crsom.model.turning import changes_in_words
 from crsom.study.explained_rows import Contributions, affordable_rows, as_reasons, cell_phrases
 from crsom.study.findings import Study
 from crsom.study.frames import interaction_table
-from crsom.views.effect_charts import column_charts, line, term_table
+from crsom.views.effect_charts import column_charts, column_terms, line
 from crsom.views.extract import Extract
 from crsom.views.geometry import ranges
 from crsom.views.packing import rounded
@@ -85,7 +85,7 @@ def _text_effects(
     cells: Sample, name: str, slots: np.ndarray, each_parts: list[np.ndarray]
 ) -> tuple[list[Any], list[Any]]:
     """A text's chart for each output, and for each of their terms, which rows have it."""
-    terms, present = term_table(cells, cells.names.index(name))
+    terms, present = column_terms(cells, cells.names.index(name))
     by_term = [effects.by_term(terms, present[slots], parts) for parts in each_parts]
     telling = sorted({int(code) for effect in by_term for code in effect.value})
     has = [{"name": terms[code], "values": present[:, [code]].toarray()} for code in telling]

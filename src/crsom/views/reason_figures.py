@@ -13,7 +13,7 @@ from crsom.explain import effects
 from crsom.study.explained_rows import Contributions, as_reasons, cell_phrases, within_budget
 from crsom.study.findings import Study
 from crsom.views import sheet
-from crsom.views.effect_charts import term_table
+from crsom.views.effect_charts import column_terms
 from crsom.views.palette import COLOURS, DOWN, QUIET, UP
 from crsom.views.series import output_names
 from crsom.views.sheet import GUIDE, INK, literal
@@ -71,7 +71,7 @@ def effect(study: Study, axes: list[Axes], names: list[str], towards: Any) -> No
             continue
         means = effects.by_level(values, parts, _MOST_LEVELS)
         if cells.kinds[at] == "text":
-            levels, present = term_table(cells, at)
+            levels, present = column_terms(cells, at)
             means = effects.by_term(levels, present, parts)
         shown = [literal(levels[int(code)], 24) if code >= 0 else "missing" for code in means.value]
         _bars(ax, shown, means.contribution)

@@ -22,7 +22,7 @@ from crsom.predictors.perceptron.forward import Perceptron
 from crsom.predictors.perceptron.trainer import Trainer
 from crsom.predictors.trees.boosting import boost
 from crsom.predictors.trees.forest import Forest
-from crsom.predictors.trees.refitting import leaf_residuals, refit
+from crsom.predictors.trees.refitting import leaf_residuals, refit_leaves
 from crsom.runtime.threads import Job, run_jobs
 from crsom.runtime.training_log import TrainingLog
 from crsom.tasks.objective import Objective
@@ -145,7 +145,7 @@ def _trees(
     add_up = partial(leaf_residuals, forests, sample.objective, training)
     firsts = range(min(_PASS_TASKS, len(spans)))
     sums = yield [partial(add_up, spans[first::_PASS_TASKS]) for first in firsts]
-    (forests,) = yield [partial(refit, forests, sample, np.sum(sums, axis=0))]
+    (forests,) = yield [partial(refit_leaves, forests, sample, np.sum(sums, axis=0))]
     return [forests], sample.validation_logits(forests)
 
 

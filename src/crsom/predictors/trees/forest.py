@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 
 from crsom.predictors.trees.isotonic import make_monotone
-from crsom.runtime.affine import tiled
 from crsom.runtime.compiled import kernel
 from crsom.runtime.records import record
-from crsom.runtime.simd import WIDTH, full, load, store
+from crsom.runtime.simd import WIDTH, full, load, store, tiled
 
 MAX_DEPTH = 6
 # Rows go through all the trees this many at a time, so that they stay in cache.

@@ -5,7 +5,7 @@ partitions of a table, in any order. The leaves then take a Newton step together
 and the sample's Hessian. This is a subsampled Newton method (Erdogdu and Montanari, 2015).
 """
 
-from dataclasses import astuple, replace
+from dataclasses import replace
 from functools import reduce
 from operator import add
 
@@ -67,7 +67,7 @@ def leaf_residuals(
     return reduce(add, map(of_block, spans))
 
 
-def refit(forests: list[Forest], sample: Sample, residuals: np.ndarray) -> list[Forest]:
+def refit_leaves(forests: list[Forest], sample: Sample, residuals: np.ndarray) -> list[Forest]:
     """Return the forests after a Newton step, given the `leaf_residuals` of the whole table.
 
     Trees that can fit their sample exactly make it a poor guide to the Hessian, and the step may
@@ -89,9 +89,10 @@ def _newton_step(forests: list[Forest], sample: Sample, residuals: np.ndarray) -
     scaled = residuals * (weights.sum() / residuals[-1])
     for forest, flat in zip(forests, np.split(scaled, edges), strict=False):
         values, sums = forest.values.copy(), flat.reshape(forest.values.shape)
+        arrays = forest.split_features, forest.thresholds, forest.values, forest.cover
         for tree, old in enumerate(forest.values):
             if not (at := tree % _HELD_TREES):
-                held = (array[tree : tree + _HELD_TREES] for array in astuple(forest))
+                held = (array[tree : tree + _HELD_TREES] for array in arrays)
                 leaves = Forest(*held).leaves(sample.features)
                 hessians = _leaf_sums(leaves, hessian, len(old))
             left = sums[tree] - _leaf_sums(leaves[at, None], explained, len(old))[0]
