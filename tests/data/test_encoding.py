@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from crsom import DataWarning, InputError
+from crsom import DataWarning, InputError, MapRegressor
 from crsom.data.encoding import Encoding
 from crsom.data.rows import Rows
 
@@ -122,3 +122,25 @@ def test_booleans_match_zeros_and_ones_and_a_column_of_unknown_levels_is_named()
 def test_dates_written_as_text_are_dates(raw_table):
     dates = raw_table[0][["when"]]
     assert_allclose(encoded(dates.astype(str)), encoded(dates))
+
+
+def coded_columns(X, y, **settings):
+    model = MapRegressor(epochs=1, clusters=1, random_state=0, **settings).fit(X, y)
+    return [guess.column for guess in model.encoding_.guesses if "category codes" in guess.decision]
+
+
+def test_whole_numbers_taken_for_codes_are_a_guess_that_can_be_overruled():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"store": rng.integers(60, size=2_000), "x": rng.normal(size=2_000)})
+    y = rng.normal(size=60)[X["store"]] + rng.normal(size=2_000)
+    assert coded_columns(X, y) == ["store"]
+    assert coded_columns(X, y, kinds={"store": "number"}) == []
+
+
+def test_a_quantity_that_heaps_at_round_numbers_is_not_taken_for_codes():
+    rng = np.random.default_rng(0)
+    hours = np.where(
+        rng.random(20_000) < 0.97, 10 * rng.integers(7, size=20_000), rng.integers(70, size=20_000)
+    )
+    y = hours / 30 + 0.5 * (hours == 40) + rng.normal(size=20_000)
+    assert coded_columns(pd.DataFrame({"hours": hours}), y) == []

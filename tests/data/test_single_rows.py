@@ -83,3 +83,10 @@ def test_a_single_row_that_lacks_a_category_is_imputed():
     som = crsom.SOM(random_state=0, epochs=2).fit(X[["plan", "spend"]])
     filled = som.impute(pd.DataFrame({"plan": [np.nan], "spend": [1.0]}))
     assert filled["plan"].item() in {"gold", "Silver", "tin"}
+
+
+def test_a_row_that_was_read_does_not_follow_later_edits(model):
+    row = X[:1].copy()
+    read = model.read(row)
+    row["spend"] = 99.0
+    assert read.table["spend"].item() == X["spend"][0]

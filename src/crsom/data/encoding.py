@@ -217,13 +217,15 @@ class Encoding:
 
     @property
     def guesses(self) -> list[Guess]:
-        """The schema's record of guesses, and then the columns that turned out to be of no use."""
+        """The schema's record of guesses, and then what training has found about the columns."""
         remedies = dict.fromkeys(["identifier", "free text"], by_kind("category", "text"))
         # An identifier that the user declared has no words for a gap, and is no guess.
         declared = {c.name for c in self.schema.columns if getattr(c, "missing", None) == ()}
         unused = ((name, why) for name, why in self.ignored.items() if name not in declared)
+        coded = (each.column for each in self.derived if self.kinds[each.column] == "number")
         return [
             *self.schema.guesses,
+            *(Guess(n, "Also read as category codes: {}.", by_kind("number")) for n in coded),
             *(left_out(n, why, remedies.get(why, "")) for n, why in unused),
         ]
 

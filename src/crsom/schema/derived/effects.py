@@ -107,7 +107,11 @@ def of_codes(name: str, values: pd.Series, supervision: Supervision) -> Derivati
     has_trend = correlation > 3 / np.sqrt(len(codes))  # That is three standard errors.
     if prior > _STRONG_PRIOR and (has_trend or _is_measured(np.bincount(places))):
         return None
-    differ = _prior_rows(places, _detrended(places, targets, weights), weights, _CODE_P_VALUE)
+    # In a quantity that heaps at round numbers, a trend hides from the correlation above.
+    rough = _detrended(places, targets, weights)
+    if 2 * np.sum(_sums(places, rough, weights, len(codes))[0] ** 2 / sizes) < np.sum(scores**2):
+        return None
+    differ = _prior_rows(places, rough, weights, _CODE_P_VALUE)
     return of_levels(name, values, supervision) if differ else None
 
 

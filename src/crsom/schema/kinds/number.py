@@ -1,7 +1,7 @@
 """Numbers, however people write them."""
 
 import re
-from dataclasses import replace
+from dataclasses import field, replace
 from numbers import Real
 from typing import Self
 
@@ -44,6 +44,8 @@ class Number(Column):
     magnitude: Magnitude | None = None
     #: Whether a censored cell, such as "<0.3", is read at its limit. Otherwise it is blanked.
     reads_limits: bool = True
+    #: Whether training may take whole numbers for category codes. It may not if they were declared.
+    may_be_codes: bool = field(default=True, compare=False)
 
     @classmethod
     def fits(cls, cells: Cells) -> bool:
@@ -69,6 +71,8 @@ class Number(Column):
 
     def adapted(self, cells: Cells) -> Self:
         """Infer the unit and the decimal mark, and raise if they conflict with training's."""
+        if cells.declared and self.may_be_codes:
+            return replace(self, may_be_codes=False).adapted(cells)
         if not cells.are_written:
             return self
         written = spellings_of([cell for cell in cells.raw_sample if isinstance(cell, str)])
@@ -127,7 +131,7 @@ class Number(Column):
         return self.unit + number if SIGN.match(self.unit) else f"{number} {self.unit}"
 
     def derive(self, values: pd.Series, supervision: Supervision) -> Derivation | None:
-        return effects.of_codes(self.name, values, supervision)
+        return effects.of_codes(self.name, values, supervision) if self.may_be_codes else None
 
     def _read(self, cell: str) -> float | None:
         """Parse one cell, or return None if it is not a number or is in another unit."""
