@@ -25,11 +25,13 @@ def outputs(model, X, version):
         found["cluster"] = model.cluster(X)
         if hasattr(model, "contributions"):
             found["contribution"] = model.contributions(X).to_numpy()
+    if version > 2 and getattr(model.model_, "spread", None):
+        found["interval"] = model.predict_interval(X)
     parts = (pd.DataFrame(part).add_prefix(f"{name}_") for name, part in found.items())
     return pd.concat(parts, axis=1)
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION))
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_every_kind_of_estimator_is_kept(version):
     kinds = {name for name in crsom.__all__ if hasattr(getattr(crsom, name), "fit")}
     own = [path for path in MODELS if path.parent.name == str(version)]
@@ -45,5 +47,10 @@ def test_a_released_model_gives_the_same_outputs_and_can_be_explored_and_trained
     found = outputs(model, X[: len(expected)], int(path.parent.name))
     found = pd.read_csv(StringIO(found.to_csv()))[expected.columns]
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-4, atol=1e-5)
+    if times := {"exposure", "duration"}.intersection(model.model_.fitted_with):
+        # A model of rates counts the rows of one kind over the years, and takes no partial_fit.
+        report = crsom.explore(model, X, table["kind"] == "b", **dict.fromkeys(times, X["years"]))
+        assert len(report.rows) == len(X)
+        return
     assert len(crsom.explore(model, X, y).rows) == len(X)
     assert model.partial_fit(X, y).history_["epoch"][-1] > crsom.load(path).history_["epoch"][-1]
