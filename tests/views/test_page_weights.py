@@ -95,7 +95,7 @@ def test_a_rate_is_a_total_over_its_exposure(show, patients, with_rows):
         name, amount = page.table("#selection .total", ".name, .amount")[-1]
         assert name == "predicted rate of visits"
         expected = np.average(predicted[rows.index], weights=rows["years"])
-        assert float(amount) == pytest.approx(expected, abs=1e-3)
+        assert float(amount) in (round(expected, 2), round(expected, 3))
     assert not {"survival", "confusion"} & set(page.cards())
     assert not re.search("Worst misses|Error", page.inner_text("body"))
     if with_rows:

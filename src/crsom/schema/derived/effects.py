@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
 from crsom.runtime.records import record
 from crsom.schema.derived.base import Derivation, Derived, Supervision
@@ -148,6 +147,8 @@ def _prior_rows(
     It is the variance within levels over the variance between them, from a one-way analysis of
     variance, kept from 0.5 to 200. It is zero if the levels do not differ at this `p_value`.
     """
+    from scipy.special import chdtrc  # Reading a file needs no SciPy, which is slow to import.
+
     n_rows = weights.sum()
     targets = targets - weights @ targets / (n_rows or 1)
     sums, sizes = _sums(places, targets, weights, places.max(initial=0) + 1)
