@@ -122,6 +122,15 @@ def test_replicates_are_noticed_and_grouped_by_the_stems_of_their_ids():
     assert split.groupby(split.index // 10).nunique().max() == 1 < split.nunique()
 
 
+def test_rows_of_one_moment_are_noticed_if_they_share_their_target():
+    incident = np.arange(N) // 3
+    table = NOISE.assign(when=pd.Timestamp("2024") + pd.to_timedelta(incident * 977, "m"))
+    report = crsom.map_table(table.assign(y=MIXED[incident].to_numpy()), "y", epochs=1)
+    assert "--group when" in " ".join(report.notes)
+    assert not subjects(table[["when"]], MIXED)
+    assert not subjects(table[["when"]], pd.Series(incident // 40 % 2))
+
+
 def test_a_copy_of_the_target_is_left_out():
     celsius = NOISE.p.rename("y") ** 3
     for values, target in [
