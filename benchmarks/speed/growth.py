@@ -62,12 +62,17 @@ def measure(count: int, folder: Path) -> dict[str, float]:
     }
 
 
-def growth(_: Path) -> None:
+def print_growth(title: str, measure, warm_up: int, sizes) -> None:
+    """Print what `measure(count, folder)` gives at two sizes, and their ratio."""
     with tempfile.TemporaryDirectory() as folder:
-        measure(1000, Path(folder))  # to load every kernel
-        table = pd.DataFrame({f"{count:,} rows": measure(count, Path(folder)) for count in SIZES})
+        measure(warm_up, Path(folder))  # to load every kernel
+        table = pd.DataFrame({f"{count:,} rows": measure(count, Path(folder)) for count in sizes})
     table["growth"] = table.iloc[:, 1] / table.iloc[:, 0]
-    print_table("Seconds on 20 mixed columns", table, ".3g")
+    print_table(title, table, ".3g")
+
+
+def growth(_: Path) -> None:
+    print_growth("Seconds on 20 mixed columns", measure, 1000, SIZES)
 
 
 def stretched(rows=5_000, columns=20, classes=2, levels=0, words=0):

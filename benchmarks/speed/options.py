@@ -5,15 +5,13 @@ The commands run inside this process, since the time to start one would flatter 
 
 import contextlib
 import io
-import tempfile
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.markdown import print_table
-from benchmarks.speed.growth import mixed_table
+from benchmarks.speed.growth import mixed_table, print_growth
 from benchmarks.speed.timing import timed
 from crsom.cli import main
 
@@ -70,8 +68,4 @@ def measure(count: int, folder: Path) -> dict[str, float]:
 
 
 def options(_: Path) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        measure(600, Path(folder))  # to load every kernel
-        table = pd.DataFrame({f"{count:,} rows": measure(count, Path(folder)) for count in SIZES})
-    table["growth"] = table.iloc[:, 1] / table.iloc[:, 0]
-    print_table("Seconds of each command on 20 mixed columns", table, ".3g")
+    print_growth("Seconds of each command on 20 mixed columns", measure, 600, SIZES)

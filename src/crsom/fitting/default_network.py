@@ -93,11 +93,8 @@ class TrainingPlan(MapPlan):
         ensemble, logits, trust = train_ensemble(
             examples, sample, folds, recipe, self.rng, log, self.n_jobs, perceptron_only, pretrained
         )
-        encoding, validation, spread = (
-            _final_encoding(examples, sample, ensemble, logits),
-            None,
-            None,
-        )
+        encoding = _final_encoding(examples, sample, ensemble, logits)
+        validation = spread = None
         if len(sample.validation):
             features, logits = sample.features[sample.validation], logits + self.objective.prior
             validation = ValidationRows(features, logits, *sample.validation_targets)

@@ -42,9 +42,7 @@ def group_numbers(ids: pd.Series, by_stem: bool, first: int) -> np.ndarray:
 def _are_events(times: pd.Series, y: pd.Series) -> bool:
     """Tell whether the rows of one moment share their target, as those of one incident would."""
     known = (times.notna() & y.notna()).to_numpy()
-    moments, targets = (
-        pd.factorize(values[known], sort=values is times)[0] for values in (times, y)
-    )
+    moments, targets = pd.factorize(times[known], sort=True)[0], pd.factorize(y[known])[0]
     order = np.argsort(moments, kind="stable")
     repeats, differs = np.diff(moments[order]) == 0, np.diff(targets[order]) != 0
     if repeats.sum() <= _REPEATED * len(repeats) or differs[~repeats].sum() <= _FEW_SUBJECTS:
